@@ -1,0 +1,2 @@
+# Compiled into both sides, each with its own flags.
+common_sources = files('options.c', 'options_parse.c', 'text.c', 'trace_format.c')

@@ -1,0 +1,137 @@
+/* The options themselves, and what follows from their values. options_parse.c reads them. */
+#include "common/options.h"
+
+#include <string.h>
+
+static const struct option_word details[] = {
+	{ "totals", DETAIL_TOTALS }, { "summary", DETAIL_SUMMARY }, { "all", DETAIL_ALL }, { NULL }
+};
+
+static const struct option_word findings[] = {
+	{ "definite", FINDING_DEFINITE },
+	{ "indirect", FINDING_INDIRECT },
+	{ "possible", FINDING_POSSIBLE },
+	{ "reachable", FINDING_REACHABLE },
+	{ "errors", FINDING_ERRORS },
+	{ "objects", FINDING_OBJECTS },
+	{ "all", FINDING_ALL },
+	{ "none", 0 },
+	{ NULL },
+};
+
+static const struct option_word guards[] = {
+	{ "off", GUARD_OFF },
+	{ "overflow", GUARD_OVERFLOW },
+	{ "underflow", GUARD_UNDERFLOW },
+	{ "on", GUARD_OVERFLOW },
+	{ NULL },
+};
+
+static const struct option_word guard_methods[] = { { "auto", GUARD_METHOD_AUTO },
+						    { "mprotect", GUARD_METHOD_MPROTECT },
+						    { NULL } };
+
+static const struct option_word allocators[] = { { "native", ALLOCATOR_NATIVE },
+						 { "jemalloc", ALLOCATOR_JEMALLOC },
+						 { NULL } };
+
+static const struct option_word pythons[] = {
+	{ "auto", PYTHON_AUTO }, { "on", PYTHON_AUTO }, { "off", PYTHON_OFF }, { NULL }
+};
+
+static const struct option_word no_limit[] = { { "none", 0 }, { NULL } };
+
+#define AT(field) offsetof(struct options, field)
+
+const struct option_spec option_table[] = {
+	{ "OUTPUT", OPTION_OUTPUTS, AT(output), "FILES", NULL,
+	  "Also write the report to these files. The ending picks the format: .txt .json .html .sarif .junit.xml .xml "
+	  "(Valgrind's) .pb.gz (pprof) .folded .trace. %p is the process id and %e the executable's name." },
+	{ "DIR", OPTION_PATH, AT(dir), "DIRECTORY", NULL, "Keep each process's .trace in this directory." },
+	{ "QUIET", OPTION_BOOLEAN, AT(quiet), NULL, "off", "Print nothing when the gate passes." },
+	{ "DETAIL", OPTION_CHOICE, AT(detail), "LEVEL", "summary", "How much the text report says.", details },
+	{ "EXIT_CODE", OPTION_NUMBER, AT(exit_code), "STATUS", "23",
+	  "Exit status when the gate fails; 0 keeps the program's own.", NULL, 0, 255 },
+	{ "FAIL_ON", OPTION_SET, AT(fail_on), "KINDS", "definite,indirect,errors", "What fails the gate.", findings },
+	{ "SHOW", OPTION_SET, AT(show), "KINDS", NULL,
+	  "What is listed with stacks. Unless set: whatever fails the gate, and possible leaks.", findings },
+	{ "MAX_BYTES", OPTION_SIZE, AT(max_bytes), "SIZE", "0", "Leaked bytes tolerated before the gate fails." },
+	{ "MAX_BLOCKS", OPTION_NUMBER, AT(max_blocks), "COUNT", "0", "Leaked blocks tolerated before the gate fails." },
+	{ "MAX_PEAK", OPTION_SIZE, AT(max_peak), "SIZE", "none", "Fail when a process's live heap ever passed this.",
+	  no_limit },
+	{ "SUPPRESSIONS", OPTION_PATHS, AT(suppressions), "FILES", NULL,
+	  "Suppression files, in LeakSanitizer's or Valgrind's syntax." },
+	{ "BASELINE", OPTION_PATH, AT(baseline), "FILE", NULL, "Known leaks: only new or grown ones fail the gate." },
+	{ "ONLY", OPTION_LIST, AT(only), "GLOBS", NULL,
+	  "Gate only processes whose executable's name or path matches." },
+	{ "SKIP", OPTION_LIST, AT(skip), "GLOBS", NULL,
+	  "Do not gate processes whose executable's name or path matches." },
+	{ "DEPTH", OPTION_NUMBER, AT(depth), "FRAMES", "64", "Frames kept of each stack.", NULL, 1, MAX_DEPTH },
+	{ "EXCLUDE", OPTION_LIST, AT(exclude), "SUBSTRINGS", NULL, "Fold matching functions out of stacks and trees." },
+	{ "GUARD", OPTION_CHOICE, AT(guard), "SIDE", "off",
+	  "Put an inaccessible page after (overflow) or before (underflow) each block.", guards },
+	{ "GUARD_PAGES", OPTION_NUMBER, AT(guard_pages), "PAGES", "1", "Size of each guard.", NULL, 1, 1024 },
+	{ "GUARD_ALIGN", OPTION_POWER, AT(guard_align), "BYTES", "16",
+	  "Alignment of guarded blocks; 1 puts the last byte against the guard.", NULL, 1, 4096 },
+	{ "GUARD_SAMPLE", OPTION_NUMBER, AT(guard_sample), "N", "1", "Guard one block in N, at random.", NULL, 1,
+	  1000000000 },
+	{ "GUARD_SIZES", OPTION_RANGE, AT(guard_sizes), "MIN-MAX", "all", "Guard only blocks of these sizes." },
+	{ "GUARD_BUDGET", OPTION_SIZE, AT(guard_budget), "SIZE", NULL,
+	  "Memory that guards may add; further blocks go unguarded. Unless set: half of the machine's memory." },
+	{ "GUARD_METHOD", OPTION_CHOICE, AT(guard_method), "METHOD", "auto",
+	  "How pages are made inaccessible; auto uses the kernel's guard regions where it has them.", guard_methods },
+	{ "QUARANTINE", OPTION_SIZE, AT(quarantine), "SIZE", "256M", "Freed guarded memory kept inaccessible." },
+	{ "ALLOCATOR", OPTION_CHOICE, AT(allocator), "NAME", "native",
+	  "Who serves the blocks: the program's own allocator, or the system's jemalloc.", allocators },
+	{ "SAMPLE", OPTION_SIZE, AT(sample), "SIZE", "0",
+	  "Take a stack once per this many bytes on average; 0 takes every stack.", NULL, 0, 1ULL << 40 },
+	{ "PROFILE", OPTION_BOOLEAN, AT(profile), NULL, "off",
+	  "Count allocations by calling context. Whatever needs the counts turns this on by itself." },
+	{ "EVENTS", OPTION_PATH, AT(events), "FILE", NULL, "Write every event to this CSV file; takes %p and %e." },
+	{ "LIVE", OPTION_BOOLEAN, AT(live), NULL, "off",
+	  "Allow top, snapshot and check; the profile survives SIGKILL." },
+	{ "PYTHON", OPTION_CHOICE, AT(python), "MODE", "auto", "Show Python functions in stacks.", pythons },
+	{ "ENABLED", OPTION_BOOLEAN, AT(enabled), NULL, "on", "When off, start paused until leaktrace_enable()." },
+	{ "VERIFY_STACKS", OPTION_BOOLEAN, AT(verify_stacks), NULL, "off",
+	  "Compare every stack with libunwind's own walk. Slow; a difference makes the result unchecked." },
+	{ NULL },
+};
+
+const char *const output_endings[FORMAT_UNKNOWN] = {
+	[FORMAT_TEXT] = ".txt",    [FORMAT_JSON] = ".json",       [FORMAT_HTML] = ".html",
+	[FORMAT_SARIF] = ".sarif", [FORMAT_JUNIT] = ".junit.xml", [FORMAT_VALGRIND_XML] = ".xml",
+	[FORMAT_PPROF] = ".pb.gz", [FORMAT_FOLDED] = ".folded",   [FORMAT_TRACE] = ".trace",
+};
+
+const char *options_next_item(const char **list, size_t *length)
+{
+	const char *item = *list;
+
+	if (!item || !*item)
+		return NULL;
+	const char *comma = strchr(item, ',');
+
+	*length = comma ? (size_t)(comma - item) : strlen(item);
+	*list = item + *length + (comma != NULL);
+	return item;
+}
+
+unsigned options_shown(const struct options *options)
+{
+	return options->show == FINDING_AS_FAIL_ON ? options->fail_on | FINDING_POSSIBLE : options->show;
+}
+
+bool options_need_profile(const struct options *options)
+{
+	const char *list = options->output;
+	size_t length = 0;
+
+	for (const char *path; (path = options_next_item(&list, &length));) {
+		enum output_format format = options_output_format(path, length);
+
+		if (format == FORMAT_HTML || format == FORMAT_PPROF || format == FORMAT_FOLDED ||
+		    format == FORMAT_TRACE)
+			return true;
+	}
+	return options->profile || options->dir || options->live;
+}

@@ -1,0 +1,123 @@
+/*
+ * The option table. It yields the LEAKTRACE_* variables, the command's flags, --help, the man page and the
+ * completions. Nothing here allocates, so the runtime may parse options inside the first malloc.
+ */
+#pragma once
+
+#include "common/text.h"
+
+#define OPTION_PREFIX "LEAKTRACE_"
+
+enum { STATUS_UNCHECKED = 125, MAX_DEPTH = 1024, OPTION_TEXT_LIMIT = 32768 };
+
+/* Members of FAIL_ON and SHOW. The first four are 1 << enum leak_kind. */
+enum finding {
+	FINDING_DEFINITE = 1 << 0,
+	FINDING_INDIRECT = 1 << 1,
+	FINDING_POSSIBLE = 1 << 2,
+	FINDING_REACHABLE = 1 << 3,
+	FINDING_ERRORS = 1 << 4,
+	FINDING_OBJECTS = 1 << 5,
+	FINDING_ALL = (1 << 6) - 1,
+	FINDING_AS_FAIL_ON = 1 << 6, /* SHOW's default: see options_shown() */
+};
+
+enum detail { DETAIL_TOTALS, DETAIL_SUMMARY, DETAIL_ALL };
+enum guard_mode { GUARD_OFF, GUARD_OVERFLOW, GUARD_UNDERFLOW };
+enum guard_method { GUARD_METHOD_AUTO, GUARD_METHOD_MPROTECT };
+enum allocator_choice { ALLOCATOR_NATIVE, ALLOCATOR_JEMALLOC };
+enum python_mode { PYTHON_OFF, PYTHON_AUTO };
+
+enum output_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_HTML,
+	FORMAT_SARIF,
+	FORMAT_JUNIT,
+	FORMAT_VALGRIND_XML,
+	FORMAT_PPROF,
+	FORMAT_FOLDED,
+	FORMAT_TRACE,
+	FORMAT_UNKNOWN,
+};
+
+struct size_range {
+	uint64_t min, max;
+};
+
+/* Strings are NULL when unset. Lists are joined by single commas, with no blanks around and no empty item. */
+struct options {
+	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events;
+	bool quiet, live, enabled, profile, verify_stacks;
+	unsigned detail, fail_on, show, guard, guard_method, allocator, python;
+	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample;
+	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;
+	struct size_range guard_sizes;
+
+	size_t strings_used;
+	char strings[OPTION_TEXT_LIMIT]; /* what the strings above point into */
+};
+
+enum option_type {
+	OPTION_BOOLEAN, /* bool */
+	OPTION_NUMBER,  /* uint64_t */
+	OPTION_POWER,   /* uint64_t, a power of two */
+	OPTION_SIZE,    /* uint64_t, with a unit */
+	OPTION_RANGE,   /* struct size_range */
+	OPTION_CHOICE,  /* unsigned, one of `words` */
+	OPTION_SET,     /* unsigned, any of `words` */
+	OPTION_LIST,    /* string */
+	OPTION_PATH,    /* string, made absolute */
+	OPTION_PATHS,   /* list, each made absolute */
+	OPTION_OUTPUTS, /* the same, each with a known ending */
+};
+
+struct option_word {
+	const char *word;
+	unsigned value;
+};
+
+struct option_spec {
+	const char *name; /* FAIL_ON stands for LEAKTRACE_FAIL_ON and --fail-on */
+	enum option_type type;
+	size_t offset;
+	const char *argument; /* what help calls the value */
+	const char *initial;  /* the default as a user would write it, or NULL */
+	const char *help;
+	const struct option_word *words; /* ends with a NULL word; on a number, words that stand for one */
+	uint64_t min, max;               /* for numbers; a max of 0 sets no limit */
+};
+
+/* Ends with a NULL name. */
+extern const struct option_spec option_table[];
+
+/* The ending of each enum output_format. */
+extern const char *const output_endings[FORMAT_UNKNOWN];
+
+void options_init(struct options *options);
+
+/* Finds an option by name in any letter case, with '-' or '_'. */
+const struct option_spec *options_find(const char *name, size_t length);
+const struct option_spec *options_nearest(const char *name, size_t length);
+
+/*
+ * Sets one option; a blank value restores the default. Relative paths are joined to `directory`. On failure it adds
+ * the cause to `error`, worded to follow the option's name and a colon.
+ */
+bool options_set(struct options *options, const struct option_spec *spec, const char *value, const char *directory,
+		 struct text *error);
+
+/* Applies every LEAKTRACE_* variable. Adds whole lines to `messages`: warnings, and on failure the error. */
+bool options_read_environment(struct options *options, char *const *environment, const char *directory,
+			      struct text *messages);
+
+/* Steps through a list: gives the next item's length and advances `*list`, or returns NULL at the end. */
+const char *options_next_item(const char **list, size_t *length);
+
+enum output_format options_output_format(const char *path, size_t length);
+
+/* The findings that are listed with their stacks. */
+unsigned options_shown(const struct options *options);
+
+/* Whether traces must hold every calling context with its counters, rather than just those with findings. */
+bool options_need_profile(const struct options *options);

@@ -1,0 +1,65 @@
+/*
+ * How the runtime and the command work together. Both always come from one build, so nothing here is versioned.
+ *
+ * Under `leaktrace run`, RUN_VARIABLE names a directory that every user may write to but only its owner may list,
+ * with a name that cannot be guessed. Processes print nothing and keep their exit status. Each appends to
+ * RUN_JOURNAL as it starts and when it starts another program, and ends by leaving PID.IMAGE.trace there (written
+ * under another name first). The runtime ignores OUTPUT and DIR, except to decide whether to profile.
+ *
+ * Under a plain preload the runtime itself starts the command, without LD_PRELOAD, with the LEAKTRACE_* variables
+ * that it started with (paths made absolute), and with the program's first standard error as descriptor 2:
+ *
+ *   leaktrace _validate   before main, if there are suppressions or a baseline. Ends with 0, or says why not and
+ *                         ends with 125.
+ *   leaktrace _judge      at exit, if there is something to render, with a trace on standard input (a seekable file).
+ *                         Renders, writes OUTPUT, and ends with an enum judgement. The runtime has dealt with DIR.
+ *
+ * Neither repeats warnings about unknown variables.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define RUN_VARIABLE "LEAKTRACE_RUN"
+#define RUN_JOURNAL "journal"
+
+enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };
+
+/*
+ * The journal's first page, which the command creates as zeros. Every process keeps it mapped, so that it can own up
+ * to a failure when it can no longer open files: after chroot, on a full disk, without descriptors.
+ */
+enum { JOURNAL_HEADER_SIZE = 4096, JOURNAL_FAILURES = 15 };
+
+struct journal_header {
+	_Atomic uint32_t failure_count; /* may pass JOURNAL_FAILURES; the rest are only counted */
+	struct journal_failure {
+		int32_t pid;
+		int32_t error; /* errno */
+		char executable[256];
+	} failures[JOURNAL_FAILURES];
+};
+
+enum journal_event {
+	JOURNAL_STARTED = 1, /* the runtime started in `pid`, after exec: `path` is the executable */
+	JOURNAL_FORKED,      /* the same, in a forked child */
+	JOURNAL_EXEC,        /* `pid` is about to exec `path`; a vfork child has no earlier entry */
+	JOURNAL_EXEC_FAILED, /* ... and did not */
+	JOURNAL_SPAWNED,     /* posix_spawn started `path` as `pid`; that process's own entries may come first */
+	JOURNAL_HANDED_OVER, /* `pid` is about to exec under another `leaktrace run`, which answers for it */
+};
+
+enum journal_flag {
+	JOURNAL_NO_ACCESS = 1, /* on EXEC and SPAWNED: the new program will be unable to read the library */
+};
+
+/* Entries follow the header, each appended by a single write. */
+struct journal_entry {
+	uint32_t size; /* with the path, its NUL and padding to 8 bytes */
+	uint16_t event;
+	uint16_t flags;
+	int32_t pid;
+	int32_t parent;
+	uint64_t image; /* on STARTED and FORKED: equals trace_process.image */
+	char path[];    /* absolute, searched in PATH already; may be a script or a symbolic link */
+};

@@ -1,0 +1,43 @@
+#include "common/trace_format.h"
+
+const char *const leak_kind_names[LEAK_KINDS] = { "definite", "indirect", "possible", "reachable" };
+
+const char *const error_kind_names[ERROR_KINDS] = {
+	"double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free",
+};
+
+const char *const heap_function_names[HEAP_FUNCTIONS] = {
+	[FUNCTION_MALLOC] = "malloc",
+	[FUNCTION_CALLOC] = "calloc",
+	[FUNCTION_REALLOC] = "realloc",
+	[FUNCTION_REALLOCARRAY] = "reallocarray",
+	[FUNCTION_POSIX_MEMALIGN] = "posix_memalign",
+	[FUNCTION_ALIGNED_ALLOC] = "aligned_alloc",
+	[FUNCTION_MEMALIGN] = "memalign",
+	[FUNCTION_VALLOC] = "valloc",
+	[FUNCTION_PVALLOC] = "pvalloc",
+	[FUNCTION_NEW] = "operator new",
+	[FUNCTION_NEW_ARRAY] = "operator new[]",
+	[FUNCTION_MALLOCX] = "mallocx",
+	[FUNCTION_RALLOCX] = "rallocx",
+	[FUNCTION_XALLOCX] = "xallocx",
+	[FUNCTION_FREE] = "free",
+	[FUNCTION_DELETE] = "operator delete",
+	[FUNCTION_DELETE_ARRAY] = "operator delete[]",
+	[FUNCTION_DALLOCX] = "dallocx",
+	[FUNCTION_GUARDED_ALLOC] = "leaktrace_guarded_alloc",
+	[FUNCTION_POOL_ALLOC] = "leaktrace_pool_alloc",
+};
+
+/* Each step is a bijection of the state, so a change to any one word always changes the result. */
+uint64_t trace_checksum(uint64_t checksum, const void *data, size_t size)
+{
+	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+		uint64_t word = 0;
+
+		__builtin_memcpy(&word, (const char *)data + at, sizeof word);
+		checksum = (checksum ^ word) * 0x9e3779b97f4a7c15 + 1;
+		checksum ^= checksum >> 29;
+	}
+	return checksum;
+}

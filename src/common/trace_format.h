@@ -1,0 +1,283 @@
+/*
+ * The .trace file: all that passes from the runtime to the command.
+ *
+ * A trace is a trace_header, then records, the last of which is TRACE_END. A record is a trace_record and `size`
+ * bytes, a multiple of 8. Numbers are little-endian. "Strings" are NUL-terminated, follow the struct one after
+ * another, and are padded with NULs. A record marked [] holds an array. Records may come in any order and types may
+ * repeat, except that TRACE_PROCESS is first and that a node's or a holding's parent has a smaller id than it has.
+ * Id 0 means none. A file may hold several traces, one after another.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TRACE_MAGIC "\x89LEAKTR\n"
+
+enum { TRACE_VERSION = 1 };
+
+struct trace_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t reserved;
+};
+
+enum trace_type {
+	TRACE_END = 1,      /* uint64_t: trace_checksum() of all that precedes this record, from the header on */
+	TRACE_PROCESS,      /* trace_process; strings: executable, directory at start, allocator, then each argument */
+	TRACE_SUMMARY,      /* trace_summary */
+	TRACE_UNCHECKED,    /* string: why this process has no trustworthy verdict, and what to do */
+	TRACE_NOTICE,       /* string: something the user should know that does not affect the verdict */
+	TRACE_MODULE,       /* trace_module; string: absolute path */
+	TRACE_FRAMES,       /* trace_frame[] */
+	TRACE_SCRIPT,       /* trace_script; strings: function, file */
+	TRACE_THREAD,       /* trace_thread */
+	TRACE_NODES,        /* trace_node[] */
+	TRACE_COUNTERS,     /* trace_counters[] */
+	TRACE_ROOTS,        /* trace_root[] */
+	TRACE_HOLDINGS,     /* trace_holding[] */
+	TRACE_LINKS,        /* trace_link[] */
+	TRACE_ERROR,        /* trace_error, then trace_event[]: the thread's last events, oldest first */
+	TRACE_TIMELINE,     /* trace_moment[] */
+	TRACE_SUPPRESSIONS, /* string: what the program's __lsan_default_suppressions() returned */
+};
+
+struct trace_record {
+	uint32_t type;
+	uint32_t size;
+};
+
+enum trace_ending {
+	ENDING_EXIT,     /* `status` is the exit status */
+	ENDING_SIGNAL,   /* `status` is the signal that it dies of */
+	ENDING_FAULT,    /* a guard fault ended it: there are errors, but no leak check */
+	ENDING_RUNNING,  /* checked on request; the process went on */
+	ENDING_UNSCANNED /* a live profile: counters only */
+};
+
+enum trace_process_flag {
+	PROCESS_FORKED = 1 << 0, /* a forked child: all figures leave out inherited blocks */
+	PROCESS_PROFILE =
+		1 << 1, /* has every node, counters and a timeline; otherwise just nodes that are referred to */
+	PROCESS_REACHABLE = 1 << 2, /* has holdings for reachable blocks; otherwise just their total */
+};
+
+struct trace_process {
+	int32_t pid, parent;
+	uint64_t image;      /* CLOCK_MONOTONIC at the start, in ns: with the pid, names one run of one program */
+	uint64_t start_time; /* ns since 1970 */
+	uint64_t duration;   /* ns */
+	uint64_t sample;     /* SAMPLE; 0 if every stack was taken */
+	uint32_t ending;
+	int32_t status;
+	uint32_t flags;
+	uint32_t argument_count;
+};
+
+enum leak_kind { LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KINDS };
+
+struct trace_amount {
+	uint64_t blocks, bytes;
+};
+
+struct trace_summary {
+	struct trace_amount allocated, freed, peak;
+	struct trace_amount totals[LEAK_KINDS]; /* exact, also when sampling */
+	/* The allocator's own view at the end; all 0 if it has none. Fragmentation is 1 - in_use / resident. */
+	uint64_t allocator_in_use, allocator_active, allocator_resident, allocator_retained;
+	uint64_t guarded, unguarded; /* blocks that got a guard, and that should have but a limit was near */
+	uint64_t shortened_stacks;   /* allocations whose stack was folded or cut because the tree was full */
+	uint64_t verified_stacks;    /* stacks compared with libunwind's */
+};
+
+enum trace_module_flag {
+	MODULE_EXECUTABLE = 1 << 0,
+	MODULE_UNLOADED = 1 << 1,
+	MODULE_LEAKTRACE = 1 << 2, /* the runtime itself */
+	MODULE_VIRTUAL = 1 << 3,   /* the vDSO: there is no file */
+};
+
+/* One for each generation: a file that was loaded twice, at different addresses, has two. */
+struct trace_module {
+	uint32_t id;
+	uint32_t flags;
+	uint64_t bias; /* run-time address minus address in the file */
+	uint64_t start, end;
+	uint64_t build_id_size;
+	uint8_t build_id[32];
+};
+
+enum trace_frame_kind {
+	FRAME_CALL,        /* `value` is a return address in the module's file: look up value - 1 */
+	FRAME_INSTRUCTION, /* the same for an interrupted instruction: look up value itself */
+	FRAME_FUNCTION,    /* not shown as a frame: `value` is the enum heap_function that the stack called */
+	FRAME_GENERATED,   /* code that belongs to no module, such as a JIT's: the stack ends here */
+	FRAME_OMITTED,     /* stands for outer frames that were not kept */
+	FRAME_UNSAMPLED,   /* the same, because sampling passed the block over: only its direct caller is known */
+	FRAME_SCRIPT,      /* an interpreter's frame, described by the trace_script with this id */
+};
+
+struct trace_frame {
+	uint32_t id;
+	uint32_t module;
+	uint32_t kind;
+	uint32_t reserved;
+	uint64_t value;
+};
+
+/* A Python frame. */
+struct trace_script {
+	uint32_t frame;
+	uint32_t line;
+};
+
+/* The owner of a tree. A finished thread's tree passes to a later one: `tid` and `name` are the last owner's. */
+struct trace_thread {
+	uint32_t id;
+	int32_t tid;
+	uint64_t owners;
+	char name[16]; /* NUL-terminated */
+};
+
+/*
+ * A node of a calling-context tree; the parent is the caller. A "site" is a node whose frame is a FRAME_FUNCTION.
+ * Different nodes may spell the same stack.
+ */
+struct trace_node {
+	uint32_t id;
+	uint32_t parent;
+	uint32_t frame;
+	uint32_t thread;
+};
+
+/*
+ * One thread's share of a site's counts: add up all with the same site. A thread that frees others' blocks has a
+ * negative share of the peak. When sampling, the counts of sampled sites are scaled to estimate all blocks, and
+ * unsampled sites have none.
+ */
+struct trace_counters {
+	uint32_t site;
+	uint32_t reserved;
+	struct trace_amount allocated, freed;
+	int64_t peak_blocks, peak_bytes; /* live when the whole heap was at its peak */
+	uint64_t short_lived;            /* blocks freed before their thread's next allocation */
+};
+
+enum trace_root_kind {
+	ROOT_GLOBAL,    /* `address` in `module`'s file holds the pointer */
+	ROOT_STACK,     /* of thread `tid`, with its registers */
+	ROOT_TLS,       /* of thread `tid`, with its thread-specific values */
+	ROOT_MAPPING,   /* that the program made at `address` */
+	ROOT_LOADER,    /* the dynamic loader's own blocks */
+	ROOT_UNTRACKED, /* blocks that were inherited, ignored or allocated while paused */
+	ROOT_REGION,    /* registered through the API at `address` */
+};
+
+struct trace_root {
+	uint32_t id;
+	uint32_t kind;
+	uint32_t module;
+	int32_t tid;
+	uint64_t address;
+};
+
+/*
+ * The result of the scan, as a forest of who holds whom. Every block that is live at the check counts in exactly one
+ * holding: the blocks of one site and kind that were first reached from the parent's blocks. Definite holdings have
+ * neither parent nor root, and all below them are indirect: a lost structure. Other top holdings have a root. A
+ * possible holding may hang from a reachable one, or from nothing where those are left out. A site that recurs on
+ * a path, as in a list, folds into its ancestor of the same kind, and a very long path skips links.
+ */
+struct trace_holding {
+	uint32_t id;
+	uint32_t parent;
+	uint32_t root;
+	uint32_t site;
+	uint32_t kind;
+	uint32_t reserved;
+	struct trace_amount amount; /* exact */
+	struct trace_amount
+		estimate; /* equals `amount`; when sampling, scaled up at sampled sites and 0 at the others */
+};
+
+/* A lost holding also points to indirect blocks of this site that count in another holding. */
+struct trace_link {
+	uint32_t holding;
+	uint32_t site;
+};
+
+enum error_kind {
+	ERROR_DOUBLE_FREE,
+	ERROR_INVALID_FREE,
+	ERROR_MISMATCHED_FREE,
+	ERROR_OVERFLOW,
+	ERROR_UNDERFLOW,
+	ERROR_USE_AFTER_FREE,
+	ERROR_KINDS,
+};
+
+enum error_access {
+	ACCESS_RELEASE, /* a bad free: `stack` is a site, which names the function */
+	ACCESS_READ,    /* `stack` ends in the faulting instruction */
+	ACCESS_WRITE,   /* the same */
+	ACCESS_PADDING, /* an earlier write, found in the padding: `stack` is the free or realloc that found it */
+	ACCESS_PADDING_AT_EXIT, /* the same, found at exit: there is no `stack` */
+};
+
+enum error_place { PLACE_UNKNOWN, PLACE_BLOCK, PLACE_STACK, PLACE_MODULE };
+
+struct trace_error {
+	uint32_t kind;
+	uint32_t access;
+	uint32_t place; /* where `address` lies; the block's fields count only with PLACE_BLOCK */
+	uint32_t stack;
+	uint32_t allocated, freed;             /* sites; without guards `freed` has just the direct caller, or is 0 */
+	int32_t tid, allocated_tid, freed_tid; /* 0 where unknown */
+	uint32_t reserved;
+	uint64_t count; /* of errors of this kind with this stack; the details are the first one's */
+	uint64_t address;
+	uint64_t block, size;
+};
+
+struct trace_event {
+	uint64_t address, size;
+	uint32_t site; /* where the block was allocated */
+	uint32_t is_free;
+};
+
+/* The highest live heap since the moment before. */
+struct trace_moment {
+	uint64_t time; /* ns since the start */
+	struct trace_amount live;
+};
+
+enum heap_function {
+	FUNCTION_MALLOC,
+	FUNCTION_CALLOC,
+	FUNCTION_REALLOC,
+	FUNCTION_REALLOCARRAY,
+	FUNCTION_POSIX_MEMALIGN,
+	FUNCTION_ALIGNED_ALLOC,
+	FUNCTION_MEMALIGN,
+	FUNCTION_VALLOC,
+	FUNCTION_PVALLOC,
+	FUNCTION_NEW,
+	FUNCTION_NEW_ARRAY,
+	FUNCTION_MALLOCX,
+	FUNCTION_RALLOCX,
+	FUNCTION_XALLOCX,
+	FUNCTION_FREE,
+	FUNCTION_DELETE,
+	FUNCTION_DELETE_ARRAY,
+	FUNCTION_DALLOCX,
+	FUNCTION_GUARDED_ALLOC,
+	FUNCTION_POOL_ALLOC,
+	HEAP_FUNCTIONS,
+};
+
+extern const char *const leak_kind_names[LEAK_KINDS];
+extern const char *const error_kind_names[ERROR_KINDS];
+extern const char *const heap_function_names[HEAP_FUNCTIONS];
+
+/* Folds `size` bytes, a multiple of 8, into a running checksum that starts at 0. */
+uint64_t trace_checksum(uint64_t checksum, const void *data, size_t size);
