@@ -1,0 +1,17 @@
+/* How the command reports trouble: a GError travels up, and whoever ends the command prints it as one line. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Sets `error` and returns false. The text says what happened, to what, and what to do. */
+G_GNUC_PRINTF(2, 3) bool message_fail(GError **error, const char *format, ...);
+
+/* Prints "leaktrace: TEXT" as one line on standard error, with control characters made harmless. */
+G_GNUC_PRINTF(1, 2) void message_print(const char *format, ...);
+
+/* Prints the error and returns STATUS_UNCHECKED. The error stays the caller's. */
+int message_refuse(const GError *error);
+
+/* A copy that is valid UTF-8 and has '?' for whatever could steer a terminal or is not allowed in XML. */
+char *message_printable(const char *text);

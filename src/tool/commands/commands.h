@@ -1,0 +1,26 @@
+/* The subcommands. Each is a file in this folder and a row of the table in commands.c. */
+#pragma once
+
+#include "tool/commands/invocation.h"
+
+struct command {
+	const char *name;     /* help leaves out those that start with '_' */
+	const char *operands; /* as help shows them */
+	const char *summary;
+	int (*run)(const struct invocation *invocation); /* returns the exit status */
+	unsigned min_operands;
+	const struct flag *flags;
+	unsigned style; /* enum invocation_style */
+};
+
+/* Ends with a NULL name. */
+extern const struct command command_table[];
+
+const struct command *commands_find(const char *name);
+
+int command_run(const struct invocation *invocation);
+int command_report(const struct invocation *invocation);
+int command_baseline(const struct invocation *invocation);
+int command_tree(const struct invocation *invocation);
+int command_judge(const struct invocation *invocation);
+int command_validate(const struct invocation *invocation);

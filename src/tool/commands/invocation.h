@@ -1,0 +1,49 @@
+/* A command line, parsed: the options from LEAKTRACE_* variables and flags, the command's own flags, the operands. */
+#pragma once
+
+#include "common/options.h"
+
+#include <glib.h>
+
+/* A flag that one command has besides the option table's. */
+struct flag {
+	const char *name;     /* without the dashes */
+	const char *argument; /* what help calls the value; NULL if it takes none */
+	const char *help;
+};
+
+/* What Valgrind's flags ask for that no option expresses. */
+struct valgrind_request {
+	bool given;         /* report in Valgrind's words */
+	bool quiet;         /* -q */
+	bool no_children;   /* --trace-children=no */
+	int log_descriptor; /* --log-fd */
+	char *log_file;     /* absolute patterns, or NULL */
+	char *xml_file;
+};
+
+struct invocation {
+	struct options options;
+	char **operands; /* ends with NULL; for `run`, the command */
+	unsigned operand_count;
+	struct valgrind_request valgrind;
+
+	char *directory;
+	GHashTable *flags;  /* private */
+	GHashTable *values; /* private */
+};
+
+enum invocation_style {
+	INVOCATION_WRAPS = 1 << 0,    /* the first operand ends the flags, and Valgrind's flags are understood */
+	INVOCATION_INTERNAL = 1 << 1, /* the runtime has already warned about unknown variables */
+};
+
+/* `arguments` follow the command's name. `flags` ends with a NULL name, or is NULL. "help" is always a flag. */
+struct invocation *invocation_parse(char **arguments, const struct flag *flags, unsigned style, GError **error);
+void invocation_free(struct invocation *invocation);
+
+/* The value of one of the command's own flags: "" if it takes none, NULL if it was not given. */
+const char *invocation_flag(const struct invocation *invocation, const char *name);
+
+/* Sets the LEAKTRACE_* variables of this process, for its children: what flags gave, and every path made absolute. */
+void invocation_export(const struct invocation *invocation);

@@ -1,0 +1,49 @@
+/*
+ * The way from traces to an exit status: load, symbolise, suppress, compare with the baseline, gate, render.
+ *
+ *	pipeline = pipeline_new(invocation, &error);
+ *	pipeline_check_outputs(pipeline, &error);
+ *	... start the program, pipeline_set_command(), wait for it ...
+ *	pipeline_add_path() and model_add_untraced(pipeline_model(pipeline), ...) for each process
+ *	status = pipeline_finish(pipeline, wait_status);
+ *
+ * It acts on every option and flag that concerns the report, such as OUTPUT and --update-baseline, but not on DIR.
+ */
+#pragma once
+
+#include "tool/commands/invocation.h"
+#include "tool/model/model.h"
+
+struct pipeline;
+struct report;
+
+/* For pipeline_finish() when no command was run. */
+enum { PIPELINE_NO_STATUS = -1 };
+
+/* Reads the suppressions and the baseline. `invocation` must outlive the pipeline. */
+struct pipeline *pipeline_new(const struct invocation *invocation, GError **error);
+void pipeline_free(struct pipeline *pipeline);
+
+/* Finds out, leaving nothing behind, whether every file that pipeline_finish() will write can be written. */
+bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
+
+/* Names the process that the user started: %p and %e stand for it. Call it before adding processes. */
+void pipeline_set_command(struct pipeline *pipeline, int pid, const char *executable);
+
+/* Merges a file of traces, "-" for standard input, or every .trace in a directory. The files may then be removed. */
+bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);
+
+/* A pipeline with all of the invocation's operands added. */
+struct pipeline *pipeline_load(const struct invocation *invocation, GError **error);
+
+struct model *pipeline_model(const struct pipeline *pipeline);
+
+/* Gates what was added, without printing or writing anything. The report belongs to the pipeline. */
+const struct report *pipeline_report(struct pipeline *pipeline, int wait_status);
+
+/*
+ * Gates, prints the report on standard error and writes the outputs. `wait_status` is the command's, from waitpid().
+ * Returns the status to exit with: the command's own, EXIT_CODE or 125. If a signal killed the command, the caller
+ * dies of it instead.
+ */
+int pipeline_finish(struct pipeline *pipeline, int wait_status);

@@ -1,0 +1,60 @@
+/*
+ * One calling-context tree for all threads and processes, and the stacks that users see of it. Equal contexts are
+ * the same pointer, and so are equal stacks. All of it belongs to the `struct contexts`.
+ */
+#pragma once
+
+#include "common/options.h"
+#include "common/trace_format.h"
+#include "tool/symbols/symbols.h"
+
+struct contexts;
+
+/* A trace_frame, free of the ids of its trace. */
+struct location {
+	enum trace_frame_kind kind;
+	const struct module *module;
+	uint64_t value;              /* for FRAME_SCRIPT, the line */
+	const char *function, *file; /* FRAME_SCRIPT only; from symbols_intern() */
+	struct frames *frames;       /* private: see contexts_frames() */
+};
+
+struct context {
+	const struct context *caller;
+	struct location *location;
+	const struct stack *stack; /* private: see contexts_stack() */
+};
+
+enum stack_end {
+	STACK_COMPLETE,
+	STACK_CUT,       /* outer frames are left out */
+	STACK_UNSAMPLED, /* sampling passed the block over: only the direct caller is known */
+	STACK_GENERATED, /* it ends in code that belongs to no file */
+};
+
+/* Without the C library's start-up frames and what EXCLUDE matches, and cut to DEPTH. */
+struct stack {
+	const char *heap_function; /* "malloc", "operator delete"; NULL for a faulting access */
+	enum stack_end end;
+	unsigned count;
+	const struct frame *frames[]; /* innermost first */
+};
+
+struct contexts *contexts_new(struct symbols *symbols, const struct options *options);
+void contexts_free(struct contexts *contexts);
+
+/* The context in which `caller`, or nobody if it is NULL, is at `location`. */
+const struct context *contexts_enter(struct contexts *contexts, const struct context *caller,
+				     const struct location *location);
+
+/* The frames of a context's own location; none unless it is code. Each location is looked up once. */
+const struct frames *contexts_frames(struct contexts *contexts, const struct context *context);
+
+/* Symbolises a context; NULL gives NULL. Stacks that differ only in addresses within a source line are equal. */
+const struct stack *contexts_stack(struct contexts *contexts, const struct context *context);
+
+/* The same without regard to DEPTH and EXCLUDE, as an array of frames that the caller frees. */
+GPtrArray *contexts_whole_stack(struct contexts *contexts, const struct context *context);
+
+/* The innermost frame of the user's own code, else the innermost frame, else NULL. */
+const struct frame *stack_own_frame(const struct stack *stack);

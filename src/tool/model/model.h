@@ -1,0 +1,107 @@
+/*
+ * Any number of traces, merged. No trace is kept: apart from a small record for each process, memory follows the
+ * distinct calling contexts. Only suppressions and mismatched frees make merging look up symbols.
+ */
+#pragma once
+
+#include "tool/model/context.h"
+#include "tool/model/process.h"
+
+struct suppression;
+struct trace;
+
+/* The owner of a calling-context tree. Threads with the same number and name in different processes are one. */
+struct thread {
+	unsigned number;
+	const char *name;
+	int tid; /* in the first such process */
+};
+
+/* What one thread allocated in one context. The counters are zero unless the trace has a profile. */
+struct site {
+	const struct context *context;
+	const struct thread *thread; /* may be NULL */
+	struct trace_amount allocated, freed;
+	int64_t peak_blocks, peak_bytes;
+	uint64_t short_lived;
+	struct trace_amount held[LEAK_KINDS]; /* at the check, unless suppressed; estimates when sampling */
+};
+
+/* A trace_root. */
+struct root {
+	enum trace_root_kind kind;
+	const struct module *module;
+	uint64_t address; /* 0 unless ROOT_GLOBAL: the others differ from process to process */
+	int tid;          /* in the first process that had this root */
+};
+
+/* A trace_holding. */
+struct holding {
+	const struct holding *parent;
+	const struct root *root;
+	const struct context *context;
+	enum leak_kind kind;
+	const struct suppression *suppression; /* that matches it or what it hangs from, or NULL */
+	struct trace_amount amount, estimate;
+	struct witnesses witnesses;
+};
+
+struct heap_event {
+	uint64_t address, size;
+	const struct context *site;
+	bool is_free;
+};
+
+/* All errors of one kind in one context; the details are the first one's. */
+struct heap_error {
+	struct trace_error record; /* its node ids mean nothing here */
+	const struct context *stack, *allocated, *freed;
+	const struct suppression *suppression;
+	GArray *events; /* struct heap_event, oldest first */
+	struct witnesses witnesses;
+};
+
+/* What the gated processes did, taken together. */
+struct profile {
+	GPtrArray *sites;
+	GPtrArray *holdings; /* a parent comes before its children */
+	GPtrArray *errors;
+	GPtrArray *threads;
+	GArray *timeline; /* struct trace_moment, of the process with the highest peak */
+	const struct process *timeline_process;
+	struct profile_index *index; /* private */
+};
+
+/* How merging asks what is suppressed. */
+struct suppressor {
+	void *self;
+	/* Takes the entries that a program brings itself. */
+	bool (*adopt)(void *self, const struct process *process, const char *entries, GError **error);
+	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
+						enum leak_kind kind);
+	const struct suppression *(*match_error)(void *self, const struct process *process,
+						 const struct heap_error *error);
+};
+
+struct model {
+	const struct options *options;
+	struct symbols *symbols;
+	struct contexts *contexts;
+	struct suppressor suppressor; /* optional; set it before adding traces */
+	int only_pid;                 /* optional, likewise: gate just this process and its forked children */
+
+	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */
+	GPtrArray *notices;   /* distinct sentences from the runtime */
+	struct profile *profile;
+	bool any_yours;
+};
+
+/* `options` must outlive the model. */
+struct model *model_new(const struct options *options);
+void model_free(struct model *model);
+
+void model_add_trace(struct model *model, const struct trace *trace);
+
+/* Adds a process that left no trace. `reason` is for PROCESS_UNCHECKED: "./app is statically linked, so ...". */
+struct process *model_add_untraced(struct model *model, int pid, int parent, const char *executable,
+				   enum process_state state, const char *reason);

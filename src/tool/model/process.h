@@ -1,0 +1,81 @@
+/* What is remembered of each process, and which processes the gate answers for. */
+#pragma once
+
+#include "common/options.h"
+#include "common/trace_format.h"
+
+#include <glib.h>
+
+enum process_state {
+	PROCESS_CHECKED,
+	PROCESS_FAULTED,   /* a guard fault ended it: it has errors, but no leak check */
+	PROCESS_UNCHECKED, /* see `reason`; if it is gated, so is the whole result */
+	PROCESS_KILLED,    /* killed outright: listed, and does not fail the gate */
+	PROCESS_RUNNING,   /* still ran when the command ended: the same */
+};
+
+enum gating {
+	GATED_AS_YOURS,
+	GATED_BY_ONLY,
+	GATED_AS_NONE_IS_YOURS,
+	LEFT_OUT_AS_SYSTEM,
+	LEFT_OUT_BY_ONLY,
+	LEFT_OUT_BY_SKIP,
+	LEFT_OUT_AS_CHILD,
+};
+
+/* Blocks by verdict. A suppressed block counts only as suppressed. */
+struct totals {
+	struct trace_amount kinds[LEAK_KINDS], suppressed;
+};
+
+struct process {
+	int pid, parent;
+	char *executable;
+	char *directory; /* NULL without a trace */
+	char **command;  /* never empty */
+	enum process_state state;
+	char *reason;     /* why it is unchecked; a sentence about the process, without a full stop */
+	char *own_module; /* the file outside the system's directories that makes it yours, or NULL */
+	enum gating gating;
+
+	bool traced; /* otherwise the rest is zero */
+	struct trace_process record;
+	struct trace_summary summary;
+	struct totals totals;
+};
+
+void process_free(struct process *process);
+const char *process_name(const struct process *process);
+const char *process_state_name(const struct process *process);
+
+/* How ONLY, SKIP and `own_module` place a process; GATED_AS_NONE_IS_YOURS holds until one of yours turns up. */
+enum gating process_choose_gating(const struct process *process, const struct options *options);
+bool process_is_gated(const struct process *process);
+
+/* Why it is gated or left out, worded to follow "because". The caller frees it. */
+char *process_explain_gating(const struct process *process);
+
+/* The first few processes in which something was seen. */
+enum { WITNESS_LIMIT = 4 };
+
+struct witnesses {
+	const struct process *processes[WITNESS_LIMIT];
+	unsigned count;
+	bool more;
+};
+
+void witnesses_add(struct witnesses *witnesses, const struct process *process);
+void witnesses_merge(struct witnesses *witnesses, const struct witnesses *others);
+
+static inline void amount_add(struct trace_amount *sum, struct trace_amount amount)
+{
+	sum->blocks += amount.blocks;
+	sum->bytes += amount.bytes;
+}
+
+static inline struct trace_amount amount_less(struct trace_amount whole, struct trace_amount part)
+{
+	return (struct trace_amount){ whole.blocks - MIN(whole.blocks, part.blocks),
+				      whole.bytes - MIN(whole.bytes, part.bytes) };
+}

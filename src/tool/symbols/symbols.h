@@ -1,0 +1,67 @@
+/*
+ * Turns addresses into functions and source lines. Nothing is opened or read before the first lookup that needs it.
+ * Modules, frames and their strings belong to the `struct symbols`; equal strings are the same pointer.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct symbols;
+
+/* One build of an executable or library, however many processes loaded it. */
+struct module {
+	const char *path;
+	const char *name;     /* the path's last part */
+	const char *build_id; /* hexadecimal, or NULL */
+	bool system;          /* it lies in one of the system's directories */
+	bool is_virtual;      /* the vDSO: there is no file */
+	uint64_t last_used;   /* ns since 1970; without a build id, a file written later counts as changed */
+	struct module_file *file;
+};
+
+enum language { LANGUAGE_UNKNOWN, LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_PYTHON, LANGUAGES };
+
+/* As reports spell them; NULL for LANGUAGE_UNKNOWN. */
+extern const char *const language_names[LANGUAGES];
+
+/* Whatever is unknown is NULL or 0. */
+struct frame {
+	const char *function; /* demangled, with its parameters */
+	const char *name;     /* the same without parameters and return type */
+	const char *linkage;  /* mangled */
+	const char *alias;    /* another name that the symbol table or the debug information has for it */
+	const char *file;
+	unsigned line;
+	enum language language;
+	const struct module *module;
+	uint64_t offset; /* the address in the module's file */
+	bool inlined;    /* into the next frame */
+	bool tail_call;  /* it left the stack by jumping to its callee, and was recovered from debug information */
+	bool system;     /* code of the system's libraries or headers, rather than the user's own */
+};
+
+struct frames {
+	unsigned count;
+	struct frame frame[]; /* innermost first */
+};
+
+/* `debug_directories` is a comma list of further places for debug files, or NULL. */
+struct symbols *symbols_new(const char *debug_directories);
+void symbols_free(struct symbols *symbols);
+
+const char *symbols_intern(struct symbols *symbols, const char *string);
+struct module *symbols_module(struct symbols *symbols, const char *path, const uint8_t *build_id, size_t build_id_size);
+
+/* The frames, at least one, that an address stands for. Each call does the work again; the caller frees the result. */
+struct frames *symbols_lookup(struct symbols *symbols, const struct module *module, uint64_t address, bool is_return);
+
+/* The global variable that covers an address, demangled, or NULL. */
+const char *symbols_variable(struct symbols *symbols, const struct module *module, uint64_t address);
+
+/* Sentences about the files that lookups so far found changed or missing. */
+const GPtrArray *symbols_notices(const struct symbols *symbols);
+
+/* Whether a path lies in /bin, /sbin, /lib..., or /usr outside /usr/local. */
+bool symbols_is_system_path(const char *path);
