@@ -33,6 +33,7 @@ source_root = include_directories('src')
 subdir('src/common')
 subdir('src/runtime')
 subdir('src/tool')
+subdir('examples')
 if get_option('tests')
   subdir('tests')
 endif
