@@ -47,8 +47,8 @@ struct size_range {
 
 /* Strings are NULL when unset. Lists are joined by single commas, with no blanks around and no empty item. */
 struct options {
-	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events;
-	bool quiet, live, enabled, profile, verify_stacks;
+	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events, *debug_dirs, *source_root;
+	bool quiet, live, enabled, profile, verify_stacks, gen_suppressions, unused_suppressions, github;
 	unsigned detail, fail_on, show, guard, guard_method, allocator, python;
 	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample;
 	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;
