@@ -1,0 +1,192 @@
+"""Measures leaktrace's cost, and prints it as Markdown tables.
+
+Runs are interleaved, and each figure is a minimum: noise only ever adds time. A run counts only if it prints what
+the native run does. Examples:
+
+  scripts/bench                               every section
+  scripts/bench workloads -t default,lsan     one section, some columns
+  scripts/bench -w lua,jq -t default -r 9     some workloads, more often
+"""
+
+import argparse
+import statistics
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from measure import (COMMAND, TOOLS, WORK, Job, Sample, best_of, count_leaks, measure, probe,  # noqa: E402
+                     spawn_seconds, workloads)
+
+COLUMNS = ["default", "jemalloc", "sample", "lsan", "heaptrack", "valgrind"]
+OTHER_TOOLS = {"lsan", "heaptrack", "valgrind", "efence"}
+
+
+@dataclass
+class Bench:
+    """What the user chose, and the runs of leaktrace that went wrong."""
+
+    repeats: int
+    tools: list[str]
+    jobs: dict[str, Job]
+    troubles: list[str] = field(default_factory=list)
+
+    def compare(self, tools: Sequence[str], job: Job) -> dict[str, Sample]:
+        """One job, natively and under each tool."""
+        samples = best_of(self.repeats, {name: (TOOLS[name], job) for name in ["native", *tools]})
+        for name, sample in samples.items():
+            self.note(name, job, sample)
+        return samples
+
+    def note(self, tool: str, job: Job, sample: Sample) -> None:
+        if sample.trouble and tool not in OTHER_TOOLS:
+            self.troubles.append(f"{tool} on `{' '.join(job.words)}`: {sample.trouble}")
+
+
+def installed(tools: Sequence[str]) -> list[str]:
+    return [name for name in tools if TOOLS[name].is_installed()]
+
+
+def print_row(*cells: str) -> None:
+    print("| " + " | ".join(cell.ljust(15) for cell in cells) + " |", flush=True)
+
+
+def print_heading(title: str, *cells: str) -> None:
+    print(f"\n### {title}\n")
+    print_row(*cells)
+    print_row(*["-" * 15] * len(cells))
+
+
+def print_ratios(bench: Bench, title: str, tools: Sequence[str], jobs: dict[str, Job]) -> None:
+    print_heading(f"{title}: time / peak memory, as ratios to native", "workload", "native", *tools)
+    ratios: dict[str, list[tuple[float, float]]] = {name: [] for name in tools}
+    for workload, job in jobs.items():
+        samples = bench.compare(tools, job)
+        native, cells = samples.pop("native"), []
+        for name, sample in samples.items():
+            if trouble := native.trouble or sample.trouble:
+                cells.append(trouble)
+                continue
+            ratios[name].append((sample.seconds / native.seconds, sample.kibibytes / native.kibibytes))
+            cells.append("{:.2f} / {:.2f}".format(*ratios[name][-1]))
+        print_row(workload, f"{native.seconds:.2f} s, {native.kibibytes / 1024:.0f} MiB", *cells)
+    print_row("geometric mean", "", *(mean_cell(ratios[name], len(jobs)) for name in tools))
+
+
+def mean_cell(ratios: list[tuple[float, float]], expected: int) -> str:
+    means = " / ".join(f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios))
+    return means if len(ratios) == expected else f"{means} (of {len(ratios)})"
+
+
+def section_workloads(bench: Bench) -> None:
+    print_ratios(bench, "Workloads", bench.tools, bench.jobs)
+
+
+def section_threads(bench: Bench) -> None:
+    count, program = 20_000_000, probe("churn.c")
+    print_heading("Time added to an allocation and its free, with the same work on each thread", "tool", "one thread",
+                  "two threads", "growth")
+    tools = ["default", "profile"]
+    samples = [bench.compare(tools, Job([program, str(threads), str(count)])) for threads in (1, 2)]
+    for name in tools:
+        one, two = ((sample[name].seconds - sample["native"].seconds) / count * 1e9 for sample in samples)
+        print_row(name, f"{one:.1f} ns", f"{two:.1f} ns", f"{two / one - 1:+.0%}")
+
+
+def section_start(bench: Bench) -> None:
+    program, tools = probe("tiny.c"), installed(["native", "default", "lsan"])
+    rounds = [[spawn_seconds(TOOLS[name], program) for name in tools] for _ in range(100 * bench.repeats)]
+    medians = [statistics.median(column) * 1000 for column in zip(*rounds)]
+    print_heading("Start and exit of a clean, tiny process", "tool", "median", "added")
+    for name, median in zip(tools, medians):
+        print_row(name, f"{median:.2f} ms", f"{median - medians[0]:.2f} ms")
+
+
+def section_exit(bench: Bench) -> None:
+    program, tools = probe("hoard.c"), installed(["native", "default", "lsan"])
+    print_heading("From the end of main to the end of the process", "live blocks", *tools)
+    for count in (1_000_000, 3_000_000, 10_000_000):
+        job = Job([program, str(count)])
+        seconds: dict[str, list[float]] = {name: [] for name in tools}
+        for name in tools * min(bench.repeats, 3):
+            sample = measure(TOOLS[name], job)
+            bench.note(name, job, sample)
+            seconds[name].append(float("inf") if sample.trouble else sample.ended - float(sample.stdout))
+        print_row(f"{count:,}", *(f"{min(seconds[name]):.2f} s" for name in tools))
+
+
+def section_report(bench: Bench) -> None:
+    program = probe("stacks.cpp", "-O1")
+    measure(TOOLS["native"], Job([COMMAND, "run", "--output", "stacks.trace", "--", program]))
+    report = [COMMAND, "report", "--exit-code", "0", "stacks.trace"]
+    flags = {"text summary": [], "all as text": ["--detail", "all"], "all as JSON": ["--output", "stacks.json"]}
+    seconds = {name: bench.compare([], Job(report + words))["native"].seconds for name, words in flags.items()}
+    size = Path(program).stat().st_size / 2**20
+    print_heading(f"Report of {count_leaks(WORK / 'stacks.json'):,} distinct stacks in {size:.0f} MiB of C++",
+                  "report", "time")
+    for name, time in seconds.items():
+        print_row(name, f"{time:.2f} s")
+
+
+def section_processes(bench: Bench) -> None:
+    loop = f"i=0; while [ $i -lt 1000 ]; do {probe('tiny.c')}; i=$((i + 1)); done"
+    jobs = {"tiny programs": Job(["sh", "-c", loop]),
+            "sed": Job(["sh", "-c", "for i in $(seq 1000); do sed -n 1p rows.sql; done"])}
+    print_ratios(bench, "1,000 short processes", ["run"], jobs)
+
+
+def section_guards(bench: Bench) -> None:
+    # Electric Fence runs out of mappings at about 30,000 live blocks, so these stay well below that.
+    jobs = {
+        "churn": Job([probe("churn.c"), "1", "200000"]),
+        "sqlite": Job(["sqlite3", ":memory:", "with n(i) as (select 1 union all select i + 1 from n where i < 50000) "
+                       "select sum(length(upper(printf('%d-%d', i, i)))) from n"]),
+        "jq": Job(["jq", "-n", "reduce range(30000) as $i (0; . + ({id: $i} | tojson | length))"]),
+    }
+    print_ratios(bench, "Every block guarded", installed(["guard", "efence"]), jobs)
+    print_ratios(bench, "One block in 1,000 guarded", ["default", "guard-1000"], bench.jobs)
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    "workloads": section_workloads,
+    "threads": section_threads,
+    "start": section_start,
+    "exit": section_exit,
+    "report": section_report,
+    "processes": section_processes,
+    "guards": section_guards,
+}
+
+
+def main() -> int:
+    WORK.mkdir(parents=True, exist_ok=True)
+    jobs = workloads(WORK)
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}")
+    parser.add_argument("-w", "--workloads", help=f"comma list of {', '.join(jobs)}")
+    parser.add_argument("-t", "--tools", help=f"comma list of {', '.join(list(TOOLS)[1:])}")
+    parser.add_argument("-r", "--repeats", type=int, default=5, help="runs of each; one over 5 s is not repeated")
+    args = parser.parse_args()
+
+    sections = args.sections or (["workloads"] if args.workloads or args.tools else list(SECTIONS))
+    names = args.workloads.split(",") if args.workloads else list(jobs)
+    tools = args.tools.split(",") if args.tools else COLUMNS
+    if unknown := {*sections} - {*SECTIONS} | {*names} - {*jobs} | {*tools} - {*list(TOOLS)[1:]}:
+        parser.error(f"unknown: {', '.join(sorted(unknown))}")
+    if args.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    bench = Bench(args.repeats, installed(tools), {name: jobs[name] for name in names})
+    if missing := [name for name in tools if name not in bench.tools]:
+        print(f"Not installed: {', '.join(missing)}", file=sys.stderr)
+    for section in sections:
+        SECTIONS[section](bench)
+    for trouble in bench.troubles:
+        print(f"FAIL {trouble}", file=sys.stderr)
+    return 1 if bench.troubles else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,77 @@
+"""Runs each command of real-programs.txt natively, under Valgrind and under leaktrace.
+
+leaktrace must leave the output and the status as they are, and find the same definite and indirect blocks and bytes.
+"""
+
+import argparse
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+sys.path.insert(0, str(FOLDER.parent))
+
+import harness  # noqa: E402
+import run  # noqa: E402
+
+KINDS = ("definite", "indirect")
+
+
+def commands() -> list[str]:
+    lines = (FOLDER / "real-programs.txt").read_text().splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
+def words_of(command: str) -> list[str] | None:
+    """The command as this machine spells it, or None if it is not installed."""
+    words = shlex.split(command)
+    if words[0] == "cc1":
+        words[0] = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+    return words if shutil.which(words[0], path=harness.SEARCH_PATH) else None
+
+
+def lost(found: run.Findings) -> str:
+    return " ".join(f"{found.blocks[kind]}/{found.size[kind]}" for kind in KINDS)
+
+
+def compare(words: list[str], tool: str, prefix: Path) -> tuple[str, str, list[str]]:
+    """Valgrind's verdict, leaktrace's, and what is wrong."""
+    with tempfile.TemporaryDirectory() as work:
+        leaktrace = harness.Leaktrace(prefix, Path(work))
+        native = leaktrace.native(*words)
+        _, theirs = run.launch("valgrind", leaktrace, words, {})
+        result, ours = run.launch(tool, leaktrace, words, {"LEAKTRACE_EXIT_CODE": "0"})
+    checks = {
+        "no report": bool(result.reports),
+        "verdicts differ": lost(ours) == lost(theirs),
+        "output differs": result.stdout == native.stdout,
+        f"status {result.status}, natively {native.status}": result.status == native.status,
+        f"errors {ours.errors}": len(ours.errors) <= len(theirs.errors),
+    }
+    return lost(theirs), lost(ours), [complaint for complaint, holds in checks.items() if not holds]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("scripts/compare-valgrind", description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="only commands that contain this")
+    parser.add_argument("--tool", choices=("run", "preload", "jemalloc"), default="run")
+    args = parser.parse_args()
+    harness.stage()
+    print(f"{'definite, indirect (blocks/bytes)':<40} {'Valgrind':<20} leaktrace")
+    passed = failed = 0
+    for command in (command for command in commands() if args.filter in command):
+        if not (words := words_of(command)):
+            print(f"{command:<40.40} not installed")
+            continue
+        theirs, ours, wrong = compare(words, args.tool, harness.staged_prefix())
+        print(f"{command:<40.40} {theirs:<20} {ours:<20} {'; '.join(wrong)}".rstrip(), flush=True)
+        passed, failed = passed + (not wrong), failed + bool(wrong)
+    print(f"{passed} passed, {failed} failed")
+    return 1 if failed or not passed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
