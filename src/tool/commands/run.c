@@ -1,0 +1,90 @@
+/* leaktrace run: one report and one verdict for a whole process tree. */
+#include "common/run_protocol.h"
+#include "tool/base/message.h"
+#include "tool/commands/commands.h"
+#include "tool/commands/pipeline.h"
+#include "tool/run/archive.h"
+#include "tool/run/preload.h"
+#include "tool/run/workspace.h"
+
+#include <sys/wait.h>
+
+struct run {
+	const struct invocation *invocation;
+	struct pipeline *pipeline;
+	struct child child;
+	int wait_status;
+	bool collected;
+};
+
+static bool collect(struct run *run, const struct workspace *workspace, GError **error)
+{
+	const char *archive = run->invocation->options.dir;
+	struct census *census = census_take(workspace->path, &run->child, run->wait_status, error);
+
+	if (!census)
+		return false;
+	run->collected = true;
+	for (unsigned i = 0; run->collected && i < census->traces->len; i++)
+		run->collected = pipeline_add_path(run->pipeline, census->traces->pdata[i], error);
+	for (unsigned i = 0; i < census->absentees->len; i++) {
+		const struct absentee *absentee = census->absentees->pdata[i];
+
+		model_add_untraced(pipeline_model(run->pipeline), absentee->pid, absentee->parent, absentee->executable,
+				   absentee->state, absentee->reason);
+	}
+	bool complete = run->collected && (!archive || archive_keep(archive, census, error));
+
+	census_free(census);
+	return complete;
+}
+
+/* Returns 0, or sets `error` and returns the status to end with. */
+static int supervise(struct run *run, const struct workspace *workspace, GError **error)
+{
+	if (!preload_export(&run->invocation->options, workspace->enclosure, error))
+		return STATUS_UNCHECKED;
+	invocation_export(run->invocation);
+	g_setenv(RUN_VARIABLE, workspace->path, true);
+	int status = child_start(&run->child, run->invocation->operands, error);
+
+	if (status)
+		return status;
+	pipeline_set_command(run->pipeline, run->child.pid, run->child.path);
+	run->wait_status = child_wait(&run->child);
+	return collect(run, workspace, error) ? 0 : STATUS_UNCHECKED;
+}
+
+static int run_and_report(struct run *run, GError **error)
+{
+	const char *archive = run->invocation->options.dir;
+
+	if (!pipeline_check_outputs(run->pipeline, error) || (archive && !archive_prepare(archive, error)))
+		return STATUS_UNCHECKED;
+	child_prepare(&run->child);
+	struct workspace *workspace = workspace_new(error);
+	int failure = workspace ? supervise(run, workspace, error) : STATUS_UNCHECKED;
+
+	g_clear_pointer(&workspace, workspace_free);
+	child_release(&run->child);
+	int verdict = run->collected ? pipeline_finish(run->pipeline, run->wait_status) : STATUS_UNCHECKED;
+
+	return failure ? failure : verdict;
+}
+
+int command_run(const struct invocation *invocation)
+{
+	g_autoptr(GError) error = NULL;
+	struct run run = { .invocation = invocation, .pipeline = pipeline_new(invocation, &error) };
+
+	if (!run.pipeline)
+		return message_refuse(error);
+	int status = run_and_report(&run, &error);
+
+	if (error)
+		message_print("%s", error->message);
+	pipeline_free(run.pipeline);
+	if (WIFSIGNALED(run.wait_status))
+		child_die_alike(run.wait_status);
+	return status;
+}

@@ -1,0 +1,193 @@
+#include "tool/run/census.h"
+
+#include "tool/run/executable.h"
+#include "tool/run/journal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/*
+ * A script often signals its server and ends without waiting. A signal that killed the command has probably reached
+ * its whole group, whose members are now writing their traces.
+ */
+enum { GRACE_MILLISECONDS = 200, GRACE_AFTER_SIGNAL_MILLISECONDS = 2000 };
+
+/* Waits for a process that is not our child, until `deadline` at most. A zombie has ended, though kill() finds it. */
+static bool still_runs(int pid, int64_t deadline)
+{
+	struct pollfd process = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
+
+	if (process.fd < 0)
+		return errno != ESRCH && (kill(pid, 0) == 0 || errno == EPERM);
+	int64_t left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
+	bool runs = poll(&process, 1, (int)MAX(left, 0)) == 0;
+
+	close(process.fd);
+	return runs;
+}
+
+static char *trace_path(const char *directory, const struct journal_program *program)
+{
+	return g_strdup_printf("%s/%d.%" G_GUINT64_FORMAT ".trace", directory, program->pid, program->image);
+}
+
+static bool has_trace(const char *directory, const struct journal_program *program)
+{
+	g_autofree char *path = trace_path(directory, program);
+
+	return program->announced && access(path, F_OK) == 0;
+}
+
+/* Returns whether any program had yet to end. */
+static bool await_stragglers(const struct journal *journal, const char *directory, int64_t deadline)
+{
+	bool any = false;
+
+	for (unsigned i = 0; i < journal->programs->len; i++) {
+		const struct journal_program *program = journal->programs->pdata[i];
+
+		if (!program->superseded && !has_trace(directory, program)) {
+			still_runs(program->pid, deadline);
+			any = true;
+		}
+	}
+	return any;
+}
+
+static void absentee_free(void *data)
+{
+	struct absentee *absentee = data;
+
+	g_free(absentee->executable);
+	g_free(absentee->reason);
+	g_free(absentee);
+}
+
+/* `trouble` follows the executable's name. */
+static void add_absentee(struct census *census, int pid, int parent, const char *executable, enum process_state state,
+			 const char *trouble)
+{
+	struct absentee absentee = { pid, parent, g_strdup(executable), state,
+				     trouble ? g_strdup_printf("%s %s", executable, trouble) : NULL };
+
+	g_ptr_array_add(census->absentees, g_memdup2(&absentee, sizeof absentee));
+}
+
+static unsigned named_failures(const struct journal_header *header)
+{
+	return MIN(header->failure_count, (unsigned)JOURNAL_FAILURES);
+}
+
+static bool has_failed(const struct journal_header *header, int pid, unsigned among)
+{
+	for (unsigned i = 0; i < among; i++)
+		if (header->failures[i].pid == pid)
+			return true;
+	return false;
+}
+
+static void add_failures(struct census *census, const struct journal_header *header)
+{
+	for (unsigned i = 0; i < named_failures(header); i++) {
+		const struct journal_failure *failure = &header->failures[i];
+		g_autofree char *executable = g_strndup(failure->executable, sizeof failure->executable);
+		g_autofree char *trouble = g_strdup_printf("could not save its result: %s", g_strerror(failure->error));
+
+		if (!has_failed(header, failure->pid, i))
+			add_absentee(census, failure->pid, 0, executable, PROCESS_UNCHECKED, trouble);
+	}
+	if (header->failure_count > JOURNAL_FAILURES)
+		add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED, "could not save their results");
+}
+
+static void add_unannounced(struct census *census, const struct journal_program *program, bool is_command)
+{
+	g_autofree char *executable = executable_resolve(program->path);
+	const char *trouble = executable_obstacle(executable);
+
+	if (!trouble && program->no_access)
+		trouble = "ran as a user, or under a root directory, that cannot read the leaktrace library";
+	/* An orphan has a new parent between its launch and its start, and so looks like two programs. */
+	if (!trouble && program->superseded)
+		return;
+	if (!trouble && is_command)
+		trouble = "ended before leaktrace could start in it; a library that it needs may be missing";
+	add_absentee(census, program->pid, program->parent, executable, trouble ? PROCESS_UNCHECKED : PROCESS_KILLED,
+		     trouble);
+}
+
+static void account_for(struct census *census, const struct journal_program *program, const char *directory,
+			bool is_command)
+{
+	if (has_trace(directory, program))
+		return;
+	if (!is_command && !program->superseded && still_runs(program->pid, 0))
+		add_absentee(census, program->pid, program->parent, program->path, PROCESS_RUNNING, NULL);
+	else if (!program->announced)
+		add_unannounced(census, program, is_command);
+	else if (!has_trace(directory, program)) /* it may have ended since the first look */
+		add_absentee(census, program->pid, program->parent, program->path, PROCESS_KILLED, NULL);
+}
+
+static uint64_t image_in_name(const char *path)
+{
+	return strtoull(strchr(strrchr(path, '/'), '.') + 1, NULL, 10);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	uint64_t first = image_in_name(*(char *const *)left), second = image_in_name(*(char *const *)right);
+
+	return (first > second) - (first < second);
+}
+
+/* Takes every trace, also of a process that could not write to the journal. */
+static void list_traces(struct census *census, const char *directory)
+{
+	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+
+	for (const char *name; listing && (name = g_dir_read_name(listing));)
+		if (g_str_has_suffix(name, ".trace"))
+			g_ptr_array_add(census->traces, g_build_filename(directory, name, NULL));
+	g_ptr_array_sort(census->traces, compare_starts);
+}
+
+struct census *census_take(const char *directory, const struct child *child, int wait_status, GError **error)
+{
+	const struct journal_program command = { .pid = child->pid, .parent = getpid(), .path = child->path };
+	int grace = WIFSIGNALED(wait_status) ? GRACE_AFTER_SIGNAL_MILLISECONDS : GRACE_MILLISECONDS;
+	struct journal *journal = journal_read(directory, &command, error);
+
+	if (journal && await_stragglers(journal, directory, g_get_monotonic_time() + grace * G_TIME_SPAN_MILLISECOND)) {
+		journal_free(journal);
+		journal = journal_read(directory, &command, error);
+	}
+	if (!journal)
+		return NULL;
+	struct census *census = g_new(struct census, 1);
+
+	*census = (struct census){ g_ptr_array_new_with_free_func(g_free),
+				   g_ptr_array_new_with_free_func(absentee_free) };
+	add_failures(census, journal->header);
+	for (unsigned i = 0; i < journal->programs->len; i++) {
+		const struct journal_program *program = journal->programs->pdata[i];
+
+		if (!has_failed(journal->header, program->pid, named_failures(journal->header)))
+			account_for(census, program, directory, program->pid == child->pid);
+	}
+	list_traces(census, directory);
+	journal_free(journal);
+	return census;
+}
+
+void census_free(struct census *census)
+{
+	g_ptr_array_unref(census->traces);
+	g_ptr_array_unref(census->absentees);
+	g_free(census);
+}

@@ -1,0 +1,22 @@
+/* Once the command has ended: which traces its processes left, and what became of those that left none. */
+#pragma once
+
+#include "tool/model/process.h"
+#include "tool/run/child.h"
+
+/* A process without a trace. */
+struct absentee {
+	int pid, parent;
+	char *executable;
+	enum process_state state;
+	char *reason; /* with PROCESS_UNCHECKED */
+};
+
+struct census {
+	GPtrArray *traces; /* paths, in the order in which the processes started */
+	GPtrArray *absentees;
+};
+
+/* Gives processes that are just ending a moment to do so. `wait_status` is the child's. */
+struct census *census_take(const char *directory, const struct child *child, int wait_status, GError **error);
+void census_free(struct census *census);

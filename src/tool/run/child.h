@@ -1,0 +1,35 @@
+/*
+ * The command that the user asked for. It gets the descriptors, terminal, process group, signal mask and dispositions
+ * that this process was given, and whoever signals this process reaches it, so callers cannot tell that we stand
+ * between.
+ */
+#pragma once
+
+#include <glib.h>
+#include <signal.h>
+#include <stdbool.h>
+
+enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+
+struct child {
+	int pid;
+	char *path; /* absolute */
+
+	sigset_t given_mask;                 /* private */
+	struct sigaction given_child_action; /* private */
+};
+
+/* From here on, signals to this process wait: for child_wait() to pass them on, or child_release() to drop them. */
+void child_prepare(struct child *child);
+
+/* Returns 0, or sets `error` and returns the status that a shell would give. */
+int child_start(struct child *child, char **command, GError **error);
+
+/* Returns the child's status as from waitpid(). */
+int child_wait(const struct child *child);
+
+/* Lets signals interrupt this process again. */
+void child_release(struct child *child);
+
+/* Ends this process by the signal that killed the child. */
+G_GNUC_NORETURN void child_die_alike(int wait_status);

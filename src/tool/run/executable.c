@@ -1,0 +1,132 @@
+#include "tool/run/executable.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <glib.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* The kernel's limits on a script's first line, and on scripts that interpret scripts. */
+enum { FIRST_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5 };
+
+/* The linker's name for this command's own ELF header, which is for the same machine as the library's. */
+extern const ElfW(Ehdr) __ehdr_start;
+
+static int open_program(const char *path)
+{
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool starts_with(const char *path, const char *magic, char start[FIRST_LINE_LIMIT])
+{
+	int descriptor = open_program(path);
+
+	if (descriptor < 0)
+		return false;
+	ssize_t length = read(descriptor, start, FIRST_LINE_LIMIT - 1);
+
+	close(descriptor);
+	start[MAX(length, 0)] = '\0';
+	return g_str_has_prefix(start, magic);
+}
+
+bool executable_is_elf(const char *path)
+{
+	char start[FIRST_LINE_LIMIT];
+
+	return starts_with(path, ELFMAG, start);
+}
+
+char *executable_resolve(const char *path)
+{
+	g_autofree char *current = g_strdup(path);
+	char line[FIRST_LINE_LIMIT];
+
+	for (int i = 0; i < INTERPRETER_LIMIT && starts_with(current, "#!", line); i++) {
+		const char *interpreter = line + 2 + strspn(line + 2, " \t");
+
+		g_free(current);
+		current = g_strndup(interpreter, strcspn(interpreter, " \t\n"));
+	}
+	char *real = realpath(current, NULL);
+
+	return real ? real : g_steal_pointer(&current);
+}
+
+static const char *privilege_obstacle(const char *path, const struct stat *status)
+{
+	if (status->st_mode & S_ISUID)
+		return "is setuid, so the loader ignores LD_PRELOAD; check a copy without that bit";
+	if (status->st_mode & S_ISGID)
+		return "is setgid, so the loader ignores LD_PRELOAD; check a copy without that bit";
+	if (getxattr(path, "security.capability", NULL, 0) > 0)
+		return "has file capabilities, so the loader ignores LD_PRELOAD; check a copy without them";
+	return NULL;
+}
+
+static Elf_Data *read_segment(Elf *elf, unsigned segment_type, Elf_Type data_type)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == segment_type)
+			return elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, data_type);
+	return NULL;
+}
+
+/* The dynamic loader, which ldd runs, has no interpreter either. Unlike a static program, it has a library name. */
+static bool is_library(Elf *elf)
+{
+	Elf_Data *dynamic = read_segment(elf, PT_DYNAMIC, ELF_T_DYN);
+	GElf_Dyn entry;
+
+	for (int i = 0; dynamic && gelf_getdyn(dynamic, i, &entry); i++)
+		if (entry.d_tag == DT_SONAME)
+			return true;
+	return false;
+}
+
+static const char *format_obstacle(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header))
+		return NULL;
+	if (header.e_machine != __ehdr_start.e_machine || header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
+		return "is built for another architecture than this leaktrace; build it for this one";
+	const Elf_Data *loader = read_segment(elf, PT_INTERP, ELF_T_BYTE);
+
+	if (!loader)
+		return is_library(elf) ? NULL
+				       : "is statically linked, so nothing can be preloaded; link it dynamically";
+	if (!memmem(loader->d_buf, loader->d_size, "ld-linux", strlen("ld-linux")))
+		return "does not use glibc's dynamic loader; link it against glibc";
+	return NULL;
+}
+
+const char *executable_obstacle(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return "ran without leaktrace, and its file is gone; it may have been statically linked";
+	const char *obstacle = privilege_obstacle(path, &status);
+
+	if (obstacle)
+		return obstacle;
+	int descriptor = open_program(path);
+
+	if (descriptor < 0)
+		return "ran without leaktrace, and its file cannot be read; it may be statically linked";
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+
+	obstacle = format_obstacle(elf);
+	elf_end(elf);
+	close(descriptor);
+	return obstacle;
+}

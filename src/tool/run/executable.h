@@ -1,0 +1,15 @@
+/* Looks at a program's file to find out why the library did not start in it. */
+#pragma once
+
+#include <stdbool.h>
+
+bool executable_is_elf(const char *path);
+
+/* The file that runs when `path` is executed: symbolic links resolved, and for a script its interpreter. */
+char *executable_resolve(const char *path);
+
+/*
+ * Why nothing can be preloaded into a resolved executable and what to do, worded to follow its name; or NULL if it is
+ * an ordinary dynamically linked program.
+ */
+const char *executable_obstacle(const char *path);

@@ -1,0 +1,179 @@
+#include "tool/run/journal.h"
+
+#include "tool/base/message.h"
+
+#include <string.h>
+
+/* What is known of the process that has a pid now. */
+struct slot {
+	struct journal_program *running;
+	struct journal_program *launched; /* about to replace `running`, and not yet heard of */
+	int unexplained_parent;           /* it started with no launch before it: a SPAWNED entry may still follow */
+};
+
+struct replay {
+	GHashTable *slots;
+	GPtrArray *programs;
+	GHashTable *withdrawn;
+};
+
+static struct slot *slot_of(struct replay *replay, int pid)
+{
+	struct slot *slot = g_hash_table_lookup(replay->slots, GINT_TO_POINTER(pid));
+
+	if (!slot) {
+		slot = g_new0(struct slot, 1);
+		g_hash_table_insert(replay->slots, GINT_TO_POINTER(pid), slot);
+	}
+	return slot;
+}
+
+static struct journal_program *add_program(struct replay *replay, const struct journal_program *program)
+{
+	struct journal_program *copy = g_memdup2(program, sizeof *program);
+
+	g_ptr_array_add(replay->programs, copy);
+	return copy;
+}
+
+static void withdraw(struct replay *replay, struct journal_program **program)
+{
+	if (*program)
+		g_hash_table_add(replay->withdrawn, *program);
+	*program = NULL;
+}
+
+/* The pid has passed to a new process. A program that had launched another did not live to its own end. */
+static void vacate(struct replay *replay, struct slot *slot)
+{
+	if (slot->launched) {
+		withdraw(replay, &slot->running);
+		slot->launched->superseded = true;
+	} else if (slot->running) {
+		slot->running->superseded = true;
+	}
+	*slot = (struct slot){ 0 };
+}
+
+static void note_start(struct replay *replay, struct slot *slot, const struct journal_program *program)
+{
+	const struct journal_program *before = slot->launched ? slot->launched : slot->running;
+	int unexplained_parent = slot->launched ? slot->unexplained_parent : program->parent;
+
+	/* With the same parent it is the same process, even if it made the exec system call without libc. */
+	if (before && before->parent == program->parent) {
+		withdraw(replay, &slot->running);
+		withdraw(replay, &slot->launched);
+	}
+	vacate(replay, slot);
+	*slot = (struct slot){ .running = add_program(replay, program), .unexplained_parent = unexplained_parent };
+}
+
+static void replay_entry(struct replay *replay, const struct journal_entry *entry)
+{
+	struct slot *slot = slot_of(replay, entry->pid);
+	struct journal_program program = {
+		.pid = entry->pid,
+		.parent = entry->parent,
+		.path = entry->path,
+		.announced = entry->event == JOURNAL_STARTED || entry->event == JOURNAL_FORKED,
+		.image = entry->image,
+		.no_access = entry->flags & JOURNAL_NO_ACCESS,
+	};
+
+	switch (entry->event) {
+	case JOURNAL_STARTED:
+		note_start(replay, slot, &program);
+		break;
+	case JOURNAL_FORKED:
+		vacate(replay, slot);
+		slot->running = add_program(replay, &program);
+		break;
+	case JOURNAL_SPAWNED:
+		if (slot->unexplained_parent && slot->unexplained_parent == entry->parent) {
+			slot->unexplained_parent = 0;
+			break;
+		}
+		vacate(replay, slot);
+		slot->launched = add_program(replay, &program);
+		break;
+	case JOURNAL_EXEC:
+	case JOURNAL_HANDED_OVER:
+		if (slot->launched)
+			vacate(replay, slot);
+		slot->launched = add_program(replay, &program);
+		if (entry->event == JOURNAL_HANDED_OVER)
+			g_hash_table_add(replay->withdrawn, slot->launched);
+		break;
+	case JOURNAL_EXEC_FAILED:
+		withdraw(replay, &slot->launched);
+		break;
+	default:
+		break;
+	}
+}
+
+/* An entry that a full disk cut short ends the journal; its writer owns up in the header. */
+static const struct journal_entry *entry_at(const char *content, size_t size, size_t offset)
+{
+	const struct journal_entry *entry = (const void *)(content + offset);
+
+	if (size - offset <= sizeof *entry || entry->size <= sizeof *entry || entry->size > size - offset ||
+	    entry->size % 8 || !memchr(entry->path, '\0', entry->size - sizeof *entry))
+		return NULL;
+	return entry;
+}
+
+static GPtrArray *finish_replay(struct replay *replay)
+{
+	GPtrArray *programs = g_ptr_array_new_with_free_func(g_free);
+	GHashTableIter slots;
+
+	g_hash_table_iter_init(&slots, replay->slots);
+	for (struct slot *slot; g_hash_table_iter_next(&slots, NULL, (void **)&slot);)
+		if (slot->launched)
+			withdraw(replay, &slot->running);
+	for (unsigned i = 0; i < replay->programs->len; i++) {
+		if (g_hash_table_contains(replay->withdrawn, replay->programs->pdata[i]))
+			g_free(replay->programs->pdata[i]);
+		else
+			g_ptr_array_add(programs, replay->programs->pdata[i]);
+	}
+	g_hash_table_unref(replay->slots);
+	g_hash_table_unref(replay->withdrawn);
+	g_ptr_array_unref(replay->programs);
+	return programs;
+}
+
+struct journal *journal_read(const char *directory, const struct journal_program *command, GError **error)
+{
+	g_autofree char *path = g_build_filename(directory, RUN_JOURNAL, NULL);
+	g_autofree char *content = NULL;
+	size_t size = 0, offset = JOURNAL_HEADER_SIZE;
+
+	if (!g_file_get_contents(path, &content, &size, NULL) || size < JOURNAL_HEADER_SIZE) {
+		message_fail(error,
+			     "the command removed or damaged %s, so nothing was checked; set TMPDIR to a "
+			     "directory that it leaves alone",
+			     path);
+		return NULL;
+	}
+	struct replay replay = { g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(),
+				 g_hash_table_new(NULL, NULL) };
+	struct journal *journal = g_new(struct journal, 1);
+
+	slot_of(&replay, command->pid)->launched = add_program(&replay, command);
+	for (const struct journal_entry *entry; (entry = entry_at(content, size, offset)); offset += entry->size)
+		replay_entry(&replay, entry);
+	journal->programs = finish_replay(&replay);
+	journal->content = g_steal_pointer(&content);
+	journal->header = (const void *)journal->content;
+	return journal;
+}
+
+void journal_free(struct journal *journal)
+{
+	g_ptr_array_unref(journal->programs);
+	g_free(journal->content);
+	g_free(journal);
+}

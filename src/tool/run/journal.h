@@ -1,0 +1,28 @@
+/* Replays a run's journal (common/run_protocol.h) into the list of programs that owe a verdict. */
+#pragma once
+
+#include "common/run_protocol.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* One program in one process. Those that exec replaced, or that another run answers for, are left out. */
+struct journal_program {
+	int pid, parent;
+	const char *path;
+	bool announced;  /* the runtime started in it; otherwise it was only seen to be launched */
+	uint64_t image;  /* if announced */
+	bool no_access;  /* it could not read the library */
+	bool superseded; /* a later program had its pid: this one has ended, or became that one */
+};
+
+struct journal {
+	GPtrArray *programs; /* in the order in which they started */
+	const struct journal_header *header;
+
+	char *content; /* private */
+};
+
+/* `command` is the first program, whose launch is in nobody's journal. Its path must outlive the result. */
+struct journal *journal_read(const char *directory, const struct journal_program *command, GError **error);
+void journal_free(struct journal *journal);

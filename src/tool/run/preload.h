@@ -1,0 +1,15 @@
+/* Finds the library that belongs to this command, and puts it into LD_PRELOAD. */
+#pragma once
+
+#include "common/options.h"
+
+#include <glib.h>
+
+/* Whether LD_PRELOAD can spell this path, and every user that our children could become can reach it. */
+bool preload_can_use(const char *path);
+
+/*
+ * Sets LD_PRELOAD for this process's children: the library, the allocator if one is asked for, then what was there.
+ * If they could not load the library from where it is, it gets a stand-in in `directory`.
+ */
+bool preload_export(const struct options *options, const char *directory, GError **error);

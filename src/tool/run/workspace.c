@@ -1,0 +1,124 @@
+#include "tool/run/workspace.h"
+
+#include "common/run_protocol.h"
+#include "tool/base/message.h"
+#include "tool/run/preload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char *make_enclosure_in(const char *base)
+{
+	g_autofree char *real = base ? realpath(base, NULL) : NULL;
+	g_autofree char *path = real ? g_build_filename(real, "leaktrace-XXXXXX", NULL) : NULL;
+
+	return path && mkdtemp(path) ? g_steal_pointer(&path) : NULL;
+}
+
+/* Prefers a place from which every child can load a copy of the library, and else takes any. */
+static char *make_enclosure(GError **error)
+{
+	const char *bases[] = { g_getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm" };
+	char *path = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(bases) && !path; i++)
+		if (bases[i] && preload_can_use(bases[i]))
+			path = make_enclosure_in(bases[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(bases) && !path; i++)
+		path = make_enclosure_in(bases[i]);
+	if (!path)
+		message_fail(error, "cannot make a temporary directory: %s; set TMPDIR to a writable one",
+			     g_strerror(errno));
+	return path;
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
+			G_GNUC_UNUSED struct FTW *place)
+{
+	remove(path);
+	return 0;
+}
+
+static void remove_all(const struct workspace *workspace)
+{
+	/* A process that still runs may add a file meanwhile. Once the directory has moved, it no longer can. */
+	g_autofree char *moved = g_build_filename(workspace->enclosure, "ended", NULL);
+
+	rename(workspace->path, moved);
+	nftw(workspace->enclosure, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* CI systems end a job with SIGKILL. A process outside the job's session then sees its pipe close, and tidies up. */
+static void start_janitor(struct workspace *workspace)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return;
+	workspace->janitor = fork();
+	if (workspace->janitor == 0) {
+		char ignored = 0;
+
+		setsid();
+		dup2(ends[0], STDIN_FILENO);
+		closefrom(STDIN_FILENO + 1);
+		while (read(STDIN_FILENO, &ignored, 1) > 0)
+			;
+		remove_all(workspace);
+		_exit(0);
+	}
+	close(ends[0]);
+	workspace->janitor_pipe = ends[1];
+}
+
+static bool make_journal(const struct workspace *workspace)
+{
+	g_autofree char *path = g_build_filename(workspace->path, RUN_JOURNAL, NULL);
+	int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (descriptor < 0)
+		return false;
+	/* With its disk space in place, a store to the mapped header cannot fault when the disk is full. */
+	int failure = fchmod(descriptor, 0666) == 0 ? posix_fallocate(descriptor, 0, JOURNAL_HEADER_SIZE) : errno;
+
+	close(descriptor);
+	errno = failure;
+	return !failure;
+}
+
+struct workspace *workspace_new(GError **error)
+{
+	char *enclosure = make_enclosure(error);
+
+	if (!enclosure)
+		return NULL;
+	struct workspace *workspace = g_new(struct workspace, 1);
+	g_autofree char *secret = g_strdup_printf("%08x%08x%08x", g_random_int(), g_random_int(), g_random_int());
+
+	*workspace = (struct workspace){ g_build_filename(enclosure, secret, NULL), enclosure, -1, -1 };
+	start_janitor(workspace);
+	if (chmod(enclosure, 0711) == 0 && mkdir(workspace->path, 0700) == 0 && make_journal(workspace) &&
+	    chmod(workspace->path, S_ISVTX | 0733) == 0)
+		return workspace;
+	message_fail(error, "cannot write in %s: %s; set TMPDIR to another directory", enclosure, g_strerror(errno));
+	workspace_free(workspace);
+	return NULL;
+}
+
+void workspace_free(struct workspace *workspace)
+{
+	remove_all(workspace);
+	if (workspace->janitor_pipe >= 0)
+		close(workspace->janitor_pipe);
+	if (workspace->janitor > 0)
+		waitpid(workspace->janitor, NULL, 0);
+	g_free(workspace->path);
+	g_free(workspace->enclosure);
+	g_free(workspace);
+}

@@ -1,0 +1,16 @@
+/* The run directory of common/run_protocol.h, in which the processes of one run leave their journal and traces. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct workspace {
+	char *path;
+	char *enclosure; /* holds `path` and hides its name; no other user can write here */
+
+	int janitor, janitor_pipe; /* private */
+};
+
+/* Makes the directory with its journal. It goes away with workspace_free(), or when this process is killed. */
+struct workspace *workspace_new(GError **error);
+void workspace_free(struct workspace *workspace);
