@@ -9,15 +9,19 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BUILD_DIR") or ROOT / "build").resolve()
+SUBJECTS = ROOT / "tests/subjects"
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 COMPILER_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-pthread", "-w")
+COMPILERS = {".c": os.environ.get("TEST_CC", "cc"), ".cpp": os.environ.get("TEST_CXX", "c++")}
+EMULATION = {name: os.environ[name] for name in ["QEMU_LD_PREFIX"] if name in os.environ}  # see scripts/test-arm64
 TIME_LIMIT = 120.0
 
 Word = str | Path
@@ -45,6 +49,10 @@ class Result:
         totals = [report["totals"][kind] for report in self.reports]
         return sum(total["blocks"] for total in totals), sum(total["bytes"] for total in totals)
 
+    def processes(self, name: str) -> list[Report]:
+        """The report's entries for the processes whose executable has this name."""
+        return [process for process in self.report["processes"] if Path(process["executable"]).name == name]
+
 
 def functions(stack: Sequence[Report]) -> list[str]:
     return [frame.get("function") or "" for frame in stack]
@@ -54,7 +62,8 @@ def functions(stack: Sequence[Report]) -> list[str]:
 def started(command: Sequence[Word], directory: Path, env: Environment | None = None,
             **streams: Any) -> Iterator["subprocess.Popen[str]"]:
     """Starts a command with a bare environment in a session of its own, and ends whatever is left of it."""
-    variables = {"PATH": SEARCH_PATH, "LC_ALL": "C"} | {name: str(value) for name, value in (env or {}).items()}
+    variables = {"PATH": SEARCH_PATH, "LC_ALL": "C"} | EMULATION
+    variables |= {name: str(value) for name, value in (env or {}).items()}
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
     with subprocess.Popen([str(word) for word in command], cwd=directory, env=variables, text=True,
                           errors="replace", start_new_session=True, **pipes) as process:
@@ -73,6 +82,13 @@ def execute(command: Sequence[Word], directory: Path, env: Environment | None = 
         return Result(process.returncode, stdout, stderr)
 
 
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + TIME_LIMIT
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
 @functools.cache
 def compiler_identity(compiler: str) -> bytes:
     """What a program depends on besides its own source and flags."""
@@ -82,7 +98,7 @@ def compiler_identity(compiler: str) -> bytes:
 
 def compile_cached(source: Path, output: Path, flags: Sequence[Word] = (), compiler: str | None = None) -> Path:
     """Compiles one file, in the output's directory, unless the same has been compiled before."""
-    compiler = compiler or ("c++" if source.suffix == ".cpp" else "cc")
+    compiler = compiler or COMPILERS[source.suffix]
     command = [compiler, *COMPILER_FLAGS, f"-I{ROOT / 'include'}", str(source), *map(str, flags)]
     key = hashlib.sha256(compiler_identity(compiler) + source.read_bytes() + "\0".join(command).encode())
     cached = BUILD / "test-cache" / key.hexdigest()

@@ -121,6 +121,7 @@ def section_report(bench: Bench) -> None:
     program = probe("stacks.cpp", "-O1")
     measure(TOOLS["native"], Job([COMMAND, "run", "--output", "stacks.trace", "--", program]))
     report = [COMMAND, "report", "--exit-code", "0", "stacks.trace"]
+    flags: dict[str, list[str]]
     flags = {"text summary": [], "all as text": ["--detail", "all"], "all as JSON": ["--output", "stacks.json"]}
     seconds = {name: bench.compare([], Job(report + words))["native"].seconds for name, words in flags.items()}
     size = Path(program).stat().st_size / 2**20
