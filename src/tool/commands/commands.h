@@ -3,6 +3,8 @@
 
 #include "tool/commands/invocation.h"
 
+#include <stdio.h>
+
 struct command {
 	const char *name;     /* help leaves out those that start with '_' */
 	const char *operands; /* as help shows them */
@@ -17,6 +19,12 @@ struct command {
 extern const struct command command_table[];
 
 const struct command *commands_find(const char *name);
+
+extern const struct flag tree_flags[];
+
+/* help.c */
+void help_print_overview(FILE *out);
+void help_print_command(FILE *out, const struct command *command);
 
 int command_run(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);

@@ -15,7 +15,6 @@ struct flag {
 /* What Valgrind's flags ask for that no option expresses. */
 struct valgrind_request {
 	bool given;         /* report in Valgrind's words */
-	bool quiet;         /* -q */
 	bool no_children;   /* --trace-children=no */
 	int log_descriptor; /* --log-fd */
 	char *log_file;     /* absolute patterns, or NULL */
@@ -36,6 +35,7 @@ struct invocation {
 enum invocation_style {
 	INVOCATION_WRAPS = 1 << 0,    /* the first operand ends the flags, and Valgrind's flags are understood */
 	INVOCATION_INTERNAL = 1 << 1, /* the runtime has already warned about unknown variables */
+	INVOCATION_BARE = 1 << 2, /* there was no subcommand: leaktrace may be standing in for the word `valgrind` */
 };
 
 /* `arguments` follow the command's name. `flags` ends with a NULL name, or is NULL. "help" is always a flag. */
@@ -44,6 +44,16 @@ void invocation_free(struct invocation *invocation);
 
 /* The value of one of the command's own flags: "" if it takes none, NULL if it was not given. */
 const char *invocation_flag(const struct invocation *invocation, const char *name);
+
+/* Sets an option as a flag does: lists add up. `flag` is for messages. */
+bool invocation_set(struct invocation *invocation, const struct option_spec *spec, const char *value, const char *flag,
+		    GError **error);
+
+/* Whether a flag or a variable gave the option. */
+bool invocation_is_set(const struct invocation *invocation, const struct option_spec *spec);
+
+/* "fail-on" for FAIL_ON. The caller frees it. */
+char *invocation_flag_name(const struct option_spec *spec);
 
 /* Sets the LEAKTRACE_* variables of this process, for its children: what flags gave, and every path made absolute. */
 void invocation_export(const struct invocation *invocation);

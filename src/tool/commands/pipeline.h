@@ -11,14 +11,20 @@
  */
 #pragma once
 
+#include "common/run_protocol.h"
 #include "tool/commands/invocation.h"
 #include "tool/model/model.h"
+
+#include <stdio.h>
 
 struct pipeline;
 struct report;
 
 /* For pipeline_finish() when no command was run. */
 enum { PIPELINE_NO_STATUS = -1 };
+
+/* A flag of the commands that gate. */
+#define FLAG_UPDATE_BASELINE "update-baseline"
 
 /* Reads the suppressions and the baseline. `invocation` must outlive the pipeline. */
 struct pipeline *pipeline_new(const struct invocation *invocation, GError **error);
@@ -38,8 +44,14 @@ struct pipeline *pipeline_load(const struct invocation *invocation, GError **err
 
 struct model *pipeline_model(const struct pipeline *pipeline);
 
+/* Writes the run's leaks as a baseline, keeping what was edited in the present one. */
+bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error);
+
 /* Gates what was added, without printing or writing anything. The report belongs to the pipeline. */
 const struct report *pipeline_report(struct pipeline *pipeline, int wait_status);
+
+/* As pipeline_finish(), for the runtime: a process that ONLY or SKIP leaves out passes without a word. */
+enum judgement pipeline_judge(struct pipeline *pipeline);
 
 /*
  * Gates, prints the report on standard error and writes the outputs. `wait_status` is the command's, from waitpid().

@@ -54,7 +54,10 @@ const struct frames *contexts_frames(struct contexts *contexts, const struct con
 const struct stack *contexts_stack(struct contexts *contexts, const struct context *context);
 
 /* The same without regard to DEPTH and EXCLUDE, as an array of frames that the caller frees. */
-GPtrArray *contexts_whole_stack(struct contexts *contexts, const struct context *context);
+GPtrArray *contexts_whole_stack(struct contexts *contexts, const struct context *context, bool with_start_up);
+
+/* Whether sampling passed over the blocks of this site, so that only their direct caller is known. */
+bool contexts_is_unsampled(const struct context *site);
 
 /* The innermost frame of the user's own code, else the innermost frame, else NULL. */
 const struct frame *stack_own_frame(const struct stack *stack);

@@ -77,6 +77,8 @@ struct suppressor {
 	void *self;
 	/* Takes the entries that a program brings itself. */
 	bool (*adopt)(void *self, const struct process *process, const char *entries, GError **error);
+	/* Whether there are any entries for a process; if not, the two below are not called. */
+	bool (*applies)(void *self, const struct process *process);
 	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
 						enum leak_kind kind);
 	const struct suppression *(*match_error)(void *self, const struct process *process,

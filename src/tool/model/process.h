@@ -39,7 +39,8 @@ struct process {
 	char *own_module; /* the file outside the system's directories that makes it yours, or NULL */
 	enum gating gating;
 
-	bool traced; /* otherwise the rest is zero */
+	bool traced;           /* otherwise the rest is zero */
+	const char *allocator; /* "glibc", "jemalloc" */
 	struct trace_process record;
 	struct trace_summary summary;
 	struct totals totals;

@@ -65,3 +65,6 @@ const GPtrArray *symbols_notices(const struct symbols *symbols);
 
 /* Whether a path lies in /bin, /sbin, /lib..., or /usr outside /usr/local. */
 bool symbols_is_system_path(const char *path);
+
+/* Whether a source file is one of the system's headers or libraries. */
+bool symbols_is_system_source(const char *path);

@@ -1,0 +1,14 @@
+/* Files that appear whole or not at all. A symbolic link is followed; a pipe or a device is written to directly. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef void output_writer(FILE *out, const void *data);
+
+/* On failure an older file of that name is left as it was. */
+bool output_file_write(const char *path, output_writer *writer, const void *data, GError **error);
+
+/* Whether output_file_write() could create the file now. It leaves nothing behind. */
+bool output_file_check(const char *path, GError **error);

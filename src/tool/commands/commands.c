@@ -1,0 +1,30 @@
+#include "tool/commands/commands.h"
+
+#include "tool/commands/pipeline.h"
+
+#include <string.h>
+
+static const struct flag gating_flags[] = {
+	{ FLAG_UPDATE_BASELINE, NULL, "Record this run's leaks in the file that --baseline names." },
+	{ NULL },
+};
+
+const struct command command_table[] = {
+	{ "run", "[--] COMMAND...", "Check a command and every process that it starts", command_run, 1, gating_flags,
+	  INVOCATION_WRAPS },
+	{ "report", "TRACE...", "Merge traces or directories of them, render and gate", command_report, 1,
+	  gating_flags },
+	{ "baseline", "TRACE...", "Print the leaks of traces as a baseline", command_baseline, 1 },
+	{ "tree", "TRACE...", "Print the calling-context tree, top-down or inverted", command_tree, 1, tree_flags },
+	{ "_judge", "", "Report on the trace on standard input", command_judge, .style = INVOCATION_INTERNAL },
+	{ "_validate", "", "Check the files that options name", command_validate, .style = INVOCATION_INTERNAL },
+	{ NULL },
+};
+
+const struct command *commands_find(const char *name)
+{
+	for (const struct command *command = command_table; command->name; command++)
+		if (strcmp(command->name, name) == 0)
+			return command;
+	return NULL;
+}

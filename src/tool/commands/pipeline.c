@@ -1,0 +1,280 @@
+#include "tool/commands/pipeline.h"
+
+#include "tool/base/message.h"
+#include "tool/base/output_file.h"
+#include "tool/base/wording.h"
+#include "tool/commands/outputs.h"
+#include "tool/gate/suppressions.h"
+#include "tool/model/load.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct pipeline {
+	const struct invocation *invocation;
+	const struct options *options;
+	struct suppressions *suppressions;
+	struct evidence evidence;
+	struct report *report;
+	FILE *traces; /* a copy of all that were added, if OUTPUT wants one */
+	int command_pid;
+	bool updates_baseline;
+};
+
+static bool read_baseline(struct pipeline *pipeline, GError **error)
+{
+	const char *path = pipeline->options->baseline;
+
+	if (!path)
+		return !pipeline->updates_baseline ||
+		       message_fail(error, "--" FLAG_UPDATE_BASELINE " needs --baseline FILE");
+	if (pipeline->options->sample)
+		return message_fail(error, "a baseline needs every stack, so BASELINE cannot be used with SAMPLE");
+	if (access(path, F_OK) != 0 && errno == ENOENT)
+		return pipeline->updates_baseline ||
+		       message_fail(error,
+				    "the baseline %s does not exist; `leaktrace run --" FLAG_UPDATE_BASELINE
+				    "` records one",
+				    path);
+	pipeline->evidence.baseline = baseline_read(path, pipeline->evidence.fingerprints, error);
+	return pipeline->evidence.baseline != NULL;
+}
+
+static bool prepare_trace_copy(struct pipeline *pipeline, GError **error)
+{
+	g_autofree char *path = NULL;
+
+	if (!outputs_want_traces(pipeline->options))
+		return true;
+	int descriptor = g_file_open_tmp("leaktrace-XXXXXX", &path, error);
+
+	if (descriptor < 0)
+		return false;
+	unlink(path);
+	fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+	pipeline->traces = fdopen(descriptor, "w+");
+	return pipeline->traces || message_fail(error, "cannot open a temporary file: %s", g_strerror(errno));
+}
+
+struct pipeline *pipeline_new(const struct invocation *invocation, GError **error)
+{
+	struct pipeline *pipeline = g_new0(struct pipeline, 1);
+	struct model *model = model_new(&invocation->options);
+
+	pipeline->invocation = invocation;
+	pipeline->options = &invocation->options;
+	pipeline->updates_baseline = invocation_flag(invocation, FLAG_UPDATE_BASELINE) != NULL;
+	pipeline->evidence = (struct evidence){ .model = model,
+						.fingerprints = fingerprints_new(model->contexts),
+						.wants_sites = pipeline->updates_baseline,
+						.wants_reserve = invocation->valgrind.given };
+	pipeline->suppressions = suppressions_attach(model, error);
+	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error))
+		return pipeline;
+	pipeline_free(pipeline);
+	return NULL;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	g_clear_pointer(&pipeline->report, report_free);
+	g_clear_pointer(&pipeline->evidence.baseline, baseline_free);
+	g_clear_pointer(&pipeline->suppressions, suppressions_free);
+	fingerprints_free(pipeline->evidence.fingerprints);
+	model_free(pipeline->evidence.model);
+	if (pipeline->traces)
+		fclose(pipeline->traces);
+	g_free(pipeline);
+}
+
+bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error)
+{
+	return outputs_check(pipeline->invocation, error) &&
+	       (!pipeline->updates_baseline || output_file_check(pipeline->options->baseline, error));
+}
+
+void pipeline_set_command(struct pipeline *pipeline, int pid, const char *executable G_GNUC_UNUSED)
+{
+	pipeline->command_pid = pid;
+	pipeline->evidence.sets_status = true;
+	if (pipeline->invocation->valgrind.no_children)
+		pipeline->evidence.model->only_pid = pid;
+}
+
+bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
+{
+	return load_path(pipeline->evidence.model, path, pipeline->traces, error);
+}
+
+struct pipeline *pipeline_load(const struct invocation *invocation, GError **error)
+{
+	struct pipeline *pipeline = pipeline_new(invocation, error);
+
+	for (unsigned i = 0; pipeline && i < invocation->operand_count; i++)
+		if (!pipeline_add_path(pipeline, invocation->operands[i], error))
+			g_clear_pointer(&pipeline, pipeline_free);
+	return pipeline;
+}
+
+struct model *pipeline_model(const struct pipeline *pipeline)
+{
+	return pipeline->evidence.model;
+}
+
+/* The process that the user started, as it ended; among saved traces, the one that started first. */
+static const struct process *find_command(const struct pipeline *pipeline)
+{
+	const GPtrArray *processes = pipeline->evidence.model->processes;
+	const struct process *named = NULL, *first = NULL;
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+
+		if (process->pid == pipeline->command_pid && (!named || process->record.image >= named->record.image))
+			named = process;
+		if (!first || (process->traced && process->record.start_time < first->record.start_time))
+			first = process;
+	}
+	return named ? named : first;
+}
+
+static int recorded_status(const struct pipeline *pipeline)
+{
+	const struct process *process = pipeline->evidence.command;
+
+	if (pipeline->evidence.model->processes->len != 1 || !process->traced)
+		return PIPELINE_NO_STATUS;
+	if (process->record.ending == ENDING_SIGNAL)
+		return W_EXITCODE(0, process->record.status & 0x7f);
+	return process->record.ending == ENDING_EXIT ? W_EXITCODE(process->record.status & 0xff, 0)
+						     : PIPELINE_NO_STATUS;
+}
+
+const struct report *pipeline_report(struct pipeline *pipeline, int wait_status)
+{
+	struct evidence *evidence = &pipeline->evidence;
+
+	evidence->suppressions = suppressions_entries(pipeline->suppressions);
+	evidence->command = find_command(pipeline);
+	evidence->wait_status = wait_status == PIPELINE_NO_STATUS ? recorded_status(pipeline) : wait_status;
+	/* The status of a process that a guard fault ended is leaktrace's, not its own. */
+	if (evidence->command && evidence->command->state == PROCESS_FAULTED)
+		evidence->wait_status = PIPELINE_NO_STATUS;
+	g_clear_pointer(&pipeline->report, report_free);
+	pipeline->report = report_new(evidence);
+	return pipeline->report;
+}
+
+static bool has_faulted(const struct model *model)
+{
+	for (unsigned i = 0; i < model->processes->len; i++)
+		if (((struct process *)model->processes->pdata[i])->state == PROCESS_FAULTED)
+			return true;
+	return false;
+}
+
+/* Why this run may have missed leaks that the baseline should keep, or NULL. */
+static const char *reason_not_to_update(const struct report *report)
+{
+	int status = report->evidence.wait_status;
+
+	if (report->verdict == VERDICT_UNCHECKED || !report->gated)
+		return "the run was not checked";
+	if ((status > 0 && WIFSIGNALED(status)) || has_faulted(report->evidence.model))
+		return "the run was cut short";
+	return status > 0 && report->evidence.baseline ? "the command failed" : NULL;
+}
+
+bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error)
+{
+	pipeline->evidence.wants_sites = true;
+
+	const struct report *report = pipeline_report(pipeline, 0);
+
+	if (reason_not_to_update(report))
+		return message_fail(error, "no baseline is made when %s: %s", reason_not_to_update(report),
+				    report->reason);
+	struct baseline *updated =
+		baseline_updated(pipeline->evidence.baseline, report->sites, pipeline->options->fail_on);
+
+	baseline_write(out, updated);
+	baseline_free(updated);
+	return true;
+}
+
+/* On success the run is judged again, by the new baseline. */
+static bool update_baseline(struct pipeline *pipeline, int wait_status, GError **error)
+{
+	const struct report *report = pipeline->report;
+	const char *path = pipeline->options->baseline, *refusal = reason_not_to_update(report);
+
+	if (refusal) {
+		message_print("%s was left as it is, because %s", path, refusal);
+		return true;
+	}
+	struct baseline *old = pipeline->evidence.baseline;
+	struct baseline *updated = baseline_updated(old, report->sites, pipeline->options->fail_on);
+	unsigned added = 0, before = old ? old->entries->len : 0;
+
+	if (!output_file_write(path, baseline_write, updated, error)) {
+		baseline_free(updated);
+		return false;
+	}
+	for (unsigned i = 0; i < report->sites->entries->len; i++)
+		added += !((struct baseline_entry *)report->sites->entries->pdata[i])->match;
+	if (!pipeline->options->quiet)
+		message_print("%s now holds %s: %u added, %u removed", path, COUNT(updated->entries->len, "known leak"),
+			      added, before + added - updated->entries->len);
+	pipeline->evidence.baseline = updated;
+	pipeline_report(pipeline, wait_status);
+	if (old)
+		baseline_free(old);
+	return true;
+}
+
+static enum verdict publish(struct pipeline *pipeline, int wait_status)
+{
+	g_autoptr(GError) error = NULL;
+
+	/* Neither a closed pipe nor a file size limit may end the command before it has given its verdict. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	bool updated = !pipeline->updates_baseline || update_baseline(pipeline, wait_status, &error);
+	bool written =
+		outputs_write_files(pipeline->invocation, pipeline->report, pipeline->traces, updated ? &error : NULL);
+
+	if ((updated && written) || pipeline->report->verdict != VERDICT_PASS)
+		outputs_print(pipeline->invocation, pipeline->report);
+	if (updated && written)
+		return pipeline->report->verdict;
+	message_refuse(error);
+	return VERDICT_UNCHECKED;
+}
+
+enum judgement pipeline_judge(struct pipeline *pipeline)
+{
+	static const enum judgement judgements[VERDICTS] = { JUDGEMENT_PASS, JUDGEMENT_FAIL, JUDGEMENT_UNCHECKED };
+
+	pipeline->evidence.sets_status = true;
+	if (!pipeline_report(pipeline, PIPELINE_NO_STATUS)->gated)
+		return JUDGEMENT_PASS;
+	return judgements[publish(pipeline, PIPELINE_NO_STATUS)];
+}
+
+int pipeline_finish(struct pipeline *pipeline, int wait_status)
+{
+	pipeline_report(pipeline, wait_status);
+
+	enum verdict verdict = publish(pipeline, wait_status);
+
+	if (verdict == VERDICT_UNCHECKED)
+		return STATUS_UNCHECKED;
+	if (verdict == VERDICT_FAIL && pipeline->options->exit_code)
+		return (int)pipeline->options->exit_code;
+	if (wait_status == PIPELINE_NO_STATUS)
+		return 0;
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -1,0 +1,284 @@
+#include "tool/commands/valgrind_flags.h"
+
+#include "tool/base/message.h"
+
+#include <string.h>
+
+struct valgrind_flag;
+
+typedef bool flag_handler(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+			  GError **error);
+
+struct valgrind_flag {
+	const char *name;
+	flag_handler *handler; /* NULL if the flag only tunes Valgrind itself */
+	const char *choices;   /* between bars, or NULL for any value */
+	const char *text;      /* the option that it sets, or the check that leaktrace does not make */
+	size_t offset;         /* of the field that remembers it */
+};
+
+static const struct option_spec *option_named(const char *name)
+{
+	return options_find(name, strlen(name));
+}
+
+static bool is(const char *value, const char *word)
+{
+	return value && g_ascii_strcasecmp(value, word) == 0;
+}
+
+static bool remember(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+		     GError **error G_GNUC_UNUSED)
+{
+	G_STRUCT_MEMBER(const char *, flags, flag->offset) = value;
+	return true;
+}
+
+static bool set_option(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+		       GError **error)
+{
+	return invocation_set(flags->invocation, option_named(flag->text), value, flag->name, error);
+}
+
+static bool set_switch(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+		       GError **error)
+{
+	return set_option(flags, flag, is(value, "no") ? "off" : "on", error);
+}
+
+static bool give_notice(struct valgrind_flags *flags G_GNUC_UNUSED, const struct valgrind_flag *flag, const char *value,
+			GError **error G_GNUC_UNUSED)
+{
+	if (!is(value, "no"))
+		message_print("note: --%s has no effect: leaktrace does not check %s", flag->name, flag->text);
+	return true;
+}
+
+static bool check_tool(struct valgrind_flags *flags G_GNUC_UNUSED, const struct valgrind_flag *flag, const char *value,
+		       GError **error)
+{
+	return is(value, "memcheck") ||
+	       message_fail(error, "--%s=%.40s: leaktrace stands in for memcheck only; keep Valgrind for this",
+			    flag->name, value);
+}
+
+static bool set_children(struct valgrind_flags *flags, const struct valgrind_flag *flag G_GNUC_UNUSED,
+			 const char *value, GError **error G_GNUC_UNUSED)
+{
+	flags->invocation->valgrind.no_children = is(value, "no");
+	return true;
+}
+
+static bool set_descriptor(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+			   GError **error)
+{
+	guint64 descriptor = 0;
+
+	if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXINT, &descriptor, NULL))
+		return message_fail(error, "--%s: '%.40s' is not a file descriptor", flag->name, value);
+	flags->invocation->valgrind.log_descriptor = (int)descriptor;
+	flags->invocation->valgrind.given = true;
+	return true;
+}
+
+/* Valgrind's file names take %q{VARIABLE} besides %p. */
+static bool expand_variables(GString *pattern, const char *flag, GError **error)
+{
+	for (size_t from = 0; strstr(pattern->str + from, "%q{");) {
+		const char *start = strstr(pattern->str + from, "%q{"), *end = strchr(start, '}');
+		g_autofree char *name = end ? g_strndup(start + 3, (size_t)(end - start - 3)) : NULL;
+		const char *value = name ? g_getenv(name) : NULL;
+
+		if (!value)
+			return message_fail(error, "--%s: %%q{...} names no variable that is set", flag);
+		from = (size_t)(start - pattern->str);
+		g_string_insert(g_string_erase(pattern, (gssize)from, end + 1 - start), (gssize)from, value);
+		from += strlen(value);
+	}
+	return true;
+}
+
+static bool set_file(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value, GError **error)
+{
+	char **field = G_STRUCT_MEMBER_P(&flags->invocation->valgrind, flag->offset);
+	g_autoptr(GString) pattern = g_string_new(value);
+
+	if (!expand_variables(pattern, flag->name, error))
+		return false;
+	g_free(*field);
+	*field = g_strdup(pattern->str);
+	return true;
+}
+
+#define YES_NO "|yes|no|"
+#define FIELD(name) .offset = offsetof(struct valgrind_flags, name)
+#define UNDEFINED "the use of uninitialised values"
+
+static const struct valgrind_flag table[] = {
+	{ "tool", check_tool },
+	{ "leak-check", remember, "|no|summary|yes|full|", FIELD(leak_check) },
+	{ "errors-for-leak-kinds", remember, FIELD(error_kinds) },
+	{ "show-leak-kinds", remember, FIELD(shown_kinds) },
+	{ "show-reachable", remember, YES_NO, FIELD(show_reachable) },
+	{ "show-possibly-lost", remember, YES_NO, FIELD(show_possible) },
+	{ "xml", remember, YES_NO, FIELD(xml) },
+	{ "error-exitcode", set_option, .text = "EXIT_CODE" },
+	{ "num-callers", set_option, .text = "DEPTH" },
+	{ "trace-children-skip", set_option, .text = "SKIP" },
+	{ "extra-debuginfo-path", set_option, .text = "DEBUG_DIRS" },
+	{ "gen-suppressions", set_switch, "|no|yes|all|", "GEN_SUPPRESSIONS" },
+	{ "trace-children", set_children, YES_NO },
+	{ "log-fd", set_descriptor },
+	{ "log-file", set_file, .offset = offsetof(struct valgrind_request, log_file) },
+	{ "xml-file", set_file, .offset = offsetof(struct valgrind_request, xml_file) },
+	{ "track-origins", give_notice, .text = UNDEFINED },
+	{ "undef-value-errors", give_notice, .text = UNDEFINED },
+	{ "expensive-definedness-checks", give_notice, .text = UNDEFINED },
+	{ "malloc-fill", give_notice, .text = UNDEFINED },
+	{ "partial-loads-ok", give_notice, .text = UNDEFINED },
+	{ "track-fds", give_notice, .text = "file descriptors" },
+	{ "free-fill", give_notice, .text = "the use of freed blocks without --guard" },
+	{ "freelist-vol", give_notice, .text = "the use of freed blocks without --guard" },
+	{ "redzone-size", give_notice, .text = "overflows without --guard" },
+	{ "show-realloc-size-zero", give_notice, .text = "the sizes given to realloc" },
+	{ "exit-on-first-error" },
+	{ "child-silent-after-fork" },
+	{ "default-suppressions" },
+	{ "demangle" },
+	{ "error-limit" },
+	{ "error-markers" },
+	{ "fair-sched" },
+	{ "fullpath-after" },
+	{ "keep-debuginfo" },
+	{ "keep-stacktraces" },
+	{ "leak-check-heuristics" },
+	{ "leak-resolution" },
+	{ "main-stacksize" },
+	{ "max-stackframe" },
+	{ "max-threads" },
+	{ "read-inline-info" },
+	{ "read-var-info" },
+	{ "run-cxx-freeres" },
+	{ "run-libc-freeres" },
+	{ "show-below-main" },
+	{ "show-error-list" },
+	{ "show-mismatched-frees" },
+	{ "sim-hints" },
+	{ "smc-check" },
+	{ "soname-synonyms" },
+	{ "time-stamp" },
+	{ "verbose" },
+	{ "vgdb" },
+	{ "xml-user-comment" },
+};
+
+static const struct valgrind_flag *find(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		if (strcmp(table[i].name, name) == 0)
+			return &table[i];
+	return NULL;
+}
+
+static bool is_choice(const struct valgrind_flag *flag, const char *value)
+{
+	g_autofree char *lower = g_ascii_strdown(value, -1);
+	g_autofree char *wanted = g_strconcat("|", lower, "|", NULL);
+
+	return !flag->choices || (!strchr(value, '|') && strstr(flag->choices, wanted));
+}
+
+bool valgrind_flags_know(const char *name, const char *value)
+{
+	const struct valgrind_flag *flag = find(name);
+
+	/* A flag that both tools have is Valgrind's only with one of its values. */
+	return flag && (!option_named(name) || (value && is_choice(flag, value)));
+}
+
+bool valgrind_flags_take(struct valgrind_flags *flags, const char *name, const char *value, GError **error)
+{
+	const struct valgrind_flag *flag = find(name);
+
+	flags->given = true;
+	if (!flag->handler)
+		return true;
+	if (!value || !*value)
+		return message_fail(error, "--%s needs a value after '='", name);
+	if (!is_choice(flag, value))
+		return message_fail(error, "--%s: '%.40s' is not one of %.*s", name, value,
+				    (int)strlen(flag->choices) - 2, flag->choices + 1);
+	return flag->handler(flags, flag, value, error);
+}
+
+/* Replaces `*kinds` by a list such as "definite,possible", if there is one. */
+static bool parse_kinds(const char *flag, const char *list, unsigned *kinds, GError **error)
+{
+	g_autofree struct options *parsed = g_new(struct options, 1);
+	char cause[512];
+	struct text text = TEXT_OVER(cause);
+
+	if (!list)
+		return true;
+	if (!options_set(parsed, option_named("SHOW"), list, NULL, &text))
+		return message_fail(error, "--%s: %s", flag, cause);
+	*kinds = parsed->show;
+	return true;
+}
+
+/* Valgrind reports heap errors whatever is said about leaks. leaktrace's own flag or variable has the last word. */
+static bool set_kinds(struct invocation *invocation, const char *name, unsigned kinds, GError **error)
+{
+	const struct option_spec *spec = option_named(name);
+	g_autoptr(GString) list = g_string_new("errors");
+
+	for (const struct option_word *word = spec->words; word->value < FINDING_ERRORS; word++)
+		if (kinds & word->value)
+			g_string_append_printf(list, ",%s", word->word);
+	return invocation_is_set(invocation, spec) || invocation_set(invocation, spec, list->str, name, error);
+}
+
+static unsigned switched(unsigned kinds, const char *value, unsigned members)
+{
+	if (!value)
+		return kinds;
+	return is(value, "yes") ? kinds | members : kinds & ~members;
+}
+
+static bool apply_kinds(const struct valgrind_flags *flags, GError **error)
+{
+	bool full = is(flags->leak_check, "full") || is(flags->leak_check, "yes"), off = flags->leak_check && !full;
+	unsigned gated = FINDING_DEFINITE | FINDING_INDIRECT | (full && flags->stands_in ? FINDING_POSSIBLE : 0);
+	unsigned shown = FINDING_DEFINITE | FINDING_POSSIBLE | (flags->stands_in ? 0 : FINDING_INDIRECT);
+
+	if (!parse_kinds("errors-for-leak-kinds", flags->error_kinds, &gated, error) ||
+	    !parse_kinds("show-leak-kinds", flags->shown_kinds, &shown, error))
+		return false;
+	shown = switched(shown, flags->show_reachable, FINDING_REACHABLE | FINDING_INDIRECT);
+	shown = switched(shown, flags->show_possible, FINDING_POSSIBLE);
+	return set_kinds(flags->invocation, "FAIL_ON", off ? 0 : gated, error) &&
+	       set_kinds(flags->invocation, "SHOW", off ? 0 : shown, error);
+}
+
+bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
+{
+	struct invocation *invocation = flags->invocation;
+	struct valgrind_request *request = &invocation->valgrind;
+	const struct option_spec *exit_code = option_named("EXIT_CODE");
+
+	if (!flags->given)
+		return true;
+	if (is(flags->xml, "yes") && !request->xml_file)
+		return message_fail(error, "--xml=yes needs --xml-file=FILE");
+	if (is(flags->xml, "no"))
+		g_clear_pointer(&request->xml_file, g_free);
+	request->given |= flags->stands_in || request->log_file;
+	/* The profile tells the C library's own reachable blocks, which Valgrind's summaries leave out, from the rest.
+	 */
+	if (request->given && !invocation_set(invocation, option_named("PROFILE"), "on", "profile", error))
+		return false;
+	if (flags->stands_in && !invocation_is_set(invocation, exit_code) &&
+	    !invocation_set(invocation, exit_code, "0", "error-exitcode", error))
+		return false;
+	return apply_kinds(flags, error);
+}

@@ -1,0 +1,19 @@
+/* Valgrind's flags, translated into options. docs/migrating.md lists them. */
+#pragma once
+
+#include "tool/commands/invocation.h"
+
+/* Some flags only make sense together, so they are collected first. The strings are the command line's. */
+struct valgrind_flags {
+	struct invocation *invocation;
+	bool stands_in; /* for the word `valgrind`: then Valgrind's defaults and wording apply */
+	bool given;
+	const char *leak_check, *error_kinds, *shown_kinds, *show_reachable, *show_possible, *xml;
+};
+
+/* `value` is NULL if the flag has no '='. */
+bool valgrind_flags_know(const char *name, const char *value);
+bool valgrind_flags_take(struct valgrind_flags *flags, const char *name, const char *value, GError **error);
+
+/* After the last flag. */
+bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error);

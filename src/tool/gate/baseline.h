@@ -1,0 +1,58 @@
+/* The known leaks: their file, and the comparison of a run with them. docs/baselines.md describes the format. */
+#pragma once
+
+#include "tool/gate/fingerprint.h"
+
+#include <stdio.h>
+
+enum { BASELINE_VERSION = 1 };
+
+/* Which block of a lost cycle is the definite one is chance, so definite and indirect leaks count together. */
+enum baseline_class { CLASS_LOST, CLASS_POSSIBLE, CLASS_REACHABLE, BASELINE_CLASSES };
+
+extern const char *const baseline_class_names[BASELINE_CLASSES];
+
+#define BASELINE_ANY UINT64_MAX
+
+/* A line of the file, or what a run leaked at one site. */
+struct baseline_entry {
+	const struct fingerprint *fingerprint;
+	enum baseline_class class;
+	struct trace_amount amount; /* in the file, either may be BASELINE_ANY */
+	char *comments_before, *comment_after;
+	struct baseline_entry *match; /* in the other baseline of a comparison, or NULL */
+};
+
+struct baseline {
+	GPtrArray *entries;
+	GHashTable *index;
+	char *closing_comments;
+};
+
+struct baseline *baseline_new(void);
+void baseline_free(struct baseline *baseline);
+
+enum baseline_class baseline_class_of(enum leak_kind kind);
+
+/* Whether FAIL_ON names a kind of this class. */
+bool baseline_class_is_gated(enum baseline_class class, unsigned fail_on);
+
+struct baseline_entry *baseline_find(const struct baseline *baseline, const struct fingerprint *fingerprint,
+				     enum baseline_class class);
+
+/* Finds the entry, or adds it with nothing counted. */
+struct baseline_entry *baseline_enter(struct baseline *baseline, const struct fingerprint *fingerprint,
+				      enum baseline_class class);
+
+/* Sets the `match` of the entries on both sides. */
+void baseline_compare(struct baseline *known, struct baseline *found);
+
+/* By how much a site that was found exceeds its match; all of it if there is none. */
+struct trace_amount baseline_excess(const struct baseline_entry *found);
+
+/* After a comparison: what was found, with the comments, "any" counts and ungated classes of what was known. */
+struct baseline *baseline_updated(const struct baseline *known, const struct baseline *found, unsigned fail_on);
+
+/* baseline_file.c */
+struct baseline *baseline_read(const char *path, struct fingerprints *fingerprints, GError **error);
+void baseline_write(FILE *out, const void *baseline);

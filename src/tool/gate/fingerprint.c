@@ -1,0 +1,125 @@
+#include "tool/gate/fingerprint.h"
+
+#include "tool/base/message.h"
+#include "tool/symbols/names.h"
+
+#include <string.h>
+
+/* Keeps a baseline's lines well within what its reader takes. */
+enum { NAME_LIMIT = 1000 };
+
+struct fingerprints {
+	struct contexts *contexts;
+	GHashTable *by_functions, *by_context;
+	GHashTable *names; /* by a frame's name, or by its module if it has none */
+};
+
+static void free_fingerprint(void *fingerprint)
+{
+	g_free(((struct fingerprint *)fingerprint)->functions);
+	g_free(fingerprint);
+}
+
+struct fingerprints *fingerprints_new(struct contexts *contexts)
+{
+	struct fingerprints *fingerprints = g_new(struct fingerprints, 1);
+
+	*fingerprints = (struct fingerprints){
+		.contexts = contexts,
+		.by_functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_fingerprint),
+		.by_context = g_hash_table_new(NULL, NULL),
+		.names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	};
+	return fingerprints;
+}
+
+void fingerprints_free(struct fingerprints *fingerprints)
+{
+	g_hash_table_unref(fingerprints->by_functions);
+	g_hash_table_unref(fingerprints->by_context);
+	g_hash_table_unref(fingerprints->names);
+	g_free(fingerprints);
+}
+
+const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerprints, const char *functions)
+{
+	struct fingerprint *fingerprint = g_hash_table_lookup(fingerprints->by_functions, functions);
+
+	if (!fingerprint) {
+		g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, functions, -1);
+
+		fingerprint = g_new(struct fingerprint, 1);
+		g_strlcpy(fingerprint->digits, hash, sizeof fingerprint->digits);
+		fingerprint->functions = g_strdup(functions);
+		g_hash_table_insert(fingerprints->by_functions, fingerprint->functions, fingerprint);
+	}
+	return fingerprint;
+}
+
+/* A function without a name goes by its module's, without the version. */
+static char *spell(const struct frame *frame)
+{
+	const char *module = frame->module ? frame->module->name : "unknown", *version = strstr(module, ".so.");
+	g_autofree char *name = frame->name ? names_portable(frame->name) : NULL;
+
+	if (!name || !*name) {
+		g_free(name);
+		name = g_strdup_printf(
+			"[%.*s]", (int)(version ? (size_t)(version - module) + strlen(".so") : strlen(module)), module);
+	}
+	name[MIN(strlen(name), NAME_LIMIT)] = '\0';
+	/* In a baseline, '#' starts a comment. */
+	return g_strstrip(g_strdelimit(message_printable(name), "#", '_'));
+}
+
+static const char *name_of(struct fingerprints *fingerprints, const struct frame *frame)
+{
+	void *key = frame->name ? (void *)frame->name : (void *)frame->module;
+	char *name = g_hash_table_lookup(fingerprints->names, key);
+
+	if (!name) {
+		name = spell(frame);
+		g_hash_table_insert(fingerprints->names, key, name);
+	}
+	return name;
+}
+
+/* Without debug information, only its name tells that a template came from the C++ library. */
+static bool is_own(const struct frame *frame)
+{
+	return !frame->system && !(frame->name && (g_str_has_prefix(frame->name, "std::") ||
+						   g_str_has_prefix(frame->name, "__gnu_cxx::")));
+}
+
+/* A name counts once, so that the depth of a recursion, and the halves of a split function, make no difference. */
+static void collect_names(struct fingerprints *fingerprints, const GPtrArray *frames, bool only_own, GPtrArray *names)
+{
+	for (unsigned i = 0; i < frames->len && names->len < FINGERPRINT_FUNCTIONS; i++) {
+		const char *name =
+			!only_own || is_own(frames->pdata[i]) ? name_of(fingerprints, frames->pdata[i]) : NULL;
+
+		if (name && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+			g_ptr_array_add(names, (char *)name);
+	}
+}
+
+const struct fingerprint *fingerprints_of_context(struct fingerprints *fingerprints, const struct context *context)
+{
+	const struct fingerprint *fingerprint = g_hash_table_lookup(fingerprints->by_context, context);
+
+	if (fingerprint)
+		return fingerprint;
+	g_autoptr(GPtrArray) frames = contexts_whole_stack(fingerprints->contexts, context, false);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	collect_names(fingerprints, frames, true, names);
+	if (!names->len)
+		collect_names(fingerprints, frames, false, names);
+	g_ptr_array_add(names, NULL);
+
+	g_autofree char *functions = g_strjoinv(FINGERPRINT_SEPARATOR, (char **)names->pdata);
+
+	fingerprint = fingerprints_of_functions(fingerprints, *functions ? functions : "[unknown]");
+	g_hash_table_insert(fingerprints->by_context, (void *)context, (void *)fingerprint);
+	return fingerprint;
+}

@@ -1,0 +1,24 @@
+/*
+ * What identifies an allocation site from one build to the next: the names of the innermost few functions of the
+ * user's own code. Lines, addresses, directories, the system's frames and the heap function are left out, since
+ * editing, linking and optimising change them all. DEPTH and EXCLUDE have no part in it.
+ */
+#pragma once
+
+#include "tool/model/context.h"
+
+#define FINGERPRINT_SEPARATOR " < "
+
+enum { FINGERPRINT_FUNCTIONS = 8, FINGERPRINT_DIGITS = 16 };
+
+struct fingerprint {
+	char digits[FINGERPRINT_DIGITS + 1]; /* a hash of `functions` */
+	char *functions;                     /* "xmalloc < read_line < main" */
+};
+
+struct fingerprints *fingerprints_new(struct contexts *contexts);
+void fingerprints_free(struct fingerprints *fingerprints);
+
+/* Equal fingerprints are the same pointer. */
+const struct fingerprint *fingerprints_of_context(struct fingerprints *fingerprints, const struct context *context);
+const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerprints, const char *functions);

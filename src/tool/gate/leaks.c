@@ -1,0 +1,237 @@
+/* From the model's holdings to the leaks that a report lists. */
+#include "tool/gate/report.h"
+
+#include "tool/base/table.h"
+
+#include <string.h>
+
+struct collector {
+	struct report *report;
+	GHashTable *leaks;   /* by kind, status and stack */
+	GHashTable *parts;   /* by holder and leak */
+	GHashTable *holders; /* the definite leak that a holding is or hangs from */
+	GHashTable *sampled; /* the kinds and direct callers that a sampled stack stands for */
+};
+
+static bool is_language_runtime(const struct module *module)
+{
+	static const char *const names[] = { "libc.so", "ld-linux", "libstdc++.so", "libc++abi.so", "libgcc_s.so" };
+
+	for (size_t i = 0; module && i < G_N_ELEMENTS(names); i++)
+		if (g_str_has_prefix(module->name, names[i]))
+			return true;
+	return false;
+}
+
+/* Stream buffers, locales, the pool for exceptions: no program can free them. It can close a FILE, though. */
+static bool is_reserve(const struct report *report, const struct holding *holding)
+{
+	const struct context *caller = holding->context->caller;
+	const struct holding *top = holding;
+
+	if (holding->kind != LEAK_REACHABLE || !caller || !is_language_runtime(caller->location->module))
+		return false;
+	while (top->parent)
+		top = top->parent;
+	if (!top->root || (top->root->kind != ROOT_LOADER && !is_language_runtime(top->root->module)))
+		return false;
+	const struct frames *frames = contexts_frames(report->evidence.model->contexts, caller);
+	const char *name = frames->count ? frames->frame[frames->count - 1].name : NULL;
+
+	return !name || !(strstr(name, "fopen") || strstr(name, "fdopen") || strstr(name, "popen"));
+}
+
+static bool is_among(const struct holding *holding, unsigned findings)
+{
+	return !holding->suppression && findings & 1U << holding->kind;
+}
+
+static void list_fixed(struct report *report)
+{
+	const GPtrArray *entries = report->evidence.baseline->entries;
+
+	for (unsigned i = 0; i < entries->len; i++) {
+		struct baseline_entry *entry = entries->pdata[i];
+
+		if (!entry->match && baseline_class_is_gated(entry->class, report->options->fail_on))
+			g_ptr_array_add(report->fixed, entry);
+	}
+}
+
+void leaks_compare_with_baseline(struct report *report)
+{
+	const struct evidence *evidence = &report->evidence;
+	const GPtrArray *holdings = evidence->model->profile->holdings;
+	unsigned reserves =
+		evidence->wants_reserve ? FINDING_ALL : report->options->fail_on | options_shown(report->options);
+
+	if (evidence->baseline || evidence->wants_sites)
+		report->sites = baseline_new();
+	for (unsigned i = 0; i < holdings->len; i++) {
+		const struct holding *holding = holdings->pdata[i];
+
+		if (is_among(holding, reserves) && is_reserve(report, holding))
+			amount_add(&report->reserve, holding->amount);
+		else if (report->sites && is_among(holding, report->options->fail_on))
+			amount_add(&baseline_enter(report->sites,
+						   fingerprints_of_context(evidence->fingerprints, holding->context),
+						   baseline_class_of(holding->kind))
+					    ->amount,
+				   holding->amount);
+	}
+	if (!evidence->baseline)
+		return;
+	baseline_compare(evidence->baseline, report->sites);
+	for (unsigned i = 0; i < report->sites->entries->len; i++) {
+		const struct baseline_entry *site = report->sites->entries->pdata[i];
+
+		amount_add(&report->known, amount_less(site->amount, baseline_excess(site)));
+	}
+	if (report->gated && !report->unchecked_process)
+		list_fixed(report);
+}
+
+static void classify(const struct report *report, const struct holding *holding, struct leak *leak)
+{
+	leak->fingerprint = fingerprints_of_context(report->evidence.fingerprints, holding->context);
+	if (is_reserve(report, holding)) {
+		leak->status = STATUS_RESERVE;
+		return;
+	}
+	if (!report->evidence.baseline)
+		return;
+	leak->site = baseline_find(report->sites, leak->fingerprint, baseline_class_of(leak->kind));
+	if (leak->site && leak->site->match)
+		leak->status = baseline_excess(leak->site).blocks ? STATUS_GROWN : STATUS_KNOWN;
+	else if (!leak->site &&
+		 baseline_find(report->evidence.baseline, leak->fingerprint, baseline_class_of(leak->kind)))
+		leak->status = STATUS_KNOWN;
+}
+
+static struct leak *leak_of(struct collector *collector, const struct holding *holding)
+{
+	struct report *report = collector->report;
+	struct leak wanted = { .kind = holding->kind,
+			       .context = holding->context,
+			       .stack = contexts_stack(report->evidence.model->contexts, holding->context) };
+
+	classify(report, holding, &wanted);
+
+	struct key key = KEY(wanted.kind, wanted.status, wanted.stack);
+	struct leak *leak = table_find(collector->leaks, key);
+
+	if (!leak) {
+		leak = table_put(collector->leaks, key, g_memdup2(&wanted, sizeof wanted));
+		leak->parts = g_ptr_array_new_with_free_func(g_free);
+		g_ptr_array_add(report->all_leaks, leak);
+	} else if (strcmp(wanted.fingerprint->digits, leak->fingerprint->digits) < 0) {
+		/* DEPTH or EXCLUDE has merged sites. Which one stands for them must not depend on their order. */
+		leak->fingerprint = wanted.fingerprint;
+	}
+	return leak;
+}
+
+static struct key direct_caller_key(const struct holding *holding)
+{
+	return KEY(holding->kind, holding->context->caller ? holding->context->caller->location : NULL);
+}
+
+/* An unsampled block is listed by its direct caller, exactly, unless an estimate already stands for it. */
+static struct trace_amount listed_amount(const struct collector *collector, const struct holding *holding)
+{
+	if (!contexts_is_unsampled(holding->context))
+		return collector->report->sample ? holding->estimate : holding->amount;
+	return table_find(collector->sampled, direct_caller_key(holding)) ? (struct trace_amount){ 0 }
+									  : holding->amount;
+}
+
+static void add_part(struct collector *collector, struct leak *holder, const struct leak *leak,
+		     struct trace_amount amount)
+{
+	struct leak_part *part = table_find(collector->parts, KEY(holder, leak));
+
+	if (!part) {
+		part = table_put(collector->parts, KEY(holder, leak), g_new0(struct leak_part, 1));
+		part->leak = leak;
+		g_ptr_array_add(holder->parts, part);
+	}
+	amount_add(&part->amount, amount);
+	amount_add(&holder->held, amount);
+}
+
+static void add_holding(struct collector *collector, const struct holding *holding, unsigned kinds)
+{
+	struct leak *holder =
+		holding->kind == LEAK_INDIRECT ? g_hash_table_lookup(collector->holders, holding->parent) : NULL;
+	struct trace_amount amount = listed_amount(collector, holding);
+
+	if (is_among(holding, kinds) && amount.blocks) {
+		struct leak *leak = leak_of(collector, holding);
+
+		amount_add(&leak->amount, amount);
+		leak->estimated |= memcmp(&amount, &holding->amount, sizeof amount) != 0;
+		witnesses_merge(&leak->witnesses, &holding->witnesses);
+		if (holder)
+			add_part(collector, holder, leak, amount);
+		else if (holding->kind == LEAK_DEFINITE)
+			holder = leak;
+	}
+	if (holder)
+		g_hash_table_insert(collector->holders, (void *)holding, holder);
+}
+
+static int compare_leaks(const struct leak *left, struct trace_amount left_amount, const struct leak *right,
+			 struct trace_amount right_amount)
+{
+	if (left_amount.bytes != right_amount.bytes)
+		return table_descending(left_amount.bytes, right_amount.bytes);
+	if (left_amount.blocks != right_amount.blocks)
+		return table_descending(left_amount.blocks, right_amount.blocks);
+	if (left->kind != right->kind)
+		return (int)left->kind - (int)right->kind;
+	return strcmp(left->fingerprint->functions, right->fingerprint->functions);
+}
+
+static int by_size(const void *first, const void *second)
+{
+	const struct leak *left = *(void *const *)first, *right = *(void *const *)second;
+
+	return compare_leaks(left, left->amount, right, right->amount);
+}
+
+static int by_part_size(const void *first, const void *second)
+{
+	const struct leak_part *left = *(void *const *)first, *right = *(void *const *)second;
+
+	return compare_leaks(left->leak, left->amount, right->leak, right->amount);
+}
+
+void leaks_collect(struct report *report)
+{
+	const GPtrArray *holdings = report->evidence.model->profile->holdings;
+	g_autoptr(GHashTable) leaks = table_new(NULL);
+	g_autoptr(GHashTable) parts = table_new(NULL);
+	g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) sampled = table_new(NULL);
+	struct collector collector = { report, leaks, parts, holders, sampled };
+	unsigned shown = options_shown(report->options);
+
+	for (unsigned i = 0; report->sample && i < holdings->len; i++) {
+		struct holding *holding = holdings->pdata[i];
+
+		if (!holding->suppression && holding->estimate.blocks && !contexts_is_unsampled(holding->context))
+			table_put(sampled, direct_caller_key(holding), holding);
+	}
+	/* A definite leak says what hangs from it, even if indirect leaks are not listed on their own. */
+	for (unsigned i = 0; i < holdings->len; i++)
+		add_holding(&collector, holdings->pdata[i],
+			    shown & FINDING_DEFINITE ? shown | FINDING_INDIRECT : shown);
+	for (unsigned i = 0; i < report->all_leaks->len; i++) {
+		struct leak *leak = report->all_leaks->pdata[i];
+
+		g_ptr_array_sort(leak->parts, by_part_size);
+		if (shown & 1U << leak->kind)
+			g_ptr_array_add(report->leaks, leak);
+	}
+	g_ptr_array_sort(report->leaks, by_size);
+}

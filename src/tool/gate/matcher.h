@@ -1,0 +1,18 @@
+/*
+ * Matches stacks against suppression entries. The entries form a trie of steps that a stack walks once, so the cost
+ * hardly depends on their number.
+ */
+#pragma once
+
+#include "tool/gate/suppression.h"
+#include "tool/model/context.h"
+
+/* `entries` must outlive the matcher. */
+struct matcher *matcher_new(const GPtrArray *entries, struct contexts *contexts);
+void matcher_free(struct matcher *matcher);
+
+/* An entry with one of `targets` that matches the stack, or NULL. It is marked as used. */
+const struct suppression *matcher_find(struct matcher *matcher, const struct context *context, unsigned targets);
+
+/* What Valgrind calls a heap function's frame. */
+const char *matcher_valgrind_name(enum heap_function function);

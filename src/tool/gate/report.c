@@ -1,0 +1,215 @@
+#include "tool/gate/report.h"
+
+#include "tool/base/table.h"
+#include "tool/base/wording.h"
+
+const char *const verdict_names[VERDICTS] = { "pass", "fail", "unchecked" };
+
+static void add_summary(struct trace_summary *sum, const struct trace_summary *summary)
+{
+	amount_add(&sum->allocated, summary->allocated);
+	amount_add(&sum->freed, summary->freed);
+	sum->allocator_in_use += summary->allocator_in_use;
+	sum->allocator_active += summary->allocator_active;
+	sum->allocator_resident += summary->allocator_resident;
+	sum->allocator_retained += summary->allocator_retained;
+	sum->guarded += summary->guarded;
+	sum->unguarded += summary->unguarded;
+	sum->shortened_stacks += summary->shortened_stacks;
+	sum->verified_stacks += summary->verified_stacks;
+}
+
+static void add_process(struct report *report, const struct process *process)
+{
+	report->gated++;
+	add_summary(&report->summary, &process->summary);
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		amount_add(&report->totals.kinds[kind], process->totals.kinds[kind]);
+	amount_add(&report->totals.suppressed, process->totals.suppressed);
+	report->sample = MAX(report->sample, process->record.sample);
+	if (process->traced && (!report->peak_process || process->summary.peak.bytes > report->summary.peak.bytes)) {
+		report->peak_process = process;
+		report->summary.peak = process->summary.peak;
+	}
+	if (process->state == PROCESS_UNCHECKED && !report->unchecked_process)
+		report->unchecked_process = process;
+}
+
+static void add_processes(struct report *report)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		if (process_is_gated(processes->pdata[i]))
+			add_process(report, processes->pdata[i]);
+		else
+			report->left_out++;
+	}
+}
+
+static void add_fault(struct report *report, GHashTable *faults, const struct heap_error *error)
+{
+	struct contexts *contexts = report->evidence.model->contexts;
+	const struct context *place = error->stack ? error->stack : error->allocated;
+	struct key key = KEY(error->record.kind, contexts_stack(contexts, place));
+	struct fault *fault = table_find(faults, key);
+
+	if (!fault) {
+		fault = table_put(faults, key, g_new(struct fault, 1));
+		*fault = (struct fault){ .first = error,
+					 .stack = contexts_stack(contexts, error->stack),
+					 .allocated = contexts_stack(contexts, error->allocated),
+					 .freed = contexts_stack(contexts, error->freed),
+					 .fingerprint = fingerprints_of_context(report->evidence.fingerprints, place) };
+		g_ptr_array_add(report->faults, fault);
+	}
+	fault->count += error->record.count;
+	report->error_count += error->record.count;
+	witnesses_merge(&fault->witnesses, &error->witnesses);
+}
+
+static void collect_faults(struct report *report)
+{
+	const GPtrArray *errors = report->evidence.model->profile->errors;
+	g_autoptr(GHashTable) faults = table_new(NULL);
+
+	for (unsigned i = 0; i < errors->len; i++)
+		if (!((struct heap_error *)errors->pdata[i])->suppression)
+			add_fault(report, faults, errors->pdata[i]);
+}
+
+static struct suppression_use *use_of(struct report *report, GHashTable *uses, const struct suppression *entry)
+{
+	struct suppression_use *use = g_hash_table_lookup(uses, entry);
+
+	if (!use) {
+		use = g_new0(struct suppression_use, 1);
+		use->entry = entry;
+		g_hash_table_insert(uses, (void *)entry, use);
+		g_ptr_array_add(report->used_suppressions, use);
+	}
+	return use;
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+	return table_descending((*(struct suppression_use *const *)left)->amount.bytes,
+				(*(struct suppression_use *const *)right)->amount.bytes);
+}
+
+static void tally_suppressions(struct report *report)
+{
+	const struct profile *profile = report->evidence.model->profile;
+	g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
+
+	for (unsigned i = 0; i < profile->holdings->len; i++) {
+		const struct holding *holding = profile->holdings->pdata[i];
+
+		if (holding->suppression)
+			amount_add(&use_of(report, uses, holding->suppression)->amount, holding->amount);
+	}
+	for (unsigned i = 0; i < profile->errors->len; i++) {
+		const struct heap_error *error = profile->errors->pdata[i];
+
+		if (error->suppression) {
+			use_of(report, uses, error->suppression)->errors += error->record.count;
+			report->suppressed_errors += error->record.count;
+		}
+	}
+	g_ptr_array_sort(report->used_suppressions, by_bytes);
+}
+
+static void copy_notices(struct report *report, const GPtrArray *notices)
+{
+	for (unsigned i = 0; i < notices->len; i++)
+		g_ptr_array_add(report->notices, g_strdup(notices->pdata[i]));
+}
+
+static bool lacks_reachable_stacks(const struct report *report)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+
+	for (unsigned i = 0; options_shown(report->options) & FINDING_REACHABLE && i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+
+		if (process_is_gated(process) && process->totals.kinds[LEAK_REACHABLE].blocks &&
+		    !(process->record.flags & PROCESS_REACHABLE))
+			return true;
+	}
+	return false;
+}
+
+static void collect_notices(struct report *report)
+{
+	const struct model *model = report->evidence.model;
+	GPtrArray *notices = report->notices;
+
+	copy_notices(report, model->notices);
+	copy_notices(report, symbols_notices(model->symbols));
+	if (report->summary.unguarded)
+		g_ptr_array_add(notices,
+				g_strdup_printf("%s went unguarded because a limit was near; see GUARD_BUDGET, "
+						"GUARD_SAMPLE and GUARD_SIZES",
+						COUNT(report->summary.unguarded, "block")));
+	if (report->summary.shortened_stacks)
+		g_ptr_array_add(notices,
+				g_strdup_printf("the stacks of %s were shortened because the context tree was full",
+						COUNT(report->summary.shortened_stacks, "allocation")));
+	if (report->sample && report->evidence.suppressions->len)
+		g_ptr_array_add(notices,
+				g_strdup("with SAMPLE, suppressions see only the direct caller of most blocks"));
+	if (lacks_reachable_stacks(report))
+		g_ptr_array_add(notices,
+				g_strdup("reachable blocks were recorded without their stacks; run with --show all"));
+}
+
+static void free_leak(void *leak)
+{
+	g_ptr_array_unref(((struct leak *)leak)->parts);
+	g_free(leak);
+}
+
+struct report *report_new(const struct evidence *evidence)
+{
+	struct report *report = g_new(struct report, 1);
+
+	*report = (struct report){ .evidence = *evidence,
+				   .options = evidence->model->options,
+				   .leaks = g_ptr_array_new(),
+				   .faults = g_ptr_array_new_with_free_func(g_free),
+				   .used_suppressions = g_ptr_array_new_with_free_func(g_free),
+				   .fixed = g_ptr_array_new(),
+				   .notices = g_ptr_array_new_with_free_func(g_free),
+				   .all_leaks = g_ptr_array_new_with_free_func(free_leak) };
+	add_processes(report);
+	leaks_compare_with_baseline(report);
+	leaks_collect(report);
+	collect_faults(report);
+	tally_suppressions(report);
+	verdict_decide(report);
+	collect_notices(report);
+	return report;
+}
+
+void report_free(struct report *report)
+{
+	g_free(report->reason);
+	g_ptr_array_unref(report->leaks);
+	g_ptr_array_unref(report->faults);
+	g_ptr_array_unref(report->used_suppressions);
+	g_clear_pointer(&report->sites, baseline_free);
+	g_ptr_array_unref(report->fixed);
+	g_ptr_array_unref(report->notices);
+	g_ptr_array_unref(report->all_leaks);
+	g_free(report);
+}
+
+bool leak_is_accepted(const struct leak *leak)
+{
+	return leak->status == STATUS_KNOWN || leak->status == STATUS_RESERVE;
+}
+
+bool report_leak_fails(const struct report *report, const struct leak *leak)
+{
+	return report->leaks_fail && report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak);
+}

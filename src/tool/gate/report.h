@@ -1,0 +1,110 @@
+/* Everything that renderers say: the findings of the gated processes, symbolised and judged. */
+#pragma once
+
+#include "tool/gate/baseline.h"
+#include "tool/gate/suppression.h"
+#include "tool/model/model.h"
+
+enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_UNCHECKED, VERDICTS };
+
+extern const char *const verdict_names[VERDICTS];
+
+enum leak_status {
+	STATUS_NEW,
+	STATUS_GROWN,   /* the baseline has its site, with less */
+	STATUS_KNOWN,   /* the baseline covers it */
+	STATUS_RESERVE, /* reachable blocks that the C or C++ library keeps for itself; Valgrind has them freed */
+};
+
+/* All blocks of one kind and status with the same stack. */
+struct leak {
+	enum leak_kind kind;
+	enum leak_status status;
+	const struct stack *stack;
+	const struct context *context; /* one of those that have this stack */
+	const struct fingerprint *fingerprint;
+	const struct baseline_entry *site; /* what the run leaked at this fingerprint, if it was compared */
+	struct trace_amount amount;
+	bool estimated; /* scaled up from samples */
+	struct witnesses witnesses;
+
+	/* What hangs from a definite leak: the total, and a struct leak_part for each stack, largest first. */
+	struct trace_amount held;
+	GPtrArray *parts;
+};
+
+struct leak_part {
+	const struct leak *leak;
+	struct trace_amount amount;
+};
+
+/* All heap errors of one kind with the same stack. */
+struct fault {
+	const struct heap_error *first;
+	const struct stack *stack, *allocated, *freed; /* each may be NULL */
+	const struct fingerprint *fingerprint;
+	uint64_t count;
+	struct witnesses witnesses;
+};
+
+struct suppression_use {
+	const struct suppression *entry;
+	struct trace_amount amount;
+	uint64_t errors;
+};
+
+/* What a report is made from. */
+struct evidence {
+	struct model *model;
+	struct fingerprints *fingerprints;
+	const GPtrArray *suppressions; /* the entries of the files */
+	struct baseline *baseline;     /* or NULL */
+	bool wants_sites;              /* fill in `sites` even without a baseline */
+	bool wants_reserve;            /* count `reserve` even if reachable blocks are neither shown nor gated */
+	const struct process *command; /* the process that stands for the run; NULL if there is none at all */
+	int wait_status;               /* the command's; negative if it is unknown */
+	bool sets_status;              /* the verdict replaces the command's exit status */
+};
+
+struct report {
+	struct evidence evidence;
+	const struct options *options;
+
+	enum verdict verdict;
+	char *reason; /* why, as the last line gives it after "PASS: " */
+	bool leaks_fail, errors_fail, peak_fails;
+
+	/* Of the gated processes: sums, but for the peak, which is the highest one's. */
+	unsigned gated, left_out;
+	struct trace_summary summary;
+	struct totals totals;
+	const struct process *peak_process, *unchecked_process;
+	uint64_t sample; /* not 0 if figures by stack are estimates */
+
+	struct trace_amount known;   /* of what FAIL_ON names: covered by the baseline */
+	struct trace_amount charged; /* the rest of it, which the budget must cover */
+	struct trace_amount reserve; /* reachable, with STATUS_RESERVE */
+	uint64_t error_count, suppressed_errors;
+
+	GPtrArray *leaks;  /* of the kinds in SHOW, largest first */
+	GPtrArray *faults; /* all that are not suppressed, in the order found */
+	GPtrArray *used_suppressions;
+	struct baseline *sites; /* what the run leaked, as a baseline; NULL if nobody needs it */
+	GPtrArray *fixed;       /* the baseline's entries that the run did not meet */
+	GPtrArray *notices;
+
+	GPtrArray *all_leaks; /* private */
+};
+
+struct report *report_new(const struct evidence *evidence);
+void report_free(struct report *report);
+
+/* Whether a leak is among the reasons why the gate fails. */
+bool report_leak_fails(const struct report *report, const struct leak *leak);
+
+bool leak_is_accepted(const struct leak *leak);
+
+/* The steps of report_new(), in their order. */
+void leaks_compare_with_baseline(struct report *report);
+void leaks_collect(struct report *report);
+void verdict_decide(struct report *report);

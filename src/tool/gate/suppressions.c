@@ -1,0 +1,142 @@
+#include "tool/gate/suppressions.h"
+
+#include "tool/gate/matcher.h"
+
+#include <string.h>
+
+struct set {
+	GPtrArray *entries;
+	struct matcher *matcher;
+};
+
+struct suppressions {
+	struct contexts *contexts;
+	struct set *files;
+	GHashTable *built_in;   /* sets, by their text */
+	GHashTable *of_process; /* one of those */
+};
+
+static struct set *set_new(void)
+{
+	struct set *set = g_new0(struct set, 1);
+
+	set->entries = g_ptr_array_new_with_free_func((GDestroyNotify)suppression_free);
+	return set;
+}
+
+static void set_free(void *data)
+{
+	struct set *set = data;
+
+	g_clear_pointer(&set->matcher, matcher_free);
+	g_ptr_array_unref(set->entries);
+	g_free(set);
+}
+
+static bool adopt(void *self, const struct process *process, const char *text, GError **error)
+{
+	struct suppressions *suppressions = self;
+	struct set *set = g_hash_table_lookup(suppressions->built_in, text);
+
+	if (!set) {
+		struct lines lines;
+
+		set = set_new();
+		bool read = lines_over(&lines, "__lsan_default_suppressions()", text, strlen(text), error) &&
+			    suppression_read_all(&lines, set->entries, error);
+
+		lines_close(&lines);
+		if (!read) {
+			set_free(set);
+			return false;
+		}
+		g_hash_table_insert(suppressions->built_in, g_strdup(text), set);
+	}
+	g_hash_table_insert(suppressions->of_process, (void *)process, set);
+	return true;
+}
+
+static bool applies(void *self, const struct process *process)
+{
+	const struct suppressions *suppressions = self;
+
+	return suppressions->files->entries->len || g_hash_table_contains(suppressions->of_process, process);
+}
+
+static const struct suppression *match(struct suppressions *suppressions, const struct process *process,
+				       const struct context *context, unsigned targets)
+{
+	struct set *sets[] = { suppressions->files, g_hash_table_lookup(suppressions->of_process, process) };
+	const struct suppression *found = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sets) && context && !found; i++) {
+		if (!sets[i] || !sets[i]->entries->len)
+			continue;
+		if (!sets[i]->matcher)
+			sets[i]->matcher = matcher_new(sets[i]->entries, suppressions->contexts);
+		found = matcher_find(sets[i]->matcher, context, targets);
+	}
+	return found;
+}
+
+static const struct suppression *match_leak(void *self, const struct process *process, const struct context *site,
+					    enum leak_kind kind)
+{
+	return match(self, process, site, 1U << kind);
+}
+
+static const struct suppression *match_error(void *self, const struct process *process, const struct heap_error *error)
+{
+	return match(self, process, error->stack ? error->stack : error->allocated,
+		     error->record.access == ACCESS_RELEASE ? SUPPRESS_FREE : SUPPRESS_ACCESS);
+}
+
+static bool read_files(const char *list, GPtrArray *entries, GError **error)
+{
+	size_t length = 0;
+	bool read = true;
+
+	for (const char *item; read && (item = options_next_item(&list, &length));) {
+		g_autofree char *path = g_strndup(item, length);
+		struct lines lines;
+
+		read = lines_open(&lines, path, "the suppression file", error) &&
+		       suppression_read_all(&lines, entries, error);
+		lines_close(&lines);
+	}
+	return read;
+}
+
+struct suppressions *suppressions_attach(struct model *model, GError **error)
+{
+	struct suppressions *suppressions = g_new(struct suppressions, 1);
+
+	*suppressions =
+		(struct suppressions){ .contexts = model->contexts,
+				       .files = set_new(),
+				       .built_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, set_free),
+				       .of_process = g_hash_table_new(NULL, NULL) };
+	if (!read_files(model->options->suppressions, suppressions->files->entries, error)) {
+		suppressions_free(suppressions);
+		return NULL;
+	}
+	model->suppressor = (struct suppressor){ .self = suppressions,
+						 .adopt = adopt,
+						 .applies = applies,
+						 .match_leak = match_leak,
+						 .match_error = match_error };
+	return suppressions;
+}
+
+void suppressions_free(struct suppressions *suppressions)
+{
+	set_free(suppressions->files);
+	g_hash_table_unref(suppressions->built_in);
+	g_hash_table_unref(suppressions->of_process);
+	g_free(suppressions);
+}
+
+const GPtrArray *suppressions_entries(const struct suppressions *suppressions)
+{
+	return suppressions->files->entries;
+}

@@ -1,0 +1,221 @@
+/* The gate itself: pass, fail or unchecked, and the sentence that says why. */
+#include "tool/gate/report.h"
+
+#include "tool/base/wording.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+/* Each budget counts only if it is set; with neither, one block is too many. */
+static bool exceeds_budget(struct trace_amount charged, const struct options *options)
+{
+	if (!options->max_bytes && !options->max_blocks)
+		return charged.blocks || charged.bytes;
+	return (options->max_bytes && charged.bytes > options->max_bytes) ||
+	       (options->max_blocks && charged.blocks > options->max_blocks);
+}
+
+static const struct process *find_gated(const struct report *report, enum process_state state)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+
+		if (process_is_gated(process) && process->state == state)
+			return process;
+	}
+	return NULL;
+}
+
+G_GNUC_PRINTF(2, 3) static void add_clause(GString *reason, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_string_append(reason, reason->len ? "; " : "");
+	g_string_append_vprintf(reason, format, arguments);
+	va_end(arguments);
+}
+
+/* Adds why the result cannot be trusted, if it cannot. */
+static void explain_unchecked(const struct report *report, GString *reason)
+{
+	const struct process *process = report->unchecked_process, *command = report->evidence.command;
+	const struct process *faulted = find_gated(report, PROCESS_FAULTED);
+
+	if (process && strstr(process->reason, process_name(process)))
+		add_clause(reason, "%s", process->reason);
+	else if (process)
+		add_clause(reason, "%s (pid %d) could not be checked: %s", process_name(process), process->pid,
+			   process->reason);
+	else if (!command)
+		add_clause(reason, "no process left a trace");
+	else if (command->state == PROCESS_KILLED &&
+		 (process_is_gated(command) || !find_gated(report, PROCESS_CHECKED)))
+		add_clause(reason, "%s was killed before it could be checked", process_name(command));
+	else if (faulted && !report->errors_fail)
+		add_clause(reason, "a guard fault ended %s before its leak check", process_name(faulted));
+	else if (report->sample && report->sites)
+		add_clause(reason, "a baseline needs every stack, and these were sampled; run without SAMPLE");
+}
+
+/* "app", or "12 processes" */
+static char *subject_of(const struct report *report)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+	const struct process *last = NULL;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+
+		if (process_is_gated(process) &&
+		    (process->state == PROCESS_CHECKED || process->state == PROCESS_FAULTED)) {
+			last = process;
+			count++;
+		}
+	}
+	return g_strdup(count == 1 ? process_name(last) : COUNT(count, "process"));
+}
+
+static void add_budget(const struct report *report, GString *reason)
+{
+	const struct options *options = report->options;
+	bool bytes = options->max_bytes && (!report->leaks_fail || report->charged.bytes > options->max_bytes);
+	bool blocks = options->max_blocks && (!report->leaks_fail || report->charged.blocks > options->max_blocks);
+
+	if (bytes || blocks)
+		g_string_append(reason, report->leaks_fail ? ", over the budget of " : ", within the budget of ");
+	if (bytes)
+		g_string_append_printf(reason, "%s (MAX_BYTES)%s", COUNT(options->max_bytes, "byte"),
+				       blocks ? " and " : "");
+	if (blocks)
+		g_string_append_printf(reason, "%s (MAX_BLOCKS)", COUNT(options->max_blocks, "block"));
+}
+
+static void explain_leaks(const struct report *report, const char *subject, GString *reason)
+{
+	bool reachable = report->options->fail_on & FINDING_REACHABLE && report->totals.kinds[LEAK_REACHABLE].blocks;
+
+	add_clause(reason, "%s in %s %s by %s%s", COUNT(report->charged.bytes, "byte"),
+		   COUNT(report->charged.blocks, "block"), reachable ? "leaked or left reachable" : "leaked", subject,
+		   report->evidence.baseline ? " beyond the baseline" : "");
+	add_budget(report, reason);
+}
+
+static void explain_failures(const struct report *report, const char *subject, GString *reason)
+{
+	if (report->errors_fail) {
+		const struct fault *first = report->faults->pdata[0];
+
+		add_clause(reason, "%s (%s%s) in %s", COUNT(report->error_count, "heap error"),
+			   report->faults->len > 1 ? "first: " : "", error_kind_names[first->first->record.kind],
+			   subject);
+	}
+	if (report->leaks_fail)
+		explain_leaks(report, subject, reason);
+	if (report->peak_fails)
+		add_clause(reason, "the heap of %s peaked at %s, over the budget of %s (MAX_PEAK)",
+			   process_name(report->peak_process), COUNT(report->summary.peak.bytes, "byte"),
+			   COUNT(report->options->max_peak, "byte"));
+}
+
+static void explain_tolerated(const struct report *report, GString *reason)
+{
+	static const char *const adverbs[] = { "definitely", "indirectly", "possibly" };
+
+	for (int kind = 0; kind < LEAK_REACHABLE; kind++)
+		if (report->totals.kinds[kind].blocks && !(report->options->fail_on & 1U << kind))
+			add_clause(reason, "%s %s lost, which FAIL_ON leaves out",
+				   SIZE(report->totals.kinds[kind].bytes), adverbs[kind]);
+	if (report->error_count)
+		add_clause(reason, "%s, which FAIL_ON leaves out", COUNT(report->error_count, "heap error"));
+	if (report->known.blocks)
+		add_clause(reason, "%s known from the baseline", COUNT(report->known.blocks, "block"));
+	if (report->totals.suppressed.blocks)
+		add_clause(reason, "%s suppressed", COUNT(report->totals.suppressed.blocks, "block"));
+	if (report->suppressed_errors)
+		add_clause(reason, "%s suppressed", COUNT(report->suppressed_errors, "heap error"));
+	if (report->options->max_peak)
+		add_clause(reason, "the peak is within %s (MAX_PEAK)", SIZE(report->options->max_peak));
+}
+
+static uint64_t kibibytes(uint64_t bytes)
+{
+	return bytes / 1024 + (bytes % 1024 != 0);
+}
+
+static const char *pass_headline(const struct report *report)
+{
+	const struct trace_amount *kinds = report->totals.kinds;
+
+	if (report->known.blocks)
+		return "no new leaks";
+	return kinds[LEAK_DEFINITE].blocks || kinds[LEAK_INDIRECT].blocks ? "nothing that fails the gate" : "no leaks";
+}
+
+static void explain_pass(const struct report *report, const char *subject, GString *reason)
+{
+	if (!report->gated) {
+		add_clause(reason, "no process was gated: %s",
+			   report->options->only ? "ONLY matches none" : "SKIP matches all");
+		return;
+	}
+	if (report->charged.blocks)
+		explain_leaks(report, subject, reason);
+	else
+		add_clause(reason,
+			   "%s in %s (%" G_GUINT64_FORMAT " allocations, peak %" G_GUINT64_FORMAT
+			   " KiB, %" G_GUINT64_FORMAT " KiB still reachable)",
+			   pass_headline(report), subject, report->summary.allocated.blocks,
+			   kibibytes(report->summary.peak.bytes),
+			   kibibytes(report->totals.kinds[LEAK_REACHABLE].bytes));
+	explain_tolerated(report, reason);
+}
+
+static void explain_status(const struct report *report, GString *reason)
+{
+	int status = report->evidence.wait_status;
+
+	if (report->left_out && report->gated)
+		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
+	if (status < 0)
+		return;
+	if (WIFSIGNALED(status))
+		add_clause(reason, "the program died of signal %d (%s)", WTERMSIG(status),
+			   g_strsignal(WTERMSIG(status)));
+	else if (report->verdict == VERDICT_FAIL && report->evidence.sets_status && !report->options->exit_code)
+		add_clause(reason, "the exit status stays the program's own, %d", WEXITSTATUS(status));
+	else if (report->verdict != VERDICT_PASS)
+		add_clause(reason, "the program's own exit status was %d", WEXITSTATUS(status));
+}
+
+void verdict_decide(struct report *report)
+{
+	const struct options *options = report->options;
+	g_autofree char *subject = subject_of(report);
+	GString *reason = g_string_new(NULL);
+
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		if (options->fail_on & 1U << kind)
+			amount_add(&report->charged, report->totals.kinds[kind]);
+	report->charged = amount_less(report->charged, report->known);
+	if (options->fail_on & FINDING_REACHABLE)
+		report->charged = amount_less(report->charged, report->reserve);
+	report->leaks_fail = exceeds_budget(report->charged, options);
+	report->errors_fail = report->error_count && options->fail_on & FINDING_ERRORS;
+	report->peak_fails = options->max_peak && report->summary.peak.bytes > options->max_peak;
+
+	explain_unchecked(report, reason);
+	if (reason->len)
+		report->verdict = VERDICT_UNCHECKED;
+	else if (report->leaks_fail || report->errors_fail || report->peak_fails)
+		report->verdict = VERDICT_FAIL;
+	if (report->verdict == VERDICT_PASS)
+		explain_pass(report, subject, reason);
+	else
+		explain_failures(report, subject, reason);
+	explain_status(report, reason);
+	report->reason = g_string_free(reason, false);
+}

@@ -1,0 +1,71 @@
+/* The leaktrace command: finds the subcommand, parses its flags and runs it. */
+#include "tool/base/message.h"
+#include "tool/commands/commands.h"
+
+#include <errno.h>
+#include <string.h>
+
+static int dispatch(const struct command *command, char **arguments, unsigned style)
+{
+	g_autoptr(GError) error = NULL;
+	struct invocation *invocation = invocation_parse(arguments, command->flags, command->style | style, &error);
+	int status = 0;
+
+	if (!invocation)
+		return message_refuse(error);
+	if (invocation_flag(invocation, "help")) {
+		help_print_command(stdout, command);
+	} else if (invocation->operand_count < command->min_operands) {
+		message_print("too few arguments; usage: leaktrace %s [OPTIONS] %s", command->name, command->operands);
+		status = STATUS_UNCHECKED;
+	} else {
+		status = command->run(invocation);
+	}
+	invocation_free(invocation);
+	return status;
+}
+
+/* Without a subcommand, the arguments are what would follow the word `valgrind`. */
+static int run_bare(char **arguments)
+{
+	const char *first = arguments[0];
+	g_autofree char *program =
+		*first == '-' || strchr(first, '/') ? g_strdup(first) : g_find_program_in_path(first);
+
+	if (program)
+		return dispatch(commands_find("run"), arguments, INVOCATION_BARE);
+	message_print("'%.80s' is neither a command of leaktrace nor a program in PATH; see leaktrace --help", first);
+	return STATUS_UNCHECKED;
+}
+
+static int run(char **arguments)
+{
+	const char *first = arguments[0];
+
+	if (!first) {
+		help_print_overview(stderr);
+		return STATUS_UNCHECKED;
+	}
+	if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0) {
+		puts("leaktrace " LEAKTRACE_VERSION);
+		return 0;
+	}
+	if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
+		if (arguments[1] && commands_find(arguments[1]))
+			help_print_command(stdout, commands_find(arguments[1]));
+		else
+			help_print_overview(stdout);
+		return 0;
+	}
+	return commands_find(first) ? dispatch(commands_find(first), arguments + 1, 0) : run_bare(arguments);
+}
+
+int main(int count, char **arguments)
+{
+	int status = run(arguments + (count > 0));
+
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	message_print("cannot write to standard output: %s", g_strerror(errno));
+	return STATUS_UNCHECKED;
+}

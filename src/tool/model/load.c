@@ -1,0 +1,79 @@
+#include "tool/model/load.h"
+
+#include "tool/base/message.h"
+#include "tool/model/trace.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool at_end(FILE *file)
+{
+	return ungetc(getc(file), file) == EOF;
+}
+
+static bool load_stream(struct model *model, FILE *file, const char *name, FILE *copy, GError **error)
+{
+	do {
+		struct trace *trace = trace_read(file, name, error);
+
+		if (!trace)
+			return false;
+		bool copied =
+			!copy || (fwrite(trace->bytes->data, trace->bytes->len, 1, copy) == 1 && fflush(copy) == 0);
+		int cause = errno;
+
+		model_add_trace(model, trace);
+		trace_free(trace);
+		if (!copied)
+			return message_fail(error, "cannot keep a copy of %s for OUTPUT: %s", name, g_strerror(cause));
+	} while (!at_end(file));
+	return true;
+}
+
+static bool load_file(struct model *model, const char *path, FILE *copy, GError **error)
+{
+	FILE *file = fopen(path, "rbe");
+
+	if (!file)
+		return message_fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	bool loaded = load_stream(model, file, path, copy, error);
+
+	fclose(file);
+	return loaded;
+}
+
+static int is_trace(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && options_output_format(entry->d_name, strlen(entry->d_name)) == FORMAT_TRACE;
+}
+
+static bool load_directory(struct model *model, const char *path, FILE *copy, GError **error)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(path, &entries, is_trace, versionsort);
+	bool loaded = count > 0;
+
+	if (count < 0)
+		return message_fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	if (!count)
+		message_fail(error, "%s holds no .trace file; --dir DIRECTORY saves them", path);
+	for (int i = 0; i < count; i++) {
+		g_autofree char *file = g_build_filename(path, entries[i]->d_name, NULL);
+
+		loaded = loaded && load_file(model, file, copy, error);
+		free(entries[i]);
+	}
+	free((void *)entries);
+	return loaded;
+}
+
+bool load_path(struct model *model, const char *path, FILE *copy, GError **error)
+{
+	if (strcmp(path, "-") == 0)
+		return load_stream(model, stdin, "standard input", copy, error);
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return load_directory(model, path, copy, error);
+	return load_file(model, path, copy, error);
+}

@@ -1,0 +1,301 @@
+#include "tool/model/merge.h"
+
+#include "tool/model/profile.h"
+#include "tool/model/trace.h"
+
+#include <string.h>
+
+/* What the rows of one trace have become, in arrays parallel to the trace's. */
+struct merge {
+	struct model *model;
+	struct process *process;
+	const struct trace *trace;
+	const struct module **modules;
+	const struct context **contexts;
+	const struct suppression **suppressions; /* of each holding */
+};
+
+#define ROW(rows, type, id) (&g_array_index(rows, type, trace_index(rows, id)))
+
+static const struct module *module_of(struct merge *merge, uint32_t id)
+{
+	int index = trace_index(merge->trace->modules, id);
+
+	if (index == TRACE_ABSENT)
+		return NULL;
+	if (!merge->modules[index]) {
+		const struct trace_named_module *row =
+			&g_array_index(merge->trace->modules, struct trace_named_module, index);
+		struct module *module = symbols_module(merge->model->symbols, row->path, row->module.build_id,
+						       row->module.build_id_size);
+
+		module->is_virtual = row->module.flags & MODULE_VIRTUAL;
+		module->last_used =
+			MIN(module->last_used, merge->trace->process.start_time + merge->trace->process.duration);
+		merge->modules[index] = module;
+	}
+	return merge->modules[index];
+}
+
+static const struct context *enter(struct merge *merge, const struct context *caller, uint32_t frame_id)
+{
+	const struct trace *trace = merge->trace;
+	const struct trace_frame *frame = ROW(trace->frames, struct trace_frame, frame_id);
+	struct location location = { .kind = frame->kind };
+
+	if (frame->kind == FRAME_SCRIPT) {
+		const struct trace_named_script *script = ROW(trace->scripts, struct trace_named_script, frame_id);
+
+		location.function = symbols_intern(merge->model->symbols, script->function);
+		location.file = symbols_intern(merge->model->symbols, script->file);
+		location.value = script->script.line;
+	} else if (frame->kind == FRAME_FUNCTION) {
+		location.value = frame->value;
+	} else if (frame->kind == FRAME_CALL || frame->kind == FRAME_INSTRUCTION) {
+		if (frame->module &&
+		    ROW(trace->modules, struct trace_named_module, frame->module)->module.flags & MODULE_LEAKTRACE)
+			return caller;
+		location.module = module_of(merge, frame->module);
+		location.value = frame->value;
+	}
+	return contexts_enter(merge->model->contexts, caller, &location);
+}
+
+/* Only nodes that something refers to become contexts. Id 0 gives NULL, and no other does. */
+static const struct context *context_of(struct merge *merge, uint32_t id)
+{
+	const GArray *nodes = merge->trace->nodes;
+	int index = trace_index(nodes, id);
+
+	if (index == TRACE_ABSENT || merge->contexts[index])
+		return index == TRACE_ABSENT ? NULL : merge->contexts[index];
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof index);
+
+	for (; index != TRACE_ABSENT && !merge->contexts[index];
+	     index = trace_index(nodes, g_array_index(nodes, struct trace_node, index).parent))
+		g_array_append_val(path, index);
+	const struct context *context = index == TRACE_ABSENT ? NULL : merge->contexts[index];
+
+	for (unsigned i = path->len; i--;) {
+		index = g_array_index(path, int, i);
+		context = enter(merge, context, g_array_index(nodes, struct trace_node, index).frame);
+		merge->contexts[index] = context;
+	}
+	return context ? context
+		       : contexts_enter(merge->model->contexts, NULL, &(struct location){ .kind = FRAME_OMITTED });
+}
+
+static struct site *site_of(struct merge *merge, uint32_t id)
+{
+	uint32_t thread_id = ROW(merge->trace->nodes, struct trace_node, id)->thread;
+	struct site wanted = { .context = context_of(merge, id) };
+
+	if (thread_id) {
+		const struct trace_thread *row = ROW(merge->trace->threads, struct trace_thread, thread_id);
+		struct thread thread = { row->id, symbols_intern(merge->model->symbols, row->name), row->tid };
+
+		wanted.thread = profile_thread(merge->model->profile, &thread);
+	}
+	return profile_site(merge->model->profile, &wanted);
+}
+
+static const struct root *root_of(struct merge *merge, uint32_t id)
+{
+	if (!id)
+		return NULL;
+	const struct trace_root *row = ROW(merge->trace->roots, struct trace_root, id);
+	struct root root = { row->kind, module_of(merge, row->module), row->kind == ROOT_GLOBAL ? row->address : 0,
+			     row->tid };
+
+	return profile_root(merge->model->profile, &root);
+}
+
+static const struct trace_holding *holding_at(const struct merge *merge, unsigned index)
+{
+	return &g_array_index(merge->trace->holdings, struct trace_holding, index);
+}
+
+/*
+ * An indirect holding goes with the suppressed one that it hangs from, unless a leak that is reported points to
+ * blocks of its site too. Taking one back can take back others, so this repeats until nothing changes.
+ */
+static void inherit_suppressions(struct merge *merge)
+{
+	const struct trace *trace = merge->trace;
+	size_t count = trace->holdings->len;
+	g_autofree const struct suppression **own =
+		g_memdup2((const void *)merge->suppressions, count * sizeof(void *));
+	g_autoptr(GHashTable) shared_sites = g_hash_table_new(NULL, NULL);
+
+	for (bool changed = true; changed;) {
+		for (unsigned i = 0; i < count; i++) {
+			const struct trace_holding *row = holding_at(merge, i);
+			bool inherits = !own[i] && row->parent && row->kind != LEAK_REACHABLE &&
+					!g_hash_table_contains(shared_sites, GUINT_TO_POINTER(row->site));
+
+			int parent = trace_index(trace->holdings, row->parent);
+
+			inherits = inherits && holding_at(merge, (unsigned)parent)->kind != LEAK_REACHABLE;
+			merge->suppressions[i] = inherits ? merge->suppressions[parent] : own[i];
+		}
+		changed = false;
+		for (unsigned i = 0; i < trace->links->len; i++) {
+			const struct trace_link *link = &g_array_index(trace->links, struct trace_link, i);
+
+			if (!merge->suppressions[trace_index(trace->holdings, link->holding)])
+				changed |= g_hash_table_add(shared_sites, GUINT_TO_POINTER(link->site));
+		}
+	}
+}
+
+static void suppress_holdings(struct merge *merge)
+{
+	const struct suppressor *suppressor = &merge->model->suppressor;
+	const struct options *options = merge->model->options;
+	struct totals *totals = &merge->process->totals;
+	bool any = false;
+
+	if (!suppressor->self || !suppressor->applies(suppressor->self, merge->process))
+		return;
+	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
+		const struct trace_holding *row = holding_at(merge, i);
+
+		/* Otherwise the totals would depend on whether an output happens to need the reachable holdings. */
+		if (row->kind != LEAK_REACHABLE || (options_shown(options) | options->fail_on) & FINDING_REACHABLE)
+			merge->suppressions[i] = suppressor->match_leak(suppressor->self, merge->process,
+									context_of(merge, row->site), row->kind);
+		any |= merge->suppressions[i] != NULL;
+	}
+	if (any)
+		inherit_suppressions(merge);
+	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
+		const struct trace_holding *row = holding_at(merge, i);
+
+		if (merge->suppressions[i]) {
+			totals->kinds[row->kind] = amount_less(totals->kinds[row->kind], row->amount);
+			amount_add(&totals->suppressed, row->amount);
+		}
+	}
+}
+
+static void merge_holdings(struct merge *merge)
+{
+	const GArray *rows = merge->trace->holdings;
+	g_autofree struct holding **merged = g_new(struct holding *, rows->len);
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const struct trace_holding *row = holding_at(merge, i);
+		struct holding wanted = { .parent = row->parent ? merged[trace_index(rows, row->parent)] : NULL,
+					  .root = root_of(merge, row->root),
+					  .context = context_of(merge, row->site),
+					  .kind = row->kind,
+					  .suppression = merge->suppressions[i] };
+		struct holding *holding = merged[i] = profile_holding(merge->model->profile, &wanted);
+
+		amount_add(&holding->amount, row->amount);
+		amount_add(&holding->estimate, row->estimate);
+		witnesses_add(&holding->witnesses, merge->process);
+		if (!holding->suppression)
+			amount_add(&site_of(merge, row->site)->held[row->kind], row->estimate);
+	}
+}
+
+static void merge_counters(struct merge *merge)
+{
+	for (unsigned i = 0; i < merge->trace->counters->len; i++) {
+		const struct trace_counters *row = &g_array_index(merge->trace->counters, struct trace_counters, i);
+		struct site *site = site_of(merge, row->site);
+
+		amount_add(&site->allocated, row->allocated);
+		amount_add(&site->freed, row->freed);
+		site->peak_blocks = (int64_t)((uint64_t)site->peak_blocks + (uint64_t)row->peak_blocks);
+		site->peak_bytes = (int64_t)((uint64_t)site->peak_bytes + (uint64_t)row->peak_bytes);
+		site->short_lived += row->short_lived;
+	}
+}
+
+static void merge_timeline(struct merge *merge)
+{
+	struct profile *profile = merge->model->profile;
+	const GArray *timeline = merge->trace->timeline;
+
+	if (!timeline->len || (profile->timeline_process &&
+			       profile->timeline_process->summary.peak.bytes >= merge->process->summary.peak.bytes))
+		return;
+	g_array_append_vals(g_array_set_size(profile->timeline, 0), timeline->data, timeline->len);
+	profile->timeline_process = merge->process;
+}
+
+/* A program's own operator new may call malloc while the library's operator delete frees, or the other way round. */
+static bool is_in_own_operator(struct merge *merge, const struct context *site)
+{
+	g_autoptr(GPtrArray) frames = contexts_whole_stack(merge->model->contexts, site, false);
+
+	for (unsigned i = 0; i < frames->len; i++) {
+		const struct frame *frame = frames->pdata[i];
+
+		if (frame->name && (strstr(frame->name, "operator new") || strstr(frame->name, "operator delete")))
+			return true;
+		if (!frame->inlined && !frame->tail_call)
+			break;
+	}
+	return false;
+}
+
+static GArray *events_of(struct merge *merge, const struct trace_error_entry *row)
+{
+	GArray *events = g_array_new(false, false, sizeof(struct heap_event));
+
+	for (const struct trace_event *event = row->events; event < row->events + row->event_count; event++) {
+		struct heap_event merged = { event->address, event->size, context_of(merge, event->site),
+					     event->is_free };
+
+		g_array_append_val(events, merged);
+	}
+	return events;
+}
+
+static void merge_error(struct merge *merge, const struct trace_error_entry *row)
+{
+	const struct suppressor *suppressor = &merge->model->suppressor;
+	struct heap_error wanted = { .record = row->error,
+				     .stack = context_of(merge, row->error.stack),
+				     .allocated = context_of(merge, row->error.allocated),
+				     .freed = context_of(merge, row->error.freed) };
+
+	if (row->error.kind == ERROR_MISMATCHED_FREE &&
+	    (is_in_own_operator(merge, wanted.stack) || is_in_own_operator(merge, wanted.allocated)))
+		return;
+	if (suppressor->self && suppressor->applies(suppressor->self, merge->process))
+		wanted.suppression = suppressor->match_error(suppressor->self, merge->process, &wanted);
+	wanted.record.count = 0;
+
+	struct heap_error *error = profile_error(merge->model->profile, &wanted);
+
+	if (!error->events)
+		error->events = events_of(merge, row);
+	error->record.count += MAX(row->error.count, 1);
+	witnesses_add(&error->witnesses, merge->process);
+}
+
+void merge_trace(struct model *model, struct process *process, const struct trace *trace)
+{
+	g_autofree const struct module **modules = g_new0(const struct module *, trace->modules->len);
+	g_autofree const struct context **contexts = g_new0(const struct context *, trace->nodes->len);
+	g_autofree const struct suppression **suppressions = g_new0(const struct suppression *, trace->holdings->len);
+	struct merge merge = { model, process, trace, modules, contexts, suppressions };
+	bool scanned = process->state == PROCESS_CHECKED;
+
+	if (scanned) {
+		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
+		suppress_holdings(&merge);
+	}
+	if (!process_is_gated(process))
+		return;
+	if (scanned)
+		merge_holdings(&merge);
+	merge_counters(&merge);
+	merge_timeline(&merge);
+	for (unsigned i = 0; i < trace->errors->len; i++)
+		merge_error(&merge, &g_array_index(trace->errors, struct trace_error_entry, i));
+}

@@ -1,0 +1,151 @@
+#include "tool/model/model.h"
+
+#include "tool/model/merge.h"
+#include "tool/model/profile.h"
+#include "tool/model/trace.h"
+
+/* A thousand processes may each have something of their own to say. */
+enum { NOTICE_LIMIT = 50 };
+
+struct model *model_new(const struct options *options)
+{
+	struct model *model = g_new0(struct model, 1);
+
+	model->options = options;
+	model->symbols = symbols_new(options->debug_dirs);
+	model->contexts = contexts_new(model->symbols, options);
+	model->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+	model->notices = g_ptr_array_new_with_free_func(g_free);
+	model->profile = profile_new();
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	profile_free(model->profile);
+	g_ptr_array_unref(model->notices);
+	g_ptr_array_unref(model->processes);
+	contexts_free(model->contexts);
+	symbols_free(model->symbols);
+	g_free(model);
+}
+
+/* The first process of yours displaces the system's, which were gated only for want of one. */
+static void leave_out_system_processes(struct model *model)
+{
+	for (unsigned i = 0; i < model->processes->len; i++) {
+		struct process *process = model->processes->pdata[i];
+
+		if (process->gating == GATED_AS_NONE_IS_YOURS)
+			process->gating = LEFT_OUT_AS_SYSTEM;
+	}
+	profile_free(model->profile);
+	model->profile = profile_new();
+	g_ptr_array_set_size(model->notices, 0);
+	model->any_yours = true;
+}
+
+static bool is_other_program(const struct model *model, const struct process *process)
+{
+	return model->only_pid && process->pid != model->only_pid &&
+	       !(process->parent == model->only_pid && process->record.flags & PROCESS_FORKED);
+}
+
+static void admit(struct model *model, struct process *process)
+{
+	process->gating =
+		is_other_program(model, process) ? LEFT_OUT_AS_CHILD : process_choose_gating(process, model->options);
+	/* A skipped program of yours still shows that the system's programs are not what is being tested. */
+	if (process->own_module && !model->any_yours && !model->options->only && process->gating != LEFT_OUT_AS_CHILD)
+		leave_out_system_processes(model);
+	if (process->gating == GATED_AS_NONE_IS_YOURS && model->any_yours)
+		process->gating = LEFT_OUT_AS_SYSTEM;
+	g_ptr_array_add(model->processes, process);
+}
+
+static struct process *new_process(int pid, int parent, const char *executable, const GPtrArray *arguments)
+{
+	struct process *process = g_new0(struct process, 1);
+	unsigned count = arguments ? arguments->len : 0;
+
+	process->pid = pid;
+	process->parent = parent;
+	process->executable = g_strdup(executable);
+	process->command = g_new0(char *, MAX(count, 1) + 1);
+	for (unsigned i = 0; i < MAX(count, 1); i++)
+		process->command[i] = g_strdup(count ? arguments->pdata[i] : executable);
+	process->own_module = symbols_is_system_path(executable) ? NULL : g_strdup(executable);
+	return process;
+}
+
+static char *own_library(const struct trace *trace)
+{
+	for (unsigned i = 0; i < trace->modules->len; i++) {
+		const struct trace_named_module *row = &g_array_index(trace->modules, struct trace_named_module, i);
+
+		if (!(row->module.flags & (MODULE_LEAKTRACE | MODULE_VIRTUAL)) && !symbols_is_system_path(row->path))
+			return g_strdup(row->path);
+	}
+	return NULL;
+}
+
+static void give_up_on(struct process *process, const char *reason)
+{
+	if (process->state != PROCESS_UNCHECKED)
+		process->reason = g_strdup(reason);
+	process->state = PROCESS_UNCHECKED;
+}
+
+static void settle_state(struct model *model, struct process *process, const struct trace *trace)
+{
+	process->state = trace->process.ending == ENDING_FAULT ? PROCESS_FAULTED : PROCESS_CHECKED;
+	if (trace->unchecked->len)
+		give_up_on(process, trace->unchecked->pdata[0]);
+	if (trace->process.ending == ENDING_UNSCANNED || (!trace->has_summary && process->state == PROCESS_CHECKED))
+		give_up_on(process,
+			   "its trace holds counters but no leak check; `leaktrace tree --measure live` shows them");
+	for (unsigned i = 0; model->suppressor.self && i < trace->suppressions->len; i++) {
+		g_autoptr(GError) error = NULL;
+
+		if (!model->suppressor.adopt(model->suppressor.self, process, trace->suppressions->pdata[i], &error))
+			give_up_on(process, error->message);
+	}
+}
+
+static void add_notices(struct model *model, const GPtrArray *notices)
+{
+	for (unsigned i = 0; i < notices->len && model->notices->len < NOTICE_LIMIT; i++)
+		if (!g_ptr_array_find_with_equal_func(model->notices, notices->pdata[i], g_str_equal, NULL))
+			g_ptr_array_add(model->notices, g_strdup(notices->pdata[i]));
+}
+
+void model_add_trace(struct model *model, const struct trace *trace)
+{
+	struct process *process =
+		new_process(trace->process.pid, trace->process.parent, trace->executable, trace->arguments);
+
+	process->traced = true;
+	process->record = trace->process;
+	process->summary = trace->summary;
+	process->directory = g_strdup(trace->directory);
+	process->allocator = symbols_intern(model->symbols, trace->allocator);
+	if (!process->own_module)
+		process->own_module = own_library(trace);
+	admit(model, process);
+	settle_state(model, process, trace);
+	if (process_is_gated(process))
+		add_notices(model, trace->notices);
+	merge_trace(model, process, trace);
+}
+
+struct process *model_add_untraced(struct model *model, int pid, int parent, const char *executable,
+				   enum process_state state, const char *reason)
+{
+	struct process *process = new_process(pid, parent, executable, NULL);
+
+	process->state = state;
+	if (state == PROCESS_UNCHECKED)
+		process->reason = g_strdup(reason ? reason : "it left no trace");
+	admit(model, process);
+	return process;
+}

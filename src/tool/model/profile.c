@@ -1,0 +1,95 @@
+#include "tool/model/profile.h"
+
+#include "tool/base/table.h"
+
+struct profile_index {
+	GHashTable *members; /* of every type, which is part of the key */
+	GPtrArray *roots;
+};
+
+enum member { MEMBER_THREAD, MEMBER_ROOT, MEMBER_SITE, MEMBER_HOLDING, MEMBER_ERROR };
+
+/* The first part of a key. */
+#define TYPE(member, kind) ((member) << 8 | (kind))
+
+static void free_error(void *data)
+{
+	g_clear_pointer(&((struct heap_error *)data)->events, g_array_unref);
+	g_free(data);
+}
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = g_new(struct profile, 1);
+	struct profile_index index = { table_new(NULL), g_ptr_array_new_with_free_func(g_free) };
+
+	*profile = (struct profile){ .sites = g_ptr_array_new_with_free_func(g_free),
+				     .holdings = g_ptr_array_new_with_free_func(g_free),
+				     .errors = g_ptr_array_new_with_free_func(free_error),
+				     .threads = g_ptr_array_new_with_free_func(g_free),
+				     .timeline = g_array_new(false, false, sizeof(struct trace_moment)),
+				     .index = g_memdup2(&index, sizeof index) };
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	g_ptr_array_unref(profile->sites);
+	g_ptr_array_unref(profile->holdings);
+	g_ptr_array_unref(profile->errors);
+	g_ptr_array_unref(profile->threads);
+	g_array_unref(profile->timeline);
+	g_hash_table_unref(profile->index->members);
+	g_ptr_array_unref(profile->index->roots);
+	g_free(profile->index);
+	g_free(profile);
+}
+
+static void *find_or_add(struct profile *profile, GPtrArray *list, struct key key, const void *wanted, size_t size)
+{
+	void *member = table_find(profile->index->members, key);
+
+	if (!member) {
+		member = table_put(profile->index->members, key, g_memdup2(wanted, size));
+		g_ptr_array_add(list, member);
+	}
+	return member;
+}
+
+const struct thread *profile_thread(struct profile *profile, const struct thread *wanted)
+{
+	return find_or_add(profile, profile->threads, KEY(TYPE(MEMBER_THREAD, 0), wanted->number, wanted->name), wanted,
+			   sizeof *wanted);
+}
+
+const struct root *profile_root(struct profile *profile, const struct root *wanted)
+{
+	return find_or_add(profile, profile->index->roots,
+			   KEY(TYPE(MEMBER_ROOT, wanted->kind), wanted->module, wanted->address), wanted,
+			   sizeof *wanted);
+}
+
+struct site *profile_site(struct profile *profile, const struct site *wanted)
+{
+	return find_or_add(profile, profile->sites, KEY(TYPE(MEMBER_SITE, 0), wanted->context, wanted->thread), wanted,
+			   sizeof *wanted);
+}
+
+struct holding *profile_holding(struct profile *profile, const struct holding *wanted)
+{
+	const void *holder = wanted->parent ? (const void *)wanted->parent : wanted->root;
+
+	return find_or_add(profile, profile->holdings,
+			   KEY(TYPE(MEMBER_HOLDING, wanted->kind), holder, wanted->context, wanted->suppression),
+			   wanted, sizeof *wanted);
+}
+
+struct heap_error *profile_error(struct profile *profile, const struct heap_error *wanted)
+{
+	/* Damage that was found at exit has no stack but the block's. */
+	const struct context *place = wanted->stack ? wanted->stack : wanted->allocated;
+
+	return find_or_add(profile, profile->errors,
+			   KEY(TYPE(MEMBER_ERROR, wanted->record.kind), place, wanted->suppression), wanted,
+			   sizeof *wanted);
+}

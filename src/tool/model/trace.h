@@ -1,0 +1,57 @@
+/*
+ * Reads .trace files, and trusts nothing in them. In a `struct trace`, every string ends, every enum is in range,
+ * every id that a record refers to exists, and parents come before their children.
+ */
+#pragma once
+
+#include "common/trace_format.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+struct trace_named_module {
+	struct trace_module module;
+	const char *path;
+};
+
+struct trace_named_script {
+	struct trace_script script;
+	const char *function, *file;
+};
+
+struct trace_error_entry {
+	struct trace_error error;
+	const struct trace_event *events;
+	size_t event_count;
+};
+
+struct trace {
+	struct trace_process process;
+	const char *executable, *directory, *allocator;
+	GPtrArray *arguments;
+	bool has_summary;
+	struct trace_summary summary;
+	GPtrArray *unchecked, *notices, *suppressions; /* strings */
+
+	/* Sorted by id, for trace_index(). */
+	GArray *modules, *scripts; /* struct trace_named_module, struct trace_named_script */
+	GArray *frames, *threads, *nodes, *roots, *holdings;
+
+	GArray *counters, *links, *timeline;
+	GArray *errors; /* struct trace_error_entry */
+
+	GByteArray *bytes; /* the whole trace as it was read; the strings point into it */
+};
+
+enum { TRACE_ABSENT = -1 };
+
+/* Reads the trace that starts at the file's position. `name` is for messages. */
+struct trace *trace_read(FILE *file, const char *name, GError **error);
+void trace_free(struct trace *trace);
+
+/* The position of an id in one of the sorted arrays, or TRACE_ABSENT. */
+int trace_index(const GArray *rows, uint32_t id);
+
+/* For trace_read(): sorts the arrays, and returns what is wrong with their contents, or NULL. */
+const char *trace_check(struct trace *trace);

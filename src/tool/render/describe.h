@@ -1,0 +1,52 @@
+/* The phrases that several formats share. The caller frees every `char *`. */
+#pragma once
+
+#include "tool/base/wording.h"
+#include "tool/gate/report.h"
+
+/* "definitely lost" */
+extern const char *const leak_kind_phrases[LEAK_KINDS];
+
+/* "1,024 bytes in 2 blocks" */
+struct words describe_amount(struct trace_amount amount);
+#define AMOUNT(amount) describe_amount(amount).text
+
+/* The function, or "libfoo.so+0x1234" if it has no name. `brief` folds long parameter and template lists. */
+char *describe_function(const struct frame *frame, bool brief);
+
+/* "src/list.c:12"; without a source file the module's name; "" if describe_function() has said all. */
+char *describe_place(const struct frame *frame);
+
+/* "list_new (src/list.c:12)", for the stack's own frame. */
+char *describe_origin(const struct stack *stack);
+
+/* Why a stack does not reach main, or NULL. */
+const char *describe_stack_end(const struct stack *stack);
+
+/* One line a frame, printable, without colour. */
+char *describe_stack(const struct stack *stack);
+
+/* "100 bytes in 1 block definitely lost, allocated by malloc in list_new (src/list.c:12); it holds ..." */
+char *describe_leak(const struct leak *leak);
+
+/* "write 3 bytes past the end of a 16-byte block" */
+char *describe_fault(const struct fault *fault);
+
+/* The stack that says most about where to look. It may be NULL. */
+const struct stack *describe_fault_stack(const struct fault *fault);
+
+/* The fault's three stacks with their headings, as describe_stack() spells them. */
+char *describe_fault_stacks(const struct fault *fault);
+
+/* "app (pid 12), app (pid 13) and others" */
+char *describe_witnesses(const struct witnesses *witnesses);
+
+/* The command line, quoted where a shell would need it, and cut if it is long. */
+char *describe_command(const struct process *process);
+
+/* Entries in Valgrind's syntax, in printable lines. */
+char *describe_leak_suppression(const struct report *report, const struct leak *leak);
+char *describe_fault_suppression(const struct report *report, const struct fault *fault);
+
+/* The share of the allocator's resident memory that no block uses, from 0 to 1. */
+double describe_fragmentation(const struct trace_summary *summary);

@@ -1,0 +1,17 @@
+/* What the JSON and SARIF writers need beyond Jansson. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Null for NULL; bytes that are not UTF-8 become U+FFFD. */
+json_t *json_values_text(const char *text);
+
+/* The same, and frees `text`. */
+json_t *json_values_take_text(char *text);
+
+json_t *json_values_count(uint64_t count);
+
+/* Writes a document with a final newline, and releases it. */
+void json_values_write(FILE *out, json_t *document);

@@ -1,0 +1,235 @@
+#include "tool/render/text_findings.h"
+
+#include "tool/base/table.h"
+#include "tool/render/describe.h"
+#include "tool/render/text_stack.h"
+
+#include <inttypes.h>
+
+enum { BRIEF_LEAKS = 10, BRIEF_TOLERATED_LEAKS = 3, BRIEF_FAULTS = 5, BRIEF_PARTS = 4, BRIEF_EVENTS = 6 };
+
+static bool is_brief(const struct report *report)
+{
+	return report->options->detail != DETAIL_ALL;
+}
+
+static unsigned limit(const struct report *report, unsigned count, unsigned brief_limit)
+{
+	return is_brief(report) ? MIN(count, brief_limit) : count;
+}
+
+static struct trace_amount whole_of(const struct leak *leak)
+{
+	struct trace_amount whole = leak->amount;
+
+	amount_add(&whole, leak->held);
+	return whole;
+}
+
+static bool is_gated(const struct report *report, const struct leak *leak)
+{
+	return report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak);
+}
+
+static int by_urgency(const void *first, const void *second, void *report)
+{
+	const struct leak *left = *(void *const *)first, *right = *(void *const *)second;
+
+	if (is_gated(report, left) != is_gated(report, right))
+		return is_gated(report, left) ? -1 : 1;
+	return table_descending(whole_of(left).bytes, whole_of(right).bytes);
+}
+
+static bool is_listed(const struct report *report, const struct leak *leak)
+{
+	return !is_brief(report) || !leak_is_accepted(leak);
+}
+
+GPtrArray *text_findings_causes(const struct report *report)
+{
+	g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
+	GPtrArray *causes = g_ptr_array_new();
+
+	for (unsigned i = 0; i < report->leaks->len; i++) {
+		const struct leak *leak = report->leaks->pdata[i];
+
+		/* Growth below a known leak needs its own heading. */
+		for (unsigned part = 0; !leak_is_accepted(leak) && part < leak->parts->len; part++)
+			g_hash_table_add(covered, (void *)((struct leak_part *)leak->parts->pdata[part])->leak);
+	}
+	for (unsigned i = 0; i < report->leaks->len; i++) {
+		struct leak *leak = report->leaks->pdata[i];
+
+		if (is_listed(report, leak) && !g_hash_table_contains(covered, leak))
+			g_ptr_array_add(causes, leak);
+	}
+	g_ptr_array_sort_with_data(causes, by_urgency, (void *)report);
+	return causes;
+}
+
+bool text_findings_has_faults(const struct report *report)
+{
+	/* An error is never hidden merely because FAIL_ON leaves errors out. */
+	return report->faults->len && (report->options->show == FINDING_AS_FAIL_ON ||
+				       report->options->show & FINDING_ERRORS || report->errors_fail);
+}
+
+static void print_witnesses(struct page *page, const struct report *report, const struct witnesses *witnesses)
+{
+	g_autofree char *names = describe_witnesses(witnesses);
+
+	if (report->gated + report->left_out > 1)
+		page_line(page, STYLE_PLAIN, "  in %s", names);
+}
+
+static void print_fault_stack(struct page *page, const struct report *report, const char *verb,
+			      const struct stack *stack, int tid)
+{
+	if (!stack)
+		return;
+	page_print(page, STYLE_PLAIN, "  %s", verb);
+	if (stack->heap_function)
+		page_print(page, STYLE_PLAIN, " by %s", stack->heap_function);
+	if (tid)
+		page_print(page, STYLE_PLAIN, " on thread %d", tid);
+	page_line(page, STYLE_PLAIN, " at");
+	text_stack_print(page, stack, is_brief(report));
+}
+
+static void print_events(struct page *page, const struct report *report, const struct heap_error *error)
+{
+	const GArray *events = error->events;
+
+	if (events->len)
+		page_line(page, STYLE_PLAIN, "  the thread's last heap events, oldest first");
+	for (unsigned i = events->len - limit(report, events->len, BRIEF_EVENTS); i < events->len; i++) {
+		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
+		g_autofree char *origin =
+			describe_origin(contexts_stack(report->evidence.model->contexts, event->site));
+		bool same = error->record.place == PLACE_BLOCK && event->address == error->record.block;
+
+		page_line(page, same ? STYLE_PLAIN : STYLE_DIM, "    %-9s 0x%" PRIx64 ", %s from %s%s",
+			  event->is_free ? "freed" : "allocated", event->address, COUNT(event->size, "byte"), origin,
+			  same ? "  <- this block" : "");
+	}
+}
+
+static void print_fault(struct page *page, const struct report *report, const struct fault *fault)
+{
+	static const char *const verbs[] = { [ACCESS_RELEASE] = "released",
+					     [ACCESS_READ] = "read",
+					     [ACCESS_WRITE] = "written",
+					     [ACCESS_PADDING] = "noticed",
+					     [ACCESS_PADDING_AT_EXIT] = "noticed" };
+	const struct trace_error *error = &fault->first->record;
+	g_autofree char *text = describe_fault(fault);
+
+	page_gap(page);
+	page_print(page, STYLE_BAD, "%s", error_kind_names[error->kind]);
+	page_print(page, STYLE_BOLD, ": %s", text);
+	if (fault->count > 1)
+		page_print(page, STYLE_PLAIN, " (%s)", COUNT(fault->count, "time"));
+	page_end_line(page);
+	print_witnesses(page, report, &fault->witnesses);
+	print_fault_stack(page, report, verbs[error->access], fault->stack, error->tid);
+	print_fault_stack(page, report, error->kind == ERROR_DOUBLE_FREE ? "first freed" : "freed", fault->freed,
+			  error->freed_tid);
+	print_fault_stack(page, report, "allocated", fault->allocated, error->allocated_tid);
+	print_events(page, report, fault->first);
+}
+
+static void print_faults(struct page *page, const struct report *report)
+{
+	unsigned count = report->faults->len, shown = limit(report, count, BRIEF_FAULTS);
+
+	for (unsigned i = 0; i < shown; i++)
+		print_fault(page, report, report->faults->pdata[i]);
+	page_gap(page);
+	if (shown < count)
+		page_line(page, STYLE_BOLD, "... and heap errors at %s; --detail all lists them",
+			  COUNT(count - shown, "more place"));
+}
+
+static void print_parts(struct page *page, const struct report *report, const struct leak *leak)
+{
+	unsigned shown = limit(report, leak->parts->len, BRIEF_PARTS);
+	struct trace_amount rest = leak->held;
+
+	for (unsigned i = 0; i < shown; i++) {
+		const struct leak_part *part = leak->parts->pdata[i];
+		g_autofree char *origin = describe_origin(part->leak->stack);
+
+		page_line(page, STYLE_PLAIN, "  holds %s%s from %s", part->leak->estimated ? "about " : "",
+			  AMOUNT(part->amount), origin);
+		if (!is_brief(report))
+			text_stack_print(page, part->leak->stack, false);
+		rest = amount_less(rest, part->amount);
+	}
+	if (shown < leak->parts->len)
+		page_line(page, STYLE_PLAIN, "  holds %s from %s", AMOUNT(rest),
+			  COUNT(leak->parts->len - shown, "other place"));
+}
+
+static void print_status(struct page *page, const struct report *report, const struct leak *leak)
+{
+	if (leak->status == STATUS_GROWN) {
+		struct trace_amount allowed = leak->site->match->amount;
+
+		page_line(page, STYLE_WARNING, "  grown: this site leaked %s; the baseline has %s",
+			  AMOUNT(leak->site->amount),
+			  allowed.bytes == BASELINE_ANY ? COUNT(allowed.blocks, "block") : AMOUNT(allowed));
+	} else if (leak->status == STATUS_KNOWN) {
+		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
+	} else if (leak->status == STATUS_RESERVE) {
+		page_line(page, STYLE_PLAIN, "  kept by the C or C++ library for itself");
+	} else if (report->evidence.baseline && is_gated(report, leak)) {
+		page_line(page, STYLE_WARNING, "  new: not in the baseline");
+	}
+}
+
+static void print_leak(struct page *page, const struct report *report, const struct leak *leak)
+{
+	page_gap(page);
+	page_print(page, is_gated(report, leak) ? STYLE_BAD : STYLE_WARNING, "%s", leak_kind_phrases[leak->kind]);
+	page_print(page, STYLE_BOLD, ": %s%s", leak->estimated ? "about " : "", AMOUNT(whole_of(leak)));
+	if (leak->held.blocks)
+		page_print(page, STYLE_PLAIN, " (%s directly, the rest through %s)", AMOUNT(leak->amount),
+			   leak->amount.blocks == 1 ? "it" : "them");
+	page_end_line(page);
+	print_status(page, report, leak);
+	print_witnesses(page, report, &leak->witnesses);
+	page_line(page, STYLE_PLAIN, "  allocated by %s at",
+		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
+	text_stack_print(page, leak->stack, is_brief(report));
+	print_parts(page, report, leak);
+}
+
+static void print_leaks(struct page *page, const struct report *report, const GPtrArray *causes)
+{
+	struct trace_amount rest = { 0 };
+	unsigned shown = 0, tolerated = 0;
+
+	for (unsigned i = 0; i < causes->len; i++) {
+		const struct leak *leak = causes->pdata[i];
+
+		/* Possible leaks that nobody asked for must not bury the verdict. */
+		tolerated += !is_gated(report, leak) && report->options->show == FINDING_AS_FAIL_ON;
+		if (is_brief(report) && (shown == BRIEF_LEAKS || tolerated > BRIEF_TOLERATED_LEAKS)) {
+			amount_add(&rest, whole_of(leak));
+			continue;
+		}
+		print_leak(page, report, leak);
+		shown++;
+	}
+	page_gap(page);
+	if (shown < causes->len)
+		page_line(page, STYLE_BOLD, "... and %s from %s; --detail all (LEAKTRACE_DETAIL=all) lists them",
+			  AMOUNT(rest), COUNT(causes->len - shown, "more stack"));
+}
+
+void text_findings_print(struct page *page, const struct report *report, const GPtrArray *causes)
+{
+	if (text_findings_has_faults(report))
+		print_faults(page, report);
+	print_leaks(page, report, causes);
+}

@@ -1,0 +1,132 @@
+#include "tool/render/text_stack.h"
+
+#include "tool/render/describe.h"
+#include "tool/render/source.h"
+
+#include <string.h>
+
+enum { BRIEF_ROWS = 14, COLUMN_LIMIT = 44, LIBRARY_RUN_LIMIT = 4 };
+
+struct row {
+	const struct frame *frame; /* NULL for a run of library frames that is left out */
+	unsigned count;            /* of the frames that it stands for */
+};
+
+static bool same_line(const struct frame *left, const struct frame *right)
+{
+	return left == right || (left->line && left->line == right->line && left->file == right->file &&
+				 left->function == right->function);
+}
+
+/* The length of the run of library frames at `first`, if the user's code called it; otherwise 0. */
+static unsigned library_run(const struct stack *stack, unsigned first)
+{
+	unsigned end = first;
+
+	while (end < stack->count && stack->frames[end]->system)
+		end++;
+	return end < stack->count ? end - first : 0;
+}
+
+static void add_row(GArray *rows, const struct frame *frame, unsigned count)
+{
+	struct row row = { frame, count };
+
+	g_array_append_val(rows, row);
+}
+
+/* Returns how many frames the rows stand for. */
+static unsigned choose_rows(const struct stack *stack, bool brief, GArray *rows)
+{
+	unsigned at = 0;
+
+	while (at < stack->count && (!brief || rows->len < BRIEF_ROWS)) {
+		unsigned run = brief ? library_run(stack, at) : 0, repeats = 1;
+
+		if (run > LIBRARY_RUN_LIMIT) {
+			add_row(rows, stack->frames[at], 1);
+			add_row(rows, NULL, run - 2);
+			at += run - 1;
+		}
+		while (brief && at + repeats < stack->count &&
+		       same_line(stack->frames[at], stack->frames[at + repeats]))
+			repeats++;
+		add_row(rows, stack->frames[at], repeats);
+		at += repeats;
+	}
+	return at;
+}
+
+static int column_width(const GArray *rows, bool brief)
+{
+	size_t width = 0;
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const struct frame *frame = g_array_index(rows, struct row, i).frame;
+		g_autofree char *function = frame && frame->function ? describe_function(frame, brief) : NULL;
+
+		if (function && strlen(function) <= COLUMN_LIMIT)
+			width = MAX(width, strlen(function));
+	}
+	return (int)width;
+}
+
+static void print_source(struct page *page, const struct frame *frame)
+{
+	g_autofree char *line = source_line(frame);
+
+	if (line && *line) {
+		page_print(page, STYLE_DIM, "      %4u | ", frame->line);
+		page_line(page, STYLE_PLAIN, "%s", line);
+	}
+}
+
+struct layout {
+	const struct frame *own; /* NULL if the whole stack is the system's: then nothing is dimmed either */
+	int width;
+	bool brief;
+};
+
+static void print_frame(struct page *page, const struct row *row, const struct layout *layout, bool marked)
+{
+	const struct frame *frame = row->frame;
+	g_autofree char *function = describe_function(frame, layout->brief);
+	g_autofree char *place = describe_place(frame);
+	bool dim = frame->system && layout->own;
+	enum style style = dim ? STYLE_DIM : STYLE_PLAIN;
+
+	page_print(page, marked ? STYLE_BOLD : style, "  %c %-*s", marked ? '>' : ' ', *place ? layout->width : 0,
+		   function);
+	if (*place)
+		page_print(page, dim ? STYLE_DIM : STYLE_PLACE, "  %s", place);
+	if (frame->tail_call || frame->inlined)
+		page_print(page, STYLE_DIM, " (%s)", frame->inlined ? "inlined" : "tail call");
+	if (row->count > 1)
+		page_print(page, STYLE_DIM, " (%u times)", row->count);
+	page_end_line(page);
+	if (marked)
+		print_source(page, frame);
+}
+
+void text_stack_print(struct page *page, const struct stack *stack, bool brief)
+{
+	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
+	unsigned shown = choose_rows(stack, brief, rows);
+	const struct frame *own = stack_own_frame(stack);
+	struct layout layout = { own && !own->system ? own : NULL, column_width(rows, brief), brief };
+	bool marked = false;
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const struct row *row = &g_array_index(rows, struct row, i);
+
+		if (row->frame)
+			print_frame(page, row, &layout, !marked && row->frame == layout.own);
+		else
+			page_line(page, STYLE_DIM, "    ... %s", COUNT(row->count, "library frame"));
+		marked |= row->frame && row->frame == layout.own;
+	}
+	if (shown < stack->count)
+		page_line(page, STYLE_DIM, "    ... %s (--detail all)", COUNT(stack->count - shown, "more frame"));
+	else if (describe_stack_end(stack))
+		page_line(page, STYLE_DIM, "    ... %s", describe_stack_end(stack));
+}

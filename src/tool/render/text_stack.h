@@ -1,0 +1,8 @@
+/* A stack as the text report shows it: in columns, with the user's own frame marked and quoted from its source. */
+#pragma once
+
+#include "tool/model/context.h"
+#include "tool/render/page.h"
+
+/* `brief` folds recursion, long names and long runs of library frames, and bounds the length. */
+void text_stack_print(struct page *page, const struct stack *stack, bool brief);

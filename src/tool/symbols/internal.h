@@ -1,0 +1,11 @@
+/* What the files of this folder share of `struct symbols`. */
+#pragma once
+
+#include "tool/symbols/debug_info.h"
+#include "tool/symbols/symbol_table.h"
+
+struct symbol_table *symbols_table_of(struct symbols *symbols, const struct module *module);
+struct debug_info *symbols_debug_info_of(struct symbols *symbols, const struct module *module);
+
+/* Copies an array of struct frame. */
+struct frames *symbols_pack_frames(const GArray *frames);

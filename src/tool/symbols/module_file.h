@@ -1,0 +1,22 @@
+/* The file behind a module: found, checked against the build that ran, and opened with its debug information. */
+#pragma once
+
+#include "tool/symbols/symbols.h"
+
+#include <elfutils/libdwfl.h>
+
+struct module_file {
+	Dwfl *session;
+	Dwfl_Module *handle; /* NULL if no file of that build was found */
+	uint64_t bias;       /* libdw's addresses minus those in the file */
+	Dwfl_Callbacks callbacks;
+	char *search_path;
+	struct symbol_table *symbol_table; /* these two are read on first use */
+	struct debug_info *debug_info;
+};
+
+/* Never fails: without a usable file it adds the reason to `notices`. */
+struct module_file *module_file_open(const struct module *module, const char *debug_directories, GPtrArray *notices);
+void module_file_close(struct module_file *file);
+
+char *module_file_hexadecimal(const uint8_t *bytes, size_t size);
