@@ -1,12 +1,29 @@
 """Fixtures of the end-to-end tests. scripts/test builds the project and then runs them."""
 
+import os
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 import harness
 
-collect_ignore = ["bench", "programs"]
+collect_ignore = ["bench", "programs", "subjects"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the tests that take minutes")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: takes too long for every run; needs --thorough")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
 
 
 def pytest_sessionstart(session):
@@ -35,3 +52,40 @@ def build(tmp_path):
         return harness.compile_cached(path, tmp_path / (name or path.stem), flags, compiler)
 
     return compile_program
+
+
+@pytest.fixture
+def leaky(build):
+    """A program that loses 100 bytes, prints "ok", and ends with its argument or 0."""
+    return build(harness.SUBJECTS / "leaky.c")
+
+
+@pytest.fixture
+def clean(build):
+    """The same without the leak."""
+    return build(harness.SUBJECTS / "leaky.c", "-DCLEAN", name="clean")
+
+
+@pytest.fixture
+def mishap(build):
+    """A program that loses 100 bytes, and then does what its argument names: see subjects/mishap.c."""
+    return build(harness.SUBJECTS / "mishap.c")
+
+
+@pytest.fixture
+def public():
+    """A directory that other users can reach, for tests that need root to become one of them."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can change user")
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def unshared():
+    """What goes before a command to give it mounts of its own."""
+    command = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"], check=False).returncode:
+        pytest.skip("user namespaces are not available")
+    return command

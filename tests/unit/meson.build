@@ -7,7 +7,7 @@ unit_main = declare_dependency(
   dependencies: check_dependency,
 )
 
-foreach folder : ['common', 'runtime', 'tool']
+foreach folder : ['common', 'run', 'runtime', 'tool']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif

@@ -1,0 +1,77 @@
+"""Real programs at work. Each script in scenarios/ starts the program under test through ./checked.
+
+The comparisons with Valgrind run only with --thorough, as scripts/test-scenarios does.
+"""
+
+import json
+import os
+import shlex
+import shutil
+
+import pytest
+
+import harness
+from programs import run
+
+# Each with the programs that it needs.
+SCENARIOS = {
+    "redis": ["redis-server", "redis-benchmark"],
+    "nginx": ["nginx", "curl"],
+    "git": ["git"],
+    "gcc": ["gcc"],
+    "clang": ["clang++"],
+    "python": ["/usr/bin/python3"],
+    "node": ["node"],
+    "java": ["java", "javac"],
+    "rust": ["rustc"],
+    "stress-ng": ["stress-ng"],
+}
+# A toolchain such as rustup's lives in the user's home.
+ENVIRONMENT = {"PATH": f"{harness.SEARCH_PATH}:{os.environ['PATH']}", "HOME": os.path.expanduser("~")}
+
+
+def play(name, directory, checker):
+    directory.mkdir()
+    (directory / "checked").write_text(f'#!/bin/sh\nexec {shlex.join(map(str, checker))} "$@"\n')
+    (directory / "checked").chmod(0o755)
+    result = harness.execute([harness.ROOT / f"tests/scenarios/{name}.sh"], directory, ENVIRONMENT, seconds=900)
+    assert result.status == 0, result.stderr
+    return result.stdout
+
+
+def play_checked(name, directory, leaktrace):
+    """What the scenario printed, and its reports."""
+    options = ["--fail-on", "errors", "--only", "*", "--output", directory / "report.%p.json"]
+    output = play(name, directory, [leaktrace.command, "run", *options, "--"])
+    return output, [json.loads(path.read_text()) for path in directory.glob("report.*.json")]
+
+
+@pytest.fixture(params=SCENARIOS)
+def scenario(request):
+    if missing := [name for name in SCENARIOS[request.param] if not shutil.which(name, path=ENVIRONMENT["PATH"])]:
+        pytest.skip(f"not installed: {missing}")
+    return request.param
+
+
+def test_it_runs_as_it_does_natively(scenario, leaktrace, tmp_path):
+    output, reports = play_checked(scenario, tmp_path / "checked", leaktrace)
+    assert output == play(scenario, tmp_path / "native", []) != ""
+    assert reports and all(report["verdict"] == "pass" and report["heap"]["allocations"] for report in reports)
+    states = {process["state"] for report in reports for process in report["processes"]}
+    assert states == {"checked"}
+
+
+@pytest.mark.thorough
+def test_valgrind_agrees(scenario, leaktrace, tmp_path):
+    """Forked children are left out on both sides: Valgrind blames them for what their parents lost."""
+    _, reports = play_checked(scenario, tmp_path / "checked", leaktrace)
+    started = [process for report in reports for process in report["processes"] if not process["forked"]]
+    ours = {kind: tuple(sum(process["totals"][kind][unit] for process in started) for unit in ("blocks", "bytes"))
+            for kind in ("definite", "indirect")}
+
+    work, theirs = tmp_path / "valgrind", run.Findings()
+    play(scenario, work, [*run.VALGRIND, "--error-exitcode=0", "--show-leak-kinds=definite,indirect",
+                          "--child-silent-after-fork=yes", f"--xml-file={work}/valgrind.%p.xml"])
+    for log in work.glob("valgrind.*.xml"):
+        run.read_valgrind(log.read_text(errors="replace"), theirs)
+    assert ours == {kind: (theirs.blocks[kind], theirs.size[kind]) for kind in ours}
