@@ -1,0 +1,120 @@
+architecture = host_machine.cpu_family()
+if architecture not in ['x86_64', 'aarch64']
+  error('leaktrace supports x86-64 and arm64, not ' + architecture)
+endif
+
+runtime_includes = [source_root, include_directories('os' / architecture)]
+
+os_sources = files(
+  'os' / architecture / 'arch.c',
+  'os' / architecture / 'switch.S',
+  'os/fault.c',
+  'os/glibc.c',
+  'os/lock.c',
+  'os/map.c',
+  'os/memory.c',
+  'os/pages.c',
+  'os/process.c',
+  'os/random.c',
+  'os/redirect.c',
+  'os/section.c',
+  'os/symbols.c',
+  'os/system.c',
+)
+
+unwind_sources = files(
+  'unwind/cfi.c',
+  'unwind/expression.c',
+  'unwind/frames.c',
+  'unwind/modules.c',
+  'unwind/predictor.c',
+  'unwind/reference.c',
+  'unwind/step.c',
+  'unwind/walk.c',
+)
+
+heap_sources = files(
+  'heap/clear.c',
+  'heap/heap.c',
+)
+
+record_sources = files(
+  'record/bad_free.c',
+  'record/block_table.c',
+  'record/context.c',
+  'record/counters.c',
+  'record/drain.c',
+  'record/errors.c',
+  'record/mappings.c',
+  'record/thread.c',
+  'record/tree.c',
+  'record/verify.c',
+)
+
+scan_sources = files(
+  'scan/census.c',
+  'scan/holdings.c',
+  'scan/interior.c',
+  'scan/leak_check.c',
+  'scan/marker.c',
+  'scan/queue.c',
+  'scan/roots.c',
+  'scan/world.c',
+)
+
+report_sources = files(
+  'report/findings.c',
+  'report/finish.c',
+  'report/journal.c',
+  'report/launcher.c',
+  'report/plain_report.c',
+  'report/standard_error.c',
+  'report/trace_stream.c',
+  'report/trace_writer.c',
+)
+
+interpose_sources = files(
+  'interpose/calls.c',
+  'interpose/close.c',
+  'interpose/exec.c',
+  'interpose/exit.c',
+  'interpose/fork.c',
+  'interpose/heritage.c',
+  'interpose/jemalloc.c',
+  'interpose/malloc.c',
+  'interpose/mmap.c',
+  'interpose/new.c',
+  'interpose/signals.c',
+  'interpose/start.c',
+)
+
+# Only the header: the library is loaded at run time, and only for VERIFY_STACKS.
+libunwind_header = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
+
+runtime_library = shared_library(
+  'leaktrace',
+  common_sources,
+  os_sources,
+  'os/string.c',
+  unwind_sources,
+  heap_sources,
+  record_sources,
+  scan_sources,
+  report_sources,
+  interpose_sources,
+  include_directories: runtime_includes,
+  dependencies: libunwind_header,
+  gnu_symbol_visibility: 'hidden',
+  # Exceptions and cancellation pass through the wrappers. Fortified string functions would be libc's, not ours.
+  # With 64-bit file offsets asked for, libc's headers rename functions that are defined here.
+  c_args: ['-fasynchronous-unwind-tables', '-fno-plt', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS']
+  + cc.get_supported_arguments('-fno-builtin-bcmp'),
+  link_args: [
+    '-Wl,-z,now,-z,initfirst,-z,nodelete,-Bsymbolic-functions',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'private.map',
+  ],
+  link_depends: 'private.map',
+  # Some wrappers must end in a jump, which takes optimisation; and a sanitizer's runtime is a rival allocator.
+  override_options: ['optimization=2', 'b_sanitize=none', 'b_lto=false'],
+  install: true,
+)

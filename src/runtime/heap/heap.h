@@ -1,0 +1,67 @@
+/* The allocator underneath: whichever comes after the runtime in the loader's order. */
+#pragma once
+
+#include "common/trace_format.h"
+#include "runtime/os/compiler.h"
+
+#include <link.h>
+
+enum heap_kind {
+	HEAP_GLIBC,
+	HEAP_JEMALLOC,
+	HEAP_OTHER,   /* tcmalloc, mimalloc: they have doors of their own, through which blocks pass unseen */
+	HEAP_UNKNOWN, /* perhaps only a layer that forwards to the next malloc */
+};
+
+/* Written at start-up only, but for the two atomic fields. jemalloc's own functions are NULL on the others. */
+struct heap {
+	void *(*malloc)(size_t);
+	void (*free)(void *);
+	void *(*calloc)(size_t, size_t);
+	void *(*realloc)(void *, size_t);
+	size_t (*usable_size)(void *);
+	size_t crowded_below;       /* blocks smaller than this may start less than 32 bytes apart */
+	_Atomic bool clears;        /* off where the allocator fills blocks with a pattern, which must stay */
+	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
+				       ones */
+	enum heap_kind kind;
+	bool has_side_doors;
+	const char *name;
+	const struct link_map *object;
+	struct range image; /* of that object */
+	int (*posix_memalign)(void **, size_t, size_t);
+	void *(*aligned_alloc)(size_t, size_t);
+	void *(*memalign)(size_t, size_t);
+	void *(*valloc)(size_t);
+	void *(*pvalloc)(size_t);
+	void *(*mallocx)(size_t, int);
+	void *(*rallocx)(void *, size_t, int);
+	void (*dallocx)(void *, int);
+	int (*mallctl)(const char *, void *, size_t *, void *, size_t);
+};
+
+extern INTERNAL struct heap heap;
+
+/* Finds the allocator without calling it: jemalloc must not start before libc has an environment to configure it. */
+void heap_start(void);
+
+/* Whether every block goes in and out through the runtime, so that the block table can prove a free wrong. */
+static inline bool heap_is_fully_seen(void)
+{
+	return heap.kind <= HEAP_JEMALLOC && !heap.has_side_doors;
+}
+
+static inline void heap_note_slack_is_used(void)
+{
+	if (!LOAD_RELAXED(&heap.slack_is_used))
+		STORE_RELAXED(&heap.slack_is_used, true);
+}
+
+/* Whether a block has a mapping to itself, which cannot hold an earlier block's data. glibc flags that in the size. */
+static inline bool heap_is_fresh_mapping(const void *block)
+{
+	return heap.kind == HEAP_GLIBC && ((const size_t *)block)[-1] & 2;
+}
+
+/* Fills in the allocator_* fields. It takes the allocator's locks. */
+void heap_read_statistics(struct trace_summary *summary);

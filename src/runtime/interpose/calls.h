@@ -1,0 +1,183 @@
+/*
+ * The three things that every allocation function comes down to: allocate, release and resize. They are inlined into
+ * the wrappers, where the function is a constant; all that is rare or optional is behind one test, in calls.c.
+ */
+#pragma once
+
+#include "runtime/record/bad_free.h"
+#include "runtime/record/record.h"
+
+struct request {
+	enum heap_function function;
+	size_t size;
+	size_t alignment; /* 0 for the allocator's own */
+	int flags;        /* jemalloc's */
+	int *error;       /* posix_memalign's result */
+};
+
+enum { JEMALLOC_ZERO = 0x40 };
+
+/* Set while an option needs to see each request first. */
+extern INTERNAL _Atomic bool calls_are_special;
+
+void *calls_allocate_slowly(const struct request *request, const struct caller *caller);
+/* With `flags` for dallocx. */
+void calls_release_slowly(const struct release *release, int flags);
+void *calls_resize_slowly(const struct release *release, const struct request *request);
+
+size_t calls_usable_size(void *block);
+
+void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean);
+
+ALWAYS_INLINE void *heap_allocate(const struct request *request)
+{
+	void *block = NULL;
+
+	switch (request->function) {
+	case FUNCTION_CALLOC:
+		return heap.calloc(request->size, 1);
+	case FUNCTION_POSIX_MEMALIGN:
+		*request->error = heap.posix_memalign(&block, request->alignment, request->size);
+		return block;
+	case FUNCTION_ALIGNED_ALLOC:
+		return heap.aligned_alloc(request->alignment, request->size);
+	case FUNCTION_MEMALIGN:
+		return heap.memalign(request->alignment, request->size);
+	case FUNCTION_VALLOC:
+		return heap.valloc(request->size);
+	case FUNCTION_PVALLOC:
+		return heap.pvalloc(request->size);
+	case FUNCTION_MALLOCX:
+	case FUNCTION_RALLOCX:
+		return heap.mallocx(request->size, request->flags);
+	default:
+		return request->alignment ? heap.memalign(request->alignment, request->size)
+					  : heap.malloc(request->size);
+	}
+}
+
+ALWAYS_INLINE void *heap_resize(void *block, const struct request *request)
+{
+	return request->function == FUNCTION_RALLOCX ? heap.rallocx(block, request->size, request->flags)
+						     : heap.realloc(block, request->size);
+}
+
+ALWAYS_INLINE void heap_release(void *block, enum heap_function function, int flags)
+{
+	if (function == FUNCTION_DALLOCX || function == FUNCTION_RALLOCX)
+		heap.dallocx(block, flags);
+	else
+		heap.free(block);
+}
+
+ALWAYS_INLINE bool request_is_zeroed(const struct request *request)
+{
+	return request->function == FUNCTION_CALLOC || request->flags & JEMALLOC_ZERO;
+}
+
+/* Clears a new block from `offset` on. */
+ALWAYS_INLINE void calls_clear(struct thread *self, char *block, size_t offset, const struct request *request)
+{
+	if (unlikely(request->size > ALWAYS_CLEARED))
+		calls_clear_large(self, block, offset, request->size, request_is_zeroed(request));
+	else if (!request_is_zeroed(request) && likely(LOAD_RELAXED(&heap.clears)))
+		clear_small(block + offset, request->size - offset);
+}
+
+/* The site comes first, so that no deeper call leaves a copy of the new pointer on the stack. */
+ALWAYS_INLINE void *calls_allocate_at(struct thread *self, const struct request *request, context_id site)
+{
+	void *block = heap_allocate(request);
+
+	if (likely(block)) {
+		calls_clear(self, block, 0, request);
+		record_allocation(self, block, request->size, site, family_of(request->function));
+	}
+	return block;
+}
+
+ALWAYS_INLINE bool calls_enter_quickly(struct thread *self, struct caller caller)
+{
+	return likely(self && !local.section) && section_enter(caller.sp);
+}
+
+ALWAYS_INLINE void *calls_allocate(struct request request, struct caller caller)
+{
+	struct thread *self = local.thread;
+
+	if (unlikely(LOAD_RELAXED(&calls_are_special)) || !calls_enter_quickly(self, caller))
+		return calls_allocate_slowly(&(struct request){ request.function, request.size, request.alignment,
+								request.flags, request.error },
+					     &(struct caller){ caller.pc, caller.sp, caller.fp });
+	void *block =
+		calls_allocate_at(self, &request, context_of_allocation(self, request.function, caller, request.size));
+
+	section_leave();
+	return block;
+}
+
+ALWAYS_INLINE void calls_release(void *pointer, enum heap_function function, int flags, struct caller caller)
+{
+	struct thread *self = local.thread;
+	struct block block;
+
+	if (!pointer)
+		return;
+	if (calls_enter_quickly(self, caller)) {
+		/* The allocator is about to read the block's header; let that miss overlap with the table's. */
+		__builtin_prefetch((char *)pointer - sizeof(size_t), 1);
+		if (likely(block_table_take((uintptr_t)pointer, family_of(function), &block))) {
+			record_release(self, &block, function, caller.pc);
+			heap_release(pointer, function, flags);
+			return section_leave();
+		}
+		section_leave();
+	}
+	calls_release_slowly(&(struct release){ (uintptr_t)pointer, function, caller }, flags);
+}
+
+/* For a block that is out of the table already. As in Valgrind, this is one free and one allocation. */
+ALWAYS_INLINE void *calls_resize_at(struct thread *self, const struct block *old, const struct request *request,
+				    context_id site, uintptr_t pc)
+{
+	/* The program may have used the slack, asking or not, and the allocator keeps that too. */
+	size_t kept = LOAD_RELAXED(&heap.clears) && request->size > old->size
+			      ? align_up(heap.usable_size((void *)old->address), 8)
+			      : SIZE_MAX;
+
+	self->resizing = (struct range){ old->address, old->address + old->size };
+	void *block = heap_resize((void *)old->address, request);
+
+	if (likely(block) || !request->size)
+		record_release(self, old, request->function, pc);
+	else
+		record_in_table(old->address, old->size, old->site, old->state);
+	if (likely(block)) {
+		calls_clear(self, block, smaller(kept, request->size), request);
+		record_allocation(self, block, request->size, site, BLOCK_MALLOC);
+	}
+	self->resizing.end = 0;
+	return block;
+}
+
+ALWAYS_INLINE void *calls_resize(void *pointer, struct request request, struct caller caller)
+{
+	struct thread *self = local.thread;
+	struct block old;
+
+	if (!pointer)
+		return calls_allocate(request, caller);
+	if (likely(!LOAD_RELAXED(&calls_are_special)) && calls_enter_quickly(self, caller)) {
+		context_id site = context_of_allocation(self, request.function, caller, request.size);
+
+		if (likely(block_table_take((uintptr_t)pointer, BLOCK_MALLOC, &old))) {
+			void *block = calls_resize_at(self, &old, &request, site, caller.pc);
+
+			section_leave();
+			return block;
+		}
+		section_leave();
+	}
+	return calls_resize_slowly(&(struct release){ (uintptr_t)pointer, request.function, caller },
+				   &(struct request){ request.function, request.size, 0, request.flags });
+}

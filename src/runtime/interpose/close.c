@@ -1,0 +1,70 @@
+/* Tells report/standard_error before the program lets go of descriptor 2. Each wrapper ends in a jump, and leaves no
+ * frame. */
+#include "runtime/os/symbols.h"
+#include "runtime/os/system.h"
+#include "runtime/report/standard_error.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void before_closing(int descriptor)
+{
+	if (unlikely(descriptor == 2))
+		standard_error_before_closing(2, 2);
+}
+
+EXPORT int close(int fd)
+{
+	before_closing(fd);
+	return NEXT(close)(fd);
+}
+
+EXPORT int dup2(int fd, int fd2)
+{
+	before_closing(fd2);
+	return NEXT(dup2)(fd, fd2);
+}
+
+EXPORT int dup3(int fd, int fd2, int flags)
+{
+	before_closing(fd2);
+	return NEXT(dup3)(fd, fd2, flags);
+}
+
+EXPORT int fclose(FILE *stream)
+{
+	before_closing(stream == stderr ? 2 : -1);
+	return NEXT(fclose)(stream);
+}
+
+EXPORT FILE *freopen(const char *filename, const char *modes, FILE *stream)
+{
+	before_closing(stream == stderr ? 2 : -1);
+	return NEXT(freopen)(filename, modes, stream);
+}
+
+EXPORT FILE *freopen64(const char *filename, const char *modes, FILE *stream) __attribute__((alias("freopen")));
+
+/* Closes the part of a range that lies below the copy, and returns where the rest starts. */
+static unsigned close_around_copy(unsigned first, unsigned last)
+{
+	standard_error_before_closing(first, last);
+	unsigned copy = (unsigned)standard_error_copy();
+
+	if (copy == UINT_MAX || copy < first || copy >= last)
+		return first;
+	for (unsigned descriptor = first; descriptor < copy; descriptor++)
+		system_close((int)descriptor);
+	return copy + 1;
+}
+
+EXPORT int close_range(unsigned fd, unsigned max_fd, int flags)
+{
+	return NEXT(close_range)(flags ? fd : close_around_copy(fd, max_fd), max_fd, flags);
+}
+
+EXPORT void closefrom(int lowfd)
+{
+	NEXT(closefrom)((int)close_around_copy(lowfd < 0 ? 0 : (unsigned)lowfd, INT_MAX));
+}

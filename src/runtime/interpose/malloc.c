@@ -1,0 +1,201 @@
+#include "runtime/interpose/malloc.h"
+
+#include "runtime/interpose/calls.h"
+#include "runtime/interpose/start.h"
+#include "runtime/os/process.h"
+#include "runtime/os/redirect.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+EXPORT void *malloc(size_t size)
+{
+	return calls_allocate((struct request){ FUNCTION_MALLOC, size }, THIS_CALLER());
+}
+
+/* A product that overflows becomes a size that no allocator can serve, and so fails the allocator's own way. */
+ALWAYS_INLINE size_t product(size_t count, size_t size)
+{
+	size_t total;
+
+	return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
+EXPORT void *calloc(size_t nmemb, size_t size)
+{
+	return calls_allocate((struct request){ FUNCTION_CALLOC, product(nmemb, size) }, THIS_CALLER());
+}
+
+EXPORT void *realloc(void *ptr, size_t size)
+{
+	return calls_resize(ptr, (struct request){ FUNCTION_REALLOC, size }, THIS_CALLER());
+}
+
+EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
+{
+	return calls_resize(ptr, (struct request){ FUNCTION_REALLOCARRAY, product(nmemb, size) }, THIS_CALLER());
+}
+
+EXPORT void free(void *ptr)
+{
+	calls_release(ptr, FUNCTION_FREE, 0, THIS_CALLER());
+}
+
+/* The size and alignment that C23's frees add are only hints. */
+#define FREE_ALIAS(name) __asm__(".globl " name "\n.type " name ", %function\n.set " name ", free")
+FREE_ALIAS("free_sized");
+FREE_ALIAS("free_aligned_sized");
+FREE_ALIAS("cfree");
+
+EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+	int error = 0;
+	void *block = calls_allocate((struct request){ FUNCTION_POSIX_MEMALIGN, size, alignment, .error = &error },
+				     THIS_CALLER());
+
+	if (!error)
+		*memptr = block;
+	return error;
+}
+
+/* Rare enough to do without a fast path of their own. */
+#define ALLOCATE_SLOWLY(...)                                                      \
+	({                                                                        \
+		struct caller caller = THIS_CALLER();                             \
+		calls_allocate_slowly(&(struct request){ __VA_ARGS__ }, &caller); \
+	})
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+	return ALLOCATE_SLOWLY(FUNCTION_ALIGNED_ALLOC, size, alignment);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+	return ALLOCATE_SLOWLY(FUNCTION_MEMALIGN, size, alignment);
+}
+
+EXPORT void *valloc(size_t size)
+{
+	return ALLOCATE_SLOWLY(FUNCTION_VALLOC, size, process.page_size);
+}
+
+/* The caller is promised whole pages, so that is the size requested. */
+EXPORT void *pvalloc(size_t size)
+{
+	start_if_needed();
+	return ALLOCATE_SLOWLY(FUNCTION_PVALLOC, larger(size, align_up(size, process.page_size)), process.page_size);
+}
+
+EXPORT size_t malloc_usable_size(void *ptr)
+{
+	return calls_usable_size(ptr);
+}
+
+/*
+ * Some libraries get past a replaced malloc by glibc's second names, and mix those blocks with others. On another heap
+ * the blocks are not that heap's, and the caller may be a layer that implements it.
+ */
+#define DEFINE_BACK_DOOR(type, name, parameters, ...)                                                           \
+	EXPORT type back_door_##name parameters __asm__("__libc_" #name);                                       \
+	type back_door_##name parameters                                                                        \
+	{                                                                                                       \
+		start_if_needed();                                                                              \
+		if (heap.kind == HEAP_GLIBC && !process_unchecked_reason())                                     \
+			return name(__VA_ARGS__);                                                               \
+		return ((__typeof__(&(name)))symbols_in(symbols_libc(), "__libc_" #name).address)(__VA_ARGS__); \
+	}
+
+DEFINE_BACK_DOOR(void *, malloc, (size_t size), size)
+DEFINE_BACK_DOOR(void, free, (void *block), block)
+DEFINE_BACK_DOOR(void *, calloc, (size_t count, size_t size), count, size)
+DEFINE_BACK_DOOR(void *, realloc, (void *block, size_t size), block, size)
+DEFINE_BACK_DOOR(void *, memalign, (size_t alignment, size_t size), alignment, size)
+
+EXPORT int mallopt(int param, int val)
+{
+	start_if_needed();
+	if (param == M_PERTURB && heap.kind == HEAP_GLIBC)
+		heap.clears = !val;
+	return NEXT(mallopt)(param, val);
+}
+
+/* mimalloc replaces these with versions that allocate without calling malloc. The jump leaves no frame of ours. */
+static void *copier(void *_Atomic *cache, const char *name)
+{
+	if (!LOAD_RELAXED(cache)) {
+		start_if_needed();
+		struct definition next = symbols_next(name);
+
+		STORE_RELAXED(cache,
+			      (next.object == heap.object && heap.kind == HEAP_OTHER ? symbols_in(symbols_libc(), name)
+										     : next)
+				      .address);
+	}
+	return LOAD_RELAXED(cache);
+}
+
+EXPORT char *strdup(const char *s)
+{
+	static void *_Atomic cache;
+
+	return ((__typeof__(&strdup))copier(&cache, "strdup"))(s);
+}
+
+EXPORT char *strndup(const char *string, size_t n)
+{
+	static void *_Atomic cache;
+
+	return ((__typeof__(&strndup))copier(&cache, "strndup"))(string, n);
+}
+
+static void give_up_on(const char *function, const struct link_map *object)
+{
+	static char reason[PATH_MAX + 256];
+	struct text text = TEXT_OVER(reason);
+
+	if (object == _r_debug.r_map)
+		text_format(&text,
+			    "it defines its own %s, so its allocations cannot be seen; build it with the system's "
+			    "allocator",
+			    function);
+	else
+		text_format(&text,
+			    "%s defines %s and is loaded before leaktrace; put libleaktrace.so first in LD_PRELOAD",
+			    object->l_name, function);
+	process_give_up(reason);
+}
+
+void malloc_start(void)
+{
+	static const struct redirection family[] = {
+		{ "malloc", malloc },
+		{ "free", free },
+		{ "calloc", calloc },
+		{ "realloc", realloc },
+		{ "reallocarray", reallocarray },
+		{ "posix_memalign", posix_memalign },
+		{ "aligned_alloc", aligned_alloc },
+		{ "memalign", memalign },
+		{ "valloc", valloc },
+		{ "pvalloc", pvalloc },
+		{ "malloc_usable_size", malloc_usable_size },
+		{ "free_sized", free },
+		{ "free_aligned_sized", free },
+	};
+	enum { ESSENTIAL = 4 };
+
+	for (size_t i = 0; i < ESSENTIAL; i++) {
+		const struct link_map *first = symbols_first(family[i].name).object;
+
+		if (first != symbols_self())
+			return give_up_on(family[i].name, first);
+	}
+	/* A layer that finds the next malloc by dlsym would find ours, and call itself for ever. */
+	if (heap.kind == HEAP_UNKNOWN)
+		return;
+	heap.has_side_doors = !redirect_lookups(symbols_libc(), family, COUNT_OF(family));
+}

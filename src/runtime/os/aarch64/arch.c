@@ -1,0 +1,93 @@
+#include "runtime/os/arch.h"
+
+#include "runtime/os/system.h"
+
+#include <errno.h>
+
+enum { SVC = 0xd4000001, MOV_X8_SIGRETURN = 0xd2801168, FPSIMD_RECORD = 0x46508001, ESR_RECORD = 0x45535201 };
+
+void arch_try_abandoned(void);
+
+static bool instruction_is(uintptr_t address, uint32_t instruction)
+{
+	return !(address & 3) && system_can_read(align_down(address, 8)) && *(const uint32_t *)address == instruction;
+}
+
+/* The kernel appends records to a context, each starting with its magic number and size. */
+static const uint64_t *find_record(const ucontext_t *context, uint32_t magic)
+{
+	const uint32_t *record = (const uint32_t *)context->uc_mcontext.__reserved;
+
+	while (record[0] && record[0] != magic)
+		record += record[1] / sizeof *record;
+	return record[0] ? (const uint64_t *)record : NULL;
+}
+
+void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
+{
+	for (int i = 0; i < REGISTER_SP; i++)
+		registers->value[i] = context->uc_mcontext.regs[i];
+	registers->value[REGISTER_SP] = context->uc_mcontext.sp;
+	registers->pc = context->uc_mcontext.pc;
+	registers->known = UINT32_MAX;
+	registers->interrupted = true;
+}
+
+/* The trampoline, in the vDSO, has no usable CFI. */
+const ucontext_t *arch_signal_frame(const struct registers *registers)
+{
+	if (!instruction_is(registers->pc, MOV_X8_SIGRETURN) || !instruction_is(registers->pc + 4, SVC))
+		return NULL;
+	return (const ucontext_t *)(registers->value[REGISTER_SP] + sizeof(siginfo_t));
+}
+
+struct range arch_vector_registers(const ucontext_t *context)
+{
+	const uint64_t *record = find_record(context, FPSIMD_RECORD);
+
+	return record ? (struct range){ (uintptr_t)(record + 2), (uintptr_t)(record + 66) } : (struct range){ 0 };
+}
+
+bool arch_in_system_call(const ucontext_t *context)
+{
+	return instruction_is(context->uc_mcontext.pc, SVC) ||
+	       (instruction_is(context->uc_mcontext.pc - 4, SVC) && (long)context->uc_mcontext.regs[0] == -EINTR);
+}
+
+bool arch_waits_on_futex(const ucontext_t *context)
+{
+	return context->uc_mcontext.regs[8] == SYS_futex && instruction_is(context->uc_mcontext.pc, SVC);
+}
+
+bool arch_fault_is_write(const ucontext_t *context)
+{
+	const uint64_t *syndrome = find_record(context, ESR_RECORD);
+
+	if (syndrome)
+		return syndrome[1] & 1 << 6;
+	/* Emulators give no syndrome. In the common loads and stores, bit 22 is set for a load. */
+	return !(*(const uint32_t *)context->uc_mcontext.pc & 1 << 22);
+}
+
+/* The descriptor lies just below the thread pointer; the DTV pointer and TLS lie above it. */
+uintptr_t arch_thread_descriptor(size_t descriptor_size)
+{
+	return (uintptr_t)__builtin_thread_pointer() - descriptor_size;
+}
+
+struct range arch_static_tls(uintptr_t descriptor, size_t descriptor_size, size_t tls_size)
+{
+	return (struct range){ descriptor, descriptor + descriptor_size + tls_size };
+}
+
+uintptr_t arch_dtv_slot(uintptr_t descriptor, size_t descriptor_size)
+{
+	return descriptor + descriptor_size;
+}
+
+void arch_abandon(ucontext_t *context, uintptr_t recovery, uintptr_t result)
+{
+	context->uc_mcontext.sp = recovery;
+	context->uc_mcontext.pc = (uintptr_t)arch_try_abandoned;
+	context->uc_mcontext.regs[0] = result;
+}

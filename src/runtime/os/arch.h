@@ -1,0 +1,61 @@
+/* All that differs between architectures. Each has a folder here with machine.h, arch.c and switch.S. */
+#pragma once
+
+#include "machine.h"
+#include "runtime/os/compiler.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+/* switch.S knows this layout. */
+struct registers {
+	uintptr_t pc;
+	uint32_t known;   /* a bit for each valid entry of `value` */
+	bool interrupted; /* `pc` is the next instruction to run, rather than a return address */
+	uintptr_t value[REGISTER_COUNT];
+};
+
+/* The state of a wrapper's caller at the call: all that the fast unwinder needs. */
+struct caller {
+	uintptr_t pc, sp, fp;
+};
+
+/* Must be expanded in the exported function itself. Both ABIs keep the caller's frame pointer first in a frame record.
+ */
+#define THIS_CALLER()                                                                   \
+	((struct caller){ machine_code_address((uintptr_t)__builtin_return_address(0)), \
+			  (uintptr_t)__builtin_dwarf_cfa(), *(any_word *)__builtin_frame_address(0) })
+
+/* The calling function's stack pointer and callee-saved registers, as they will be when this returns. */
+void arch_capture_registers(struct registers *registers);
+
+void arch_registers_of_context(const ucontext_t *context, struct registers *registers);
+
+/* The context that a signal frame holds, if `registers` are about to return through a trampoline that has no CFI. */
+const ucontext_t *arch_signal_frame(const struct registers *registers);
+
+/* The vector registers of an interrupted thread. */
+struct range arch_vector_registers(const ucontext_t *context);
+
+/* Whether a signal found the thread in a system call, and whether that is a futex wait about to be restarted. */
+bool arch_in_system_call(const ucontext_t *context);
+bool arch_waits_on_futex(const ucontext_t *context);
+
+bool arch_fault_is_write(const ucontext_t *context);
+
+/* glibc's descriptor of the calling thread, and where a thread's static TLS, descriptor and DTV pointer lie. */
+uintptr_t arch_thread_descriptor(size_t descriptor_size);
+struct range arch_static_tls(uintptr_t descriptor, size_t descriptor_size, size_t tls_size);
+uintptr_t arch_dtv_slot(uintptr_t descriptor, size_t descriptor_size);
+
+void arch_call_on_stack(void (*function)(void *), void *argument, void *stack_top);
+
+/* Calls function(argument) and returns 0, unless a handler passes `*recovery` to arch_abandon() meanwhile. */
+uintptr_t arch_try(void (*function)(void *), void *argument, uintptr_t *recovery);
+void arch_abandon(ucontext_t *context, uintptr_t recovery, uintptr_t result);
+
+/* Like vfork, but the child runs function(argument) on its own stack and must not return. Gives a pid or -errno. */
+long arch_spawn(void (*function)(void *), void *argument, void *stack_top);
+
+/* Ends a signal handler that was installed without libc. */
+void arch_signal_return(void);

@@ -1,0 +1,13 @@
+/* Reading memory that may be unmapped or protected. For the one thread that runs a scan. */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+/* Between these two, the runtime handles SIGSEGV and SIGBUS; faults of other threads wait until the end. */
+void fault_catching_begin(void);
+void fault_catching_end(void);
+
+/* Calls function(argument). Returns 0, or the address at which it faulted and was abandoned (never 0). It nests. */
+uintptr_t fault_try(void (*function)(void *), void *argument);
+
+bool fault_read(uintptr_t address, uintptr_t *word);

@@ -1,0 +1,160 @@
+#include "runtime/os/glibc.h"
+
+#include "runtime/os/process.h"
+#include "runtime/os/symbols.h"
+#include "runtime/os/system.h"
+
+#include <sys/resource.h>
+#include <time.h>
+
+enum { MAX_THREADS = 1 << 22, MAX_MAIN_STACK = 1 << 30, DTV_ENTRY = 16, MAX_DTV_ENTRIES = 1 << 16 };
+
+extern void *libc_stack_end __asm__("__libc_stack_end");
+
+static struct {
+	size_t descriptor_size, tls_size, tls_alignment;
+	size_t list_offset, tid_offset;
+	uintptr_t lists[2]; /* of threads on glibc's stacks, and on the program's */
+	uintptr_t main_thread;
+	ptrdiff_t local_offset;
+	int (*clock_gettime)(clockid_t, struct timespec *);
+	_Atomic size_t stack_offset;
+} layout;
+
+/* A field's description is its width in bits, its number of elements and its offset; a size is a single number. */
+static size_t described(const char *name, size_t index)
+{
+	const uint32_t *description = symbols_in(symbols_libc(), name).address;
+
+	if (!description)
+		process_give_up("this C library does not describe its threads; leaktrace needs glibc 2.35 or newer");
+	return description ? description[index] : 0;
+}
+
+void glibc_start(void)
+{
+	void (*get_tls_info)(size_t *, size_t *) = symbols_next("_dl_get_tls_static_info").address;
+	uintptr_t *const *loader_state = symbols_in(symbols_libc(), "__nptl_rtld_global").address;
+	size_t used = described("_thread_db_rtld_global__dl_stack_used", 2);
+	size_t user = described("_thread_db_rtld_global__dl_stack_user", 2);
+
+	layout.descriptor_size = described("_thread_db_sizeof_pthread", 0);
+	layout.list_offset = described("_thread_db_pthread_list", 2);
+	layout.tid_offset = described("_thread_db_pthread_tid", 2);
+	layout.main_thread = glibc_self();
+	layout.local_offset = (ptrdiff_t)((uintptr_t)&local - layout.main_thread);
+	layout.clock_gettime = symbols_in(symbols_libc(), "clock_gettime").address;
+	if (!get_tls_info || !loader_state || !used) {
+		process_give_up("this C library hides its thread-local storage; leaktrace needs glibc 2.35 or newer");
+		return;
+	}
+	get_tls_info(&layout.tls_size, &layout.tls_alignment);
+	layout.lists[0] = (uintptr_t)*loader_state + used;
+	layout.lists[1] = (uintptr_t)*loader_state + user;
+}
+
+/* The runtime starts before libc has set `environ`. The loader's mark points at argc, which argv follows. */
+char **glibc_startup_arguments(void)
+{
+	return (char **)libc_stack_end + 1;
+}
+
+uintptr_t glibc_self(void)
+{
+	return arch_thread_descriptor(layout.descriptor_size);
+}
+
+bool glibc_is_main_thread(uintptr_t descriptor)
+{
+	return descriptor == layout.main_thread;
+}
+
+static struct range main_stack(void)
+{
+	struct rlimit limit = { 8 << 20 };
+	uintptr_t top = (uintptr_t)libc_stack_end;
+
+	SYSCALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+	return (struct range){ top - smaller(limit.rlim_cur, MAX_MAIN_STACK), top };
+}
+
+/*
+ * pthread_getattr_np allocates and takes a lock that its own call of malloc would hold. But the descriptor lies at
+ * the top of the stack's block and records the block's address and size side by side, which no other two words mimic.
+ */
+static bool is_stack_block(uintptr_t descriptor, size_t offset)
+{
+	const any_word *pair = (const any_word *)(descriptor + offset);
+	struct range tls = glibc_tls_of(descriptor);
+	uintptr_t end = pair[0] + pair[1];
+
+	return pair[0] && pair[0] < tls.start && pair[1] < descriptor && end >= descriptor + layout.descriptor_size &&
+	       end <= tls.end + 2 * layout.tls_alignment + process.page_size;
+}
+
+struct range glibc_stack_of(uintptr_t descriptor)
+{
+	if (glibc_is_main_thread(descriptor))
+		return main_stack();
+	for (size_t offset = LOAD_RELAXED(&layout.stack_offset); offset + 16 <= layout.descriptor_size; offset += 8) {
+		if (is_stack_block(descriptor, offset)) {
+			STORE_RELAXED(&layout.stack_offset, offset);
+			return (struct range){ *(const any_word *)(descriptor + offset),
+					       glibc_tls_of(descriptor).start };
+		}
+	}
+	return (struct range){ 0 };
+}
+
+bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *data)
+{
+	for (size_t i = 0; i < COUNT_OF(layout.lists) && layout.lists[i]; i++) {
+		uintptr_t head = layout.lists[i], link = head;
+		/* Brent's cycle test: a thread that is joined meanwhile leads the walk astray, into the list of cached
+		 * stacks. */
+		uintptr_t milestone = head;
+
+		for (size_t steps = 1; (link = *(volatile any_word *)link) != head; steps++) {
+			if (link == milestone || steps > MAX_THREADS)
+				return false;
+			if (!(steps & (steps - 1)))
+				milestone = link;
+			visit(link - layout.list_offset, data);
+		}
+	}
+	return true;
+}
+
+int glibc_tid_of(uintptr_t descriptor)
+{
+	int tid = *(volatile int *)(descriptor + layout.tid_offset);
+
+	return tid > 0 ? tid : 0;
+}
+
+struct local *glibc_local_of(uintptr_t descriptor)
+{
+	return (struct local *)(descriptor + (uintptr_t)layout.local_offset);
+}
+
+struct range glibc_tls_of(uintptr_t descriptor)
+{
+	return arch_static_tls(descriptor, layout.descriptor_size, layout.tls_size);
+}
+
+/* The pointer leads to entry 0; the entry before that holds the number of entries after it. */
+struct range glibc_dtv_of(uintptr_t descriptor)
+{
+	uintptr_t vector = *(const any_word *)arch_dtv_slot(descriptor, layout.descriptor_size);
+	size_t count = vector ? smaller(*(const any_word *)(vector - DTV_ENTRY), MAX_DTV_ENTRIES) + 1 : 0;
+
+	return (struct range){ vector, vector + count * DTV_ENTRY };
+}
+
+uint64_t glibc_monotonic_time(void)
+{
+	struct timespec now = { 0 };
+
+	layout.clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,37 @@
+/*
+ * Everything that the runtime knows about glibc's insides. Layouts come from the _thread_db_* descriptions that glibc
+ * exports for debuggers, so nothing depends on its version. A "descriptor" is the address of a struct pthread.
+ */
+#pragma once
+
+#include "runtime/os/section.h"
+
+/* glibc's SIGSETXID: the one signal that no thread can block or wait for through libc. */
+enum { GLIBC_BROADCAST_SIGNAL = 33 };
+
+/* Call on the main thread. Makes the verdict "unchecked" if this libc lacks what is needed. */
+void glibc_start(void);
+
+char **glibc_startup_arguments(void);
+
+uintptr_t glibc_self(void);
+bool glibc_is_main_thread(uintptr_t descriptor);
+
+/* Where a thread's stack may lie, without its TLS; empty if unknown. */
+struct range glibc_stack_of(uintptr_t descriptor);
+
+/* The functions below read memory that a running thread may unmap: call them under fault_try(). */
+
+/* Visits every thread that has not been joined. False if the lists changed under it. */
+bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *data);
+
+/* 0 if the thread has finished, or has yet to start. */
+int glibc_tid_of(uintptr_t descriptor);
+struct local *glibc_local_of(uintptr_t descriptor);
+
+/* The descriptor with the static TLS, and the vector that points to the dynamic TLS. */
+struct range glibc_tls_of(uintptr_t descriptor);
+struct range glibc_dtv_of(uintptr_t descriptor);
+
+/* CLOCK_MONOTONIC in ns, without a system call, and out of reach of preloads that fake the time. */
+uint64_t glibc_monotonic_time(void);

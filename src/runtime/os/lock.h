@@ -1,0 +1,11 @@
+/*
+ * The one lock, for what changes rarely: new frames, modules, threads and mappings. Take it only inside a section, and
+ * never call the allocator or the loader's locking functions under it; then nothing can deadlock with it. It nests.
+ */
+#pragma once
+
+void lock_acquire(void);
+void lock_release(void);
+
+/* For a thread that has no running peers: a forked child, or one that has stopped the world. */
+void lock_reset(void);

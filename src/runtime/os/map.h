@@ -1,0 +1,34 @@
+/* A hash map from words other than 0 to words, for one thread at a time. All zeros is an empty map. */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+struct map {
+	struct map_entry {
+		uint64_t key, value;
+	} * entries;
+	size_t count;
+	size_t mask;
+};
+
+ALWAYS_INLINE struct map_entry *map_probe(const struct map *map, uint64_t key)
+{
+	size_t index = hash_word(key ^ key >> 32) >> 32;
+
+	for (;; index++) {
+		struct map_entry *entry = &map->entries[index & map->mask];
+
+		if (entry->key == key || !entry->key)
+			return entry;
+	}
+}
+
+/* Gives 0 for a key that is not there. */
+ALWAYS_INLINE uint64_t map_get(const struct map *map, uint64_t key)
+{
+	return map->entries ? map_probe(map, key)->value : 0;
+}
+
+/* Fails only for lack of memory. */
+bool map_put(struct map *map, uint64_t key, uint64_t value);
+void map_free(struct map *map);

@@ -1,0 +1,12 @@
+/* Finds the pages that were ever written, so that a scan neither spends time on the others nor brings them in. */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+/* Between these two, one thread may call pages_each_touched(). */
+void pages_begin(void);
+void pages_end(void);
+
+/* Visits the parts of `range` that may hold data, in order. Where the kernel will not tell, that is all of it. It
+ * nests. */
+void pages_each_touched(struct range range, void (*visit)(struct range part, void *data), void *data);

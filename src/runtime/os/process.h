@@ -1,0 +1,51 @@
+/* Who this process is, how it was configured, and whether its verdict can still be trusted. */
+#pragma once
+
+#include "common/options.h"
+#include "runtime/os/compiler.h"
+
+enum { MAX_NOTICES = 8 };
+
+/* Written at start-up and in a forked child, and otherwise only read. */
+struct process {
+	int pid, parent;
+	bool forked;
+	uint64_t image;      /* see trace_process */
+	uint64_t start_time; /* ns since 1970 */
+	size_t page_size;
+	const char *executable; /* these three are absolute */
+	const char *directory;
+	const char *library;
+	const char *run_directory; /* NULL under a plain preload */
+	const char *arguments;     /* copied at the start, one string after another */
+	size_t arguments_size;
+	uint32_t argument_count;
+	char **variables;             /* copies of the LEAKTRACE_* variables, with paths made absolute */
+	char **environment;           /* the array that the process started with */
+	struct range startup_vectors; /* argv and that array */
+};
+
+extern INTERNAL struct process process;
+extern INTERNAL struct options settings;
+
+/* Reads the options; a bad one ends the process. `library` is the path by which the runtime was loaded. */
+void process_start(const char *library);
+void process_restart_in_child(void);
+
+/* False in a vfork child, which borrows its parent's memory. */
+bool process_is_current(void);
+
+/* The value of a variable in an environment, or NULL. */
+const char *process_variable(char *const *environment, const char *name);
+
+/* Makes the verdict "unchecked". The first reason, which must outlive the call, is the one reported. */
+void process_give_up(const char *reason);
+const char *process_unchecked_reason(void);
+
+/* Adds a line to the report, once; the text must outlive the call. */
+void process_add_notice(const char *notice);
+/* NULL past the last. */
+const char *process_notice(size_t index);
+
+/* Says why on standard error and ends with status 125; for use before the program starts. */
+_Noreturn void process_refuse(const char *message);

@@ -1,0 +1,98 @@
+#include "runtime/os/redirect.h"
+
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* How the loader left the page at an address. Some layouts put symbols beside code, and bound references in RELRO. */
+static int protection_at(const struct link_map *object, uintptr_t address)
+{
+	const Elf64_Ehdr *file = (const Elf64_Ehdr *)object->l_addr;
+	bool is_executable = object == _r_debug.r_map;
+	const Elf64_Phdr *segments =
+		(const Elf64_Phdr *)(is_executable ? getauxval(AT_PHDR) : object->l_addr + file->e_phoff);
+	size_t count = is_executable ? getauxval(AT_PHNUM) : file->e_phnum;
+	int protection = PROT_READ;
+
+	for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+		struct range range = { object->l_addr + segment->p_vaddr,
+				       object->l_addr + segment->p_vaddr + segment->p_memsz };
+
+		if (segment->p_type == PT_GNU_RELRO && range_holds(range, address) &&
+		    address < align_down(range.end, process.page_size))
+			return PROT_READ;
+		if (segment->p_type == PT_LOAD && range_holds(range, address))
+			protection |=
+				(segment->p_flags & PF_X ? PROT_EXEC : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0);
+	}
+	return protection;
+}
+
+static bool set_writable(const struct link_map *object, struct range range, bool writable)
+{
+	uintptr_t page = align_down(range.start, process.page_size);
+
+	return SYSCALL(SYS_mprotect, page, range.end - page,
+		       protection_at(object, range.start) | (writable ? PROT_WRITE : 0)) == 0;
+}
+
+bool redirect_lookups(const struct link_map *library, const struct redirection *list, size_t count)
+{
+	struct range table = { UINTPTR_MAX, 0 };
+	Elf64_Sym *symbols[count];
+
+	for (size_t i = 0; i < count; i++) {
+		symbols[i] = symbols_entry(library, list[i].name);
+		if (symbols[i])
+			table = (struct range){ smaller(table.start, (uintptr_t)symbols[i]),
+						larger(table.end, (uintptr_t)(symbols[i] + 1)) };
+	}
+	if (!table.end || !set_writable(library, table, true))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (symbols[i])
+			symbols[i]->st_value = (uintptr_t)list[i].target - library->l_addr;
+	return set_writable(library, table, false);
+}
+
+static bool rebind(const struct link_map *object, Elf64_Sxword table_tag, Elf64_Sxword size_tag,
+		   const uintptr_t *former, const struct redirection *list, size_t count)
+{
+	const Elf64_Rela *table = NULL;
+	size_t length = 0;
+
+	for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+		table = entry->d_tag == table_tag ? symbols_dynamic_address(object, entry) : table;
+		length = entry->d_tag == size_tag ? entry->d_un.d_val / sizeof *table : length;
+	}
+	for (size_t at = 0; table && at < length; at++) {
+		uintptr_t slot = object->l_addr + table[at].r_offset;
+		struct range range = { slot, slot + sizeof slot };
+
+		for (size_t i = 0; ELF64_R_SYM(table[at].r_info) && slot % sizeof slot == 0 && i < count; i++) {
+			if (!former[i] || *(any_word *)slot != former[i])
+				continue;
+			if (!set_writable(object, range, true))
+				return false;
+			*(any_word *)slot = (uintptr_t)list[i].target;
+			set_writable(object, range, false);
+		}
+	}
+	return true;
+}
+
+bool redirect_bindings(const struct link_map *library, const struct redirection *list, size_t count)
+{
+	uintptr_t former[count];
+	bool done = true;
+
+	for (size_t i = 0; i < count; i++)
+		former[i] = (uintptr_t)symbols_in(library, list[i].name).address;
+	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+		if (object != library)
+			done &= rebind(object, DT_RELA, DT_RELASZ, former, list, count) &&
+				rebind(object, DT_JMPREL, DT_PLTRELSZ, former, list, count);
+	return done;
+}

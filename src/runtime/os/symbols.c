@@ -1,0 +1,195 @@
+#include "runtime/os/symbols.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+struct tables {
+	Elf64_Sym *symbols;
+	const char *strings;
+	const uint32_t *gnu_hash, *hash;
+	const Elf64_Half *versions;
+};
+
+static const struct link_map *self, *libc, *last_at_startup;
+
+/* The loader relocates these in place, unless the section is read-only, as the vDSO's is. */
+void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *entry)
+{
+	uintptr_t value = entry->d_un.d_ptr;
+
+	return (void *)(value < object->l_addr ? value + object->l_addr : value);
+}
+
+static struct tables tables_of(const struct link_map *object)
+{
+	struct tables tables = { 0 };
+
+	for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+		void *address = symbols_dynamic_address(object, entry);
+
+		if (entry->d_tag == DT_SYMTAB)
+			tables.symbols = address;
+		else if (entry->d_tag == DT_STRTAB)
+			tables.strings = address;
+		else if (entry->d_tag == DT_GNU_HASH)
+			tables.gnu_hash = address;
+		else if (entry->d_tag == DT_HASH)
+			tables.hash = address;
+		else if (entry->d_tag == DT_VERSYM)
+			tables.versions = address;
+	}
+	return tables;
+}
+
+static bool defines(const struct tables *tables, uint32_t index, const char *name)
+{
+	const Elf64_Sym *symbol = &tables->symbols[index];
+
+	return symbol->st_shndx != SHN_UNDEF && !(tables->versions && (tables->versions[index] & VERSION_HIDDEN)) &&
+	       strcmp(tables->strings + symbol->st_name, name) == 0;
+}
+
+static uint32_t search_gnu_hash(const struct tables *tables, const char *name)
+{
+	uint32_t bucket_count = tables->gnu_hash[0], first = tables->gnu_hash[1], hash = 5381;
+	const uint32_t *buckets = tables->gnu_hash + 4 + 2 * (size_t)tables->gnu_hash[2],
+		       *chain = buckets + bucket_count;
+
+	for (const char *letter = name; *letter; letter++)
+		hash = hash * 33 + (unsigned char)*letter;
+	for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+		if ((chain[index - first] ^ hash) <= 1 && defines(tables, index, name))
+			return index;
+		if (chain[index - first] & 1)
+			break;
+	}
+	return 0;
+}
+
+static uint32_t search_hash(const struct tables *tables, const char *name)
+{
+	uint32_t bucket_count = tables->hash[0], hash = 0;
+	const uint32_t *buckets = tables->hash + 2, *chain = buckets + bucket_count;
+
+	for (const char *letter = name; *letter; letter++) {
+		hash = (hash << 4) + (unsigned char)*letter;
+		hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+	}
+	uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+
+	while (index && !defines(tables, index, name))
+		index = chain[index];
+	return index;
+}
+
+Elf64_Sym *symbols_entry(const struct link_map *object, const char *name)
+{
+	struct tables tables = tables_of(object);
+
+	if (!tables.symbols || !tables.strings || (!tables.gnu_hash && !tables.hash))
+		return NULL;
+	uint32_t index = tables.gnu_hash ? search_gnu_hash(&tables, name) : search_hash(&tables, name);
+
+	return index ? &tables.symbols[index] : NULL;
+}
+
+struct definition symbols_in(const struct link_map *object, const char *name)
+{
+	const Elf64_Sym *symbol = object ? symbols_entry(object, name) : NULL;
+
+	if (!symbol)
+		return (struct definition){ 0 };
+	void *address = (void *)(object->l_addr + symbol->st_value);
+
+	if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		address = ((void *(*)(uint64_t))address)(0);
+	return (struct definition){ address, symbol->st_size, object };
+}
+
+static struct definition search(const struct link_map *object, const struct link_map *last, const char *name)
+{
+	for (; object; object = object == last ? NULL : object->l_next) {
+		struct definition found = symbols_in(object, name);
+
+		if (found.address)
+			return found;
+	}
+	return (struct definition){ 0 };
+}
+
+void symbols_start(void)
+{
+	if (self)
+		return;
+	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+		if (object->l_ld == _DYNAMIC)
+			self = object;
+		last_at_startup = object;
+	}
+	libc = symbols_first("gnu_get_libc_version").object;
+}
+
+const struct link_map *symbols_self(void)
+{
+	return self;
+}
+
+const struct link_map *symbols_libc(void)
+{
+	return libc;
+}
+
+struct definition symbols_first(const char *name)
+{
+	return search(_r_debug.r_map, last_at_startup, name);
+}
+
+struct definition symbols_after(const struct link_map *object, const char *name)
+{
+	return search(object == last_at_startup ? NULL : object->l_next, last_at_startup, name);
+}
+
+struct definition symbols_next(const char *name)
+{
+	struct definition found = symbols_after(self, name);
+
+	/* If the runtime was loaded after libc, a caller can still reach a wrapper by dlsym. */
+	return found.address ? found : symbols_in(libc, name);
+}
+
+struct locked_search {
+	const struct link_map *after;
+	const char *name;
+	struct definition found;
+};
+
+static int search_under_lock(struct dl_phdr_info *unused, size_t size, void *data)
+{
+	struct locked_search *wanted = data;
+
+	(void)unused, (void)size;
+	wanted->found = search(wanted->after->l_next, NULL, wanted->name);
+	return 1;
+}
+
+struct definition symbols_after_loaded(const struct link_map *object, const char *name)
+{
+	struct locked_search wanted = { object, name };
+
+	dl_iterate_phdr(search_under_lock, &wanted);
+	return wanted.found;
+}
+
+void *symbols_cached_next(void *_Atomic *cache, const char *name)
+{
+	void *address = LOAD_RELAXED(cache);
+
+	if (!address) {
+		symbols_start();
+		address = symbols_next(name).address;
+		STORE_RELAXED(cache, address);
+	}
+	return address;
+}

@@ -1,0 +1,46 @@
+/*
+ * Looks symbols up in the loaded objects' own tables. Unlike dlsym it takes no lock, allocates nothing, leaves dlerror
+ * alone, and does not take an executable's PLT stub for a definition.
+ */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+#include <link.h>
+
+struct definition {
+	void *address; /* NULL if there is none */
+	size_t size;
+	const struct link_map *object;
+};
+
+/* Notes the objects that were loaded at start-up. Those are never unloaded, so searching them needs no lock. */
+void symbols_start(void);
+
+const struct link_map *symbols_self(void);
+const struct link_map *symbols_libc(void);
+
+/* The default version of a symbol in one object. */
+struct definition symbols_in(const struct link_map *object, const char *name);
+
+/* Among the start-up objects: the definition that the program binds to, and the one that the runtime's hides. */
+struct definition symbols_first(const char *name);
+struct definition symbols_next(const char *name);
+
+/* The first definition after an object: among the start-up objects, or, under the loader's lock, among all. */
+struct definition symbols_after(const struct link_map *object, const char *name);
+struct definition symbols_after_loaded(const struct link_map *object, const char *name);
+
+/* The entry in an object's table, and what an entry of its dynamic section points to. */
+Elf64_Sym *symbols_entry(const struct link_map *object, const char *name);
+void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *entry);
+
+/* The definition that a wrapper hides, looked up on first use. */
+#define NEXT(function)                                                                                      \
+	({                                                                                                  \
+		static void *_Atomic cached;                                                                \
+		void *known = LOAD_RELAXED(&cached);                                                        \
+		(__typeof__(&(function)))(likely(known) ? known : symbols_cached_next(&cached, #function)); \
+	})
+
+void *symbols_cached_next(void *_Atomic *cache, const char *name);

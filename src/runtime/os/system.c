@@ -1,0 +1,119 @@
+#include "runtime/os/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <time.h>
+
+enum { KERNEL_MASK_SIZE = sizeof(uint64_t), KERNEL_SA_RESTORER = 0x04000000, WRITE_PATIENCE_SECONDS = 10 };
+
+int system_pid(void)
+{
+	return (int)SYSCALL(SYS_getpid);
+}
+
+int system_tid(void)
+{
+	return (int)SYSCALL(SYS_gettid);
+}
+
+bool system_thread_exists(int tid)
+{
+	return SYSCALL(SYS_tgkill, system_pid(), tid, 0) != -ESRCH;
+}
+
+uint64_t system_clock(int clock)
+{
+	struct timespec now = { 0 };
+
+	SYSCALL(SYS_clock_gettime, clock, &now);
+	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+void system_sleep(uint64_t nanoseconds)
+{
+	struct timespec time = { (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
+
+	SYSCALL(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL);
+}
+
+/* The kernel copies the new mask in before it looks at `how`, so an invalid `how` makes this a pure probe. */
+bool system_can_read(uintptr_t address)
+{
+	return address && SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_MASK_SIZE) != -EFAULT;
+}
+
+int system_open(const char *path, int flags, int mode)
+{
+	return (int)SYSCALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode);
+}
+
+void system_close(int descriptor)
+{
+	SYSCALL(SYS_close, descriptor);
+}
+
+int system_write(int descriptor, const void *data, size_t size)
+{
+	while (size) {
+		long written = SYSCALL(SYS_write, descriptor, data, size);
+
+		if (written == -EAGAIN) {
+			struct pollfd ready = { descriptor, POLLOUT };
+			struct timespec patience = { WRITE_PATIENCE_SECONDS };
+
+			if (SYSCALL(SYS_ppoll, &ready, 1, &patience) == 0)
+				return -EAGAIN;
+		} else if (written > 0) {
+			data = (const char *)data + written;
+			size -= (size_t)written;
+		} else if (written != -EINTR) {
+			return written ? (int)written : -EIO;
+		}
+	}
+	return 0;
+}
+
+/* Unlike strerror, this takes no lock and allocates nothing for a translation. */
+const char *system_error_text(int error)
+{
+	const char *text = strerrordesc_np(error < 0 ? -error : error);
+
+	return text ? text : "Unknown error";
+}
+
+uint64_t system_set_signal_mask(uint64_t mask)
+{
+	uint64_t former = 0;
+
+	SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &former, KERNEL_MASK_SIZE);
+	return former;
+}
+
+void system_handle_signal(int signal, signal_handler *handler, unsigned long flags, struct kernel_action *former)
+{
+	struct kernel_action action = { handler, flags | SA_SIGINFO | KERNEL_SA_RESTORER, arch_signal_return,
+					UINT64_MAX };
+
+	SYSCALL(SYS_rt_sigaction, signal, &action, former, KERNEL_MASK_SIZE);
+}
+
+void system_restore_signal(int signal, const struct kernel_action *action)
+{
+	SYSCALL(SYS_rt_sigaction, signal, action, NULL, KERNEL_MASK_SIZE);
+}
+
+int system_queue_signal(int tid, int signal)
+{
+	siginfo_t info = { .si_signo = signal, .si_code = SI_QUEUE };
+
+	info.si_pid = system_pid();
+	return (int)SYSCALL(SYS_rt_tgsigqueueinfo, info.si_pid, tid, signal, &info);
+}
+
+void system_exit(int status)
+{
+	for (;;)
+		SYSCALL(SYS_exit_group, status);
+}

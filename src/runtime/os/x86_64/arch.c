@@ -1,0 +1,80 @@
+#include "runtime/os/arch.h"
+
+#include <sys/syscall.h>
+
+void arch_try_abandoned(void);
+
+void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
+{
+	static const uint8_t in_dwarf_order[REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		registers->value[i] = (uintptr_t)context->uc_mcontext.gregs[in_dwarf_order[i]];
+	registers->pc = registers->value[REGISTER_RETURN];
+	registers->known = (1U << REGISTER_COUNT) - 1;
+	registers->interrupted = true;
+}
+
+/* glibc's trampoline has CFI; this one serves handlers that were installed without it. */
+const ucontext_t *arch_signal_frame(const struct registers *registers)
+{
+	return registers->pc == (uintptr_t)arch_signal_return ? (const ucontext_t *)registers->value[REGISTER_SP]
+							      : NULL;
+}
+
+struct range arch_vector_registers(const ucontext_t *context)
+{
+	const struct _libc_fpstate *state = context->uc_mcontext.fpregs;
+
+	return state ? (struct range){ (uintptr_t)state->_xmm, (uintptr_t)state->_xmm + sizeof state->_xmm }
+		     : (struct range){ 0 };
+}
+
+/* The syscall instruction leaves its return address in rcx; a restart moves rip back by the instruction's 2 bytes. */
+bool arch_in_system_call(const ucontext_t *context)
+{
+	greg_t distance = context->uc_mcontext.gregs[REG_RCX] - context->uc_mcontext.gregs[REG_RIP];
+
+	return distance == 0 || distance == 2;
+}
+
+bool arch_waits_on_futex(const ucontext_t *context)
+{
+	return arch_in_system_call(context) && context->uc_mcontext.gregs[REG_RAX] == SYS_futex;
+}
+
+bool arch_fault_is_write(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_ERR] & 2;
+}
+
+uintptr_t arch_thread_descriptor(size_t descriptor_size)
+{
+	uintptr_t self;
+
+	(void)descriptor_size;
+	__asm__("mov %%fs:0, %0" : "=r"(self));
+	return self;
+}
+
+/* TLS lies below the descriptor, which the loader counts as part of it. */
+struct range arch_static_tls(uintptr_t descriptor, size_t descriptor_size, size_t tls_size)
+{
+	return (struct range){ descriptor + descriptor_size - tls_size, descriptor + descriptor_size };
+}
+
+uintptr_t arch_dtv_slot(uintptr_t descriptor, size_t descriptor_size)
+{
+	(void)descriptor_size;
+	return descriptor + sizeof(void *);
+}
+
+void arch_abandon(ucontext_t *context, uintptr_t recovery, uintptr_t result)
+{
+	context->uc_mcontext.gregs[REG_RSP] = (greg_t)recovery;
+	context->uc_mcontext.gregs[REG_RIP] = (greg_t)arch_try_abandoned;
+	context->uc_mcontext.gregs[REG_RAX] = (greg_t)result;
+}

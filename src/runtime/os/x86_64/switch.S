@@ -1,0 +1,94 @@
+/* The functions of os/arch.h that move the stack pointer or name registers. */
+#include <sys/syscall.h>
+
+.macro function name
+	.text
+	.globl \name
+	.hidden \name
+	.type \name, @function
+\name:
+	.cfi_startproc
+.endm
+
+.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+function arch_capture_registers
+	mov (%rsp), %rax
+	mov %rax, (%rdi)
+	movq $0xf0c8, 8(%rdi) /* known: the callee-saved ones and rsp; not interrupted */
+	mov %rbx, 16+3*8(%rdi)
+	mov %rbp, 16+6*8(%rdi)
+	lea 8(%rsp), %rax
+	mov %rax, 16+7*8(%rdi)
+	mov %r12, 16+12*8(%rdi)
+	mov %r13, 16+13*8(%rdi)
+	mov %r14, 16+14*8(%rdi)
+	mov %r15, 16+15*8(%rdi)
+	ret
+end arch_capture_registers
+
+function arch_call_on_stack
+	push %rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset rbp, 0
+	mov %rsp, %rbp
+	.cfi_def_cfa_register rbp
+	mov %rdx, %rsp
+	mov %rdi, %rax
+	mov %rsi, %rdi
+	call *%rax
+	leave
+	.cfi_def_cfa rsp, 8
+	ret
+end arch_call_on_stack
+
+function arch_try
+	.irp register, rbp, rbx, r12, r13, r14, r15, rax
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset \register, 0
+	.endr
+	mov %rsp, (%rdx)
+	mov %rdi, %rax
+	mov %rsi, %rdi
+	call *%rax
+	xor %eax, %eax
+	.globl arch_try_abandoned
+	.hidden arch_try_abandoned
+arch_try_abandoned:
+	.irp register, rdx, r15, r14, r13, r12, rbx, rbp
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+	ret
+end arch_try
+
+function arch_spawn
+	mov %rdi, -8(%rdx)
+	mov %rsi, -16(%rdx)
+	lea -16(%rdx), %rsi
+	mov $0x4111, %edi /* CLONE_VM | CLONE_VFORK | SIGCHLD */
+	mov $SYS_clone, %eax
+	syscall
+	test %rax, %rax
+	jz 1f
+	ret
+1:	.cfi_undefined rip
+	pop %rdi
+	pop %rax
+	call *%rax
+	ud2
+end arch_spawn
+
+/* Debuggers and unwinders know a signal frame by exactly these bytes, where there is no CFI. */
+	nop
+	.globl arch_signal_return
+	.hidden arch_signal_return
+arch_signal_return:
+	movq $SYS_rt_sigreturn, %rax
+	syscall
+
+	.section .note.GNU-stack, "", @progbits

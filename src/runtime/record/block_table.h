@@ -1,0 +1,155 @@
+/*
+ * What is known of each block, in a shadow of the address space: 4 bytes for every 32. It is out of the program's
+ * reach, and pointers stay the allocator's own. A cell belongs to whichever thread owns the block, so plain (relaxed)
+ * accesses do; the allocator's own synchronisation orders one owner after another.
+ *
+ * Allocators with size classes put tiny blocks closer than 32 bytes. Those go into a second, fine shadow, with a cell
+ * for every 8 bytes; it is touched only for the pages that hold them.
+ */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+typedef uint32_t context_id;
+typedef _Atomic uint32_t table_cell;
+
+/* A cell, from its low bits up: the state, bit 4 of the address, the size, the site. */
+enum { CELL_STATE = 7, CELL_ODD = 8, CELL_SIZE_SHIFT = 4, CELL_SITE_SHIFT = 10, SITE_LIMIT = 1 << 22 };
+
+/* A size that does not fit goes on in the next cell or two: the block covers their memory, so none starts there. */
+enum { CELL_LONG_SIZE = 63, EXTENSION_SHIFT = 4, EXTENSION_BITS = 28, EXTENSION_GOES_ON = 8 };
+
+enum block_state {
+	BLOCK_NONE,
+	BLOCK_EXTENSION,
+	BLOCK_FREED,    /* keeps its site, to explain a double free */
+	BLOCK_LIVE = 4, /* this bit is set in all that follow */
+	BLOCK_MALLOC = BLOCK_LIVE,
+	BLOCK_NEW,
+	BLOCK_NEW_ARRAY,
+	BLOCK_SPECIAL, /* its release needs the slow path: it is guarded, or the link map of a known module */
+};
+
+enum grain { GRAIN_COARSE, GRAIN_FINE, GRAINS };
+
+enum { LEAF_BITS = 24, BRANCH_BITS = 12, TRUNK_BITS = 12, LEAF_SPAN = 1 << LEAF_BITS };
+
+struct block {
+	uintptr_t address;
+	size_t size;
+	context_id site;
+	enum block_state state;
+	uint8_t *mark; /* a byte for the scan's use */
+};
+
+/* Leaves are mapped on demand, published with release, and never unmapped. */
+typedef table_cell *_Atomic table_branch[1 << BRANCH_BITS];
+extern INTERNAL table_branch *_Atomic block_table_trunk[GRAINS][1 << TRUNK_BITS];
+
+ALWAYS_INLINE unsigned grain_shift(enum grain grain)
+{
+	return grain == GRAIN_COARSE ? 5 : 3;
+}
+
+ALWAYS_INLINE table_cell *block_table_leaf(enum grain grain, uintptr_t address)
+{
+	table_branch *branch =
+		LOAD_ACQUIRE(&block_table_trunk[grain][address >> (LEAF_BITS + BRANCH_BITS) & ((1 << TRUNK_BITS) - 1)]);
+
+	return likely(branch) ? LOAD_ACQUIRE(&(*branch)[address >> LEAF_BITS & ((1 << BRANCH_BITS) - 1)]) : NULL;
+}
+
+ALWAYS_INLINE size_t block_table_index(enum grain grain, uintptr_t address)
+{
+	return address % LEAF_SPAN >> grain_shift(grain);
+}
+
+/* What the low bits of a cell must be if a block in this state starts at `address`. */
+ALWAYS_INLINE uint32_t cell_signature(enum grain grain, uintptr_t address, enum block_state state)
+{
+	return state | (grain == GRAIN_COARSE ? address >> 1 & CELL_ODD : 0);
+}
+
+ALWAYS_INLINE size_t cell_size(const table_cell *cell, uint32_t value)
+{
+	size_t size = value >> CELL_SIZE_SHIFT & CELL_LONG_SIZE;
+	uint32_t extension = LOAD_RELAXED(&cell[size == CELL_LONG_SIZE]);
+
+	if (unlikely((extension & (CELL_STATE | EXTENSION_GOES_ON)) == (BLOCK_EXTENSION | EXTENSION_GOES_ON)))
+		return extension >> EXTENSION_SHIFT | (size_t)(LOAD_RELAXED(&cell[2]) >> EXTENSION_SHIFT)
+							      << EXTENSION_BITS;
+	return size == CELL_LONG_SIZE ? extension >> EXTENSION_SHIFT : size;
+}
+
+ALWAYS_INLINE void cell_fill(table_cell *cell, uint32_t signature, size_t size, context_id site)
+{
+	uint32_t extension = (uint32_t)size << EXTENSION_SHIFT | BLOCK_EXTENSION;
+
+	if (unlikely(size >> EXTENSION_BITS)) {
+		STORE_RELAXED(&cell[2], (uint32_t)(size >> EXTENSION_BITS) << EXTENSION_SHIFT | BLOCK_EXTENSION);
+		extension |= EXTENSION_GOES_ON;
+	}
+	/* Without a branch: a short size's extension lands in the first cell, and is overwritten at once. */
+	STORE_RELAXED(&cell[size >= CELL_LONG_SIZE], extension);
+	STORE_RELAXED(cell,
+		      site << CELL_SITE_SHIFT | (uint32_t)smaller(size, CELL_LONG_SIZE) << CELL_SIZE_SHIFT | signature);
+}
+
+table_cell *block_table_add_leaf(enum grain grain, uintptr_t address);
+
+ALWAYS_INLINE enum grain block_table_grain(uintptr_t address, size_t size, size_t crowded_below)
+{
+	return size < crowded_below || address % 16 ? GRAIN_FINE : GRAIN_COARSE;
+}
+
+ALWAYS_INLINE void block_table_insert(enum grain grain, uintptr_t address, size_t size, context_id site,
+				      enum block_state state)
+{
+	table_cell *leaf = block_table_leaf(grain, address);
+
+	if (likely(leaf) || (leaf = block_table_add_leaf(grain, address)))
+		cell_fill(&leaf[block_table_index(grain, address)], cell_signature(grain, address, state), size, site);
+}
+
+ALWAYS_INLINE bool block_table_take_at(enum grain grain, uintptr_t address, enum block_state state, struct block *block)
+{
+	table_cell *leaf = block_table_leaf(grain, address);
+
+	if (unlikely(!leaf || address % (grain == GRAIN_COARSE ? 16 : 8)))
+		return false;
+	table_cell *cell = &leaf[block_table_index(grain, address)];
+	uint32_t value = LOAD_RELAXED(cell);
+
+	if (unlikely((value & (CELL_STATE | CELL_ODD)) != cell_signature(grain, address, state)))
+		return false;
+	*block = (struct block){ address, cell_size(cell, value), value >> CELL_SITE_SHIFT, state };
+	STORE_RELAXED(cell, value ^ state ^ BLOCK_FREED);
+	return true;
+}
+
+/*
+ * Marks a block as freed, if one in this state starts at `address`. Call it before the real free: another thread may
+ * be given the address at once.
+ */
+ALWAYS_INLINE bool block_table_take(uintptr_t address, enum block_state state, struct block *block)
+{
+	return likely(block_table_take_at(GRAIN_COARSE, address, state, block)) ||
+	       block_table_take_at(GRAIN_FINE, address, state, block);
+}
+
+/* The live block that starts at `address`, or else the freed one that did. */
+bool block_table_find(uintptr_t address, struct block *block);
+
+/* The live block that holds `address` and starts at most `reach` bytes before it. */
+bool block_table_find_around(uintptr_t address, size_t reach, struct block *block);
+
+/* Changes the state and site of a live block that the caller owns. */
+void block_table_amend(uintptr_t address, enum block_state state, context_id site);
+
+/* The rest needs the world stopped, and pages_begin(). Blocks come in the order of their addresses, within each grain.
+ */
+void block_table_each(void (*visit)(struct block *block, void *data), void *data);
+void block_table_clear_marks(void);
+
+/* All addresses that may hold a block lie in this range. */
+struct range block_table_span(void);

@@ -1,0 +1,167 @@
+#include "runtime/record/context.h"
+
+#include "runtime/os/process.h"
+#include "runtime/os/random.h"
+#include "runtime/record/verify.h"
+#include "runtime/unwind/modules.h"
+
+enum { FOLDED_FRAMES = 12 };
+
+_Atomic bool context_is_special;
+struct context_hooks context_hooks;
+
+/* The loader frees a library's link map last of all when it unloads it, whether or not dlclose was called. */
+static void watch_link_map(const struct module *module)
+{
+	struct block block;
+
+	if (block_table_find((uintptr_t)module->object, &block) && block.state == BLOCK_MALLOC)
+		block_table_amend(block.address, BLOCK_SPECIAL, block.site);
+}
+
+void context_start(void)
+{
+	modules_on_load = watch_link_map;
+	context_is_special = settings.sample || settings.verify_stacks;
+}
+
+void context_catch_up(struct thread *self)
+{
+	self->generation = LOAD_RELAXED(&frames_generation);
+	predictor_forget(&self->predictor);
+	walk_forget(&self->walk);
+	map_free(&self->callers);
+}
+
+/* Descends from the deepest step that the stack shares with the one before. Gives 0 if there is no room. */
+static context_id place_whole(struct thread *self, bool *placed)
+{
+	struct walk *walk = &self->walk;
+	context_id node = walk->shared ? walk->steps[walk->shared - 1].context : 0;
+
+	*placed = node || !walk->shared || !walk->steps[walk->shared - 1].frame;
+	if (walk->cut)
+		*placed = (node = tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS));
+	for (struct step *step = walk->steps + walk->shared; *placed && step < walk->steps + walk->depth; step++)
+		if (likely(step->frame))
+			*placed = (node = step->context =
+					   tree_child(&self->tree, node, step->frame, ROOM_FOR_WHOLE_STACKS));
+	return node;
+}
+
+/* Places the innermost distinct frames, and then `last` unless it is 0. Recursion cannot multiply such stacks. */
+static context_id place_folded(struct thread *self, size_t limit, frame_id last, enum tree_room room)
+{
+	frame_id frames[FOLDED_FRAMES + 1] = { last };
+	size_t count = 1;
+
+	for (uint32_t depth = self->walk.depth; depth-- && count <= limit;) {
+		size_t seen = 0;
+
+		frames[count] = self->walk.steps[depth].frame;
+		while (frames[seen] != frames[count])
+			seen++;
+		count += seen == count;
+	}
+	context_id node = tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS);
+
+	while (node && count--)
+		node = frames[count] ? tree_child(&self->tree, node, frames[count], room) : node;
+	return node;
+}
+
+static context_id or_untracked(context_id node)
+{
+	if (!node)
+		process_give_up("the program has more threads and calling contexts than leaktrace can number");
+	return node ? node : UNTRACKED_SITE;
+}
+
+static context_id place(struct thread *self, frame_id last, bool *whole)
+{
+	context_id node = place_whole(self, whole);
+
+	if (*whole && last)
+		*whole = (node = tree_child(&self->tree, node, last, ROOM_FOR_WHOLE_STACKS));
+	if (likely(*whole))
+		return node;
+	self->shortened_stacks++;
+	node = place_folded(self, FOLDED_FRAMES, last, ROOM_FOR_FOLDED_STACKS);
+	return or_untracked(node ? node : place_folded(self, 1, last, ROOM_FOR_CALLERS));
+}
+
+context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
+			      uintptr_t fp)
+{
+	bool whole;
+
+	walk_from_caller(&self->walk, (struct caller){ pc, sp, fp });
+	context_id site = place(self, FUNCTION_FRAMES + function, &whole);
+
+	if (whole)
+		predictor_learn(&self->predictor, &self->walk, function, site);
+	return site;
+}
+
+context_id context_of_registers(struct thread *self, struct registers registers)
+{
+	bool whole;
+
+	walk_from_registers(&self->walk, registers);
+	context_id node = place(self, 0, &whole);
+
+	return node == UNTRACKED_SITE ? 0 : node;
+}
+
+context_id context_of_call(struct thread *self, frame_id root, uint64_t call)
+{
+	frame_id frames[] = { root, frames_rule(call >> 8)->frame, FUNCTION_FRAMES + (uint8_t)call };
+	context_id node = 0;
+
+	for (size_t i = 0; i < COUNT_OF(frames) && (node || !i); i++)
+		node = tree_child(&self->tree, node, frames[i] ? frames[i] : GENERATED_FRAME, ROOM_FOR_CALLERS);
+	return or_untracked(node);
+}
+
+static context_id context_of_unsampled(struct thread *self, uint64_t call)
+{
+	if (unlikely(self->generation != LOAD_RELAXED(&frames_generation)))
+		context_catch_up(self);
+	context_id site = (context_id)map_get(&self->callers, call);
+
+	if (unlikely(!site)) {
+		site = context_of_call(self, UNSAMPLED_FRAME, call);
+		map_put(&self->callers, call, site);
+	}
+	return site;
+}
+
+static NOINLINE context_id context_of_chosen(struct thread *self, enum heap_function function, uintptr_t pc,
+					     uintptr_t sp, uintptr_t fp)
+{
+	uint64_t shortened = self->shortened_stacks;
+	context_id site = context_of_stack(self, function, (struct caller){ pc, sp, fp });
+
+	if (settings.sample)
+		self->until_sample = (int64_t)random_exponential(&self->random, (double)settings.sample);
+	if (settings.verify_stacks && site != UNTRACKED_SITE && shortened == self->shortened_stacks)
+		self->verified_stacks += verify_stack(site, sp);
+	return site;
+}
+
+context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
+			     size_t size)
+{
+	bool (*is_paused)(struct thread *) = LOAD_ACQUIRE(&context_hooks.is_paused);
+	context_id (*refine)(struct thread *, context_id) = LOAD_ACQUIRE(&context_hooks.refine);
+	context_id site;
+
+	if (unlikely(is_paused) && is_paused(self))
+		return UNTRACKED_SITE;
+	/* Sample points fall on the allocated bytes as a Poisson process, so no pattern of sizes can bias them. */
+	if (settings.sample && (self->until_sample -= (int64_t)smaller(larger(size, 1), 1UL << 48)) >= 0)
+		site = context_of_unsampled(self, predictor_call(pc, function));
+	else
+		site = context_of_chosen(self, function, pc, sp, fp);
+	return unlikely(refine) && site != UNTRACKED_SITE ? refine(self, site) : site;
+}

@@ -1,0 +1,47 @@
+/* From a call of a wrapper to a site in the thread's tree. Call these inside a section. */
+#pragma once
+
+#include "runtime/record/thread.h"
+
+/* Whether an option or the API takes a hand in finding sites. */
+extern INTERNAL _Atomic bool context_is_special;
+
+/* The API's say in each allocation. Set `context_is_special` after these. */
+struct context_hooks {
+	bool (*_Atomic is_paused)(struct thread *self); /* then no stack is taken, and the site is UNTRACKED_SITE */
+	context_id (*_Atomic refine)(struct thread *self, context_id site); /* may put a twin in the site's place */
+};
+
+extern INTERNAL struct context_hooks context_hooks;
+
+void context_start(void);
+
+context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
+			      uintptr_t fp);
+context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
+			     size_t size);
+void context_catch_up(struct thread *self);
+
+/* The exact stack, whatever the options. */
+ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_function function, struct caller caller)
+{
+	if (unlikely(self->generation != LOAD_RELAXED(&frames_generation)))
+		context_catch_up(self);
+	context_id site = predictor_find(&self->predictor, caller, function);
+
+	return likely(site) ? site : context_by_walking(self, function, caller.pc, caller.sp, caller.fp);
+}
+
+ALWAYS_INLINE context_id context_of_allocation(struct thread *self, enum heap_function function, struct caller caller,
+					       size_t size)
+{
+	if (unlikely(LOAD_RELAXED(&context_is_special)))
+		return context_specially(self, function, caller.pc, caller.sp, caller.fp, size);
+	return context_of_stack(self, function, caller);
+}
+
+/* The stack of an interrupted instruction; its node is no site. */
+context_id context_of_registers(struct thread *self, struct registers registers);
+
+/* A site that has just the direct caller, from a predictor_call(). */
+context_id context_of_call(struct thread *self, frame_id root, uint64_t call);

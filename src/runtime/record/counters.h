@@ -1,0 +1,41 @@
+/*
+ * Turns the rings' events into totals and the peak, and when profiling into counts per site and a timeline.
+ *
+ * Threads touch shared counters once per batch. So the peak is exact for one thread; with more, it is off by at most
+ * what the others have yet to drain: RING_EVENTS * URGENT_SIZE each.
+ */
+#pragma once
+
+#include "common/trace_format.h"
+#include "runtime/os/map.h"
+#include "runtime/record/ring.h"
+
+/* An event of this size is drained at once. */
+enum { URGENT_SIZE = 16 << 10, TIMELINE_MOMENTS = 512 };
+
+/* One thread's share. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
+struct counters {
+	_Atomic uint64_t allocations, bytes_allocated, frees, bytes_freed;
+	uintptr_t newest; /* the block that was allocated last */
+	struct map sites; /* to struct site_counters */
+};
+
+void counters_start(bool profile);
+void counters_restart_in_child(void);
+
+void counters_count(struct counters *counters, struct ring *ring, struct range batch);
+
+/* For a free in a signal handler that interrupted a wrapper, when the ring cannot be used. */
+void counters_note_stray_free(size_t size);
+
+/* Sets the process-wide figures in a summary; then add each thread's. */
+void counters_summarise(struct trace_summary *summary);
+void counters_add_share(const struct counters *counters, struct trace_summary *summary);
+
+/* How many blocks of this size one sampled block stands for. */
+double counters_sample_weight(size_t size);
+
+/* These two need the world stopped. */
+void counters_each_site(const struct counters *counters, void (*visit)(const struct trace_counters *counts, void *data),
+			void *data);
+size_t counters_timeline(const struct trace_moment **moments);

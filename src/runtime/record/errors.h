@@ -1,0 +1,20 @@
+/* The heap errors found so far. Repeats of one kind at one stack are only counted. */
+#pragma once
+
+#include "runtime/record/thread.h"
+
+enum { ERROR_EVENTS = 8, MAX_ERRORS = 10000 };
+
+struct error {
+	struct trace_error facts;
+	struct trace_event events[ERROR_EVENTS];
+	size_t event_count;
+};
+
+/* Call inside a section. Adds the count, the thread and its last events; `self` is NULL for an error found at exit. */
+void errors_add(struct thread *self, struct trace_error facts);
+
+/* The world must be stopped. */
+size_t errors_list(const struct error **errors);
+
+void errors_restart_in_child(void);

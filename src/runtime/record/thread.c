@@ -1,0 +1,99 @@
+#include "runtime/record/thread.h"
+
+#include "runtime/os/glibc.h"
+#include "runtime/os/lock.h"
+#include "runtime/os/memory.h"
+#include "runtime/os/process.h"
+#include "runtime/os/random.h"
+#include "runtime/os/system.h"
+#include "runtime/record/drain.h"
+
+#include <sys/prctl.h>
+
+/* How many threads a new one asks the kernel about. At most one record in this many then goes unused. */
+enum { PROBES = 8 };
+
+void (*thread_on_attach)(struct thread *self);
+
+static struct thread *_Atomic first;
+/* Guarded by the lock. */
+static struct thread *cursor;
+static struct map by_descriptor;
+
+/* glibc reuses stacks, and with them descriptors: finding its own proves to a thread that the last owner is gone. */
+static struct thread *find_finished(uintptr_t descriptor)
+{
+	struct thread *found = (struct thread *)map_get(&by_descriptor, descriptor);
+
+	if (found && found->descriptor == descriptor)
+		return found;
+	for (uint32_t i = 0; first && i < smaller(PROBES, first->facts.id); i++) {
+		cursor = cursor && cursor->next ? cursor->next : first;
+		if (!system_thread_exists(cursor->facts.tid))
+			return cursor;
+	}
+	return NULL;
+}
+
+static struct thread *create(void)
+{
+	struct thread *thread = memory_map(sizeof *thread);
+
+	if (!thread)
+		return NULL;
+	thread->next = first;
+	thread->facts.id = thread->tree.owner = first ? first->facts.id + 1 : 1;
+	thread->random = process.image ^ hash_word(thread->facts.id);
+	thread->until_sample = (int64_t)random_exponential(&thread->random, (double)settings.sample);
+	STORE_RELEASE(&first, thread);
+	return thread;
+}
+
+struct thread *thread_attach(void)
+{
+	uintptr_t descriptor = glibc_self();
+	struct range stack = glibc_stack_of(descriptor);
+
+	lock_acquire();
+	struct thread *self = find_finished(descriptor);
+
+	if (self)
+		drain_thread(self);
+	self = self ? self : create();
+	if (self) {
+		self->descriptor = descriptor;
+		self->facts.tid = glibc_tid_of(descriptor);
+		self->facts.owners++;
+		map_put(&by_descriptor, descriptor, (uintptr_t)self);
+	}
+	lock_release();
+	if (!self)
+		return NULL;
+	if (stack.start != self->walk.stack.start || stack.end != self->walk.stack.end) {
+		predictor_forget(&self->predictor);
+		walk_forget(&self->walk);
+		self->walk.stack = stack;
+	}
+	thread_read_name(self);
+	local.thread = self;
+	if (thread_on_attach)
+		thread_on_attach(self);
+	return self;
+}
+
+struct thread *thread_first(void)
+{
+	return LOAD_ACQUIRE(&first);
+}
+
+void thread_read_name(struct thread *self)
+{
+	SYSCALL(SYS_prctl, PR_GET_NAME, self->facts.name);
+}
+
+/* The parent's records stay mapped: if a signal handler forked, the wrapper that it interrupted still uses one. */
+void thread_restart_in_child(void)
+{
+	first = cursor = local.thread = NULL;
+	map_free(&by_descriptor);
+}

@@ -1,0 +1,51 @@
+/*
+ * What the runtime keeps for each thread. Nothing runs when a thread ends, so its last destructor can still allocate;
+ * instead a new thread looks for a finished one and takes over its tree and ring.
+ */
+#pragma once
+
+#include "runtime/heap/clear.h"
+#include "runtime/os/section.h"
+#include "runtime/record/counters.h"
+#include "runtime/record/tree.h"
+#include "runtime/unwind/predictor.h"
+
+/* Only its owner touches it, inside a section, unless a field says otherwise or the world is stopped. */
+struct thread {
+	uint32_t generation;  /* the frames_generation that `walk` and `predictor` belong to */
+	int64_t until_sample; /* bytes */
+	int64_t until_guard;  /* blocks */
+	uint64_t random;
+	struct clear_credit credit;
+	size_t largest;        /* of the blocks that it has allocated, if above ALWAYS_CLEARED */
+	struct range resizing; /* a block that is out of the table while realloc works on it */
+	struct map callers;    /* from predictor_call() to the site of unsampled blocks */
+	uint64_t shortened_stacks, verified_stacks;
+	struct annotations *annotations; /* what the program has said of this thread through the API, or NULL */
+	struct tree tree;
+	struct counters counters;
+	struct trace_thread facts; /* these three are guarded by the lock */
+	uintptr_t descriptor;
+	struct thread *next;
+	struct ring ring;
+	struct predictor predictor;
+	struct walk walk;
+};
+
+/* Runs in each new thread, inside its first section. */
+extern INTERNAL void (*thread_on_attach)(struct thread *self);
+
+struct thread *thread_attach(void);
+
+/* Call inside a section. NULL if there is no memory. */
+ALWAYS_INLINE struct thread *thread_self(void)
+{
+	return likely(local.thread) ? local.thread : thread_attach();
+}
+
+/* The list only grows, at its front, so it can be followed without the lock. */
+struct thread *thread_first(void);
+
+void thread_read_name(struct thread *self);
+
+void thread_restart_in_child(void);

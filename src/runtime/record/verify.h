@@ -1,0 +1,8 @@
+/* VERIFY_STACKS: compares the stack that a site spells with libunwind's walk of the real one. */
+#pragma once
+
+#include "runtime/record/tree.h"
+
+/* `sp` is the wrapper's caller's. Returns whether they could be compared; a difference makes the verdict "unchecked".
+ */
+bool verify_stack(context_id site, uintptr_t sp);

@@ -1,0 +1,133 @@
+#include "runtime/report/findings.h"
+
+#include "runtime/os/fault.h"
+#include "runtime/os/glibc.h"
+#include "runtime/os/pages.h"
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
+#include "runtime/record/drain.h"
+#include "runtime/scan/world.h"
+#include "runtime/unwind/modules.h"
+#include "runtime/unwind/step.h"
+
+#include <dlfcn.h>
+
+enum { STACK_SIZE = 256 << 10, MAX_INNER_FRAMES = 12 };
+
+struct turn {
+	struct findings *findings;
+	const struct standpoint *own;
+	void (*use)(struct findings *findings, void *data);
+	void *data;
+};
+
+static struct local *_Atomic gatherer;
+/* A thread's own stack may be nearly full; and what the check leaves on this one is in no root. */
+static _Alignas(16) char stack[STACK_SIZE];
+
+static bool is_ours(uintptr_t pc)
+{
+	struct dl_find_object found;
+
+	return _dl_find_object((void *)pc, &found) == 0 &&
+	       range_holds((struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end },
+			   (uintptr_t)is_ours);
+}
+
+/* The frames of exit lie over those of functions that have returned, and their unused slots hold stale pointers. */
+struct standpoint findings_standpoint(uintptr_t function)
+{
+	struct standpoint point = { 0 };
+
+	arch_capture_registers(&point.registers);
+	while (is_ours(point.registers.pc - 1) && step_to_caller(&point.registers))
+		;
+	struct registers outer = point.registers;
+
+	for (int i = 0; function && i < MAX_INNER_FRAMES; i++) {
+		bool found = step_function(&outer) == function;
+
+		if (!step_to_caller(&outer))
+			break;
+		if (found)
+			return (struct standpoint){ outer };
+	}
+	return point;
+}
+
+static void summarise(struct trace_summary *summary)
+{
+	for (struct thread *thread = thread_first(); thread; thread = thread->next)
+		drain_thread(thread);
+	counters_summarise(summary);
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next) {
+		counters_add_share(&thread->counters, summary);
+		summary->shortened_stacks += thread->shortened_stacks;
+		summary->verified_stacks += thread->verified_stacks;
+	}
+}
+
+static void examine(void *data)
+{
+	const struct turn *turn = data;
+	struct findings *findings = turn->findings;
+
+	if (local.thread)
+		thread_read_name(local.thread);
+	modules_refresh();
+	summarise(&findings->summary);
+	if (findings->ending != ENDING_FAULT && !process_unchecked_reason())
+		leak_check(turn->own, &findings->holdings);
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		findings->summary.totals[kind] = findings->holdings.totals[kind];
+}
+
+static void take_turn(void *data)
+{
+	const struct turn *turn = data;
+	struct findings *findings = turn->findings;
+
+	fault_catching_begin();
+	pages_begin();
+	findings->stopped = world_stop();
+	if (findings->stopped && fault_try(examine, data))
+		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
+	pages_end();
+	fault_catching_end();
+	turn->use(findings, turn->data);
+	if (findings->ending != ENDING_RUNNING)
+		return;
+	block_table_clear_marks();
+	holdings_free(&findings->holdings);
+	world_resume();
+}
+
+void findings_gather(struct findings *findings, const struct standpoint *own,
+		     void (*use)(struct findings *findings, void *data), void *data)
+{
+	if (atomic_load(&gatherer) == &local)
+		return;
+	uint64_t mask = system_set_signal_mask(~SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL));
+	uintptr_t section = local.section;
+
+	/* While it waits, this thread must let itself be stopped. The other's turn is bounded, or ends the process. */
+	local.section = 0;
+	for (struct local *nobody = NULL; !atomic_compare_exchange_strong(&gatherer, &nobody, &local); nobody = NULL) {
+		section_leave();
+		system_sleep(MILLISECOND);
+	}
+	system_set_signal_mask(UINT64_MAX);
+	local.section = UINTPTR_MAX;
+	arch_call_on_stack(take_turn, &(struct turn){ findings, own, use, data }, stack + sizeof stack);
+	if (findings->ending != ENDING_RUNNING)
+		return;
+	local.section = section;
+	atomic_store(&gatherer, NULL);
+	system_set_signal_mask(mask);
+}
+
+void findings_restart_in_child(void)
+{
+	atomic_store(&gatherer, NULL);
+	world_restart_in_child();
+}

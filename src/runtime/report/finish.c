@@ -1,0 +1,194 @@
+#include "runtime/report/finish.h"
+
+#include "runtime/heap/heap.h"
+#include "runtime/os/process.h"
+#include "runtime/os/section.h"
+#include "runtime/os/system.h"
+#include "runtime/report/journal.h"
+#include "runtime/report/launcher.h"
+#include "runtime/report/plain_report.h"
+#include "runtime/report/standard_error.h"
+#include "runtime/report/trace_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static struct trace_summary allocator_figures;
+
+static _Noreturn void refuse_path(const char *path, int error)
+{
+	char message[PATH_MAX + 256];
+	struct text text = TEXT_OVER(message);
+
+	text_add(&text, "leaktrace: cannot write to ");
+	text_add_printable(&text, path, strlen(path));
+	text_format(&text, ": %s\n", system_error_text(error));
+	process_refuse(message);
+}
+
+static void check_output(const char *pattern, size_t length)
+{
+	char path[PATH_MAX];
+	struct text text = TEXT_OVER(path);
+
+	text_add_pattern(&text, pattern, length, process.pid, process.executable);
+	char *slash = strrchr(path, '/');
+
+	if (!slash || slash == path)
+		return;
+	*slash = '\0';
+	int error = (int)SYSCALL(SYS_faccessat, AT_FDCWD, path, W_OK | X_OK);
+
+	*slash = '/';
+	if (error)
+		refuse_path(path, error);
+}
+
+static void make_directory(const char *directory)
+{
+	char path[PATH_MAX];
+	struct text text = TEXT_OVER(path);
+	int error = 0;
+
+	text_format(&text, "%s/", directory);
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		error = (int)SYSCALL(SYS_mkdirat, AT_FDCWD, path, 0777);
+	}
+	error = error && error != -EEXIST ? error : (int)SYSCALL(SYS_faccessat, AT_FDCWD, path, W_OK | X_OK);
+	if (error)
+		refuse_path(directory, error);
+}
+
+void finish_start(void)
+{
+	const char *list = settings.output;
+	size_t length = 0;
+
+	standard_error_start();
+	journal_start();
+	if (process.run_directory)
+		return;
+	launcher_start();
+	for (const char *output; (output = options_next_item(&list, &length));)
+		check_output(output, length);
+	if (settings.dir)
+		make_directory(settings.dir);
+	if (settings.suppressions || settings.baseline) {
+		int status = launcher_run("_validate", -1, 2);
+
+		if (status)
+			process_refuse(status == LAUNCH_FAILED
+					       ? "leaktrace: SUPPRESSIONS and BASELINE need the leaktrace command, "
+						 "which could not be run from beside the library\n"
+					       : "");
+	}
+}
+
+/* The process is at its end, so its limits may be lifted, and one of its descriptors closed. */
+static void make_room_for_a_file(void)
+{
+	static const int resources[] = { RLIMIT_FSIZE, RLIMIT_NOFILE };
+	struct rlimit limit = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(resources); i++) {
+		SYSCALL(SYS_prlimit64, 0, resources[i], NULL, &limit);
+		limit.rlim_cur = limit.rlim_max;
+		SYSCALL(SYS_prlimit64, 0, resources[i], &limit, NULL);
+	}
+	for (int descriptor = 3, kept = standard_error_find(); descriptor < 6; descriptor++)
+		if (descriptor != kept)
+			system_close(descriptor);
+}
+
+static void leave_trace_for_run(const struct findings *findings)
+{
+	int error = trace_write_into(process.run_directory, 0644, findings);
+
+	if (error == -EMFILE || error == -EFBIG) {
+		make_room_for_a_file();
+		error = trace_write_into(process.run_directory, 0644, findings);
+	}
+	if (error)
+		journal_note_failure(process.pid, process.executable, error);
+}
+
+static bool has_something_to_render(const struct findings *findings)
+{
+	unsigned kinds =
+		settings.fail_on |
+		(settings.quiet ? 0 : options_shown(&settings) | FINDING_ERRORS | FINDING_DEFINITE | FINDING_POSSIBLE);
+
+	return plain_report_has(findings, kinds) || process_unchecked_reason() || settings.output ||
+	       findings->ending == ENDING_FAULT ||
+	       (settings.max_peak && findings->summary.peak.bytes > settings.max_peak) ||
+	       (!settings.quiet && (settings.baseline || settings.suppressions || settings.detail == DETAIL_ALL ||
+				    process_notice(0) || findings->summary.unguarded));
+}
+
+static enum judgement render(const struct findings *findings)
+{
+	int trace = (int)SYSCALL(SYS_memfd_create, "leaktrace", MFD_CLOEXEC), status = LAUNCH_FAILED;
+
+	if (trace >= 0 && trace_write(trace, findings) == 0 && SYSCALL(SYS_lseek, trace, 0, SEEK_SET) == 0)
+		status = launcher_run("_judge", trace, standard_error_find());
+	if (status == JUDGEMENT_PASS || status == JUDGEMENT_FAIL || status == JUDGEMENT_UNCHECKED)
+		return status;
+	return plain_report_all(standard_error_find(), findings);
+}
+
+static void keep_trace(const struct findings *findings)
+{
+	static char reason[PATH_MAX + 256];
+	struct text text = TEXT_OVER(reason);
+	int error = trace_write_into(settings.dir, 0, findings);
+
+	if (error) {
+		text_format(&text, "its trace could not be written to %s: %s", settings.dir, system_error_text(error));
+		process_give_up(reason);
+	}
+}
+
+static void deliver(struct findings *findings, void *judgement)
+{
+	if (process.run_directory)
+		return leave_trace_for_run(findings);
+	if (settings.dir || has_something_to_render(findings))
+		make_room_for_a_file();
+	if (settings.dir)
+		keep_trace(findings);
+	if (has_something_to_render(findings))
+		*(enum judgement *)judgement = render(findings);
+	else if (!settings.quiet)
+		plain_report_clean(standard_error_find(), findings);
+}
+
+void finish_prepare(void)
+{
+	if (process_is_current() && !process_unchecked_reason() && SECTION_ENTER()) {
+		heap_read_statistics(&allocator_figures);
+		section_leave();
+	}
+}
+
+int finish_process(enum trace_ending ending, int status, const struct standpoint *own)
+{
+	struct findings findings = { .ending = ending,
+				     .status = status,
+				     .profile = options_need_profile(&settings),
+				     .summary = allocator_figures };
+	enum judgement judgement = JUDGEMENT_PASS;
+
+	findings.holdings.with_reachable =
+		findings.profile || (options_shown(&settings) | settings.fail_on) & FINDING_REACHABLE;
+	if (process_is_current())
+		findings_gather(&findings, own, deliver, &judgement);
+	if (judgement == JUDGEMENT_UNCHECKED)
+		return STATUS_UNCHECKED;
+	return judgement == JUDGEMENT_FAIL && settings.exit_code ? (int)settings.exit_code : status;
+}

@@ -1,0 +1,162 @@
+#include "runtime/report/plain_report.h"
+
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
+#include "runtime/record/errors.h"
+#include "runtime/unwind/modules.h"
+
+#include <string.h>
+
+enum { LINE = 4608, MAX_STACKS = 20 };
+
+static void add_size(struct text *text, uint64_t bytes)
+{
+	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
+	size_t unit = 0;
+
+	if (bytes < 1024)
+		return text_format(text, "%lu B", bytes);
+	while (unit + 1 < COUNT_OF(units) && bytes >> 10 * (unit + 2))
+		unit++;
+	uint64_t tenths = ((bytes * 10 >> (10 * unit + 9)) + 1) / 2;
+
+	text_format(text, "%lu.%lu %s", tenths / 10, tenths % 10, units[unit]);
+}
+
+static void add_count(struct text *text, uint64_t count)
+{
+	uint64_t scale = 1;
+
+	while (count / scale >= 1000)
+		scale *= 1000;
+	text_format(text, "%lu", count / scale);
+	while ((scale /= 1000))
+		text_format(text, ",%lu%lu%lu", count / scale / 100 % 10, count / scale / 10 % 10, count / scale % 10);
+}
+
+static void add_name(struct text *text)
+{
+	const char *name = strrchr(process.executable, '/') + 1;
+
+	text_add_printable(text, name, strlen(name));
+}
+
+static void print(int descriptor, struct text *line)
+{
+	text_add(line, "\n");
+	system_write(descriptor, line->data, line->length);
+	line->length = 0;
+}
+
+void plain_report_clean(int descriptor, const struct findings *findings)
+{
+	const struct trace_summary *summary = &findings->summary;
+	char buffer[LINE];
+	struct text line = TEXT_OVER(buffer);
+
+	text_add(&line, "leaktrace: PASS: no leaks in ");
+	add_name(&line);
+	text_add(&line, " (");
+	add_count(&line, summary->allocated.blocks);
+	text_add(&line, summary->allocated.blocks == 1 ? " allocation, peak " : " allocations, peak ");
+	add_size(&line, summary->peak.bytes);
+	text_add(&line, ", ");
+	add_size(&line, summary->totals[LEAK_REACHABLE].bytes);
+	text_add(&line, " still reachable)");
+	print(descriptor, &line);
+}
+
+bool plain_report_has(const struct findings *findings, unsigned kinds)
+{
+	const struct error *errors = NULL;
+
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		if (kinds >> kind & 1 && findings->summary.totals[kind].blocks)
+			return true;
+	return kinds & FINDING_ERRORS && errors_list(&errors);
+}
+
+static void print_stack(int descriptor, struct text *line, context_id id)
+{
+	print(descriptor, line);
+	for (uint64_t shown = 0; id && shown < settings.depth; id = tree_node(id)->parent) {
+		struct trace_frame frame = frames_describe(tree_node(id)->frame);
+		const struct module *module = modules_by_id(frame.module);
+
+		if (!module)
+			continue;
+		text_format(line, "    #%lu ", shown++);
+		text_add_printable(line, module->path, strlen(module->path));
+		text_format(line, "+0x%lx", frame.value);
+		print(descriptor, line);
+	}
+}
+
+static void print_findings(int descriptor, struct text *line, const struct findings *findings)
+{
+	const struct error *errors = NULL;
+	size_t error_count = errors_list(&errors), stacks = 0;
+
+	for (size_t i = 0; i < error_count && stacks++ < MAX_STACKS; i++) {
+		text_format(line, "leaktrace: %s at 0x%lx", error_kind_names[errors[i].facts.kind],
+			    errors[i].facts.address);
+		print_stack(descriptor, line,
+			    errors[i].facts.stack ? errors[i].facts.stack : errors[i].facts.allocated);
+	}
+	for (uint32_t kind = 0; kind < LEAK_KINDS; kind++) {
+		VECTOR_EACH(struct trace_holding, holding, &findings->holdings.list)
+		{
+			if (holding->kind != kind || !(options_shown(&settings) >> kind & 1) || stacks++ >= MAX_STACKS)
+				continue;
+			text_format(line, "leaktrace: %s: %lu bytes in %lu blocks", leak_kind_names[kind],
+				    holding->amount.bytes, holding->amount.blocks);
+			print_stack(descriptor, line, holding->site);
+		}
+	}
+	if (stacks > MAX_STACKS) {
+		text_add(line, "leaktrace: and more");
+		print(descriptor, line);
+	}
+}
+
+static bool fails_gate(const struct findings *findings, struct trace_amount *leaked)
+{
+	for (int kind = 0; kind < LEAK_KINDS; kind++) {
+		leaked->blocks += settings.fail_on >> kind & 1 ? findings->summary.totals[kind].blocks : 0;
+		leaked->bytes += settings.fail_on >> kind & 1 ? findings->summary.totals[kind].bytes : 0;
+	}
+	bool over_budget = (settings.max_bytes && leaked->bytes > settings.max_bytes) ||
+			   (settings.max_blocks && leaked->blocks > settings.max_blocks);
+
+	return over_budget || (leaked->blocks && !settings.max_bytes && !settings.max_blocks) ||
+	       (settings.max_peak && findings->summary.peak.bytes > settings.max_peak) ||
+	       plain_report_has(findings, settings.fail_on & FINDING_ERRORS);
+}
+
+enum judgement plain_report_all(int descriptor, const struct findings *findings)
+{
+	const char *reason = process_unchecked_reason();
+	struct trace_amount leaked = { 0 };
+	bool fails = fails_gate(findings, &leaked);
+	char buffer[LINE];
+	struct text line = TEXT_OVER(buffer);
+
+	if (!reason && (settings.output || (fails && (settings.suppressions || settings.baseline))))
+		reason = "OUTPUT, SUPPRESSIONS and BASELINE need the leaktrace command";
+	if (settings.quiet && !fails && !reason)
+		return JUDGEMENT_PASS;
+	if (findings->stopped)
+		print_findings(descriptor, &line, findings);
+	text_add(
+		&line,
+		"leaktrace: the leaktrace command could not be run from beside the library, so stacks have no names\n");
+	text_format(&line, "leaktrace: %s: ", reason ? "UNCHECKED" : fails ? "FAIL" : "PASS");
+	add_name(&line);
+	if (reason)
+		text_format(&line, ": %s", reason);
+	else
+		text_format(&line, " leaked %lu bytes in %lu blocks%s", leaked.bytes, leaked.blocks,
+			    plain_report_has(findings, FINDING_ERRORS) ? " and had heap errors" : "");
+	print(descriptor, &line);
+	return reason ? JUDGEMENT_UNCHECKED : fails ? JUDGEMENT_FAIL : JUDGEMENT_PASS;
+}

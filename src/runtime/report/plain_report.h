@@ -1,0 +1,14 @@
+/* What the runtime can print by itself, to a descriptor that may be -1. Call from findings_gather(). */
+#pragma once
+
+#include "common/run_protocol.h"
+#include "runtime/report/findings.h"
+
+/* The one line of a process with nothing to show. */
+void plain_report_clean(int descriptor, const struct findings *findings);
+
+/* Stands in for the command where that cannot be run: stacks as module and offset, and the gate as far as it goes. */
+enum judgement plain_report_all(int descriptor, const struct findings *findings);
+
+/* Whether anything of the kinds in a set of enum finding was found. */
+bool plain_report_has(const struct findings *findings, unsigned kinds);

@@ -1,0 +1,78 @@
+#include "runtime/scan/census.h"
+
+#include "runtime/record/tree.h"
+
+static void count_block(struct block *block, void *data)
+{
+	struct census *census = data;
+
+	census->own_blocks += tree_is_own(block->site);
+	census->untracked_blocks += !tree_is_own(block->site);
+	if (block->size <= CENSUS_REACH)
+		return;
+	struct block *listed = VECTOR_PUSH(&census->large, struct block);
+
+	if (listed)
+		*listed = *block;
+	census->span.end = larger(census->span.end, block->address + block->size);
+}
+
+/* The table yields one sorted run for each grain, and few large blocks are fine-grained: Shell's sort does. */
+static void sort_by_address(struct block *blocks, size_t count)
+{
+	size_t sorted = 1;
+
+	while (sorted < count && blocks[sorted - 1].address < blocks[sorted].address)
+		sorted++;
+	for (size_t gap = count; sorted < count && gap > 1;) {
+		gap = gap < 5 ? 1 : gap * 5 / 11;
+		for (size_t i = gap; i < count; i++) {
+			struct block moved = blocks[i];
+			size_t at = i;
+
+			for (; at >= gap && blocks[at - gap].address > moved.address; at -= gap)
+				blocks[at] = blocks[at - gap];
+			blocks[at] = moved;
+		}
+	}
+}
+
+void census_take(struct census *census)
+{
+	*census = (struct census){ .span = block_table_span() };
+	census->span.end += CENSUS_REACH;
+	census_each(count_block, census);
+	sort_by_address(census->large.items, census->large.count);
+}
+
+void census_free(struct census *census)
+{
+	vector_free(&census->large);
+}
+
+static bool find_large(const struct census *census, uintptr_t address, struct block *block)
+{
+	const struct block *found = census->large.items;
+	size_t count = census->large.count;
+
+	if (!count)
+		return false;
+	while (count > 1) {
+		size_t half = count / 2;
+
+		found += found[half].address <= address ? half : 0;
+		count -= half;
+	}
+	*block = *found;
+	return address - found->address < found->size;
+}
+
+bool census_find(const struct census *census, uintptr_t address, struct block *block)
+{
+	return block_table_find_around(address, CENSUS_REACH, block) || find_large(census, address, block);
+}
+
+void census_each(void (*visit)(struct block *block, void *data), void *data)
+{
+	block_table_each(visit, data);
+}

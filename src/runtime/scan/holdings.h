@@ -1,0 +1,30 @@
+/* The result of a scan: who holds whom, by site. See trace_holding. */
+#pragma once
+
+#include "common/trace_format.h"
+#include "runtime/os/map.h"
+#include "runtime/os/memory.h"
+#include "runtime/record/block_table.h"
+
+typedef uint32_t holding_id;
+
+/* All zeros, with `with_reachable` set, is empty. An id is the position in its vector, plus 1. */
+struct holdings {
+	bool with_reachable; /* otherwise reachable blocks are only totalled, and their holding is 0 */
+	struct trace_amount totals[LEAK_KINDS];
+	struct vector list, roots, links;
+	struct map by_key, known_links;
+	struct trace_root root; /* being scanned; its id is 0 until it holds something */
+	uint64_t last_key;
+	holding_id last_id;
+};
+
+/* Names the root of the blocks that are added from now on with no parent. */
+void holdings_set_root(struct holdings *holdings, struct trace_root root);
+
+/* Counts a block. Returns its holding, which is the parent of the blocks that are first reached from it. */
+holding_id holdings_add(struct holdings *holdings, holding_id parent, enum leak_kind kind, const struct block *block);
+
+void holdings_link(struct holdings *holdings, holding_id holding, context_id site);
+
+void holdings_free(struct holdings *holdings);

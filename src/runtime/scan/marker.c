@@ -1,0 +1,266 @@
+#include "runtime/scan/marker.h"
+
+#include "runtime/heap/heap.h"
+#include "runtime/os/fault.h"
+#include "runtime/os/pages.h"
+#include "runtime/os/process.h"
+#include "runtime/record/tree.h"
+#include "runtime/scan/interior.h"
+#include "runtime/unwind/modules.h"
+
+enum mark {
+	UNREACHED,
+	DOUBTED, /* an interior pointer leads to it */
+	COUNTED, /* reachable, possible or definite */
+	LEADER,  /* lost, and no lost block is known to point to it */
+	FOLLOWER,
+	COUNTED_FOLLOWER,
+};
+
+enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
+
+struct doubt {
+	uintptr_t address;
+	holding_id holder;
+	struct trace_root root;
+};
+
+static void enqueue(struct marker *marker, const struct block *block, holding_id holding)
+{
+	size_t size = block->size;
+
+	/* glibc's slack is under 16 bytes or a page; the other allocators answer without a lock too. */
+	if (unlikely(LOAD_RELAXED(&heap.slack_is_used)) && block->state != BLOCK_SPECIAL && heap_is_fully_seen())
+		size = larger(size, heap.kind == HEAP_GLIBC ? align_up(size + WORD, 16) - WORD
+							    : heap.usable_size((void *)block->address));
+	if (size >= WORD)
+		queue_add(&marker->queue,
+			  (struct queued_block){ block->address, (uint32_t)smaller(size, UINT32_MAX), holding });
+}
+
+static void count(struct marker *marker, const struct block *block, enum leak_kind kind, enum mark mark)
+{
+	*block->mark = mark;
+	enqueue(marker, block, holdings_add(marker->holdings, marker->holder, kind, block));
+}
+
+static bool is_loaders(struct marker *marker, const struct block *block)
+{
+	uint64_t known = map_get(&marker->loader_sites, block->site);
+
+	if (!known) {
+		const struct module *module = modules_by_id(tree_caller_of(block->site).module);
+
+		known = module && module->is_loader ? SITE_OF_LOADER : SITE_OF_PROGRAM;
+		map_put(&marker->loader_sites, block->site, known);
+	}
+	return known == SITE_OF_LOADER;
+}
+
+/* glibc lends a block the first word of the next chunk's header, and its bins point to such headers. */
+static bool is_next_chunk(const struct block *block, uintptr_t pointer)
+{
+	return pointer % 16 == 0 && pointer + WORD >= block->address + block->size;
+}
+
+static NOINLINE void reach_interior(struct marker *marker, const struct block *block, uintptr_t pointer)
+{
+	if (marker->in_libc && is_next_chunk(block, pointer))
+		return;
+	if (interior_counts_as_start(block, pointer) || is_loaders(marker, block))
+		return count(marker, block, LEAK_REACHABLE, COUNTED);
+	struct doubt *doubt = *block->mark == DOUBTED ? NULL : VECTOR_PUSH(&marker->doubts, struct doubt);
+
+	*block->mark = DOUBTED;
+	if (doubt)
+		*doubt = (struct doubt){ block->address, marker->holder, marker->holdings->root };
+}
+
+ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintptr_t pointer)
+{
+	enum mark mark = *block->mark;
+
+	if (marker->phase == PHASE_REACHABLE && mark <= DOUBTED) {
+		if (likely(pointer == block->address))
+			count(marker, block, LEAK_REACHABLE, COUNTED);
+		else
+			reach_interior(marker, block, pointer);
+	} else if (marker->phase == PHASE_POSSIBLE && mark <= DOUBTED) {
+		count(marker, block, LEAK_POSSIBLE, COUNTED);
+	} else if (marker->phase == PHASE_LEADERS &&
+		   (mark == UNREACHED || (mark == LEADER && block->address != marker->leader))) {
+		*block->mark = FOLLOWER;
+		if (mark == UNREACHED)
+			enqueue(marker, block, 0);
+	} else if (marker->phase == PHASE_INDIRECT && mark == FOLLOWER) {
+		count(marker, block, LEAK_INDIRECT, COUNTED_FOLLOWER);
+	} else if (marker->phase == PHASE_INDIRECT && mark == COUNTED_FOLLOWER) {
+		holdings_link(marker->holdings, marker->holder, block->site);
+	}
+}
+
+struct sweep {
+	struct marker *marker;
+	struct range range;
+};
+
+static void sweep_words(void *data)
+{
+	const struct sweep sweep = *(const struct sweep *)data;
+	struct marker *marker = sweep.marker;
+	const struct range span = marker->census.span;
+
+	for (uintptr_t at = align_up(sweep.range.start, WORD); at + WORD <= sweep.range.end; at += WORD) {
+		uintptr_t word = *(const any_word *)at;
+		struct block block;
+
+		if (!range_holds(span, word) || !census_find(&marker->census, word, &block) || !tree_is_own(block.site))
+			continue;
+		if (unlikely(marker->root_bias != UINTPTR_MAX)) {
+			marker->holdings->root.id = 0;
+			marker->holdings->root.address = at - marker->root_bias;
+		}
+		reach(marker, &block, word);
+	}
+}
+
+static void sweep_readable(struct range range, void *marker)
+{
+	struct sweep sweep = { marker, range };
+
+	for (uintptr_t fault; sweep.range.start < range.end && (fault = fault_try(sweep_words, &sweep));)
+		sweep.range.start =
+			align_down(range_holds(sweep.range, fault) ? fault : sweep.range.start, process.page_size) +
+			process.page_size;
+}
+
+static void sweep(struct marker *marker, struct range range)
+{
+	if (likely(range.end - range.start < SMALL_RANGE))
+		sweep_readable(range, marker);
+	else
+		pages_each_touched(range, sweep_readable, marker);
+}
+
+static void drain_queue(struct marker *marker)
+{
+	marker->root_bias = UINTPTR_MAX;
+	marker->in_libc = false;
+	for (struct queued_block queued; queue_take(&marker->queue, &queued);) {
+		struct block block = { .size = queued.size };
+
+		if (unlikely(queued.size == UINT32_MAX))
+			census_find(&marker->census, queued.address, &block);
+		marker->holder = queued.holding;
+		sweep(marker, (struct range){ queued.address, queued.address + block.size });
+	}
+	marker->holder = 0;
+}
+
+void marker_add_root(struct marker *marker, struct trace_root root, struct range memory)
+{
+	const struct trace_root *current = &marker->holdings->root;
+
+	if (root.kind != current->kind || root.tid != current->tid || root.address != current->address ||
+	    root.module != current->module)
+		holdings_set_root(marker->holdings, root);
+	marker->root_bias = root.kind == ROOT_GLOBAL ? modules_by_id(root.module)->facts.bias : UINTPTR_MAX;
+	marker->in_libc = root.kind == ROOT_GLOBAL && heap.kind == HEAP_GLIBC &&
+			  modules_by_id(root.module)->object == heap.object;
+	if (memory.start < memory.end)
+		sweep(marker, memory);
+}
+
+void marker_keep(struct marker *marker, struct trace_root root, uintptr_t address)
+{
+	struct block block;
+
+	if (range_holds(marker->census.span, address) && census_find(&marker->census, address, &block))
+		marker_add_root(marker, root,
+				(struct range){ (uintptr_t)&block.address, (uintptr_t)(&block.address + 1) });
+}
+
+void marker_mark_reachable(struct marker *marker)
+{
+	drain_queue(marker);
+}
+
+void marker_mark_possible(struct marker *marker)
+{
+	marker->phase = PHASE_POSSIBLE;
+	VECTOR_EACH(struct doubt, doubt, &marker->doubts)
+	{
+		struct block block;
+
+		if (!census_find(&marker->census, doubt->address, &block) || *block.mark != DOUBTED)
+			continue;
+		if (!doubt->holder)
+			holdings_set_root(marker->holdings, doubt->root);
+		marker->holder = doubt->holder;
+		count(marker, &block, LEAK_POSSIBLE, COUNTED);
+	}
+	drain_queue(marker);
+}
+
+/*
+ * The loader keeps some pointers in memory that it mapped before there was a malloc, so its blocks count as reachable.
+ * They are not followed: one may be the dynamic TLS of a finished thread, and the rest point only to each other.
+ */
+static void keep_if_loaders(struct block *block, void *data)
+{
+	struct marker *marker = data;
+
+	if (*block->mark == UNREACHED && tree_is_own(block->site) && is_loaders(marker, block)) {
+		*block->mark = COUNTED;
+		holdings_add(marker->holdings, 0, LEAK_REACHABLE, block);
+	}
+}
+
+/* As in Valgrind, a block leads until a later one turns out to point to it; so the first block of a cycle stays. */
+static void lead_if_lost(struct block *block, void *data)
+{
+	struct marker *marker = data;
+
+	if (*block->mark != UNREACHED || !tree_is_own(block->site))
+		return;
+	*block->mark = LEADER;
+	marker->leader = block->address;
+	enqueue(marker, block, 0);
+	drain_queue(marker);
+}
+
+static void count_if_leader(struct block *block, void *data)
+{
+	if (*block->mark == LEADER) {
+		count(data, block, LEAK_DEFINITE, COUNTED);
+		drain_queue(data);
+	}
+}
+
+static bool all_counted(const struct marker *marker)
+{
+	const struct trace_amount *totals = marker->holdings->totals;
+
+	return totals[LEAK_REACHABLE].blocks + totals[LEAK_POSSIBLE].blocks == marker->census.own_blocks;
+}
+
+void marker_mark_lost(struct marker *marker)
+{
+	holdings_set_root(marker->holdings, (struct trace_root){ .kind = ROOT_LOADER });
+	if (!all_counted(marker))
+		census_each(keep_if_loaders, marker);
+	if (all_counted(marker))
+		return;
+	marker->phase = PHASE_LEADERS;
+	census_each(lead_if_lost, marker);
+	marker->phase = PHASE_INDIRECT;
+	census_each(count_if_leader, marker);
+}
+
+void marker_free(struct marker *marker)
+{
+	census_free(&marker->census);
+	queue_free(&marker->queue);
+	vector_free(&marker->doubts);
+	map_free(&marker->loader_sites);
+}

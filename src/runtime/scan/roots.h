@@ -1,0 +1,13 @@
+/* Where the program can keep a pointer outside the heap. */
+#pragma once
+
+#include "runtime/os/arch.h"
+#include "runtime/scan/marker.h"
+
+/* Where the thread that runs the check has got to in the program. */
+struct standpoint {
+	struct registers registers;
+	const ucontext_t *context; /* if a signal interrupted it there */
+};
+
+void roots_mark_all(struct marker *marker, const struct standpoint *own);

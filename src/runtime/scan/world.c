@@ -1,0 +1,134 @@
+#include "runtime/scan/world.h"
+
+#include "runtime/os/fault.h"
+#include "runtime/os/glibc.h"
+#include "runtime/os/lock.h"
+#include "runtime/os/map.h"
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
+#include "runtime/record/thread.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+
+enum { PATIENCE_SECONDS = 10, FIRST_NAP = 20000, LONGEST_NAP = 5 * MILLISECOND };
+
+static _Atomic uint32_t stopping;
+static struct kernel_action glibc_action;
+static void (*request_handler)(siginfo_t *info, ucontext_t *context);
+
+static void stay_stopped(const ucontext_t *context)
+{
+	if (local.thread)
+		thread_read_name(local.thread);
+	/* Looks again after stepping out of sight, because the world may have been resumed and stopped once more. */
+	while (atomic_load(&stopping)) {
+		atomic_store(&local.stopped, context);
+		SYSCALL(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 1, NULL);
+		if (!atomic_load(&stopping))
+			atomic_store(&local.stopped, NULL);
+	}
+}
+
+static void on_broadcast(int signal, siginfo_t *info, void *context)
+{
+	if (info->si_code == SI_TKILL) {
+		if ((uintptr_t)glibc_action.handler > (uintptr_t)SIG_IGN)
+			glibc_action.handler(signal, info, context);
+	} else if (info->si_pid != system_pid()) {
+		if (request_handler)
+			request_handler(info, context);
+	} else if (local.section && !arch_waits_on_futex(context)) {
+		/* One that waits inside the allocator may be waiting for a stopped thread; it has changed nothing of
+		 * ours yet. */
+		section_defer(signal);
+	} else if (atomic_load(&stopping)) {
+		stay_stopped(context);
+	} else if (request_handler && !local.section) {
+		request_handler(NULL, context);
+	}
+}
+
+void world_listen(void (*on_request)(siginfo_t *info, ucontext_t *context))
+{
+	struct kernel_action former;
+
+	request_handler = on_request;
+	SYSCALL(SYS_rt_sigaction, GLIBC_BROADCAST_SIGNAL, NULL, &former, sizeof former.mask);
+	if (former.handler == on_broadcast)
+		return;
+	glibc_action = former;
+	system_handle_signal(GLIBC_BROADCAST_SIGNAL, on_broadcast, SA_RESTART | SA_ONSTACK, NULL);
+}
+
+struct round {
+	struct map signalled; /* by tid */
+	size_t running;
+	bool complete;
+};
+
+static void stop_thread(uintptr_t descriptor, void *data)
+{
+	struct round *round = data;
+	struct local *theirs = glibc_local_of(descriptor);
+	int tid = glibc_tid_of(descriptor);
+
+	if (!tid || theirs == &local || atomic_load(&theirs->stopped))
+		return;
+	round->running++;
+	if (map_get(&round->signalled, (uint64_t)tid) &&
+	    !(atomic_load(&theirs->deferred) & SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL)))
+		return;
+	/* glibc installs its own handler when it starts the first thread, which may be happening just now. */
+	world_listen(request_handler);
+	if (system_queue_signal(tid, GLIBC_BROADCAST_SIGNAL) == 0)
+		map_put(&round->signalled, (uint64_t)tid, 1);
+}
+
+static void run_round(void *data)
+{
+	struct round *round = data;
+
+	round->running = 0;
+	round->complete = glibc_each_thread(stop_thread, round);
+}
+
+bool world_stop(void)
+{
+	struct round round = { 0 };
+	uint64_t waited = 0;
+	size_t known = 0;
+	bool stopped = false;
+
+	atomic_store(&stopping, 1);
+	/* The last thread to stop may have started another behind this round's back, so it takes two quiet rounds. */
+	for (uint64_t nap = FIRST_NAP, quiet = 0; !stopped && waited < (uint64_t)PATIENCE_SECONDS * SECOND;) {
+		quiet = !fault_try(run_round, &round) && round.complete && !round.running ? quiet + 1 : 0;
+		stopped = quiet == 2;
+		if (quiet)
+			continue;
+		/* Patience is counted in naps since the last progress, so a process that was suspended loses none. */
+		waited = round.running < known ? 0 : waited + nap;
+		known = known ? smaller(known, round.running) : round.running;
+		system_sleep(nap);
+		nap = smaller(2 * nap, LONGEST_NAP);
+	}
+	map_free(&round.signalled);
+	if (stopped)
+		lock_reset();
+	else
+		process_give_up("a thread did not stop for the check within 10 seconds; it blocks signal 33 or is "
+				"stuck in the kernel");
+	return stopped;
+}
+
+void world_resume(void)
+{
+	atomic_store(&stopping, 0);
+	SYSCALL(SYS_futex, &stopping, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void world_restart_in_child(void)
+{
+	atomic_store(&stopping, 0);
+}

@@ -1,0 +1,99 @@
+#include "runtime/unwind/predictor.h"
+
+#include <string.h>
+
+enum { HEADER_WORDS = sizeof(struct prediction) / sizeof(uint64_t), MAX_DISTANCE = 1 << 16, PROMOTION_PERIOD = 16 };
+
+static uint16_t *slot_of(struct predictor *self, uint64_t key)
+{
+	return &self->slots[key >> (64 - PREDICTOR_BITS)];
+}
+
+uint32_t predictor_retry(struct predictor *self, uint64_t key, const uint64_t *failed, uint64_t call, uintptr_t sp,
+			 uintptr_t fp)
+{
+	const any_word *stack = (const any_word *)sp;
+	uint16_t *first = slot_of(self, key), *slot = first;
+
+	for (int tries = 1; failed && tries < PREDICTOR_TRIES; tries++) {
+		while (!(predictor_difference(stack, *failed) << 16))
+			failed++;
+		slot = slot_of(self, hash_word(key ^ (stack[*failed >> 48] << 16 | *failed >> 48)));
+		const struct prediction *prediction = (const void *)&self->words[*slot];
+
+		if (!predictor_starts_alike(prediction, call, sp, fp))
+			break;
+		failed = predictor_failed_group(prediction, stack);
+		if (failed)
+			continue;
+		/* Now and then the winner moves to the front, which so follows the program from phase to phase. */
+		if (++self->detours % PROMOTION_PERIOD == 0)
+			*first = *slot;
+		return self->previous_site = prediction->site;
+	}
+	self->last_slot = slot;
+	return 0;
+}
+
+static uint16_t add_prediction(struct predictor *self, const struct walk *walk, uint64_t call, uint32_t site)
+{
+	const struct step *inner = &walk->steps[walk->depth - 1];
+	uint32_t count = (uint32_t)align_up(inner->check_count, PREDICTOR_GROUP);
+
+	if (self->used + 2 * HEADER_WORDS + count > PREDICTOR_WORDS)
+		predictor_forget(self);
+	uint32_t index = HEADER_WORDS + self->used;
+	struct prediction *prediction = (void *)&self->words[index];
+
+	*prediction = (struct prediction){ call, inner->sp, inner->needs_fp ? inner->fp : 0, site, count };
+	for (uint32_t i = 0; i < count; i++) {
+		const struct check *check = &walk->checks[i < inner->check_count ? inner->check_count - 1 - i : 0];
+		uintptr_t distance = (check->address - inner->sp) / sizeof(uintptr_t);
+
+		if (distance >= MAX_DISTANCE || check->address % sizeof(uintptr_t) || check->address >= walk->stack.end)
+			return 0;
+		prediction->checks[i] = distance << 48 | (check->value << 16 >> 16);
+	}
+	self->used += HEADER_WORDS + count;
+	return (uint16_t)index;
+}
+
+static bool can_predict(const struct walk *walk)
+{
+	const struct step *inner = &walk->steps[walk->depth - 1];
+
+	return walk->checkable && inner->check_count && range_holds(walk->stack, inner->sp) &&
+	       (inner->fp || !inner->needs_fp);
+}
+
+void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site)
+{
+	const struct step *inner = &walk->steps[walk->depth - 1];
+	uint64_t hash = hash_word(site + (inner->sp << 20)), call = predictor_call(inner->pc, function);
+	struct known_stack *known = &self->known[hash >> (64 - PREDICTOR_KNOWN_BITS)];
+	uint16_t tag = (uint16_t)(hash >> 32), index = known->prediction;
+	const struct prediction *prediction = (const void *)&self->words[index];
+
+	self->previous_site = site;
+	/* Most stacks never come back. One earns a prediction by being walked twice within a short time. */
+	if (known->tag != tag) {
+		*known = (struct known_stack){ tag };
+		return;
+	}
+	if (!can_predict(walk))
+		return;
+	if (!predictor_starts_alike(prediction, call, inner->sp, inner->fp) || prediction->site != site ||
+	    predictor_failed_group(prediction, (const any_word *)inner->sp))
+		index = add_prediction(self, walk, call, site);
+	*known = (struct known_stack){ tag, index };
+	*self->last_slot = index;
+}
+
+void predictor_forget(struct predictor *self)
+{
+	if (!self->used)
+		return;
+	self->used = 0;
+	memset(self->slots, 0, sizeof self->slots);
+	memset(self->known, 0, sizeof self->known);
+}

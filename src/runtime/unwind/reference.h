@@ -1,0 +1,14 @@
+/*
+ * libunwind's own walk, as the reference that VERIFY_STACKS compares against. The library is loaded only then: it would
+ * cost every start-up time, takes the loader's lock, opens a pipe, and brings its own liblzma into the process.
+ */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+/* Loads libunwind. Call inside a section, with libc initialised and the loader not among the callers. */
+void reference_load(void);
+bool reference_is_loaded(void);
+
+/* Stores return addresses, innermost first, starting with the frame whose stack pointer is `sp`. Returns how many. */
+size_t reference_walk(uintptr_t sp, uintptr_t *addresses, size_t limit);
