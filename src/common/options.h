@@ -107,6 +107,9 @@ const struct option_spec *options_nearest(const char *name, size_t length);
 bool options_set(struct options *options, const struct option_spec *spec, const char *value, const char *directory,
 		 struct text *error);
 
+/* Reads a list such as "definite,possible" into a set of enum finding; fails as options_set() does. */
+bool options_parse_findings(const char *list, unsigned *findings, struct text *error);
+
 /* Applies every LEAKTRACE_* variable. Adds whole lines to `messages`: warnings, and on failure the error. */
 bool options_read_environment(struct options *options, char *const *environment, const char *directory,
 			      struct text *messages);

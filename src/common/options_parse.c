@@ -281,6 +281,11 @@ bool options_set(struct options *options, const struct option_spec *spec, const 
 	}
 }
 
+bool options_parse_findings(const char *list, unsigned *findings, struct text *error)
+{
+	return parse_set(options_find("SHOW", strlen("SHOW"))->words, trim(list, strlen(list)), findings, error);
+}
+
 void options_init(struct options *options)
 {
 	char unused[1];

@@ -33,8 +33,10 @@ struct words wording_size(uint64_t bytes)
 	double value = (double)bytes / 1024;
 	size_t unit = 0;
 
-	if (bytes < 1024)
-		return wording_count(bytes, "byte");
+	if (bytes < 1024) {
+		g_snprintf(words.text, sizeof words.text, "%" PRIu64 " B", bytes);
+		return words;
+	}
 	for (; value >= 1023.95; unit++)
 		value /= 1024;
 	g_snprintf(words.text, sizeof words.text, "%.1f %s", value, units[unit]);

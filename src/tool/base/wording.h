@@ -13,7 +13,7 @@ struct words wording_number(uint64_t number);
 /* "1 block", "1,200 blocks", "2 processes" */
 struct words wording_count(uint64_t count, const char *noun);
 
-/* "100 bytes", "1.5 KiB", "20.0 MiB" */
+/* "100 B", "1.5 KiB", "20.0 MiB" */
 struct words wording_size(uint64_t bytes);
 
 #define NUMBER(number) wording_number(number).text

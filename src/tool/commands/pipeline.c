@@ -96,7 +96,7 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error)
 	       (!pipeline->updates_baseline || output_file_check(pipeline->options->baseline, error));
 }
 
-void pipeline_set_command(struct pipeline *pipeline, int pid, const char *executable G_GNUC_UNUSED)
+void pipeline_set_command(struct pipeline *pipeline, int pid)
 {
 	pipeline->command_pid = pid;
 	pipeline->evidence.sets_status = true;

@@ -34,7 +34,7 @@ void pipeline_free(struct pipeline *pipeline);
 bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
 
 /* Names the process that the user started: %p and %e stand for it. Call it before adding processes. */
-void pipeline_set_command(struct pipeline *pipeline, int pid, const char *executable);
+void pipeline_set_command(struct pipeline *pipeline, int pid);
 
 /* Merges a file of traces, "-" for standard input, or every .trace in a directory. The files may then be removed. */
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);

@@ -50,7 +50,7 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 
 	if (status)
 		return status;
-	pipeline_set_command(run->pipeline, run->child.pid, run->child.path);
+	pipeline_set_command(run->pipeline, run->child.pid);
 	run->wait_status = child_wait(&run->child);
 	return collect(run, workspace, error) ? 0 : STATUS_UNCHECKED;
 }

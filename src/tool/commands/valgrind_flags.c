@@ -214,16 +214,10 @@ bool valgrind_flags_take(struct valgrind_flags *flags, const char *name, const c
 /* Replaces `*kinds` by a list such as "definite,possible", if there is one. */
 static bool parse_kinds(const char *flag, const char *list, unsigned *kinds, GError **error)
 {
-	g_autofree struct options *parsed = g_new(struct options, 1);
 	char cause[512];
 	struct text text = TEXT_OVER(cause);
 
-	if (!list)
-		return true;
-	if (!options_set(parsed, option_named("SHOW"), list, NULL, &text))
-		return message_fail(error, "--%s: %s", flag, cause);
-	*kinds = parsed->show;
-	return true;
+	return !list || options_parse_findings(list, kinds, &text) || message_fail(error, "--%s: %s", flag, cause);
 }
 
 /* Valgrind reports heap errors whatever is said about leaks. leaktrace's own flag or variable has the last word. */

@@ -171,18 +171,18 @@ static bool read_type(struct lines *lines, const char *line, struct suppression 
 
 static bool read_kinds(struct lines *lines, const char *list, struct suppression *entry, GError **error)
 {
-	g_autofree struct options *parsed = g_new(struct options, 1);
-	char cause[512];
+	char cause[1];
 	struct text unused = TEXT_OVER(cause);
+	unsigned kinds = 0;
 
-	if (!*list || !options_set(parsed, options_find("SHOW", strlen("SHOW")), list, NULL, &unused) ||
-	    (parsed->show != FINDING_ALL && parsed->show & ~(unsigned)SUPPRESS_LEAKS))
+	if (!*list || !options_parse_findings(list, &kinds, &unused) ||
+	    (kinds != FINDING_ALL && kinds > SUPPRESS_LEAKS))
 		return lines_fail(
 			lines, error,
 			"match-leak-kinds takes all, none, or a list of definite, indirect, possible and reachable, "
 			"not '%.80s'",
 			list);
-	entry->targets = parsed->show & SUPPRESS_LEAKS;
+	entry->targets = kinds & SUPPRESS_LEAKS;
 	return true;
 }
 

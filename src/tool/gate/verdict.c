@@ -141,11 +141,6 @@ static void explain_tolerated(const struct report *report, GString *reason)
 		add_clause(reason, "the peak is within %s (MAX_PEAK)", SIZE(report->options->max_peak));
 }
 
-static uint64_t kibibytes(uint64_t bytes)
-{
-	return bytes / 1024 + (bytes % 1024 != 0);
-}
-
 static const char *pass_headline(const struct report *report)
 {
 	const struct trace_amount *kinds = report->totals.kinds;
@@ -165,12 +160,9 @@ static void explain_pass(const struct report *report, const char *subject, GStri
 	if (report->charged.blocks)
 		explain_leaks(report, subject, reason);
 	else
-		add_clause(reason,
-			   "%s in %s (%" G_GUINT64_FORMAT " allocations, peak %" G_GUINT64_FORMAT
-			   " KiB, %" G_GUINT64_FORMAT " KiB still reachable)",
-			   pass_headline(report), subject, report->summary.allocated.blocks,
-			   kibibytes(report->summary.peak.bytes),
-			   kibibytes(report->totals.kinds[LEAK_REACHABLE].bytes));
+		add_clause(reason, "%s in %s (%s, peak %s, %s still reachable)", pass_headline(report), subject,
+			   COUNT(report->summary.allocated.blocks, "allocation"), SIZE(report->summary.peak.bytes),
+			   SIZE(report->totals.kinds[LEAK_REACHABLE].bytes));
 	explain_tolerated(report, reason);
 }
 

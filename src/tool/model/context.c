@@ -272,7 +272,7 @@ static const struct stack *make_stack(struct contexts *contexts, const struct co
 	}
 	unsigned count = (unsigned)MIN(frames->len, depth);
 	size_t size = sizeof(struct stack) + count * sizeof(const struct frame *);
-	g_autofree struct stack *stack = g_malloc(size);
+	struct stack *stack = g_malloc(size);
 
 	stack->heap_function =
 		site->location->kind == FRAME_FUNCTION ? heap_function_names[site->location->value] : NULL;
@@ -280,7 +280,11 @@ static const struct stack *make_stack(struct contexts *contexts, const struct co
 	stack->count = count;
 	for (unsigned i = 0; i < count; i++)
 		stack->frames[i] = frames->pdata[i];
-	return intern(contexts->stacks, stack, size);
+
+	const struct stack *interned = intern(contexts->stacks, stack, size);
+
+	g_free(stack);
+	return interned;
 }
 
 const struct stack *contexts_stack(struct contexts *contexts, const struct context *context)
@@ -304,4 +308,26 @@ const struct frame *stack_own_frame(const struct stack *stack)
 		if (!stack->frames[i]->system)
 			return stack->frames[i];
 	return stack->count ? stack->frames[0] : NULL;
+}
+
+static bool is_wrapper(const struct frame *frame)
+{
+	static const char *const endings[] = {
+		"malloc", "malloc0", "calloc", "realloc", "zalloc", "strdup", "strndup"
+	};
+
+	for (size_t i = 0; frame->name && i < G_N_ELEMENTS(endings); i++)
+		if (g_str_has_suffix(frame->name, endings[i]))
+			return true;
+	return false;
+}
+
+const struct frame *stack_telling_frame(const struct stack *stack)
+{
+	const struct frame *own = stack_own_frame(stack);
+
+	for (unsigned i = 0; i < stack->count; i++)
+		if (stack->frames[i]->system == own->system && !is_wrapper(stack->frames[i]))
+			return stack->frames[i];
+	return own;
 }

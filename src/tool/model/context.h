@@ -61,3 +61,6 @@ bool contexts_is_unsampled(const struct context *site);
 
 /* The innermost frame of the user's own code, else the innermost frame, else NULL. */
 const struct frame *stack_own_frame(const struct stack *stack);
+
+/* The same, but past wrappers such as xmalloc, which say nothing about what a block is for. */
+const struct frame *stack_telling_frame(const struct stack *stack);

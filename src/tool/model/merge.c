@@ -130,12 +130,11 @@ static void inherit_suppressions(struct merge *merge)
 	for (bool changed = true; changed;) {
 		for (unsigned i = 0; i < count; i++) {
 			const struct trace_holding *row = holding_at(merge, i);
-			bool inherits = !own[i] && row->parent && row->kind != LEAK_REACHABLE &&
+			int parent = trace_index(trace->holdings, row->parent);
+			bool inherits = !own[i] && parent != TRACE_ABSENT &&
+					holding_at(merge, (unsigned)parent)->kind != LEAK_REACHABLE &&
 					!g_hash_table_contains(shared_sites, GUINT_TO_POINTER(row->site));
 
-			int parent = trace_index(trace->holdings, row->parent);
-
-			inherits = inherits && holding_at(merge, (unsigned)parent)->kind != LEAK_REACHABLE;
 			merge->suppressions[i] = inherits ? merge->suppressions[parent] : own[i];
 		}
 		changed = false;
@@ -181,7 +180,7 @@ static void suppress_holdings(struct merge *merge)
 static void merge_holdings(struct merge *merge)
 {
 	const GArray *rows = merge->trace->holdings;
-	g_autofree struct holding **merged = g_new(struct holding *, rows->len);
+	struct holding **merged = g_new(struct holding *, rows->len);
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const struct trace_holding *row = holding_at(merge, i);
@@ -198,6 +197,7 @@ static void merge_holdings(struct merge *merge)
 		if (!holding->suppression)
 			amount_add(&site_of(merge, row->site)->held[row->kind], row->estimate);
 	}
+	g_free((void *)merged);
 }
 
 static void merge_counters(struct merge *merge)
@@ -278,24 +278,34 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 	witnesses_add(&error->witnesses, merge->process);
 }
 
+static void merge_findings(struct merge *merge)
+{
+	const GArray *errors = merge->trace->errors;
+
+	if (merge->process->state == PROCESS_CHECKED)
+		merge_holdings(merge);
+	merge_counters(merge);
+	merge_timeline(merge);
+	for (unsigned i = 0; i < errors->len; i++)
+		merge_error(merge, &g_array_index(errors, struct trace_error_entry, i));
+}
+
 void merge_trace(struct model *model, struct process *process, const struct trace *trace)
 {
-	g_autofree const struct module **modules = g_new0(const struct module *, trace->modules->len);
-	g_autofree const struct context **contexts = g_new0(const struct context *, trace->nodes->len);
-	g_autofree const struct suppression **suppressions = g_new0(const struct suppression *, trace->holdings->len);
-	struct merge merge = { model, process, trace, modules, contexts, suppressions };
-	bool scanned = process->state == PROCESS_CHECKED;
+	struct merge merge = { .model = model,
+			       .process = process,
+			       .trace = trace,
+			       .modules = g_new0(const struct module *, trace->modules->len),
+			       .contexts = g_new0(const struct context *, trace->nodes->len),
+			       .suppressions = g_new0(const struct suppression *, trace->holdings->len) };
 
-	if (scanned) {
+	if (process->state == PROCESS_CHECKED) {
 		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
 		suppress_holdings(&merge);
 	}
-	if (!process_is_gated(process))
-		return;
-	if (scanned)
-		merge_holdings(&merge);
-	merge_counters(&merge);
-	merge_timeline(&merge);
-	for (unsigned i = 0; i < trace->errors->len; i++)
-		merge_error(&merge, &g_array_index(trace->errors, struct trace_error_entry, i));
+	if (process_is_gated(process))
+		merge_findings(&merge);
+	g_free((void *)merge.modules);
+	g_free((void *)merge.contexts);
+	g_free((void *)merge.suppressions);
 }

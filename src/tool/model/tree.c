@@ -13,15 +13,10 @@ const struct measure_spec measure_table[MEASURES] = {
 
 int64_t tree_measure(const struct site *site, enum measure measure)
 {
-	uint64_t lost = site->held[LEAK_DEFINITE].bytes + site->held[LEAK_INDIRECT].bytes;
-
 	switch (measure) {
 	case MEASURE_LEAKED:
-		return (int64_t)lost;
+		return (int64_t)(site->held[LEAK_DEFINITE].bytes + site->held[LEAK_INDIRECT].bytes);
 	case MEASURE_LIVE:
-		/* Without a profile, the scan's result is all there is. */
-		if (!site->allocated.blocks && !site->freed.blocks)
-			return (int64_t)(lost + site->held[LEAK_POSSIBLE].bytes + site->held[LEAK_REACHABLE].bytes);
 		return (int64_t)(site->allocated.bytes - site->freed.bytes);
 	case MEASURE_PEAK:
 		return site->peak_bytes;

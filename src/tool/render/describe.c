@@ -41,10 +41,15 @@ static char *fold_templates(const char *name)
 	return g_string_free(folded, false);
 }
 
+static char *address_in_module(const struct frame *frame)
+{
+	return g_strdup_printf("%s+0x%" PRIx64, frame->module ? frame->module->name : "?", frame->offset);
+}
+
 char *describe_function(const struct frame *frame, bool brief)
 {
 	if (!frame->function)
-		return g_strdup_printf("%s+0x%" PRIx64, frame->module ? frame->module->name : "?", frame->offset);
+		return address_in_module(frame);
 	if (!brief || strlen(frame->function) <= BRIEF_NAME_LIMIT)
 		return g_strdup(frame->function);
 	g_autofree char *name =
@@ -59,7 +64,9 @@ char *describe_place(const struct frame *frame)
 		return g_strdup_printf("%s:%u", source_short_path(frame->file), frame->line);
 	if (frame->file)
 		return g_strdup(source_short_path(frame->file));
-	return g_strdup(frame->module && frame->function ? frame->module->name : "");
+	if (!frame->module || !frame->function)
+		return g_strdup("");
+	return frame->offset ? address_in_module(frame) : g_strdup(frame->module->name);
 }
 
 static char *describe_frame(const struct frame *frame, bool brief)
@@ -72,7 +79,7 @@ static char *describe_frame(const struct frame *frame, bool brief)
 
 char *describe_origin(const struct stack *stack)
 {
-	const struct frame *frame = stack ? stack_own_frame(stack) : NULL;
+	const struct frame *frame = stack ? stack_telling_frame(stack) : NULL;
 
 	return frame ? describe_frame(frame, true) : g_strdup("an unknown function");
 }

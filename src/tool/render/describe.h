@@ -14,10 +14,10 @@ struct words describe_amount(struct trace_amount amount);
 /* The function, or "libfoo.so+0x1234" if it has no name. `brief` folds long parameter and template lists. */
 char *describe_function(const struct frame *frame, bool brief);
 
-/* "src/list.c:12"; without a source file the module's name; "" if describe_function() has said all. */
+/* "src/list.c:12"; without a source file "libfoo.so+0x1234"; "" if describe_function() has said all. */
 char *describe_place(const struct frame *frame);
 
-/* "list_new (src/list.c:12)", for the stack's own frame. */
+/* "list_new (src/list.c:12)", for the stack's most telling frame. */
 char *describe_origin(const struct stack *stack);
 
 /* Why a stack does not reach main, or NULL. */

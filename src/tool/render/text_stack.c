@@ -114,16 +114,20 @@ void text_stack_print(struct page *page, const struct stack *stack, bool brief)
 	unsigned shown = choose_rows(stack, brief, rows);
 	const struct frame *own = stack_own_frame(stack);
 	struct layout layout = { own && !own->system ? own : NULL, column_width(rows, brief), brief };
-	bool marked = false;
+	const struct frame *to_mark[] = { layout.own, layout.own ? stack_telling_frame(stack) : NULL };
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const struct row *row = &g_array_index(rows, struct row, i);
+		bool marked = false;
 
+		for (size_t mark = 0; row->frame && mark < G_N_ELEMENTS(to_mark); mark++) {
+			marked |= row->frame == to_mark[mark];
+			to_mark[mark] = row->frame == to_mark[mark] ? NULL : to_mark[mark];
+		}
 		if (row->frame)
-			print_frame(page, row, &layout, !marked && row->frame == layout.own);
+			print_frame(page, row, &layout, marked);
 		else
 			page_line(page, STYLE_DIM, "    ... %s", COUNT(row->count, "library frame"));
-		marked |= row->frame && row->frame == layout.own;
 	}
 	if (shown < stack->count)
 		page_line(page, STYLE_DIM, "    ... %s (--detail all)", COUNT(stack->count - shown, "more frame"));

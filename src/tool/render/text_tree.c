@@ -31,6 +31,7 @@ static void print_label(const struct printer *printer, const struct frame *frame
 	struct frame shown = *frame;
 
 	shown.line = printer->request->by_line ? frame->line : 0;
+	shown.offset = frame->function ? 0 : frame->offset;
 
 	g_autofree char *function = describe_function(&shown, true);
 	g_autofree char *place = describe_place(&shown);

@@ -17,6 +17,8 @@ struct search {
 	const struct module *goal_module;
 	struct place path[CHAIN_LIMIT], found[CHAIN_LIMIT]; /* jumps, outermost first */
 	unsigned found_length, ways, steps;
+	bool open_ended;   /* a function without known jumps counts as a way to the goal */
+	struct place last; /* that function, on the way found */
 };
 
 static bool is_goal(const struct search *search, const struct frame *function)
@@ -39,33 +41,48 @@ static struct place locate(const struct search *search, const struct module *mod
 	return place;
 }
 
-static const GPtrArray *jumps_of(const struct search *search, struct place function)
+static const struct calls *calls_of(const struct search *search, struct place function)
 {
-	const struct calls *calls =
-		function.address
-			? debug_info_calls(symbols_debug_info_of(search->symbols, function.module), function.address)
-			: NULL;
+	return function.address
+		       ? debug_info_calls(symbols_debug_info_of(search->symbols, function.module), function.address)
+		       : NULL;
+}
 
-	return calls && calls->tail_calls->len ? calls->tail_calls : NULL;
+static void note_way(struct search *search, unsigned length, struct place last)
+{
+	search->ways++;
+	search->found_length = length;
+	search->last = last;
+	memcpy(search->found, search->path, sizeof search->path);
 }
 
 static void explore(struct search *search, struct place function, unsigned depth)
 {
-	const GPtrArray *jumps = depth < CHAIN_LIMIT ? jumps_of(search, function) : NULL;
+	const struct calls *calls = depth < CHAIN_LIMIT ? calls_of(search, function) : NULL;
 
-	for (unsigned i = 0; jumps && i < jumps->len && search->ways < 2 && search->steps++ < STEP_LIMIT; i++) {
-		const struct call *jump = jumps->pdata[i];
+	if (calls && !calls->tail_calls->len && search->open_ended)
+		note_way(search, depth, function);
+	for (unsigned i = 0; calls && i < calls->tail_calls->len && search->ways < 2 && search->steps++ < STEP_LIMIT;
+	     i++) {
+		const struct call *jump = calls->tail_calls->pdata[i];
 
 		search->path[depth] = (struct place){ function.module, jump->address };
 		/* A jump through a pointer may have gone anywhere, the goal included. */
-		if (!jump->callee || is_goal(search, jump->callee)) {
-			search->ways++;
-			search->found_length = depth + 1;
-			memcpy(search->found, search->path, sizeof search->path);
-		} else {
+		if (!jump->callee || is_goal(search, jump->callee))
+			note_way(search, depth + 1, (struct place){ 0 });
+		else
 			explore(search, locate(search, function.module, jump), depth + 1);
-		}
 	}
+}
+
+/* A frame for the function at `place`, without a line. */
+static struct frame function_at(struct symbols *symbols, struct place place)
+{
+	g_autofree struct frames *frames = symbols_lookup(symbols, place.module, place.address, false);
+	struct frame function = frames->frame[frames->count - 1];
+
+	function.line = 0;
+	return function;
 }
 
 static void add_jump(struct symbols *symbols, struct place jump, GArray *frames)
@@ -77,21 +94,28 @@ static void add_jump(struct symbols *symbols, struct place jump, GArray *frames)
 
 static void recover(struct search *search, struct place first, GArray *frames)
 {
-	g_autofree struct frames *entry = symbols_lookup(search->symbols, first.module, first.address, false);
-	struct frame function = entry->frame[entry->count - 1];
+	struct frame function = function_at(search->symbols, first);
+	bool goal_is_library = !search->goal_module || search->goal_module->system;
 
-	/* The call named the goal by an alias. */
-	if (is_goal(search, &function))
+	/* The call may have named the goal by an alias. */
+	if (is_goal(search, &function) || (!calls_of(search, first)->tail_calls->len && !goal_is_library))
 		return;
 	explore(search, first, 0);
-	if (search->ways == 1 && search->steps < STEP_LIMIT) {
-		for (unsigned i = search->found_length; i--;)
-			add_jump(search->symbols, search->found[i], frames);
-	} else {
+	/* clang notes no calls of the library functions that it has built in, such as malloc. */
+	search->open_ended = !search->ways && goal_is_library;
+	if (search->open_ended)
+		explore(search, first, 0);
+	if (search->ways != 1 || search->steps >= STEP_LIMIT) {
 		/* Which way it went is unknown, but not where it began. */
-		function.line = 0;
+		g_array_append_val(frames, function);
+		return;
+	}
+	if (search->last.address) {
+		function = function_at(search->symbols, search->last);
 		g_array_append_val(frames, function);
 	}
+	for (unsigned i = search->found_length; i--;)
+		add_jump(search->symbols, search->found[i], frames);
 }
 
 struct frames *tail_calls_between(struct symbols *symbols, const struct frame *caller, const char *callee,
@@ -107,7 +131,7 @@ struct frames *tail_calls_between(struct symbols *symbols, const struct frame *c
 	if (call && !is_goal(&search, call->callee)) {
 		struct place first = locate(&search, caller->module, call);
 
-		if (jumps_of(&search, first))
+		if (calls_of(&search, first))
 			recover(&search, first, frames);
 	}
 	for (unsigned i = 0; i < frames->len; i++)
