@@ -35,7 +35,10 @@ unwind_sources = files(
 
 heap_sources = files(
   'heap/clear.c',
+  'heap/fence.c',
+  'heap/guard.c',
   'heap/heap.c',
+  'heap/slots.c',
 )
 
 record_sources = files(
@@ -45,6 +48,7 @@ record_sources = files(
   'record/counters.c',
   'record/drain.c',
   'record/errors.c',
+  'record/guard_errors.c',
   'record/mappings.c',
   'record/thread.c',
   'record/tree.c',
@@ -78,7 +82,10 @@ interpose_sources = files(
   'interpose/close.c',
   'interpose/exec.c',
   'interpose/exit.c',
+  'interpose/faults.c',
   'interpose/fork.c',
+  'interpose/guarded.c',
+  'interpose/guarded_buffers.c',
   'interpose/heritage.c',
   'interpose/jemalloc.c',
   'interpose/malloc.c',

@@ -1,5 +1,6 @@
 #include "runtime/interpose/calls.h"
 
+#include "runtime/interpose/guarded.h"
 #include "runtime/interpose/start.h"
 #include "runtime/unwind/frames.h"
 
@@ -24,11 +25,7 @@ void calls_clear_large(struct thread *self, char *block, size_t offset, size_t s
 		clear_large(&self->credit, LOAD_RELAXED(&self->counters.allocations), block + offset, size - offset);
 }
 
-/*
- * NULL if the thread's records are out of reach, because the call comes from within a wrapper (from the allocator, or
- * a signal handler) or for lack of memory. Such a call still keeps the table right, but takes no stack and no blame.
- */
-static struct thread *enter(uintptr_t sp)
+struct thread *calls_enter(uintptr_t sp)
 {
 	start_if_needed();
 	if (!section_enter(sp))
@@ -49,13 +46,14 @@ static void *untracked(void *block, size_t size)
 
 void *calls_allocate_slowly(const struct request *request, const struct caller *caller)
 {
-	struct thread *self = enter(caller->sp);
+	struct thread *self = calls_enter(caller->sp);
 
 	if (!self)
 		return untracked(heap_allocate(request), request->size);
-	void *block = calls_allocate_at(self, request,
-					context_of_allocation(self, request->function, *caller, request->size));
+	context_id site = context_of_allocation(self, request->function, *caller, request->size);
+	void *block = guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
 
+	block = block ? block : calls_allocate_at(self, request, site);
 	section_leave();
 	return block;
 }
@@ -72,24 +70,31 @@ static enum standing take(struct thread *self, const struct release *release, st
 	return STANDING_KNOWN;
 }
 
-static void count_stray_free(const struct block *block)
+void calls_count_release(struct thread *self, const struct block *block, const struct release *release)
 {
-	if (tree_is_own(block->site))
+	if (self)
+		record_release(self, block, release->function, release->caller.pc);
+	else if (tree_is_own(block->site))
 		counters_note_stray_free(block->size);
+}
+
+static void release_unguarded(struct thread *self, const struct release *release, int flags)
+{
+	struct block block;
+	enum standing standing = take(self, release, &block);
+
+	if (standing == STANDING_KNOWN)
+		calls_count_release(self, &block, release);
+	if (standing != STANDING_BAD)
+		heap_release((void *)release->address, release->function, flags);
 }
 
 void calls_release_slowly(const struct release *release, int flags)
 {
-	struct thread *self = enter(release->caller.sp);
-	struct block block;
-	enum standing standing = take(self, release, &block);
+	struct thread *self = calls_enter(release->caller.sp);
 
-	if (standing == STANDING_KNOWN && self)
-		record_release(self, &block, release->function, release->caller.pc);
-	else if (standing == STANDING_KNOWN)
-		count_stray_free(&block);
-	if (standing != STANDING_BAD)
-		heap_release((void *)release->address, release->function, flags);
+	if (!guarded_release(self, release))
+		release_unguarded(self, release, flags);
 	if (self)
 		section_leave();
 }
@@ -101,36 +106,65 @@ static void *resize_untracked(const struct release *release, const struct reques
 	void *block = heap_resize((void *)release->address, request);
 
 	if (is_known && (block || !request->size))
-		count_stray_free(&old);
+		calls_count_release(NULL, &old, release);
 	else if (is_known)
 		record_in_table(old.address, old.size, old.site, old.state);
 	return untracked(block, request->size);
 }
 
-void *calls_resize_slowly(const struct release *release, const struct request *request)
+static void *resize_unguarded(struct thread *self, const struct release *release, const struct request *request,
+			      context_id site)
 {
-	struct thread *self = enter(release->caller.sp);
 	struct block old;
-	void *block = NULL;
-
-	if (!self)
-		return resize_untracked(release, request);
-	context_id site = context_of_allocation(self, request->function, release->caller, request->size);
 	enum standing standing = take(self, release, &old);
 
 	if (standing == STANDING_KNOWN)
-		block = calls_resize_at(self, &old, request, site, release->caller.pc);
-	else if (standing == STANDING_BAD)
+		return calls_resize_at(self, &old, request, site, release->caller.pc);
+	if (standing == STANDING_BAD) {
 		errno = ENOMEM;
-	else if ((block = heap_resize((void *)release->address, request)))
+		return NULL;
+	}
+	void *block = heap_resize((void *)release->address, request);
+
+	if (block)
 		record_allocation(self, block, request->size, site, BLOCK_MALLOC);
-	section_leave();
 	return block;
+}
+
+void *calls_resize_slowly(const struct release *release, const struct request *request)
+{
+	struct thread *self = calls_enter(release->caller.sp);
+	context_id site =
+		self ? context_of_allocation(self, request->function, release->caller, request->size) : UNTRACKED_SITE;
+	void *block = NULL;
+
+	if (!guard_is_in_use || !guarded_resize(self, release, request, site, &block))
+		block = self ? resize_unguarded(self, release, request, site) : resize_untracked(release, request);
+	if (self)
+		section_leave();
+	return block;
+}
+
+bool calls_find_guarded(const void *pointer, size_t *size)
+{
+	struct block block;
+	struct slot guarded;
+
+	if (!guard_is_in_use || (block_table_find((uintptr_t)pointer, &block) && block.state == BLOCK_MALLOC))
+		return false;
+	bool entered = SECTION_ENTER(), found = guard_find((uintptr_t)pointer, &guarded);
+
+	if (entered)
+		section_leave();
+	*size = found && guarded.address == (uintptr_t)pointer ? guarded.size : 0;
+	return found;
 }
 
 size_t calls_usable_size(void *block)
 {
+	size_t size = 0;
+
 	start_if_needed();
 	heap_note_slack_is_used();
-	return heap.usable_size(block);
+	return calls_find_guarded(block, &size) ? size : heap.usable_size(block);
 }

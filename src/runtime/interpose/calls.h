@@ -20,11 +20,23 @@ enum { JEMALLOC_ZERO = 0x40 };
 /* Set while an option needs to see each request first. */
 extern INTERNAL _Atomic bool calls_are_special;
 
+/*
+ * Enters a section. NULL if the thread's records are out of reach, because the call comes from within a wrapper (from
+ * the allocator, or a signal handler) or for lack of memory. Such a call still keeps the table right, but takes no
+ * stack and no blame.
+ */
+struct thread *calls_enter(uintptr_t sp);
+
+/* Counts the release of a block that is out of the table; `self` may be NULL. */
+void calls_count_release(struct thread *self, const struct block *block, const struct release *release);
+
 void *calls_allocate_slowly(const struct request *request, const struct caller *caller);
 /* With `flags` for dallocx. */
 void calls_release_slowly(const struct release *release, int flags);
 void *calls_resize_slowly(const struct release *release, const struct request *request);
 
+/* Whether a pointer is in guarded memory; then `size` is its block's, which has no slack. */
+bool calls_find_guarded(const void *pointer, size_t *size);
 size_t calls_usable_size(void *block);
 
 void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean);
@@ -178,6 +190,7 @@ ALWAYS_INLINE void *calls_resize(void *pointer, struct request request, struct c
 		}
 		section_leave();
 	}
-	return calls_resize_slowly(&(struct release){ (uintptr_t)pointer, request.function, caller },
-				   &(struct request){ request.function, request.size, 0, request.flags });
+	return calls_resize_slowly(
+		&(struct release){ (uintptr_t)pointer, request.function, caller },
+		&(struct request){ request.function, request.size, request.alignment, request.flags });
 }

@@ -1,5 +1,6 @@
 #include "runtime/interpose/fork.h"
 
+#include "runtime/heap/guard.h"
 #include "runtime/interpose/start.h"
 #include "runtime/os/lock.h"
 #include "runtime/os/process.h"
@@ -49,6 +50,7 @@ static void in_child(void)
 	thread_restart_in_child();
 	counters_restart_in_child();
 	errors_restart_in_child();
+	guard_restart_in_child();
 	findings_restart_in_child();
 	standard_error_restart_in_child();
 	journal_restart_in_child();

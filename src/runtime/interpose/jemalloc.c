@@ -41,8 +41,8 @@ static size_t wrapped_xallocx(void *pointer, size_t size, size_t extra, int flag
 	struct block old;
 
 	heap_note_slack_is_used();
-	if (!block_table_find((uintptr_t)pointer, &old) || old.state == BLOCK_SPECIAL)
-		return calls_usable_size(pointer);
+	if (calls_find_guarded(pointer, &old.size))
+		return old.size;
 	if (!section_enter(caller.sp))
 		return real_xallocx(pointer, size, extra, flags);
 	struct thread *self = thread_self();

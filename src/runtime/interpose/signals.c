@@ -1,6 +1,7 @@
 #include "runtime/interpose/signals.h"
 
 #include "runtime/interpose/start.h"
+#include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
@@ -12,10 +13,16 @@
 #define REQUEST_SIGNALS (SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
 
 /* Handlers that the program installs with SA_ONSTACK run here too, unless it brings its own. */
-enum { SIGNAL_STACK_SIZE = 256 << 10 };
+enum { SIGNAL_STACK_SIZE = (256 << 10) - 16 /* an odd size, by which it is known again */ };
 
 static uint64_t watched;
 static _Alignas(16) char main_signal_stack[SIGNAL_STACK_SIZE];
+
+static void (*_Atomic fault_examiner)(siginfo_t *info, ucontext_t *context);
+/* What the program believes SIGSEGV does. A change goes to the next entry, so that a handler never reads half of one.
+ */
+static struct sigaction fault_actions[8];
+static _Atomic unsigned fault_action_number, fault_actions_used;
 
 /* The signal arrives again as the handler returns, so that a debugger or a core dump shows the program's own state. */
 static void die_on_return(int signal, siginfo_t *info, ucontext_t *context)
@@ -52,26 +59,91 @@ static void stand_in(int signal, struct kernel_action *former)
 	system_handle_signal(signal, on_fatal_signal, SA_ONSTACK | SA_RESTART, former);
 }
 
+static void set_fault_action(const struct sigaction *action);
+
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+	struct sigaction action = fault_actions[fault_action_number];
+
+	fault_examiner(info, context);
+	if (action.sa_handler == SIG_IGN && info->si_code <= 0)
+		return;
+	if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+		return on_fatal_signal(signal, info, context);
+	if (action.sa_flags & SA_RESETHAND)
+		set_fault_action(&(struct sigaction){ .sa_handler = SIG_DFL });
+	action.sa_sigaction(signal, info, context);
+}
+
+/* The runtime's handler takes the mask and the stack that the program asked for, so the program's runs with those. */
+static void set_fault_action(const struct sigaction *action)
+{
+	struct sigaction ours = *action;
+	unsigned number = ++fault_actions_used % COUNT_OF(fault_actions);
+	bool is_handled = action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+
+	fault_actions[number] = *action;
+	fault_action_number = number;
+	ours.sa_sigaction = on_fault;
+	ours.sa_flags = (ours.sa_flags & (int)~SA_RESETHAND) | SA_SIGINFO | (is_handled ? 0 : SA_ONSTACK);
+	NEXT(sigaction)(SIGSEGV, &ours, NULL);
+}
+
+/* A vfork child has handlers of its own, but its parent's memory. */
+static bool is_examined(int signal)
+{
+	return signal == SIGSEGV && fault_examiner && process_is_current();
+}
+
+static void hide_stand_in(struct sigaction *action)
+{
+	if (action->sa_sigaction == on_fatal_signal)
+		*action = (struct sigaction){ .sa_handler = SIG_DFL };
+	else if (action->sa_sigaction == on_fault)
+		*action = fault_actions[fault_action_number];
+}
+
+void signals_examine_faults(void (*examine)(siginfo_t *info, ucontext_t *context))
+{
+	struct sigaction action;
+
+	if (atomic_exchange(&fault_examiner, examine))
+		return;
+	NEXT(sigaction)(SIGSEGV, NULL, &action);
+	hide_stand_in(&action);
+	set_fault_action(&action);
+}
+
 EXPORT int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
-	bool stands_in = is_watched(sig) && act && act->sa_handler == SIG_DFL;
-	int result = NEXT(sigaction)(sig, act, oact);
+	bool stands_in = is_watched(sig) && act && act->sa_handler == SIG_DFL, is_chained = act && is_examined(sig);
+	struct sigaction former;
+	int result = NEXT(sigaction)(sig, is_chained ? NULL : act, &former);
 
-	if (result == 0 && stands_in)
+	if (result != 0)
+		return result;
+	hide_stand_in(&former);
+	if (is_chained)
+		set_fault_action(act);
+	else if (stands_in)
 		stand_in(sig, NULL);
-	if (result == 0 && oact && oact->sa_sigaction == on_fatal_signal)
-		*oact = (struct sigaction){ .sa_handler = SIG_DFL };
-	return result;
+	if (oact)
+		*oact = former;
+	return 0;
 }
 
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int signal, sighandler_t handler)
 {
 	bool stands_in = is_watched(signal) && handler == SIG_DFL;
-	sighandler_t former = real(signal, handler);
+	struct sigaction former = { .sa_handler = real(signal, handler) }, installed;
 
-	if (former != SIG_ERR && stands_in)
+	hide_stand_in(&former);
+	/* Each of these functions has its own idea of the flags, so the result is read back. */
+	if (is_examined(signal) && NEXT(sigaction)(signal, NULL, &installed) == 0 && installed.sa_sigaction != on_fault)
+		set_fault_action(&installed);
+	else if (former.sa_handler != SIG_ERR && stands_in)
 		stand_in(signal, NULL);
-	return (void *)former == (void *)on_fatal_signal ? SIG_DFL : former;
+	return former.sa_handler;
 }
 
 #define DEFINE_SIGNAL(name)                                                             \
@@ -93,9 +165,18 @@ EXPORT int sigaltstack(const stack_t *ss, stack_t *oss)
 {
 	int result = NEXT(sigaltstack)(ss, oss);
 
-	if (result == 0 && oss && oss->ss_sp == main_signal_stack && !(oss->ss_flags & SS_ONSTACK))
+	if (result == 0 && oss && oss->ss_size == SIGNAL_STACK_SIZE && !(oss->ss_flags & SS_ONSTACK))
 		*oss = (stack_t){ .ss_flags = SS_DISABLE };
 	return result;
+}
+
+void signals_lend_stack(void **stack)
+{
+	stack_t current = { 0 };
+
+	SYSCALL(SYS_sigaltstack, NULL, &current);
+	if (current.ss_flags & SS_DISABLE && (*stack || (*stack = memory_map(SIGNAL_STACK_SIZE))))
+		SYSCALL(SYS_sigaltstack, (&(stack_t){ .ss_sp = *stack, .ss_size = SIGNAL_STACK_SIZE }), NULL);
 }
 
 void signals_start(void)
@@ -111,5 +192,5 @@ void signals_start(void)
 			system_restore_signal(signal, &former);
 	}
 	/* Without it, a stack overflow would leave no room for the handler. */
-	SYSCALL(SYS_sigaltstack, (&(stack_t){ .ss_sp = main_signal_stack, .ss_size = sizeof main_signal_stack }), NULL);
+	signals_lend_stack(&(void *){ main_signal_stack });
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/interpose/exit.h"
 #include "runtime/interpose/fork.h"
+#include "runtime/interpose/guarded.h"
 #include "runtime/interpose/heritage.h"
 #include "runtime/interpose/jemalloc.h"
 #include "runtime/interpose/malloc.h"
@@ -36,4 +37,5 @@ __attribute__((constructor)) void start_runtime(void)
 	fork_start();
 	exit_start();
 	signals_start();
+	guarded_start();
 }

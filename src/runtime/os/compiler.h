@@ -25,8 +25,8 @@
 #define STORE_RELAXED(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define STORE_RELEASE(object, value) atomic_store_explicit(object, value, memory_order_release)
 
-/* A word of the program's memory, whatever type the program gave it. */
-typedef uintptr_t any_word __attribute__((may_alias));
+/* A word of the program's memory, whatever type and alignment the program gave it. */
+typedef uintptr_t any_word __attribute__((may_alias, aligned(1)));
 
 struct range {
 	uintptr_t start, end;

@@ -75,6 +75,21 @@ int system_write(int descriptor, const void *data, size_t size)
 	return 0;
 }
 
+uint64_t system_read_number(const char *path, uint64_t otherwise)
+{
+	char text[20] = "";
+	int file = system_open(path, O_RDONLY, 0);
+	uint64_t number = 0;
+
+	if (file >= 0) {
+		SYSCALL(SYS_read, file, text, sizeof text - 1);
+		system_close(file);
+	}
+	for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
+		number = number * 10 + (uint64_t)(*digit - '0');
+	return number ? number : otherwise;
+}
+
 /* Unlike strerror, this takes no lock and allocates nothing for a translation. */
 const char *system_error_text(int error)
 {

@@ -42,6 +42,8 @@ int system_open(const char *path, int flags, int mode);
 void system_close(int descriptor);
 /* Writes everything; returns 0 or -errno. */
 int system_write(int descriptor, const void *data, size_t size);
+/* The decimal number that a file starts with. */
+uint64_t system_read_number(const char *path, uint64_t otherwise);
 const char *system_error_text(int error);
 
 /* Returns the former mask. */

@@ -22,6 +22,8 @@ struct thread {
 	struct map callers;    /* from predictor_call() to the site of unsampled blocks */
 	uint64_t shortened_stacks, verified_stacks;
 	struct annotations *annotations; /* what the program has said of this thread through the API, or NULL */
+	void *signal_stack;
+	uint64_t signal_stack_owner; /* the value of facts.owners when it was last lent */
 	struct tree tree;
 	struct counters counters;
 	struct trace_thread facts; /* these three are guarded by the lock */

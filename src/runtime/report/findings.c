@@ -6,6 +6,7 @@
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
 #include "runtime/record/drain.h"
+#include "runtime/record/guard_errors.h"
 #include "runtime/scan/world.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/step.h"
@@ -76,6 +77,7 @@ static void examine(void *data)
 		thread_read_name(local.thread);
 	modules_refresh();
 	summarise(&findings->summary);
+	guard_errors_check_all(&findings->summary);
 	if (findings->ending != ENDING_FAULT && !process_unchecked_reason())
 		leak_check(turn->own, &findings->holdings);
 	for (int kind = 0; kind < LEAK_KINDS; kind++)

@@ -1,6 +1,18 @@
 #include "runtime/scan/census.h"
 
+#include "runtime/heap/guard.h"
 #include "runtime/record/tree.h"
+
+/* The table has a guarded block under an aligned address, up to 15 bytes before its own. */
+static void correct_if_guarded(struct block *block)
+{
+	struct slot slot;
+
+	if (unlikely(block->state == BLOCK_SPECIAL) && guard_find(block->address, &slot)) {
+		block->address = slot.address;
+		block->size = slot.size;
+	}
+}
 
 static void count_block(struct block *block, void *data)
 {
@@ -69,10 +81,29 @@ static bool find_large(const struct census *census, uintptr_t address, struct bl
 
 bool census_find(const struct census *census, uintptr_t address, struct block *block)
 {
-	return block_table_find_around(address, CENSUS_REACH, block) || find_large(census, address, block);
+	if (!block_table_find_around(address, CENSUS_REACH + 16, block))
+		return find_large(census, address, block);
+	correct_if_guarded(block);
+	return address - block->address < larger(block->size, 1);
+}
+
+struct visitor {
+	void (*visit)(struct block *block, void *data);
+	void *data;
+};
+
+static void visit_corrected(struct block *block, void *data)
+{
+	const struct visitor *visitor = data;
+
+	correct_if_guarded(block);
+	visitor->visit(block, visitor->data);
 }
 
 void census_each(void (*visit)(struct block *block, void *data), void *data)
 {
-	block_table_each(visit, data);
+	if (guard_is_in_use)
+		block_table_each(visit_corrected, &(struct visitor){ visit, data });
+	else
+		block_table_each(visit, data);
 }

@@ -110,7 +110,7 @@ static void sweep_words(void *data)
 	struct marker *marker = sweep.marker;
 	const struct range span = marker->census.span;
 
-	for (uintptr_t at = align_up(sweep.range.start, WORD); at + WORD <= sweep.range.end; at += WORD) {
+	for (uintptr_t at = sweep.range.start; at + WORD <= sweep.range.end; at += WORD) {
 		uintptr_t word = *(const any_word *)at;
 		struct block block;
 
@@ -167,6 +167,8 @@ void marker_add_root(struct marker *marker, struct trace_root root, struct range
 	marker->root_bias = root.kind == ROOT_GLOBAL ? modules_by_id(root.module)->facts.bias : UINTPTR_MAX;
 	marker->in_libc = root.kind == ROOT_GLOBAL && heap.kind == HEAP_GLIBC &&
 			  modules_by_id(root.module)->object == heap.object;
+	/* Pointers are aligned within a block, and only a guarded block can itself be unaligned. */
+	memory.start = root.kind == ROOT_UNTRACKED ? memory.start : align_up(memory.start, WORD);
 	if (memory.start < memory.end)
 		sweep(marker, memory);
 }
