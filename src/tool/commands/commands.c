@@ -16,6 +16,8 @@ const struct command command_table[] = {
 	  gating_flags },
 	{ "baseline", "TRACE...", "Print the leaks of traces as a baseline", command_baseline, 1 },
 	{ "tree", "TRACE...", "Print the calling-context tree, top-down or inverted", command_tree, 1, tree_flags },
+	{ "why", "TRACE...", "Show who keeps the reachable memory alive", command_why, 1, why_flags },
+	{ "diff", "OLD NEW", "Show what grew, by calling context", command_diff, 2, diff_flags },
 	{ "_judge", "", "Report on the trace on standard input", command_judge, .style = INVOCATION_INTERNAL },
 	{ "_validate", "", "Check the files that options name", command_validate, .style = INVOCATION_INTERNAL },
 	{ NULL },

@@ -20,7 +20,7 @@ extern const struct command command_table[];
 
 const struct command *commands_find(const char *name);
 
-extern const struct flag tree_flags[];
+extern const struct flag tree_flags[], why_flags[], diff_flags[];
 
 /* help.c */
 void help_print_overview(FILE *out);
@@ -30,5 +30,7 @@ int command_run(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
 int command_baseline(const struct invocation *invocation);
 int command_tree(const struct invocation *invocation);
+int command_why(const struct invocation *invocation);
+int command_diff(const struct invocation *invocation);
 int command_judge(const struct invocation *invocation);
 int command_validate(const struct invocation *invocation);

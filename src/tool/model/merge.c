@@ -85,17 +85,20 @@ static const struct context *context_of(struct merge *merge, uint32_t id)
 		       : contexts_enter(merge->model->contexts, NULL, &(struct location){ .kind = FRAME_OMITTED });
 }
 
+static const struct thread *thread_of(struct merge *merge, const struct trace_thread *row)
+{
+	struct thread thread = { row->id, symbols_intern(merge->model->symbols, row->name), row->tid };
+
+	return profile_thread(merge->model->profile, &thread);
+}
+
 static struct site *site_of(struct merge *merge, uint32_t id)
 {
 	uint32_t thread_id = ROW(merge->trace->nodes, struct trace_node, id)->thread;
 	struct site wanted = { .context = context_of(merge, id) };
 
-	if (thread_id) {
-		const struct trace_thread *row = ROW(merge->trace->threads, struct trace_thread, thread_id);
-		struct thread thread = { row->id, symbols_intern(merge->model->symbols, row->name), row->tid };
-
-		wanted.thread = profile_thread(merge->model->profile, &thread);
-	}
+	if (thread_id)
+		wanted.thread = thread_of(merge, ROW(merge->trace->threads, struct trace_thread, thread_id));
 	return profile_site(merge->model->profile, &wanted);
 }
 
@@ -107,6 +110,9 @@ static const struct root *root_of(struct merge *merge, uint32_t id)
 	struct root root = { row->kind, module_of(merge, row->module), row->kind == ROOT_GLOBAL ? row->address : 0,
 			     row->tid };
 
+	for (unsigned i = 0; row->tid && i < merge->trace->threads->len; i++)
+		if (g_array_index(merge->trace->threads, struct trace_thread, i).tid == row->tid)
+			root.thread = thread_of(merge, &g_array_index(merge->trace->threads, struct trace_thread, i));
 	return profile_root(merge->model->profile, &root);
 }
 

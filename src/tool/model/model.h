@@ -31,8 +31,9 @@ struct site {
 struct root {
 	enum trace_root_kind kind;
 	const struct module *module;
-	uint64_t address; /* 0 unless ROOT_GLOBAL: the others differ from process to process */
-	int tid;          /* in the first process that had this root */
+	uint64_t address;            /* 0 unless ROOT_GLOBAL: the others differ from process to process */
+	int tid;                     /* in the first process that had this root */
+	const struct thread *thread; /* with that tid, if it ever allocated */
 };
 
 /* A trace_holding. */

@@ -65,8 +65,9 @@ const struct thread *profile_thread(struct profile *profile, const struct thread
 const struct root *profile_root(struct profile *profile, const struct root *wanted)
 {
 	return find_or_add(profile, profile->index->roots,
-			   KEY(TYPE(MEMBER_ROOT, wanted->kind), wanted->module, wanted->address), wanted,
-			   sizeof *wanted);
+			   KEY(TYPE(MEMBER_ROOT, wanted->kind), wanted->module, wanted->address,
+			       wanted->thread ? (uintptr_t)wanted->thread : (uintptr_t)wanted->tid),
+			   wanted, sizeof *wanted);
 }
 
 struct site *profile_site(struct profile *profile, const struct site *wanted)

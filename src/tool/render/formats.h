@@ -9,6 +9,9 @@ output_writer *formats_writer(enum output_format format);
 
 output_writer render_text, render_json, render_sarif, render_junit, render_valgrind_xml;
 
+/* The profile, for other tools. */
+output_writer render_pprof, render_folded;
+
 /* The text report for a terminal. */
 output_writer render_coloured_text;
 

@@ -1,0 +1,140 @@
+/* `leaktrace diff`: what grew between two traces, on standard output, and whether that is within a budget. */
+#include "tool/commands/commands.h"
+
+#include "tool/base/message.h"
+#include "tool/commands/measures.h"
+#include "tool/commands/pipeline.h"
+#include "tool/render/describe_usage.h"
+
+#include <string.h>
+#include <unistd.h>
+
+const struct flag diff_flags[] = {
+	{ "measure", "NAME",
+	  "What to compare: live (the default), leaked, peak, allocated, allocations or short-lived." },
+	{ "max-growth", "SIZE|PERCENT%", "Fail if the total grew by more than this." },
+	{ "limit", "COUNT", "How many contexts to list (default 10; all with --detail all)." },
+	{ NULL },
+};
+
+struct budget {
+	bool is_set, is_percent;
+	uint64_t amount;
+	double percent;
+};
+
+struct settings {
+	enum measure measure;
+	struct usage_style style;
+	struct budget amount, blocks;
+};
+
+static const struct option_spec *option(const char *name)
+{
+	return options_find(name, strlen(name));
+}
+
+static bool parse_growth(const char *given, struct budget *budget, GError **error)
+{
+	g_autofree char *text = g_strstrip(g_strdup(given));
+	g_autofree struct options *scratch = g_new(struct options, 1);
+	char cause[256], *end = NULL;
+	struct text cause_text = TEXT_OVER(cause);
+
+	*budget = (struct budget){ .is_set = true, .is_percent = g_str_has_suffix(text, "%") };
+	if (budget->is_percent) {
+		budget->percent = g_ascii_strtod(text, &end);
+		return (g_ascii_isdigit(*text) && g_str_equal(g_strchug(end), "%")) ||
+		       message_fail(error, "--max-growth: '%.40s' is not a percentage such as 5%%", given);
+	}
+	options_init(scratch);
+	if (!*text || !options_set(scratch, option("MAX_BYTES"), text, "/", &cause_text))
+		return message_fail(error, "--max-growth: %s", *text ? cause : "it needs a size or a percentage");
+	budget->amount = scratch->max_bytes;
+	return true;
+}
+
+/* MAX_BYTES and MAX_BLOCKS are what is tolerated here too, if they were given. */
+static bool parse_settings(const struct invocation *invocation, struct settings *settings, GError **error)
+{
+	const char *growth = invocation_flag(invocation, "max-growth");
+
+	*settings = (struct settings){
+		.measure = MEASURE_LIVE,
+		.amount = { invocation_is_set(invocation, option("MAX_BYTES")), false, invocation->options.max_bytes },
+		.blocks = { invocation_is_set(invocation, option("MAX_BLOCKS")), false,
+			    invocation->options.max_blocks },
+	};
+	if (invocation->operand_count > 2)
+		return message_fail(error, "diff compares two traces or directories, and was given %u",
+				    invocation->operand_count);
+	if (!measures_parse(invocation, &settings->measure, error))
+		return false;
+	settings->amount.is_set &= measure_table[settings->measure].in_bytes;
+	return measures_parse_style(invocation, &settings->style, error) &&
+	       (!growth || parse_growth(growth, &settings->amount, error));
+}
+
+static struct pipeline *load(const struct invocation *invocation, const char *path, enum measure measure,
+			     GError **error)
+{
+	struct pipeline *pipeline = pipeline_new(invocation, error);
+
+	if (pipeline &&
+	    !(pipeline_add_path(pipeline, path, error) && measures_check(pipeline_model(pipeline), measure, error)))
+		g_clear_pointer(&pipeline, pipeline_free);
+	return pipeline;
+}
+
+/* Adds a clause if there is a budget. */
+static bool is_within(const struct budget *budget, int64_t before, int64_t growth, const char *unit, GString *reason)
+{
+	double share = MIN((double)before * budget->percent / 100, (double)INT64_MAX);
+	uint64_t allowed = budget->is_percent ? (uint64_t)MAX(share, 0) : budget->amount;
+	bool within = growth <= 0 || (uint64_t)growth <= allowed;
+
+	if (!budget->is_set)
+		return true;
+	g_string_append_printf(reason, "%s%s %ss, %s the budget of %s", reason->len ? "; " : "",
+			       DIFFERENCE(growth, false), unit, within ? "within" : "over", COUNT(allowed, unit));
+	if (budget->is_percent)
+		g_string_append_printf(reason, " (%g%%)", budget->percent);
+	return within;
+}
+
+static int compare(const struct model *older, const struct model *newer, const struct settings *settings)
+{
+	const struct options *options = newer->options;
+	struct page page = { .out = stdout, .colour = page_wants_colour(STDOUT_FILENO) };
+	struct growth growth = growth_between(older, newer, settings->measure);
+	g_autoptr(GString) reason = g_string_new(NULL);
+	bool passes = is_within(&settings->amount, growth.total.before, change_amount(&growth.total),
+				measure_table[settings->measure].in_bytes ? "byte" : "block", reason);
+
+	passes &= is_within(&settings->blocks, 0, change_blocks(&growth.total), "block", reason);
+	if (!passes || !options->quiet) {
+		text_usage_print_growth(&page, &growth, settings->measure, settings->style);
+		measures_print_notices(older);
+		measures_print_notices(newer);
+		if (reason->len)
+			message_print("%s: %s", passes ? "PASS" : "FAIL", reason->str);
+	}
+	growth_clear(&growth);
+	return passes ? 0 : (int)options->exit_code;
+}
+
+int command_diff(const struct invocation *invocation)
+{
+	g_autoptr(GError) error = NULL;
+	struct settings settings;
+
+	if (!parse_settings(invocation, &settings, &error))
+		return message_refuse(error);
+	struct pipeline *older = load(invocation, invocation->operands[0], settings.measure, &error);
+	struct pipeline *newer = older ? load(invocation, invocation->operands[1], settings.measure, &error) : NULL;
+	int status = newer ? compare(pipeline_model(older), pipeline_model(newer), &settings) : message_refuse(error);
+
+	g_clear_pointer(&older, pipeline_free);
+	g_clear_pointer(&newer, pipeline_free);
+	return status;
+}

@@ -1,0 +1,78 @@
+#include "tool/commands/measures.h"
+
+#include "tool/base/message.h"
+
+enum { BRIEF_LIMIT = 10 };
+
+bool measures_parse(const struct invocation *invocation, enum measure *measure, GError **error)
+{
+	const char *name = invocation_flag(invocation, "measure");
+
+	if (!name)
+		return true;
+	g_autofree char *word = g_strstrip(g_strdelimit(g_ascii_strdown(name, -1), "_", '-'));
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (*measure = 0; *measure < MEASURES; ++*measure) {
+		if (g_str_equal(word, measure_table[*measure].name))
+			return true;
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", measure_table[*measure].name);
+	}
+	return message_fail(error, "--measure: '%.40s' is not one of %s", name, names->str);
+}
+
+bool measures_parse_count(const struct invocation *invocation, const char *flag, unsigned *count, GError **error)
+{
+	g_autofree char *text = g_strdup(invocation_flag(invocation, flag));
+	guint64 number = 0;
+
+	if (!text)
+		return true;
+	if (!g_ascii_string_to_unsigned(g_strstrip(text), 10, 1, G_MAXINT, &number, NULL))
+		return message_fail(error, "--%s: '%.40s' is not a whole number from 1 to %d", flag, text, G_MAXINT);
+	*count = (unsigned)number;
+	return true;
+}
+
+bool measures_parse_style(const struct invocation *invocation, struct usage_style *style, GError **error)
+{
+	static const unsigned limits[] = {
+		[DETAIL_TOTALS] = 0, [DETAIL_SUMMARY] = BRIEF_LIMIT, [DETAIL_ALL] = G_MAXUINT
+	};
+
+	*style = (struct usage_style){ limits[invocation->options.detail], invocation->options.detail != DETAIL_ALL };
+	return measures_parse_count(invocation, "limit", &style->limit, error);
+}
+
+bool measures_check(const struct model *model, enum measure measure, GError **error)
+{
+	bool sampled = false, any = false;
+
+	for (unsigned i = 0; i < model->processes->len; i++) {
+		const struct process *process = model->processes->pdata[i];
+
+		if (!process_is_gated(process))
+			continue;
+		if (measure == MEASURE_LEAKED && process->state != PROCESS_CHECKED)
+			return message_fail(error, "the trace of %s (pid %d) holds no leak check",
+					    process_name(process), process->pid);
+		if (measure != MEASURE_LEAKED && !(process->record.flags & PROCESS_PROFILE))
+			return message_fail(error,
+					    "the trace of %s (pid %d) holds no profile; record it with --profile",
+					    process_name(process), process->pid);
+		any = true;
+		sampled |= process->record.sample != 0;
+	}
+	if (sampled)
+		message_print("note: stacks were sampled, so these figures are estimates");
+	return any || message_fail(error, "ONLY and SKIP leave out every process");
+}
+
+void measures_print_notices(const struct model *model)
+{
+	const GPtrArray *notices = symbols_notices(model->symbols);
+
+	fflush(stdout);
+	for (unsigned i = 0; i < notices->len; i++)
+		message_print("note: %s", (char *)notices->pdata[i]);
+}

@@ -1,0 +1,100 @@
+#include "tool/model/usage.h"
+
+#include <string.h>
+
+static int64_t blocks_of(const struct site *site, enum measure measure)
+{
+	uint64_t lost = site->held[LEAK_DEFINITE].blocks + site->held[LEAK_INDIRECT].blocks;
+
+	switch (measure) {
+	case MEASURE_LEAKED:
+		return (int64_t)lost;
+	case MEASURE_LIVE:
+		if (!site->allocated.blocks && !site->freed.blocks)
+			return (int64_t)(lost + site->held[LEAK_POSSIBLE].blocks + site->held[LEAK_REACHABLE].blocks);
+		return (int64_t)(site->allocated.blocks - site->freed.blocks);
+	case MEASURE_PEAK:
+		return site->peak_blocks;
+	case MEASURE_SHORT_LIVED:
+		return (int64_t)site->short_lived;
+	default:
+		return (int64_t)site->allocated.blocks;
+	}
+}
+
+static int by_amount(const void *first, const void *second)
+{
+	const struct usage *left = *(void *const *)first, *right = *(void *const *)second;
+
+	return (left->amount < right->amount) - (left->amount > right->amount);
+}
+
+GPtrArray *usage_by_stack(const struct model *model, enum measure measure)
+{
+	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+	const GPtrArray *sites = model->profile->sites;
+	GPtrArray *usages = g_ptr_array_new_with_free_func(g_free);
+
+	for (unsigned i = 0; i < sites->len; i++) {
+		const struct site *site = sites->pdata[i];
+		int64_t amount = tree_measure(site, measure), blocks = blocks_of(site, measure);
+
+		if (!amount && !blocks)
+			continue;
+		const struct stack *stack = contexts_stack(model->contexts, site->context);
+		struct usage *usage = g_hash_table_lookup(index, stack);
+
+		if (!usage) {
+			usage = g_new0(struct usage, 1);
+			usage->stack = stack;
+			g_hash_table_insert(index, (void *)stack, usage);
+			g_ptr_array_add(usages, usage);
+		}
+		usage->amount = (int64_t)((uint64_t)usage->amount + (uint64_t)amount);
+		usage->blocks = (int64_t)((uint64_t)usage->blocks + (uint64_t)blocks);
+	}
+	/* A running process may have counted a free before another thread counted the allocation. */
+	for (unsigned i = usages->len; i--;) {
+		struct usage *usage = usages->pdata[i];
+
+		usage->blocks = MAX(usage->blocks, 0);
+		if (usage->amount < 0 || (!usage->amount && !usage->blocks))
+			g_ptr_array_remove_index_fast(usages, i);
+	}
+	g_ptr_array_sort(usages, by_amount);
+	return usages;
+}
+
+static bool is_wrapper(const char *name)
+{
+	static const char *const prefixes[] = { "std::", "__gnu_cxx::", "operator new", "alloc::" };
+	static const char *const parts[] = { "malloc", "calloc", "realloc", "palloc", "memalign", "strdup", "strndup" };
+	g_autofree char *lower = g_ascii_strdown(name, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(lower, prefixes[i]))
+			return true;
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+		if (strstr(lower, parts[i]))
+			return true;
+	return g_str_has_suffix(lower, "alloc");
+}
+
+unsigned usage_maker(const struct stack *stack)
+{
+	unsigned best = 0, best_rank = 0;
+
+	for (unsigned i = 0; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+		unsigned rank =
+			frame->name && is_wrapper(frame->name) ? 0 : 1 + (frame->name != NULL) + 2 * !frame->system;
+
+		if (rank == 4)
+			return i;
+		if (rank > best_rank) {
+			best = i;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
