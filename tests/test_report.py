@@ -189,6 +189,15 @@ def test_variables_set_options_and_flags_override_them(leaktrace):
     assert_refused(report(leaktrace, Trace(), env={"LEAKTRACE_SHOW": "some"}), "LEAKTRACE_SHOW: 'some'")
 
 
+@pytest.mark.parametrize("words, quiet", [
+    (["--quiet", "true"], True), (["--quiet", "OFF", "true"], False), (["--quiet", "false", "--", "true"], False),
+    (["--guard", "-q", "true"], True),
+])
+def test_a_switch_may_have_a_value(leaktrace, words, quiet):
+    result = leaktrace.tool("run", *words)
+    assert (result.status, result.stderr == "") == (0, quiet)
+
+
 def test_outputs_expand_patterns_follow_links_and_leave_no_drafts(leaktrace, tmp_path):
     (tmp_path / "real.txt").write_text("old")
     (tmp_path / "link.txt").symlink_to("real.txt")

@@ -95,6 +95,13 @@ def test_thread_stack_ends_at_its_start_routine(leaktrace, build):
     assert (functions(only_stack(result)), result.report["leaks"][0]["blocks"]) == (["serve"], 3)
 
 
+def test_function_without_unwind_information_is_not_taken_for_start_up_code(leaktrace, build):
+    program = build("""#include <stdio.h>
+        char *text;
+        int main(void) { asprintf(&text, "%d", 7); text = 0; }""", "-fno-asynchronous-unwind-tables")
+    assert "main" in functions(only_stack(leaktrace.run(program)))
+
+
 @pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
 def test_rust_names(leaktrace, tmp_path):
     (tmp_path / "leaky.rs").write_text("fn lose() { std::mem::forget(vec![1u8; 77]); }\nfn main() { lose(); }\n")
@@ -103,8 +110,22 @@ def test_rust_names(leaktrace, tmp_path):
     assert ("leaky::lose", 1, "rust") in [(frame["function"], frame["line"], frame["language"]) for frame in stack]
 
 
+def test_two_errors_on_one_line_keep_their_details(leaktrace, build):
+    program = build("""#include <stdlib.h>
+        int main(void) { int local; char *block = malloc(9); free(&local); free(block + 2); free(block); }""", "-O0")
+    errors = leaktrace.run(program).report["errors"]
+    assert sorted(error["block"]["offset"] if error["block"] else -1 for error in errors) == [-1, 2]
+
+
 def test_reserves_of_the_c_library_do_not_fail_the_gate(leaktrace, build):
     hello = '#include <cstdio>\n#include <iostream>\nint main() { std::cout << "hello"; %s }'
     assert leaktrace.run(build(hello % "", suffix=".cpp"), options=["--fail-on", "all"]).status == 0
     unclosed = build(hello % 'fopen("/dev/null", "r");', suffix=".cpp")
     assert leaktrace.run(unclosed, options=["--fail-on", "all"]).status == 23
+
+
+def test_the_command_itself_does_not_leak(leaktrace, build):
+    leaktrace.run(build(PROGRAM), options=["--output", "a.trace"])
+    inner = [leaktrace.command, "report", "a.trace", "--exit-code=0", "--output=a.json,a.sarif,a.junit.xml,a.xml"]
+    result = leaktrace.run(*inner, env={"G_SLICE": "always-malloc"})
+    assert (result.status, result.total("definite")) == (0, (0, 0))

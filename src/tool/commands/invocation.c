@@ -87,6 +87,22 @@ static bool refuse_flag(const struct parser *parser, const char *name, GError **
 	return message_fail(error, "--%.80s is not an option here; did you mean --%s? See --help", name, suggestion);
 }
 
+/* Whether an option that can be "on" stands without a value. true, false and yes are also programs. */
+static bool stands_alone(const struct parser *parser, const struct option_spec *spec)
+{
+	static const char *const values[] = { "on", "off", "no", "0", "1", NULL };
+	static const char *const programs[] = { "true", "false", "yes", NULL };
+	g_autofree char *next = g_ascii_strdown(*parser->next ? *parser->next : "-", -1);
+
+	if (spec->type == OPTION_BOOLEAN)
+		return !g_strv_contains(values, next) &&
+		       !(g_strv_contains(programs, next) && g_strcmp0(parser->next[1], "--") == 0);
+	for (const struct option_word *word = spec->words; word && word->word; word++)
+		if (strcmp(word->word, "on") == 0)
+			return *next == '-';
+	return false;
+}
+
 static bool parse_long_flag(struct parser *parser, const char *word, GError **error)
 {
 	const char *equals = strchr(word, '='), *attached = equals ? equals + 1 : NULL;
@@ -104,8 +120,7 @@ static bool parse_long_flag(struct parser *parser, const char *word, GError **er
 		return invocation_set(parser->invocation, negated, "off", name, error);
 	if (!spec)
 		return refuse_flag(parser, name, error);
-	const char *value =
-		spec->type == OPTION_BOOLEAN && !attached ? "on" : take_value(parser, name, attached, error);
+	const char *value = !attached && stands_alone(parser, spec) ? "on" : take_value(parser, name, attached, error);
 
 	return value && invocation_set(parser->invocation, spec, value, name, error);
 }

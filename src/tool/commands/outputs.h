@@ -13,5 +13,8 @@ bool outputs_check(const struct invocation *invocation, GError **error);
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces,
 			 GError **error);
 
-/* Prints the report in one piece, so that those of processes that end together do not mix. */
-void outputs_print(const struct invocation *invocation, const struct report *report);
+/*
+ * Prints the report in one piece, so that those of processes that end together do not mix. `one_of_many` keeps a
+ * pass out of GitHub's step summary, which a test suite's worth of them would flood.
+ */
+void outputs_print(const struct invocation *invocation, const struct report *report, bool one_of_many);

@@ -22,6 +22,7 @@ struct pipeline {
 	FILE *traces; /* a copy of all that were added, if OUTPUT wants one */
 	int command_pid;
 	bool updates_baseline;
+	bool judges; /* one process, for the runtime */
 };
 
 static bool read_baseline(struct pipeline *pipeline, GError **error)
@@ -247,7 +248,7 @@ static enum verdict publish(struct pipeline *pipeline, int wait_status)
 		outputs_write_files(pipeline->invocation, pipeline->report, pipeline->traces, updated ? &error : NULL);
 
 	if ((updated && written) || pipeline->report->verdict != VERDICT_PASS)
-		outputs_print(pipeline->invocation, pipeline->report);
+		outputs_print(pipeline->invocation, pipeline->report, pipeline->judges);
 	if (updated && written)
 		return pipeline->report->verdict;
 	message_refuse(error);
@@ -258,7 +259,7 @@ enum judgement pipeline_judge(struct pipeline *pipeline)
 {
 	static const enum judgement judgements[VERDICTS] = { JUDGEMENT_PASS, JUDGEMENT_FAIL, JUDGEMENT_UNCHECKED };
 
-	pipeline->evidence.sets_status = true;
+	pipeline->judges = pipeline->evidence.sets_status = true;
 	if (!pipeline_report(pipeline, PIPELINE_NO_STATUS)->gated)
 		return JUDGEMENT_PASS;
 	return judgements[publish(pipeline, PIPELINE_NO_STATUS)];

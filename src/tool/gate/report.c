@@ -51,7 +51,9 @@ static void add_fault(struct report *report, GHashTable *faults, const struct he
 {
 	struct contexts *contexts = report->evidence.model->contexts;
 	const struct context *place = error->stack ? error->stack : error->allocated;
-	struct key key = KEY(error->record.kind, contexts_stack(contexts, place));
+	const struct context *code = place && place->location->kind == FRAME_FUNCTION ? place->caller : place;
+	/* Unlike leaks, two errors on one source line stay apart: each has details of its own. */
+	struct key key = KEY(error->record.kind, contexts_stack(contexts, place), code ? code->location : NULL);
 	struct fault *fault = table_find(faults, key);
 
 	if (!fault) {

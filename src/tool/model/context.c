@@ -198,7 +198,7 @@ static bool is_in_libc(const struct context *context)
  * The innermost context that only starts the program or a thread, or NULL. Such frames are told by their place rather
  * than their names, which libc may not have and which are slow to look up: _start, then at most two frames of libc.
  */
-static const struct context *start_up_of(const struct context *context)
+static const struct context *start_up_of(struct contexts *contexts, const struct context *context)
 {
 	const struct context *outermost[4] = { NULL }, *start_up = NULL;
 
@@ -210,8 +210,12 @@ static const struct context *start_up_of(const struct context *context)
 	}
 	if (!outermost[1] || outermost[0]->location->kind != FRAME_CALL)
 		return NULL;
+	const struct location *base = outermost[0]->location;
 	unsigned first = is_in_libc(outermost[0]) ? 0 : 1;
 
+	/* A stack also ends at a function that has no unwind information. */
+	if (first && !(base->module && symbols_may_be_entry(contexts->symbols, base->module, base->value)))
+		return NULL;
 	for (unsigned i = first; i < first + 2 && outermost[i + 1] && is_in_libc(outermost[i]); i++)
 		start_up = outermost[i];
 	return start_up;
@@ -234,7 +238,7 @@ static void add_frames(const struct contexts *contexts, const struct frames *fra
 
 GPtrArray *contexts_whole_stack(struct contexts *contexts, const struct context *context, bool with_start_up)
 {
-	const struct context *stop = with_start_up ? NULL : start_up_of(context);
+	const struct context *stop = with_start_up ? NULL : start_up_of(contexts, context);
 	GPtrArray *frames = g_ptr_array_new();
 
 	for (; context != stop; context = context->caller) {
@@ -260,7 +264,7 @@ static enum stack_end end_at(const struct context *context, enum stack_end other
 
 static const struct stack *make_stack(struct contexts *contexts, const struct context *site)
 {
-	const struct context *stop = start_up_of(site), *context = site;
+	const struct context *stop = start_up_of(contexts, site), *context = site;
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	uint64_t depth = contexts->options->depth;
 	enum stack_end end = STACK_COMPLETE;

@@ -175,3 +175,13 @@ const char *symbols_variable(struct symbols *symbols, const struct module *modul
 		names_describe(symbols, symbol->name, &frame);
 	return frame.function;
 }
+
+bool symbols_may_be_entry(struct symbols *symbols, const struct module *module, uint64_t address)
+{
+	enum { ENTRY_CODE_SIZE = 64 };
+	struct module_file *file = file_of(symbols, module);
+	GElf_Ehdr header;
+
+	return !file->handle || !gelf_getehdr(dwfl_module_getelf(file->handle, &file->bias), &header) ||
+	       address - header.e_entry <= ENTRY_CODE_SIZE;
+}

@@ -60,6 +60,9 @@ struct frames *symbols_lookup(struct symbols *symbols, const struct module *modu
 /* The global variable that covers an address, demangled, or NULL. */
 const char *symbols_variable(struct symbols *symbols, const struct module *module, uint64_t address);
 
+/* Whether a return address may lie in the few instructions at the file's entry point; true if the file is gone. */
+bool symbols_may_be_entry(struct symbols *symbols, const struct module *module, uint64_t address);
+
 /* Sentences about the files that lookups so far found changed or missing. */
 const GPtrArray *symbols_notices(const struct symbols *symbols);
 
