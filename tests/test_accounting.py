@@ -50,5 +50,6 @@ def test_memory_and_trace_stay_flat(leaktrace, build, tmp_path, what, count):
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_every_stack_equals_libunwinds(leaktrace, tmp_path, workload):
     job = measure.workloads(tmp_path)[workload]
-    result = leaktrace.run(*job.words, options=["--verify-stacks", "--fail-on", "errors"], env=job.env)
+    shorter = ["3"] if workload == "recursion" else []  # libunwind walks all of its hundreds of frames each time
+    result = leaktrace.run(*job.words, *shorter, options=["--verify-stacks", "--fail-on", "errors"], env=job.env)
     assert (result.status, result.report["verdict"]) == (0, "pass"), result.stderr

@@ -172,7 +172,8 @@ def test_a_script_is_judged_by_its_interpreter(leaktrace, build, tmp_path):
 
 
 def test_ldd_is_not_taken_for_a_static_program(leaktrace):
-    assert leaktrace.run("ldd", "/bin/sh", options=["--fail-on", "none"]).status == 0
+    result = leaktrace.run("ldd", "/bin/sh", options=["--fail-on", "none"])
+    assert (result.status, {process["state"] for process in result.report["processes"]}) == (0, {"checked"})
 
 
 @pytest.mark.parametrize("launcher", ["command", "fork"])
@@ -230,6 +231,9 @@ def test_a_child_in_its_own_pid_namespace_is_checked(leaktrace, leaky, unshared)
 FATAL = {
     "SIGTERM": (["raise", "15"], signal.SIGTERM),
     "SIGINT": (["raise", "2"], signal.SIGINT),
+    "SIGPIPE": (["raise", "13"], signal.SIGPIPE),
+    "SIGALRM": (["raise", "14"], signal.SIGALRM),
+    "SIGTRAP": (["raise", "5"], signal.SIGTRAP),
     "abort": (["abort"], signal.SIGABRT),
     "crash": (["crash"], signal.SIGSEGV),
     "overflow-stack": (["overflow-stack"], signal.SIGSEGV),

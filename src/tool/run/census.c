@@ -108,6 +108,10 @@ static void add_failures(struct census *census, const struct journal_header *hea
 static void add_unannounced(struct census *census, const struct journal_program *program, bool is_command)
 {
 	g_autofree char *executable = executable_resolve(program->path);
+
+	/* ldd runs the loader to list libraries. Had that gone on to run a program, the runtime would have started. */
+	if (!is_command && executable_is_loader(executable))
+		return;
 	const char *trouble = executable_obstacle(executable);
 
 	if (!trouble && program->no_access)

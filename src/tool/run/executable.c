@@ -78,16 +78,33 @@ static Elf_Data *read_segment(Elf *elf, unsigned segment_type, Elf_Type data_typ
 	return NULL;
 }
 
-/* The dynamic loader, which ldd runs, has no interpreter either. Unlike a static program, it has a library name. */
-static bool is_library(Elf *elf)
+/* Returns NULL if the file cannot be read. */
+static Elf *read_elf(const char *path)
 {
-	Elf_Data *dynamic = read_segment(elf, PT_DYNAMIC, ELF_T_DYN);
+	int descriptor = open_program(path);
+
+	if (descriptor < 0)
+		return NULL;
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+
+	elf_cntl(elf, ELF_C_FDREAD);
+	close(descriptor);
+	return elf;
+}
+
+/* It has no interpreter, like a static program, but unlike one it has a library's name. */
+bool executable_is_loader(const char *path)
+{
+	Elf *elf = read_elf(path);
+	Elf_Data *dynamic = read_segment(elf, PT_INTERP, ELF_T_BYTE) ? NULL : read_segment(elf, PT_DYNAMIC, ELF_T_DYN);
+	bool has_name = false;
 	GElf_Dyn entry;
 
 	for (int i = 0; dynamic && gelf_getdyn(dynamic, i, &entry); i++)
-		if (entry.d_tag == DT_SONAME)
-			return true;
-	return false;
+		has_name |= entry.d_tag == DT_SONAME;
+	elf_end(elf);
+	return has_name;
 }
 
 static const char *format_obstacle(Elf *elf)
@@ -101,8 +118,7 @@ static const char *format_obstacle(Elf *elf)
 	const Elf_Data *loader = read_segment(elf, PT_INTERP, ELF_T_BYTE);
 
 	if (!loader)
-		return is_library(elf) ? NULL
-				       : "is statically linked, so nothing can be preloaded; link it dynamically";
+		return "is statically linked, so nothing can be preloaded; link it dynamically";
 	if (!memmem(loader->d_buf, loader->d_size, "ld-linux", strlen("ld-linux")))
 		return "does not use glibc's dynamic loader; link it against glibc";
 	return NULL;
@@ -118,15 +134,11 @@ const char *executable_obstacle(const char *path)
 
 	if (obstacle)
 		return obstacle;
-	int descriptor = open_program(path);
+	Elf *elf = read_elf(path);
 
-	if (descriptor < 0)
+	if (!elf)
 		return "ran without leaktrace, and its file cannot be read; it may be statically linked";
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-
 	obstacle = format_obstacle(elf);
 	elf_end(elf);
-	close(descriptor);
 	return obstacle;
 }

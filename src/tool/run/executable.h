@@ -5,6 +5,9 @@
 
 bool executable_is_elf(const char *path);
 
+/* Whether it is a dynamic loader, of any architecture. */
+bool executable_is_loader(const char *path);
+
 /* The file that runs when `path` is executed: symbolic links resolved, and for a script its interpreter. */
 char *executable_resolve(const char *path);
 

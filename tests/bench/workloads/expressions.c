@@ -99,13 +99,14 @@ static void release(struct node *node)
 	free(node);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	long documents = argc > 1 ? strtol(argv[1], NULL, 10) : DOCUMENTS;
 	static char text[8 * OPERANDS];
 	struct node *recent[10] = { NULL };
 	uint64_t total = 0;
 
-	for (int i = 0; i < DOCUMENTS; i++) {
+	for (int i = 0; i < documents; i++) {
 		write_document(text);
 		cursor = text;
 		release(recent[i % 10]);
