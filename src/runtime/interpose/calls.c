@@ -89,14 +89,24 @@ static void release_unguarded(struct thread *self, const struct release *release
 		heap_release((void *)release->address, release->function, flags);
 }
 
-void calls_release_slowly(const struct release *release, int flags)
+void calls_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
+			  uintptr_t fp)
 {
-	struct thread *self = calls_enter(release->caller.sp);
+	struct release release = { (uintptr_t)pointer, function, { pc, sp, fp } };
+	struct thread *self = calls_enter(sp);
 
-	if (!guarded_release(self, release))
-		release_unguarded(self, release, flags);
+	if (!guarded_release(self, &release))
+		release_unguarded(self, &release, flags);
 	if (self)
 		section_leave();
+}
+
+void calls_drain_and_release(void *pointer, enum heap_function function, int flags)
+{
+	if (local.section)
+		drain_thread(local.thread);
+	section_leave();
+	heap_release(pointer, function, flags);
 }
 
 static void *resize_untracked(const struct release *release, const struct request *request)

@@ -31,8 +31,10 @@ struct thread *calls_enter(uintptr_t sp);
 void calls_count_release(struct thread *self, const struct block *block, const struct release *release);
 
 void *calls_allocate_slowly(const struct request *request, const struct caller *caller);
-/* With `flags` for dallocx. */
-void calls_release_slowly(const struct release *release, int flags);
+/* With `flags` for dallocx. These two take their arguments in registers, so that the fast path can jump to them. */
+void calls_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
+			  uintptr_t fp);
+void calls_drain_and_release(void *pointer, enum heap_function function, int flags);
 void *calls_resize_slowly(const struct release *release, const struct request *request);
 
 /* Whether a pointer is in guarded memory; then `size` is its block's, which has no slack. */
@@ -128,6 +130,7 @@ ALWAYS_INLINE void *calls_allocate(struct request request, struct caller caller)
 	return block;
 }
 
+/* Every way out is a jump, so no registers are saved. The block is off the books before the allocator gets it. */
 ALWAYS_INLINE void calls_release(void *pointer, enum heap_function function, int flags, struct caller caller)
 {
 	struct thread *self = local.thread;
@@ -135,17 +138,19 @@ ALWAYS_INLINE void calls_release(void *pointer, enum heap_function function, int
 
 	if (!pointer)
 		return;
-	if (calls_enter_quickly(self, caller)) {
-		/* The allocator is about to read the block's header; let that miss overlap with the table's. */
-		__builtin_prefetch((char *)pointer - sizeof(size_t), 1);
-		if (likely(block_table_take((uintptr_t)pointer, family_of(function), &block))) {
-			record_release(self, &block, function, caller.pc);
-			heap_release(pointer, function, flags);
-			return section_leave();
-		}
-		section_leave();
+	if (!calls_enter_quickly(self, caller))
+		return calls_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
+	/* The allocator is about to read the block's header; let that miss overlap with the table's. */
+	__builtin_prefetch((char *)pointer - sizeof(size_t), 1);
+	if (unlikely(!block_table_take((uintptr_t)pointer, family_of(function), &block))) {
+		/* A signal that was put off meanwhile is raised at the end of the section that follows. */
+		local.section = 0;
+		return calls_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
 	}
-	calls_release_slowly(&(struct release){ (uintptr_t)pointer, function, caller }, flags);
+	if (unlikely(tree_is_own(block.site) && record_push(self, record_release_event(&block, function, caller.pc))) ||
+	    unlikely(!section_try_to_leave()))
+		return calls_drain_and_release(pointer, function, flags);
+	heap_release(pointer, function, flags);
 }
 
 /* For a block that is out of the table already. As in Valgrind, this is one free and one allocation. */

@@ -37,11 +37,17 @@ ALWAYS_INLINE bool section_enter(uintptr_t sp)
 
 #define SECTION_ENTER() section_enter((uintptr_t)__builtin_dwarf_cfa())
 
-ALWAYS_INLINE void section_leave(void)
+/* Leaves, but returns false if signals were put off: then section_leave() has yet to be called. */
+ALWAYS_INLINE bool section_try_to_leave(void)
 {
 	SIGNAL_FENCE();
 	local.section = 0;
 	SIGNAL_FENCE();
-	if (unlikely(LOAD_RELAXED(&local.deferred)))
+	return !LOAD_RELAXED(&local.deferred);
+}
+
+ALWAYS_INLINE void section_leave(void)
+{
+	if (unlikely(!section_try_to_leave()))
 		section_raise_deferred();
 }

@@ -3,9 +3,6 @@
 #include "runtime/os/memory.h"
 #include "runtime/os/pages.h"
 
-/* A leaf is its cells, then spare ones for the last block's extensions (as large as any page), then the marks. */
-enum { SPARE_BYTES = 64 << 10 };
-
 table_branch *_Atomic block_table_trunk[GRAINS][1 << TRUNK_BITS];
 
 /* Bounds of the addresses that have leaves, so that a small heap is gone through quickly. */
@@ -14,11 +11,6 @@ static _Atomic uintptr_t lowest[GRAINS] = { UINTPTR_MAX, UINTPTR_MAX }, highest[
 static size_t cell_count(enum grain grain)
 {
 	return LEAF_SPAN >> grain_shift(grain);
-}
-
-static uint8_t *marks_of(enum grain grain, table_cell *leaf)
-{
-	return (uint8_t *)(leaf + cell_count(grain)) + SPARE_BYTES;
 }
 
 /* Fills an empty slot with fresh memory, unless another thread is quicker. */
@@ -46,18 +38,7 @@ table_cell *block_table_add_leaf(enum grain grain, uintptr_t address)
 	     bound <= start && !atomic_compare_exchange_weak(&highest[grain], &bound, start + LEAF_SPAN);)
 		;
 	return fill_slot((void *_Atomic *)&(*branch)[start >> LEAF_BITS & ((1 << BRANCH_BITS) - 1)],
-			 cell_count(grain) * (sizeof(table_cell) + 1) + SPARE_BYTES);
-}
-
-/* Decodes the cell that covers `address`, whatever its state. */
-ALWAYS_INLINE struct block decode(enum grain grain, table_cell *leaf, uintptr_t address)
-{
-	size_t index = block_table_index(grain, address);
-	uint32_t value = LOAD_RELAXED(&leaf[index]);
-
-	return (struct block){ align_down(address, 1U << grain_shift(grain)) + (uintptr_t)(value & CELL_ODD) * 2,
-			       cell_size(&leaf[index], value), value >> CELL_SITE_SHIFT, value & CELL_STATE,
-			       marks_of(grain, leaf) + index };
+			 cell_count(grain) * (sizeof(table_cell) + 1) + LEAF_SPARE_BYTES);
 }
 
 bool block_table_find(uintptr_t address, struct block *block)
@@ -65,7 +46,7 @@ bool block_table_find(uintptr_t address, struct block *block)
 	block->state = BLOCK_NONE;
 	for (enum grain grain = 0; grain < GRAINS && !(block->state & BLOCK_LIVE); grain++) {
 		table_cell *leaf = block_table_leaf(grain, address);
-		struct block found = leaf ? decode(grain, leaf, address) : (struct block){ 0 };
+		struct block found = leaf ? block_table_decode(grain, leaf, address) : (struct block){ 0 };
 
 		if (found.state < BLOCK_FREED || found.address != address)
 			continue;
@@ -93,10 +74,14 @@ ALWAYS_INLINE bool find_around_at(enum grain grain, uintptr_t address, size_t re
 		for (table_cell *cell = &leaf[block_table_index(grain, at)];
 		     at > stop && !(LOAD_RELAXED(cell) & BLOCK_LIVE); cell--)
 			at -= step;
-		*block = decode(grain, leaf, at);
+		if (!(LOAD_RELAXED(&leaf[block_table_index(grain, at)]) & BLOCK_LIVE))
+			continue;
+		struct block found = block_table_decode(grain, leaf, at);
+
+		*block = found;
 		/* Blocks do not overlap, so the nearest one decides. */
-		if (block->state & BLOCK_LIVE && block->address <= address)
-			return address - block->address < larger(block->size, 1);
+		if (found.address <= address)
+			return address - found.address < larger(found.size, 1);
 	}
 	return false;
 }
@@ -111,7 +96,7 @@ void block_table_amend(uintptr_t address, enum block_state state, context_id sit
 {
 	for (enum grain grain = 0; grain < GRAINS; grain++) {
 		table_cell *leaf = block_table_leaf(grain, address);
-		struct block found = leaf ? decode(grain, leaf, address) : (struct block){ 0 };
+		struct block found = leaf ? block_table_decode(grain, leaf, address) : (struct block){ 0 };
 
 		if (found.state & BLOCK_LIVE && found.address == address)
 			block_table_insert(grain, address, found.size, site, state);
@@ -149,9 +134,9 @@ static void visit_cells(struct range part, void *data)
 
 	for (table_cell *cell = (table_cell *)part.start; cell < (table_cell *)part.end; cell++) {
 		if (LOAD_RELAXED(cell) & BLOCK_LIVE) {
-			struct block block =
-				decode(tour.grain, tour.leaf,
-				       tour.start + ((uintptr_t)(cell - tour.leaf) << grain_shift(tour.grain)));
+			struct block block = block_table_decode(
+				tour.grain, tour.leaf,
+				tour.start + ((uintptr_t)(cell - tour.leaf) << grain_shift(tour.grain)));
 
 			tour.visit(&block, tour.data);
 		}
@@ -171,7 +156,7 @@ void block_table_each(void (*visit)(struct block *block, void *data), void *data
 
 static void clear_leaf_marks(struct tour *tour)
 {
-	memory_discard(marks_of(tour->grain, tour->leaf), cell_count(tour->grain));
+	memory_discard(block_table_marks(tour->grain, tour->leaf), cell_count(tour->grain));
 }
 
 void block_table_clear_marks(void)

@@ -73,9 +73,10 @@ ALWAYS_INLINE uint32_t cell_signature(enum grain grain, uintptr_t address, enum 
 ALWAYS_INLINE size_t cell_size(const table_cell *cell, uint32_t value)
 {
 	size_t size = value >> CELL_SIZE_SHIFT & CELL_LONG_SIZE;
-	uint32_t extension = LOAD_RELAXED(&cell[size == CELL_LONG_SIZE]);
+	uint32_t extension = LOAD_RELAXED(&cell[1]); /* whether or not it is one: a load that waits for no other */
 
-	if (unlikely((extension & (CELL_STATE | EXTENSION_GOES_ON)) == (BLOCK_EXTENSION | EXTENSION_GOES_ON)))
+	if (unlikely((size == CELL_LONG_SIZE) &
+		     ((extension & (CELL_STATE | EXTENSION_GOES_ON)) == (BLOCK_EXTENSION | EXTENSION_GOES_ON))))
 		return extension >> EXTENSION_SHIFT | (size_t)(LOAD_RELAXED(&cell[2]) >> EXTENSION_SHIFT)
 							      << EXTENSION_BITS;
 	return size == CELL_LONG_SIZE ? extension >> EXTENSION_SHIFT : size;
@@ -135,6 +136,25 @@ ALWAYS_INLINE bool block_table_take(uintptr_t address, enum block_state state, s
 {
 	return likely(block_table_take_at(GRAIN_COARSE, address, state, block)) ||
 	       block_table_take_at(GRAIN_FINE, address, state, block);
+}
+
+/* A leaf is its cells, then spare ones for the last block's extensions (as large as any page), then the marks. */
+enum { LEAF_SPARE_BYTES = 64 << 10 };
+
+ALWAYS_INLINE uint8_t *block_table_marks(enum grain grain, table_cell *leaf)
+{
+	return (uint8_t *)(leaf + (LEAF_SPAN >> grain_shift(grain))) + LEAF_SPARE_BYTES;
+}
+
+/* Decodes the cell that covers `address`, whatever its state. */
+ALWAYS_INLINE struct block block_table_decode(enum grain grain, table_cell *leaf, uintptr_t address)
+{
+	size_t index = block_table_index(grain, address);
+	uint32_t value = LOAD_RELAXED(&leaf[index]);
+
+	return (struct block){ align_down(address, 1U << grain_shift(grain)) + (uintptr_t)(value & CELL_ODD) * 2,
+			       cell_size(&leaf[index], value), value >> CELL_SITE_SHIFT, value & CELL_STATE,
+			       block_table_marks(grain, leaf) + index };
 }
 
 /* The live block that starts at `address`, or else the freed one that did. */

@@ -49,13 +49,14 @@ static context_id place_whole(struct thread *self, bool *placed)
 	return node;
 }
 
-/* Places the innermost distinct frames, and then `last` unless it is 0. Recursion cannot multiply such stacks. */
+/* Places the distinct ones of the innermost frames, and then `last` unless it is 0. Recursion cannot multiply such
+ * stacks. */
 static context_id place_folded(struct thread *self, size_t limit, frame_id last, enum tree_room room)
 {
 	frame_id frames[FOLDED_FRAMES + 1] = { last };
 	size_t count = 1;
 
-	for (uint32_t depth = self->walk.depth; depth-- && count <= limit;) {
+	for (uint32_t depth = self->walk.depth, looked = 0; depth-- && count <= limit && looked++ < 2 * limit;) {
 		size_t seen = 0;
 
 		frames[count] = self->walk.steps[depth].frame;

@@ -140,30 +140,40 @@ struct change {
 	uint64_t allocations, bytes_allocated;
 };
 
+/* A level in one number, bytes above blocks, so that one addition and one comparison per event serve both. */
+enum { PACKED_BLOCK_BITS = 9 };
+_Static_assert(RING_EVENTS < 1 << (PACKED_BLOCK_BITS - 1), "a batch's blocks, with their sign, must fit");
+
+ALWAYS_INLINE struct level unpack(int64_t packed)
+{
+	int64_t bytes = (packed + (1 << (PACKED_BLOCK_BITS - 1))) >> PACKED_BLOCK_BITS;
+
+	return (struct level){ packed - bytes * (1 << PACKED_BLOCK_BITS), bytes };
+}
+
 ALWAYS_INLINE struct change add_up(struct counters *counters, struct ring *ring, struct range batch, bool by_site)
 {
-	int64_t base = by_site ? LOAD_RELAXED(&whole.live_bytes) : 0,
-		peak = by_site ? LOAD_RELAXED(&whole.peak_bytes) : 0;
-	struct change change = { 0 };
+	int64_t base = by_site ? LOAD_RELAXED(&whole.live_bytes) : 0;
+	int64_t peak = by_site ? LOAD_RELAXED(&whole.peak_bytes) : 0;
+	int64_t level = 0, highest = 0, moved = 0;
+	/* A batch ends with its lap at the latest, so it is in one piece. */
+	const struct event *event = ring_at(ring, batch.start), *end = event + (batch.end - batch.start);
 
-	for (uint64_t position = batch.start; position != batch.end; position++) {
-		const struct event *event = ring_at(ring, position);
-		int64_t sign =
-			event->kind == EVENT_FREE ? -1 : 0; /* as a mask, since the kinds alternate unpredictably */
+#pragma GCC unroll 4
+	for (; event != end; event++) {
+		int64_t amount = (int64_t)(event->size << PACKED_BLOCK_BITS) + 1;
+		int64_t sign = -(int64_t)event->kind; /* as a mask, since the kinds alternate unpredictably */
 
 		if (by_site)
 			count_at_site(counters, event,
-				      base + change.highest.bytes > peak ? base + change.highest.bytes : peak);
-		change.allocations += (uint64_t)(1 + sign);
-		change.bytes_allocated += event->size & (uint64_t)~sign;
-		change.end.blocks += sign | 1;
-		change.end.bytes += ((int64_t)event->size ^ sign) - sign;
-		change.highest.blocks =
-			change.end.bytes > change.highest.bytes ? change.end.blocks : change.highest.blocks;
-		change.highest.bytes =
-			change.end.bytes > change.highest.bytes ? change.end.bytes : change.highest.bytes;
+				      base + unpack(highest).bytes > peak ? base + unpack(highest).bytes : peak);
+		moved += amount;
+		level += (amount ^ sign) - sign;
+		highest = level > highest ? level : highest;
 	}
-	return change;
+	struct level allocated = unpack((moved + level) / 2);
+
+	return (struct change){ unpack(level), unpack(highest), (uint64_t)allocated.blocks, (uint64_t)allocated.bytes };
 }
 
 static void add_to(_Atomic uint64_t *own, uint64_t amount)

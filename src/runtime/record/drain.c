@@ -18,12 +18,13 @@ void drain_listen(drain_listener *listener)
 
 void drain_thread(struct thread *thread)
 {
-	struct range batch = ring_peek(&thread->ring);
+	/* More than one batch waits only if a signal handler left a wrapper by longjmp before it could drain. */
+	while (!ring_is_empty(&thread->ring)) {
+		struct range batch = ring_peek(&thread->ring);
 
-	if (batch.start == batch.end)
-		return;
-	counters_count(&thread->counters, &thread->ring, batch);
-	for (size_t i = 0; i < MAX_LISTENERS && LOAD_ACQUIRE(&listeners[i]); i++)
-		listeners[i](thread, batch);
-	ring_consume(&thread->ring, batch);
+		counters_count(&thread->counters, &thread->ring, batch);
+		for (size_t i = 0; i < MAX_LISTENERS && LOAD_ACQUIRE(&listeners[i]); i++)
+			listeners[i](thread, batch);
+		ring_consume(&thread->ring, batch);
+	}
 }

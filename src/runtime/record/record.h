@@ -5,10 +5,21 @@
 #include "runtime/record/context.h"
 #include "runtime/record/drain.h"
 
+/* Returns whether the ring must be drained now. */
+ALWAYS_INLINE bool record_push(struct thread *self, struct event event)
+{
+	return ring_push(&self->ring, event) || event.size >= LOAD_RELAXED(&drain_urgent_size);
+}
+
 ALWAYS_INLINE void record_event(struct thread *self, struct event event)
 {
-	if (unlikely(ring_push(&self->ring, event) | (event.size >= LOAD_RELAXED(&drain_urgent_size))))
+	if (unlikely(record_push(self, event)))
 		drain_thread(self);
+}
+
+ALWAYS_INLINE struct event record_release_event(const struct block *block, enum heap_function function, uintptr_t pc)
+{
+	return (struct event){ block->address, block->size, block->site, EVENT_FREE, predictor_call(pc, function) };
 }
 
 ALWAYS_INLINE void record_in_table(uintptr_t address, size_t size, context_id site, enum block_state state)
@@ -32,6 +43,5 @@ ALWAYS_INLINE void record_release(struct thread *self, const struct block *block
 				  uintptr_t pc)
 {
 	if (likely(tree_is_own(block->site)))
-		record_event(self, (struct event){ block->address, block->size, block->site, EVENT_FREE,
-						   predictor_call(pc, function) });
+		record_event(self, record_release_event(block, function, pc));
 }

@@ -1,6 +1,6 @@
 /*
- * A thread's events: a lock-free ring with one producer and one consumer at a time. The producer drains it itself when
- * it is full, so nothing is dropped. Drained events stay until they are overwritten, as a flight recorder.
+ * A thread's events: a lock-free ring with one producer and one consumer at a time. The producer drains it itself after
+ * each lap, so nothing is dropped. Drained events stay until they are overwritten, as a flight recorder.
  */
 #pragma once
 
@@ -29,20 +29,27 @@ ALWAYS_INLINE struct event *ring_at(struct ring *ring, uint64_t position)
 	return &ring->events[position % RING_EVENTS];
 }
 
-/* Returns whether the ring is full now; then it must be drained before the next push. */
+/* Returns whether a lap is complete; then ring_is_empty() must hold before the next push. */
 ALWAYS_INLINE bool ring_push(struct ring *ring, struct event event)
 {
 	uint64_t head = LOAD_RELAXED(&ring->head);
 
 	*ring_at(ring, head) = event;
 	STORE_RELEASE(&ring->head, head + 1);
-	return head + 1 - LOAD_ACQUIRE(&ring->tail) == RING_EVENTS;
+	return (head + 1) % RING_EVENTS == 0;
 }
 
-/* The positions of the events that wait. */
+ALWAYS_INLINE bool ring_is_empty(struct ring *ring)
+{
+	return LOAD_ACQUIRE(&ring->tail) == LOAD_RELAXED(&ring->head);
+}
+
+/* The positions of the events that wait, up to the end of their lap. */
 ALWAYS_INLINE struct range ring_peek(struct ring *ring)
 {
-	return (struct range){ LOAD_RELAXED(&ring->tail), LOAD_ACQUIRE(&ring->head) };
+	uint64_t tail = LOAD_RELAXED(&ring->tail);
+
+	return (struct range){ tail, smaller(LOAD_ACQUIRE(&ring->head), align_up(tail + 1, RING_EVENTS)) };
 }
 
 ALWAYS_INLINE void ring_consume(struct ring *ring, struct range batch)

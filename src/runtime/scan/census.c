@@ -55,10 +55,14 @@ void census_take(struct census *census)
 	census->span.end += CENSUS_REACH;
 	census_each(count_block, census);
 	sort_by_address(census->large.items, census->large.count);
+	for (census->hint_mask = 1023; census->hint_mask < smaller(4 * census->large.count, HINT_LIMIT - 1);)
+		census->hint_mask = 2 * census->hint_mask + 1;
+	census->hints = census->large.count ? memory_map((census->hint_mask + 1) * sizeof *census->hints) : NULL;
 }
 
 void census_free(struct census *census)
 {
+	memory_unmap(census->hints, (census->hint_mask + 1) * sizeof *census->hints);
 	vector_free(&census->large);
 }
 
@@ -67,7 +71,7 @@ static bool find_large(const struct census *census, uintptr_t address, struct bl
 	const struct block *found = census->large.items;
 	size_t count = census->large.count;
 
-	if (!count)
+	if (!census->hints)
 		return false;
 	while (count > 1) {
 		size_t half = count / 2;
@@ -75,11 +79,15 @@ static bool find_large(const struct census *census, uintptr_t address, struct bl
 		found += found[half].address <= address ? half : 0;
 		count -= half;
 	}
+	if (address - found->address >= found->size)
+		return false;
+	census->hints[address >> HINT_SHIFT & census->hint_mask] =
+		(uint32_t)(found - (const struct block *)census->large.items);
 	*block = *found;
-	return address - found->address < found->size;
+	return true;
 }
 
-bool census_find(const struct census *census, uintptr_t address, struct block *block)
+bool census_search(const struct census *census, uintptr_t address, struct block *block)
 {
 	if (!block_table_find_around(address, CENSUS_REACH + 16, block))
 		return find_large(census, address, block);

@@ -5,18 +5,43 @@
 #include "runtime/record/block_table.h"
 
 /* The table is searched this far back for a block's start; larger blocks are listed apart. */
-enum { CENSUS_REACH = 256 };
+enum { CENSUS_REACH = 256, HINT_SHIFT = 11, HINT_LIMIT = 1 << 16 };
 
 struct census {
 	struct range span; /* no block lies outside */
 	uint64_t own_blocks, untracked_blocks;
 	struct vector large; /* of struct block, by address */
+	/* By address, the position in `large` that was found last: arenas draw many pointers into few blocks. */
+	uint32_t *hints;
+	size_t hint_mask;
 };
 
 void census_take(struct census *census);
 void census_free(struct census *census);
 
+bool census_search(const struct census *census, uintptr_t address, struct block *block);
+
 /* The block that holds an address. */
-bool census_find(const struct census *census, uintptr_t address, struct block *block);
+ALWAYS_INLINE bool census_find(const struct census *census, uintptr_t address, struct block *block)
+{
+	table_cell *leaf = block_table_leaf(GRAIN_COARSE, address);
+	const struct block *hinted = census->hints ? (const struct block *)census->large.items +
+							     census->hints[address >> HINT_SHIFT & census->hint_mask]
+						   : NULL;
+
+	if (hinted && address - hinted->address < hinted->size) {
+		*block = *hinted;
+		return true;
+	}
+	if (leaf) {
+		*block = block_table_decode(GRAIN_COARSE, leaf, address);
+		if (block->state & BLOCK_LIVE && block->state != BLOCK_SPECIAL && block->address == address)
+			return true;
+	}
+	struct block found;
+
+	/* A copy, so that the caller's block can stay in registers. */
+	return census_search(census, address, &found) && (*block = found, true);
+}
 
 void census_each(void (*visit)(struct block *block, void *data), void *data);

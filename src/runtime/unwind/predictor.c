@@ -2,7 +2,13 @@
 
 #include <string.h>
 
-enum { HEADER_WORDS = sizeof(struct prediction) / sizeof(uint64_t), MAX_DISTANCE = 1 << 16, PROMOTION_PERIOD = 16 };
+enum {
+	HEADER_WORDS = sizeof(struct prediction) / sizeof(uint64_t),
+	MAX_DISTANCE = 1 << 16,
+	PROMOTION_PERIOD = 16,
+	MAX_CHECKS = 160,
+	/* copying more would cost more than it saves */
+};
 
 static uint16_t *slot_of(struct predictor *self, uint64_t key)
 {
@@ -62,8 +68,8 @@ static bool can_predict(const struct walk *walk)
 {
 	const struct step *inner = &walk->steps[walk->depth - 1];
 
-	return walk->checkable && inner->check_count && range_holds(walk->stack, inner->sp) &&
-	       (inner->fp || !inner->needs_fp);
+	return walk->checkable && inner->check_count && inner->check_count <= MAX_CHECKS &&
+	       range_holds(walk->stack, inner->sp) && (inner->fp || !inner->needs_fp);
 }
 
 void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site)

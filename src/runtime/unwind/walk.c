@@ -47,13 +47,25 @@ ALWAYS_INLINE bool follow_rule(struct walk *walk, struct range safe, const struc
 	return !rule->saves_fp || load(walk, safe, fp_slot(rule, kind, at->fp, cfa), &at->fp);
 }
 
+ALWAYS_INLINE uintptr_t difference(const struct check *check)
+{
+	return *(const any_word *)check->address ^ check->value;
+}
+
 /*
  * Innermost first, so that each address follows from words that have been confirmed: old return addresses survive in
  * dead parts of the stack. Returns how many checks are left when one fails, counting that one; 0 if all hold.
  */
-static uint32_t first_failure(const struct check *checks, uint32_t count)
+static uint32_t first_failure(const struct check *checks, uint32_t count, bool may_load_ahead)
 {
-	while (count && walk_same_address(*(const any_word *)checks[count - 1].address, checks[count - 1].value))
+	for (const struct check *group; may_load_ahead && count >= 4; count -= 4) {
+		group = checks + count - 4;
+		if (!walk_same_address(difference(group) | difference(group + 1) | difference(group + 2) |
+					       difference(group + 3),
+				       0))
+			break;
+	}
+	while (count && walk_same_address(difference(&checks[count - 1]), 0))
 		count--;
 	return count;
 }
@@ -131,7 +143,9 @@ void walk_from_caller(struct walk *walk, const struct caller caller)
 		const struct step *old = &walk->steps[candidates ? candidates - 1 : 0];
 
 		if (candidates && old->sp == at.sp && old->pc == at.pc && (!old->needs_fp || old->fp == at.fp)) {
-			uint32_t failed = first_failure(walk->checks, old->check_count);
+			uint32_t failed = first_failure(walk->checks, old->check_count,
+							range_holds(walk->stack, at.sp) &&
+								range_holds(walk->stack, walk->steps[0].sp));
 
 			if (!failed && candidates + count <= WALK_LIMIT)
 				break;
