@@ -83,6 +83,18 @@ def test_changed_binary_is_named_and_not_misread(leaktrace, build, flags):
     assert f"{program} has changed since the run" in result.stderr
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_tail_calls_through_a_shared_library_are_recovered(leaktrace, build, compiler):
+    library = build("#include <stdlib.h>\nvoid *make(int size) { return malloc(size); }", "-shared", "-fPIC",
+                    name="libmake.so", compiler=compiler)
+    program = build("""void *make(int), *volatile sink;
+        __attribute__((noinline)) void *wrap(int size) { return make(size + 1); }
+        int main(int count, char **words) { sink = wrap(count); sink = 0; }""", library, compiler=compiler)
+    stack = only_stack(leaktrace.run(program))
+    assert [(frame["function"], frame.get("tail_call")) for frame in stack] == [
+        ("make", True), ("wrap", True), ("main", None)]
+
+
 def test_thread_stack_ends_at_its_start_routine(leaktrace, build):
     program = build("""#include <pthread.h>
         #include <stdlib.h>

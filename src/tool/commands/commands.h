@@ -10,7 +10,7 @@ struct command {
 	const char *operands; /* as help shows them */
 	const char *summary;
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
-	unsigned min_operands;
+	size_t min_operands;
 	const struct flag *flags;
 	unsigned style; /* enum invocation_style */
 };

@@ -79,7 +79,7 @@ void leaks_compare_with_baseline(struct report *report)
 					    ->amount,
 				   holding->amount);
 	}
-	if (!evidence->baseline)
+	if (!evidence->baseline || !report->sites)
 		return;
 	baseline_compare(evidence->baseline, report->sites);
 	for (unsigned i = 0; i < report->sites->entries->len; i++) {

@@ -17,6 +17,12 @@ struct merge {
 
 #define ROW(rows, type, id) (&g_array_index(rows, type, trace_index(rows, id)))
 
+static bool is_own_library(const struct trace_named_module *row)
+{
+	return !(row->module.flags & (MODULE_EXECUTABLE | MODULE_LEAKTRACE | MODULE_VIRTUAL)) &&
+	       !symbols_is_system_path(row->path);
+}
+
 static const struct module *module_of(struct merge *merge, uint32_t id)
 {
 	int index = trace_index(merge->trace->modules, id);
@@ -30,6 +36,7 @@ static const struct module *module_of(struct merge *merge, uint32_t id)
 						       row->module.build_id_size);
 
 		module->is_virtual = row->module.flags & MODULE_VIRTUAL;
+		module->own_library = is_own_library(row);
 		module->last_used =
 			MIN(module->last_used, merge->trace->process.start_time + merge->trace->process.duration);
 		merge->modules[index] = module;
@@ -305,6 +312,13 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 			       .contexts = g_new0(const struct context *, trace->nodes->len),
 			       .suppressions = g_new0(const struct suppression *, trace->holdings->len) };
 
+	/* A library that left the stack by a tail call is in no frame, and is needed to recover it. */
+	for (unsigned i = 0; i < trace->modules->len; i++) {
+		const struct trace_named_module *row = &g_array_index(trace->modules, struct trace_named_module, i);
+
+		if (is_own_library(row))
+			module_of(&merge, row->module.id);
+	}
 	if (process->state == PROCESS_CHECKED) {
 		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
 		suppress_holdings(&merge);

@@ -7,5 +7,8 @@
 struct symbol_table *symbols_table_of(struct symbols *symbols, const struct module *module);
 struct debug_info *symbols_debug_info_of(struct symbols *symbols, const struct module *module);
 
+/* Every struct module so far. */
+const GPtrArray *symbols_modules(const struct symbols *symbols);
+
 /* Copies an array of struct frame. */
 struct frames *symbols_pack_frames(const GArray *frames);

@@ -9,7 +9,8 @@
 struct symbols {
 	const char *debug_directories;
 	GStringChunk *strings;
-	GHashTable *modules;
+	GPtrArray *modules;
+	GHashTable *module_index;
 	GPtrArray *notices;
 };
 
@@ -35,7 +36,8 @@ struct symbols *symbols_new(const char *debug_directories)
 
 	*symbols = (struct symbols){ .debug_directories = debug_directories,
 				     .strings = g_string_chunk_new(1 << 16),
-				     .modules = table_new(free_module),
+				     .modules = g_ptr_array_new_with_free_func(free_module),
+				     .module_index = table_new(NULL),
 				     .notices = g_ptr_array_new_with_free_func(g_free) };
 	elf_version(EV_CURRENT);
 	return symbols;
@@ -43,7 +45,8 @@ struct symbols *symbols_new(const char *debug_directories)
 
 void symbols_free(struct symbols *symbols)
 {
-	g_hash_table_unref(symbols->modules);
+	g_ptr_array_unref(symbols->modules);
+	g_hash_table_unref(symbols->module_index);
 	g_string_chunk_free(symbols->strings);
 	g_ptr_array_unref(symbols->notices);
 	g_free(symbols);
@@ -81,7 +84,7 @@ struct module *symbols_module(struct symbols *symbols, const char *path, const u
 	g_autofree char *hexadecimal = build_id_size ? module_file_hexadecimal(build_id, build_id_size) : NULL;
 	struct module wanted = { .path = symbols_intern(symbols, path),
 				 .build_id = symbols_intern(symbols, hexadecimal) };
-	struct module *module = table_find(symbols->modules, KEY(wanted.path, wanted.build_id));
+	struct module *module = table_find(symbols->module_index, KEY(wanted.path, wanted.build_id));
 
 	if (module)
 		return module;
@@ -90,7 +93,14 @@ struct module *symbols_module(struct symbols *symbols, const char *path, const u
 	wanted.name = symbols_intern(symbols, slash ? slash + 1 : path);
 	wanted.system = symbols_is_system_path(path);
 	wanted.last_used = UINT64_MAX;
-	return table_put(symbols->modules, KEY(wanted.path, wanted.build_id), g_memdup2(&wanted, sizeof wanted));
+	module = g_memdup2(&wanted, sizeof wanted);
+	g_ptr_array_add(symbols->modules, module);
+	return table_put(symbols->module_index, KEY(wanted.path, wanted.build_id), module);
+}
+
+const GPtrArray *symbols_modules(const struct symbols *symbols)
+{
+	return symbols->modules;
 }
 
 static struct module_file *file_of(struct symbols *symbols, const struct module *module)

@@ -27,17 +27,31 @@ static bool is_goal(const struct search *search, const struct frame *function)
 	       (strcmp(function->name, search->goal) == 0 || g_strcmp0(function->alias, search->goal) == 0);
 }
 
-/* Where the callee's code is: in the caller's module, or in the one where the chain ends. */
+static struct place find_in(const struct search *search, const struct module *module, const char *name)
+{
+	return (struct place){ module, symbol_table_address(symbols_table_of(search->symbols, module), name) };
+}
+
+/* Where the callee's code is: in the caller's module, or else in the one library of the user's that has it. */
 static struct place locate(const struct search *search, const struct module *module, const struct call *call)
 {
-	const struct module *modules[] = { module, search->goal_module };
-	struct place place = { module, call->callee_address };
+	const GPtrArray *modules = symbols_modules(search->symbols);
+	const char *name = call->callee ? call->callee->linkage : NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(modules) && !place.address && call->callee && call->callee->linkage; i++)
-		if (modules[i] && !modules[i]->system)
-			place = (struct place){ modules[i],
-						symbol_table_address(symbols_table_of(search->symbols, modules[i]),
-								     call->callee->linkage) };
+	if (call->callee_address || !name)
+		return (struct place){ module, call->callee_address };
+	struct place place = find_in(search, module, name);
+
+	if (place.address)
+		return place;
+	for (unsigned i = 0; i < modules->len; i++) {
+		const struct module *library = modules->pdata[i];
+		struct place found = library->own_library ? find_in(search, library, name) : (struct place){ 0 };
+
+		if (found.address && place.address)
+			return (struct place){ 0 };
+		place = found.address ? found : place;
+	}
 	return place;
 }
 
