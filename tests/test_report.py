@@ -135,6 +135,11 @@ def test_which_processes_are_gated(leaktrace, options, gated):
         assert "1 other process left out" in last_line(result)
 
 
+def test_last_line_names_only_the_processes_at_fault(leaktrace):
+    result = report(leaktrace, Trace("/project/clean", 1), leaking("main", pid=2), leaking("main", pid=3))
+    assert last_line(result) == "leaktrace: FAIL: 200 bytes in 2 blocks leaked by app"
+
+
 def test_system_programs_are_gated_when_none_is_yours(leaktrace):
     assert report(leaktrace, leaking("main", executable="/usr/bin/sed"), Trace("/bin/sh", 2)).status == 23
 
@@ -225,7 +230,7 @@ def test_error_has_three_stacks_distance_threads_and_events(leaktrace):
     assert [functions(stack)[0] for stack in (error["stack"], error["block"]["freed"], error["block"]["allocated"])] \
         == ["use", "drop", "make"]
     for phrase in ["use-after-free: write 4 bytes inside a freed block of 16 bytes", "written on thread 11",
-                   "freed by free on thread 13", "allocated by malloc on thread 12", "<- this block"]:
+                   "freed by free on thread 13", "allocated by malloc on thread 12", "<- this block", "not checked"]:
         assert phrase in result.stderr
 
 

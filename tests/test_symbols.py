@@ -1,5 +1,6 @@
 """From addresses to names: inlined frames, debug files, stripped and changed binaries."""
 
+import ctypes.util
 import os
 import shutil
 import subprocess
@@ -141,3 +142,15 @@ def test_the_command_itself_does_not_leak(leaktrace, build):
     inner = [leaktrace.command, "report", "a.trace", "--exit-code=0", "--output=a.json,a.sarif,a.junit.xml,a.xml"]
     result = leaktrace.run(*inner, env={"G_SLICE": "always-malloc"})
     assert (result.status, result.total("definite")) == (0, (0, 0))
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("debuginfod"), reason="needs libdebuginfod")
+def test_debuginfod_is_asked_only_when_it_is_set_up(leaktrace, build, tmp_path):
+    program = build(PROGRAM, "-Wl,--build-id=0x0123456789abcdef")
+    leaktrace.run(program, options=["--output", "a.trace"])
+    served = tmp_path / "server/buildid/0123456789abcdef"
+    served.mkdir(parents=True)
+    program.rename(served / "executable")
+    env = {"DEBUGINFOD_URLS": f"file://{tmp_path}/server", "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
+    assert functions(only_stack(report(leaktrace, "a.trace"))) == ["strdup", "", ""]
+    assert functions(only_stack(report(leaktrace, "a.trace", env=env))) == NAMES

@@ -79,6 +79,43 @@ static char *subject_of(const struct report *report)
 	return g_strdup(count == 1 ? process_name(last) : COUNT(count, "process"));
 }
 
+/* "app, server and other processes"; `otherwise` if there are no witnesses. */
+static char *culprits_among(const struct witnesses *witnesses, const char *otherwise)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	for (unsigned i = 0; i < witnesses->count; i++)
+		if (!g_ptr_array_find_with_equal_func(names, process_name(witnesses->processes[i]), g_str_equal, NULL))
+			g_ptr_array_add(names, (char *)process_name(witnesses->processes[i]));
+	g_ptr_array_add(names, NULL);
+
+	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+
+	return g_strconcat(*list ? list : otherwise, witnesses->more ? " and other processes" : "", NULL);
+}
+
+static char *leaking_processes(const struct report *report, const char *otherwise)
+{
+	struct witnesses witnesses = { 0 };
+
+	for (unsigned i = 0; i < report->all_leaks->len; i++) {
+		const struct leak *leak = report->all_leaks->pdata[i];
+
+		if (report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak))
+			witnesses_merge(&witnesses, &leak->witnesses);
+	}
+	return culprits_among(&witnesses, otherwise);
+}
+
+static char *faulty_processes(const struct report *report)
+{
+	struct witnesses witnesses = { 0 };
+
+	for (unsigned i = 0; i < report->faults->len; i++)
+		witnesses_merge(&witnesses, &((struct fault *)report->faults->pdata[i])->witnesses);
+	return culprits_among(&witnesses, "");
+}
+
 static void add_budget(const struct report *report, GString *reason)
 {
 	const struct options *options = report->options;
@@ -96,10 +133,12 @@ static void add_budget(const struct report *report, GString *reason)
 
 static void explain_leaks(const struct report *report, const char *subject, GString *reason)
 {
-	bool reachable = report->options->fail_on & FINDING_REACHABLE && report->totals.kinds[LEAK_REACHABLE].blocks;
+	bool reachable = report->options->fail_on & FINDING_REACHABLE &&
+			 report->totals.kinds[LEAK_REACHABLE].blocks > report->reserve.blocks;
+	g_autofree char *culprits = leaking_processes(report, subject);
 
 	add_clause(reason, "%s in %s %s by %s%s", COUNT(report->charged.bytes, "byte"),
-		   COUNT(report->charged.blocks, "block"), reachable ? "leaked or left reachable" : "leaked", subject,
+		   COUNT(report->charged.blocks, "block"), reachable ? "leaked or left reachable" : "leaked", culprits,
 		   report->evidence.baseline ? " beyond the baseline" : "");
 	add_budget(report, reason);
 }
@@ -108,10 +147,11 @@ static void explain_failures(const struct report *report, const char *subject, G
 {
 	if (report->errors_fail) {
 		const struct fault *first = report->faults->pdata[0];
+		g_autofree char *culprits = faulty_processes(report);
 
 		add_clause(reason, "%s (%s%s) in %s", COUNT(report->error_count, "heap error"),
 			   report->faults->len > 1 ? "first: " : "", error_kind_names[first->first->record.kind],
-			   subject);
+			   culprits);
 	}
 	if (report->leaks_fail)
 		explain_leaks(report, subject, reason);
