@@ -41,6 +41,12 @@ heap_sources = files(
   'heap/slots.c',
 )
 
+python_sources = files(
+  'python/code.c',
+  'python/layout.c',
+  'python/python.c',
+)
+
 record_sources = files(
   'record/bad_free.c',
   'record/block_table.c',
@@ -49,6 +55,7 @@ record_sources = files(
   'record/drain.c',
   'record/errors.c',
   'record/guard_errors.c',
+  'record/interleave.c',
   'record/mappings.c',
   'record/thread.c',
   'record/tree.c',
@@ -95,9 +102,6 @@ interpose_sources = files(
   'interpose/start.c',
 )
 
-# Only the header: the library is loaded at run time, and only for VERIFY_STACKS.
-libunwind_header = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
-
 runtime_library = shared_library(
   'leaktrace',
   common_sources,
@@ -105,12 +109,12 @@ runtime_library = shared_library(
   'os/string.c',
   unwind_sources,
   heap_sources,
+  python_sources,
   record_sources,
   scan_sources,
   report_sources,
   interpose_sources,
   include_directories: runtime_includes,
-  dependencies: libunwind_header,
   gnu_symbol_visibility: 'hidden',
   # Exceptions and cancellation pass through the wrappers. Fortified string functions would be libc's, not ours.
   # With 64-bit file offsets asked for, libc's headers rename functions that are defined here.

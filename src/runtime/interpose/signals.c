@@ -8,9 +8,14 @@
 #include "runtime/os/system.h"
 #include "runtime/report/finish.h"
 
-#define FAULT_SIGNALS \
-	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGABRT))
-#define REQUEST_SIGNALS (SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
+/* The standard signals that end a process by default: those that the code itself causes, and those that can wait. */
+#define FAULT_SIGNALS                                                                                               \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGABRT) | \
+	 SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define REQUEST_SIGNALS                                                                                              \
+	(SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGPIPE) | \
+	 SIGNAL_BIT(SIGALRM) | SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) |                   \
+	 SIGNAL_BIT(SIGXCPU) | SIGNAL_BIT(SIGXFSZ))
 
 /* Handlers that the program installs with SA_ONSTACK run here too, unless it brings its own. */
 enum { SIGNAL_STACK_SIZE = (256 << 10) - 16 /* an odd size, by which it is known again */ };

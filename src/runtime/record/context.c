@@ -2,6 +2,7 @@
 
 #include "runtime/os/process.h"
 #include "runtime/os/random.h"
+#include "runtime/record/interleave.h"
 #include "runtime/record/verify.h"
 #include "runtime/unwind/modules.h"
 
@@ -19,9 +20,16 @@ static void watch_link_map(const struct module *module)
 		block_table_amend(block.address, BLOCK_SPECIAL, block.site);
 }
 
+static void meet_module(const struct module *module)
+{
+	watch_link_map(module);
+	if (python_notice(module))
+		context_is_special = true;
+}
+
 void context_start(void)
 {
-	modules_on_load = watch_link_map;
+	modules_on_load = meet_module;
 	context_is_special = settings.sample || settings.verify_stacks;
 }
 
@@ -104,6 +112,14 @@ context_id context_by_walking(struct thread *self, enum heap_function function, 
 	return site;
 }
 
+void context_walk(struct thread *self, struct caller caller)
+{
+	bool whole;
+
+	walk_from_caller(&self->walk, caller);
+	place_whole(self, &whole);
+}
+
 context_id context_of_registers(struct thread *self, struct registers registers)
 {
 	bool whole;
@@ -146,8 +162,9 @@ static NOINLINE context_id context_of_chosen(struct thread *self, enum heap_func
 	if (settings.sample)
 		self->until_sample = (int64_t)random_exponential(&self->random, (double)settings.sample);
 	if (settings.verify_stacks && site != UNTRACKED_SITE && shortened == self->shortened_stacks)
-		self->verified_stacks += verify_stack(site, sp);
-	return site;
+		self->verified_stacks += verify_stack(site, pc);
+	return python_module && site != UNTRACKED_SITE ? interleave_python(self, site, (struct caller){ pc, sp, fp })
+						       : site;
 }
 
 context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,

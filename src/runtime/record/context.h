@@ -22,6 +22,9 @@ context_id context_specially(struct thread *self, enum heap_function function, u
 			     size_t size);
 void context_catch_up(struct thread *self);
 
+/* Leaves the caller's stack in the thread's walk. */
+void context_walk(struct thread *self, struct caller caller);
+
 /* The exact stack, whatever the options. */
 ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_function function, struct caller caller)
 {

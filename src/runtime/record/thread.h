@@ -6,6 +6,7 @@
 
 #include "runtime/heap/clear.h"
 #include "runtime/os/section.h"
+#include "runtime/python/python.h"
 #include "runtime/record/counters.h"
 #include "runtime/record/tree.h"
 #include "runtime/unwind/predictor.h"
@@ -24,6 +25,7 @@ struct thread {
 	struct annotations *annotations; /* what the program has said of this thread through the API, or NULL */
 	void *signal_stack;
 	uint64_t signal_stack_owner; /* the value of facts.owners when it was last lent */
+	struct map python_cache;     /* by digest: the ids of Python frames, and the sites of stacks that have them */
 	struct tree tree;
 	struct counters counters;
 	struct trace_thread facts; /* these three are guarded by the lock */
@@ -31,6 +33,7 @@ struct thread {
 	struct thread *next;
 	struct ring ring;
 	struct predictor predictor;
+	struct python_frame python_frames[PYTHON_FRAME_LIMIT];
 	struct walk walk;
 };
 

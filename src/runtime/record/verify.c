@@ -50,7 +50,7 @@ static void complain(size_t depth, uintptr_t ours, uintptr_t theirs)
 	lock_release();
 }
 
-bool verify_stack(context_id site, uintptr_t sp)
+bool verify_stack(context_id site, uintptr_t pc)
 {
 	if (!reference_is_loaded() && can_load_now(site))
 		reference_load();
@@ -61,7 +61,7 @@ bool verify_stack(context_id site, uintptr_t sp)
 	for (context_id id = site; id; id = tree_node(id)->parent)
 		length++;
 	uintptr_t addresses[length + 1];
-	size_t count = reference_walk(sp, addresses, length + 1);
+	size_t count = reference_walk(pc, addresses, length + 1);
 
 	for (context_id id = tree_node(site)->parent; id; id = tree_node(id)->parent, depth++) {
 		struct trace_frame frame = frames_describe(tree_node(id)->frame);

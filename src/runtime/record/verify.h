@@ -3,6 +3,7 @@
 
 #include "runtime/record/tree.h"
 
-/* `sp` is the wrapper's caller's. Returns whether they could be compared; a difference makes the verdict "unchecked".
+/* `pc` is the wrapper's return address. Returns whether they could be compared; a difference makes the verdict
+ * "unchecked".
  */
-bool verify_stack(context_id site, uintptr_t sp);
+bool verify_stack(context_id site, uintptr_t pc);

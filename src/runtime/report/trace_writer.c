@@ -118,6 +118,20 @@ static void write_profile(struct selection *selection)
 		counters_each_site(&thread->counters, write_site_counters, selection);
 }
 
+static void write_frame(frame_id id)
+{
+	struct trace_frame frame = frames_describe(id);
+	const struct script *script = frame.kind == FRAME_SCRIPT ? frames_script(id) : NULL;
+
+	trace_stream_item(TRACE_FRAMES, &frame, sizeof frame);
+	if (script) {
+		trace_stream_item(TRACE_SCRIPT, &(struct trace_script){ id, script->line },
+				  sizeof(struct trace_script));
+		trace_stream_string(script->function);
+		trace_stream_string(script->file);
+	}
+}
+
 static void write_stacks(struct selection *selection)
 {
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next) {
@@ -125,11 +139,8 @@ static void write_stacks(struct selection *selection)
 		trace_stream_append(&thread->facts, sizeof thread->facts);
 	}
 	for (frame_id id = 1; id < frames_end(); id++) {
-		if (selection->frames[id / 8] >> id % 8 & 1) {
-			struct trace_frame frame = frames_describe(id);
-
-			trace_stream_item(TRACE_FRAMES, &frame, sizeof frame);
-		}
+		if (selection->frames[id / 8] >> id % 8 & 1)
+			write_frame(id);
 	}
 	for (context_id id = CHUNK_NODES, end = tree_end(); id < end; id++) {
 		if (selection->nodes[id / 8] >> id % 8 & 1) {

@@ -51,7 +51,11 @@ static bool is_loaders(struct marker *marker, const struct block *block)
 	if (!known) {
 		const struct module *module = modules_by_id(tree_caller_of(block->site).module);
 
-		known = module && module->is_loader ? SITE_OF_LOADER : SITE_OF_PROGRAM;
+		/* An allocator's own blocks are like the loader's: the pointers to them lie in memory that is no root.
+		 */
+		known = module && (module->is_loader || (module->object == heap.object && heap.kind != HEAP_GLIBC))
+				? SITE_OF_LOADER
+				: SITE_OF_PROGRAM;
 		map_put(&marker->loader_sites, block->site, known);
 	}
 	return known == SITE_OF_LOADER;

@@ -17,6 +17,8 @@ _Atomic uint32_t frames_generation;
 static struct vector code_frames; /* of struct trace_frame, from FIRST_CODE_FRAME on */
 static struct map instructions;   /* from module and offset to the id of a FRAME_INSTRUCTION */
 
+static struct map scripts, scripts_by_id, strings; /* the first and the last by the digest of their text */
+
 /* Generated code comes and goes unseen, so its addresses are not cached. It may be an emulator's signal trampoline. */
 static const struct rule generated = { .frame = GENERATED_FRAME, .kind = RULE_OUTERMOST };
 static const struct rule trampoline = { .frame = GENERATED_FRAME, .kind = RULE_SLOW };
@@ -174,6 +176,58 @@ frame_id frames_at_instruction(uintptr_t pc)
 	}
 	lock_release();
 	return id;
+}
+
+static const char *intern(const char *string)
+{
+	uint64_t digest = 0;
+
+	for (const char *letter = string; *letter; letter++)
+		digest = hash_word(digest ^ digest >> 32 ^ (unsigned char)*letter);
+	const char *kept = (const char *)map_get(&strings, digest | 1);
+
+	if (!kept && (kept = memory_keep_string(string)))
+		map_put(&strings, digest | 1, (uintptr_t)kept);
+	return kept;
+}
+
+static frame_id add_script(struct script script, uint64_t key)
+{
+	frame_id id = frames_end();
+	struct script *kept = script.function && script.file ? memory_keep(sizeof *kept) : NULL;
+	struct trace_frame *frame = kept && map_put(&scripts_by_id, id, (uintptr_t)kept)
+					    ? VECTOR_PUSH(&code_frames, struct trace_frame)
+					    : NULL;
+
+	if (!frame)
+		return GENERATED_FRAME;
+	*kept = script;
+	*frame = (struct trace_frame){ .id = id, .kind = FRAME_SCRIPT };
+	map_put(&scripts, key, id);
+	return id;
+}
+
+frame_id frames_of_script(struct script script)
+{
+	lock_acquire();
+	script.function = intern(script.function);
+	script.file = intern(script.file);
+	uint64_t key =
+		(hash_word(hash_word((uintptr_t)script.function) ^ (uintptr_t)script.file) + 2UL * script.line) | 1;
+	frame_id id = (frame_id)map_get(&scripts, key);
+
+	id = id ? id : add_script(script, key);
+	lock_release();
+	return id;
+}
+
+const struct script *frames_script(frame_id id)
+{
+	lock_acquire();
+	const struct script *script = (const struct script *)map_get(&scripts_by_id, id);
+
+	lock_release();
+	return script;
 }
 
 void frames_unload(const void *object)

@@ -76,6 +76,16 @@ void frames_start(void);
 /* The frame of an instruction that a signal interrupted. */
 frame_id frames_at_instruction(uintptr_t pc);
 
+/* An interpreter's frame. Equal ones get the same id; the strings are copied. */
+struct script {
+	const char *function, *file;
+	uint32_t line;
+};
+
+frame_id frames_of_script(struct script script);
+/* For a frame of the kind FRAME_SCRIPT. */
+const struct script *frames_script(frame_id id);
+
 /* Forgets the rules of the module that had this link map, if any. */
 void frames_unload(const void *object);
 

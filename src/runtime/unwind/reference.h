@@ -10,5 +10,5 @@
 void reference_load(void);
 bool reference_is_loaded(void);
 
-/* Stores return addresses, innermost first, starting with the frame whose stack pointer is `sp`. Returns how many. */
-size_t reference_walk(uintptr_t sp, uintptr_t *addresses, size_t limit);
+/* Stores return addresses, innermost first, starting with the first that is `pc`. Returns how many. */
+size_t reference_walk(uintptr_t pc, uintptr_t *addresses, size_t limit);
