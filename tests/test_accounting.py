@@ -53,3 +53,4 @@ def test_every_stack_equals_libunwinds(leaktrace, tmp_path, workload):
     shorter = ["3"] if workload == "recursion" else []  # libunwind walks all of its hundreds of frames each time
     result = leaktrace.run(*job.words, *shorter, options=["--verify-stacks", "--fail-on", "errors"], env=job.env)
     assert (result.status, result.report["verdict"]) == (0, "pass"), result.stderr
+    assert result.report["stacks"]["verified"] >= 0.95 * result.report["heap"]["allocations"] > 0

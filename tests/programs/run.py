@@ -9,7 +9,7 @@ A case is one .c or .cpp file that starts with directives:
   // env:    NAME=value ...
   // expect: definite=BLOCKS/BYTES indirect=... possible=... reachable>=BYTES error=KIND exit=N
   // stack:  inner < outer < main     (functions, in this order, in one leak's or error's stack)
-  // skip:   TOOL: why the case makes no sense with it
+  // skip:   TOOL: why the case makes no sense with it; or qemu: why it cannot be emulated
 
 Unless `expect` says otherwise: no definite or indirect leak, no error, and exit status 23 if
 something is expected, else 0. The program must print "ok" (not required where an error is expected).
@@ -85,7 +85,8 @@ def find_cases(paths: list[Path]) -> list[Path]:
 
 
 def applies(case: Path, tool: str) -> bool:
-    return not any(line.startswith(f"{tool}:") for line in directives(case).get("skip", []))
+    circumstances = (f"{tool}:", "qemu:") if harness.EMULATION else (f"{tool}:",)
+    return not any(line.startswith(circumstances) for line in directives(case).get("skip", []))
 
 
 def build(case: Path, header: dict[str, list[str]], work: Path, compiler: str | None = None) -> None:
