@@ -73,12 +73,19 @@ scan_sources = files(
   'scan/world.c',
 )
 
+live_sources = files(
+  'live/file.c',
+  'live/pace.c',
+  'live/profile.c',
+)
+
 report_sources = files(
   'report/findings.c',
   'report/finish.c',
   'report/journal.c',
   'report/launcher.c',
   'report/plain_report.c',
+  'report/requests.c',
   'report/standard_error.c',
   'report/trace_stream.c',
   'report/trace_writer.c',
@@ -95,6 +102,7 @@ interpose_sources = files(
   'interpose/guarded_buffers.c',
   'interpose/heritage.c',
   'interpose/jemalloc.c',
+  'interpose/live.c',
   'interpose/malloc.c',
   'interpose/mmap.c',
   'interpose/new.c',
@@ -112,6 +120,7 @@ runtime_library = shared_library(
   python_sources,
   record_sources,
   scan_sources,
+  live_sources,
   report_sources,
   interpose_sources,
   include_directories: runtime_includes,

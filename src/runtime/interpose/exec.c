@@ -1,6 +1,7 @@
 /* The wrappers of all that starts a program. glibc's own versions call one another directly, so each needs one. */
 #include "runtime/interpose/heritage.h"
 #include "runtime/interpose/start.h"
+#include "runtime/live/file.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -32,6 +33,7 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 
 	INHERIT(environment);
 	heritage_note(JOURNAL_EXEC, system_pid(), program, environment);
+	live_file_remove();
 	if (form == BY_PATH)
 		result = NEXT(execve)(path, arguments, environment);
 	else if (form == BY_SEARCH)
@@ -40,6 +42,7 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 		result = NEXT(fexecve)(directory, arguments, environment);
 	else
 		result = NEXT(execveat)(directory, path, arguments, environment, flags);
+	live_file_restore();
 	heritage_note(JOURNAL_EXEC_FAILED, system_pid(), program, environment);
 	return result;
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/heap/guard.h"
 #include "runtime/interpose/start.h"
+#include "runtime/live/profile.h"
 #include "runtime/os/lock.h"
 #include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
@@ -9,6 +10,7 @@
 #include "runtime/record/errors.h"
 #include "runtime/report/findings.h"
 #include "runtime/report/journal.h"
+#include "runtime/report/requests.h"
 #include "runtime/report/standard_error.h"
 
 #include <unistd.h>
@@ -54,6 +56,8 @@ static void in_child(void)
 	findings_restart_in_child();
 	standard_error_restart_in_child();
 	journal_restart_in_child();
+	requests_restart_in_child();
+	live_profile_restart_in_child();
 	if (entered_section)
 		section_leave();
 }

@@ -8,11 +8,13 @@
 #include "runtime/interpose/malloc.h"
 #include "runtime/interpose/new.h"
 #include "runtime/interpose/signals.h"
+#include "runtime/live/profile.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
 #include "runtime/record/context.h"
 #include "runtime/report/finish.h"
+#include "runtime/report/requests.h"
 
 bool start_is_done;
 
@@ -33,6 +35,8 @@ __attribute__((constructor)) void start_runtime(void)
 	jemalloc_start();
 	new_start();
 	finish_start();
+	requests_listen();
+	live_profile_start();
 	heritage_start();
 	fork_start();
 	exit_start();

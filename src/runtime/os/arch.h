@@ -41,6 +41,10 @@ struct range arch_vector_registers(const ucontext_t *context);
 bool arch_in_system_call(const ucontext_t *context);
 bool arch_waits_on_futex(const ucontext_t *context);
 
+/* If the signal ended a sleep, poll or the like with EINTR, has the thread make the call again, where that can be done.
+ */
+void arch_repeat_wait(ucontext_t *context);
+
 bool arch_fault_is_write(const ucontext_t *context);
 
 /* glibc's descriptor of the calling thread, and where a thread's static TLS, descriptor and DTV pointer lie. */

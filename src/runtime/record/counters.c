@@ -8,39 +8,22 @@
 
 #include <string.h>
 
-/* Blocks are counted in fractions, because a sampled one stands for a fraction more than a whole number. */
-enum { BLOCK_UNIT = 256, FIRST_INTERVAL = 100000 /* ns */ };
+enum { FIRST_INTERVAL = 100000 /* ns */ };
 
-struct level {
-	int64_t blocks, bytes;
-};
-
-struct site_counters {
-	struct trace_amount allocated, freed;
-	uint64_t short_lived;
-	/*
-	 * Copying every site at each new peak would be quadratic. Instead a site notes its level when it first changes
-	 * after a peak, and which peak that was; a site that has not changed since is still at its level of then.
-	 */
-	int64_t noted_peak;
-	struct level at_peak;
-};
-
-/* Unsampled sites share this one, which is never written. */
+/* Unsampled sites share this one, as do those that found no memory. It is never read. */
 static struct site_counters uncounted;
 static bool profiling;
 
-/* Relaxed throughout: these are statistics, and order nothing. */
-static struct {
-	_Alignas(64) _Atomic int64_t live_blocks, live_bytes, peak_blocks, peak_bytes;
-	_Atomic uint64_t stray_frees, stray_bytes;
-} whole;
+static struct ledger own_ledger;
+/* These two change only while there is one thread. */
+static struct ledger *whole = &own_ledger;
+static counters_placer *placer;
+
+static _Atomic uint64_t stray_frees, stray_bytes;
 
 static struct {
-	atomic_flag busy; /* guards the rest; a thread that finds it set skips its turn */
+	atomic_flag busy; /* guards the ledger's moments too; a thread that finds it set skips its turn */
 	uint64_t interval;
-	size_t count;
-	struct trace_moment moments[TIMELINE_MOMENTS];
 } timeline;
 
 void counters_start(bool profile)
@@ -48,11 +31,19 @@ void counters_start(bool profile)
 	profiling = profile;
 }
 
+void counters_share(struct ledger *ledger, counters_placer *place)
+{
+	whole = ledger;
+	placer = place;
+}
+
 void counters_restart_in_child(void)
 {
-	memset(&whole, 0, sizeof whole);
+	counters_share(&own_ledger, NULL);
+	memset(&own_ledger, 0, offsetof(struct ledger, moments));
+	stray_frees = stray_bytes = 0;
 	atomic_flag_clear(&timeline.busy);
-	timeline.count = timeline.interval = 0;
+	timeline.interval = 0;
 }
 
 double counters_sample_weight(size_t size)
@@ -60,46 +51,64 @@ double counters_sample_weight(size_t size)
 	return settings.sample ? 1 / random_chance_within((double)larger(size, 1) / (double)settings.sample) : 1;
 }
 
-static struct site_counters *counters_of(struct counters *counters, context_id site)
+static NOINLINE struct site_counters *add_site(struct counters *counters, context_id site)
 {
-	struct site_counters *found = (struct site_counters *)map_get(&counters->sites, site);
+	struct site_counters *found = tree_is_sampled(site) ? NULL : &uncounted;
 
-	if (likely(found))
-		return found;
-	found = tree_is_sampled(site) ? memory_keep(sizeof *found) : &uncounted;
+	found = !found && placer ? placer(site) : found;
+	found = found ? found : memory_keep(sizeof *found);
 	return found && map_put(&counters->sites, site, (uintptr_t)found) ? found : &uncounted;
 }
 
-static struct level level_of(const struct site_counters *site)
+ALWAYS_INLINE struct trace_amount weigh(size_t size, bool sampling)
 {
-	return (struct level){ (int64_t)(site->allocated.blocks - site->freed.blocks),
-			       (int64_t)(site->allocated.bytes - site->freed.bytes) };
+	double weight = sampling ? counters_sample_weight(size) : 1;
+
+	return sampling ? (struct trace_amount){ (uint64_t)(weight * BLOCK_UNIT), (uint64_t)(weight * (double)size) }
+			: (struct trace_amount){ BLOCK_UNIT, size };
 }
 
-static void count_at_site(struct counters *counters, const struct event *event, int64_t peak)
+/* The kinds alternate unpredictably, so they serve as masks and indices, and nothing branches on them. */
+ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *event, const struct event *end,
+				 bool sampling)
 {
-	struct site_counters *site = counters_of(counters, event->site);
-	struct trace_amount amount = { BLOCK_UNIT, event->size };
-	bool is_free = event->kind == EVENT_FREE, is_newest = event->address == counters->newest;
+	int64_t level = LOAD_RELAXED(&whole->live_bytes), peak = LOAD_RELAXED(&whole->peak_bytes);
+	uintptr_t newest = counters->newest;
+	struct map sites = counters->sites; /* a copy, which stays in registers */
 
-	counters->newest = is_free ? counters->newest : event->address;
-	if (site == &uncounted)
-		return;
-	if (unlikely(settings.sample)) {
-		double weight = counters_sample_weight(event->size);
+	for (peak = level > peak ? level : peak; event != end; event++) {
+		struct site_counters *site = (struct site_counters *)map_get(&sites, event->site);
+		uint64_t is_free = event->kind, mask = -is_free, size = event->size;
+		uint64_t is_short_lived = mask & -(uint64_t)(event->address == newest);
 
-		amount = (struct trace_amount){ (uint64_t)(weight * BLOCK_UNIT),
-						(uint64_t)(weight * (double)event->size) };
+		if (unlikely(!site)) {
+			site = add_site(counters, event->site);
+			sites = counters->sites;
+		}
+		newest ^= (newest ^ event->address) & ~mask;
+		if (!sampling || site != &uncounted) {
+			struct trace_amount amount = weigh(size, sampling);
+
+			if (site->noted_peak != peak) {
+				site->noted_peak = peak;
+				site->at_peak = site_counters_level(site);
+			}
+			site->by_kind[is_free].blocks += amount.blocks;
+			site->by_kind[is_free].bytes += amount.bytes;
+			site->short_lived += amount.blocks & is_short_lived;
+		}
+		level += (int64_t)((size ^ mask) - mask);
+		peak = level > peak ? level : peak;
 	}
-	if (site->noted_peak != peak) {
-		site->noted_peak = peak;
-		site->at_peak = level_of(site);
-	}
-	struct trace_amount *total = is_free ? &site->freed : &site->allocated;
+	counters->newest = newest;
+}
 
-	total->blocks += amount.blocks;
-	total->bytes += amount.bytes;
-	site->short_lived += is_free && is_newest ? amount.blocks : 0;
+static NOINLINE void profile_events(struct counters *counters, const struct event *first, const struct event *end)
+{
+	if (settings.sample)
+		count_by_site(counters, first, end, true);
+	else
+		count_by_site(counters, first, end, false);
 }
 
 static void keep_higher(struct trace_moment *kept, const struct trace_moment *other)
@@ -114,23 +123,23 @@ static void note_moment(struct level level)
 	struct trace_moment now = { glibc_monotonic_time() - process.image,
 				    { level.blocks > 0 ? (uint64_t)level.blocks : 0,
 				      level.bytes > 0 ? (uint64_t)level.bytes : 0 } };
-	struct trace_moment *moments = timeline.moments;
+	struct trace_moment *moments = whole->moments;
 
 	if (atomic_flag_test_and_set_explicit(&timeline.busy, memory_order_acquire))
 		return;
-	if (timeline.count == TIMELINE_MOMENTS) {
-		timeline.count /= 2;
-		timeline.interval = now.time / timeline.count;
-		for (size_t i = 0; i < timeline.count; i++) {
+	if (whole->moment_count == TIMELINE_MOMENTS) {
+		whole->moment_count /= 2;
+		timeline.interval = now.time / whole->moment_count;
+		for (size_t i = 0; i < whole->moment_count; i++) {
 			moments[i] = moments[2 * i];
 			keep_higher(&moments[i], &moments[2 * i + 1]);
 		}
 	}
-	if (timeline.count > 1 && moments[timeline.count - 1].time - moments[timeline.count - 2].time <
-					  larger(timeline.interval, FIRST_INTERVAL))
-		keep_higher(&moments[timeline.count - 1], &now);
+	if (whole->moment_count > 1 && moments[whole->moment_count - 1].time - moments[whole->moment_count - 2].time <
+					       larger(timeline.interval, FIRST_INTERVAL))
+		keep_higher(&moments[whole->moment_count - 1], &now);
 	else
-		moments[timeline.count++] = now;
+		moments[whole->moment_count++] = now;
 	atomic_flag_clear_explicit(&timeline.busy, memory_order_release);
 }
 
@@ -151,22 +160,15 @@ ALWAYS_INLINE struct level unpack(int64_t packed)
 	return (struct level){ packed - bytes * (1 << PACKED_BLOCK_BITS), bytes };
 }
 
-ALWAYS_INLINE struct change add_up(struct counters *counters, struct ring *ring, struct range batch, bool by_site)
+ALWAYS_INLINE struct change add_up(const struct event *event, const struct event *end)
 {
-	int64_t base = by_site ? LOAD_RELAXED(&whole.live_bytes) : 0;
-	int64_t peak = by_site ? LOAD_RELAXED(&whole.peak_bytes) : 0;
 	int64_t level = 0, highest = 0, moved = 0;
-	/* A batch ends with its lap at the latest, so it is in one piece. */
-	const struct event *event = ring_at(ring, batch.start), *end = event + (batch.end - batch.start);
 
 #pragma GCC unroll 4
 	for (; event != end; event++) {
 		int64_t amount = (int64_t)(event->size << PACKED_BLOCK_BITS) + 1;
 		int64_t sign = -(int64_t)event->kind; /* as a mask, since the kinds alternate unpredictably */
 
-		if (by_site)
-			count_at_site(counters, event,
-				      base + unpack(highest).bytes > peak ? base + unpack(highest).bytes : peak);
 		moved += amount;
 		level += (amount ^ sign) - sign;
 		highest = level > highest ? level : highest;
@@ -183,11 +185,17 @@ static void add_to(_Atomic uint64_t *own, uint64_t amount)
 
 void counters_count(struct counters *counters, struct ring *ring, struct range batch)
 {
-	struct change change = profiling ? add_up(counters, ring, batch, true) : add_up(counters, ring, batch, false);
+	/* A batch ends with its lap at the latest, so it is in one piece. */
+	const struct event *first = ring_at(ring, batch.start), *end = first + (batch.end - batch.start);
+
+	if (profiling)
+		profile_events(counters, first, end);
+
+	struct change change = add_up(first, end);
 	struct level highest = {
-		atomic_fetch_add_explicit(&whole.live_blocks, change.end.blocks, memory_order_relaxed) +
+		atomic_fetch_add_explicit(&whole->live_blocks, change.end.blocks, memory_order_relaxed) +
 			change.highest.blocks,
-		atomic_fetch_add_explicit(&whole.live_bytes, change.end.bytes, memory_order_relaxed) +
+		atomic_fetch_add_explicit(&whole->live_bytes, change.end.bytes, memory_order_relaxed) +
 			change.highest.bytes,
 	};
 
@@ -195,28 +203,28 @@ void counters_count(struct counters *counters, struct ring *ring, struct range b
 	add_to(&counters->bytes_allocated, change.bytes_allocated);
 	add_to(&counters->frees, batch.end - batch.start - change.allocations);
 	add_to(&counters->bytes_freed, change.bytes_allocated - (uint64_t)change.end.bytes);
-	for (int64_t peak = LOAD_RELAXED(&whole.peak_bytes); highest.bytes > peak;)
-		if (atomic_compare_exchange_weak(&whole.peak_bytes, &peak, highest.bytes))
-			STORE_RELAXED(&whole.peak_blocks, highest.blocks), peak = highest.bytes;
+	for (int64_t peak = LOAD_RELAXED(&whole->peak_bytes); highest.bytes > peak;)
+		if (atomic_compare_exchange_weak(&whole->peak_bytes, &peak, highest.bytes))
+			STORE_RELAXED(&whole->peak_blocks, highest.blocks), peak = highest.bytes;
 	if (profiling)
 		note_moment(highest);
 }
 
 void counters_note_stray_free(size_t size)
 {
-	whole.stray_frees++;
-	whole.stray_bytes += size;
-	whole.live_blocks--;
-	whole.live_bytes -= (int64_t)size;
+	stray_frees++;
+	stray_bytes += size;
+	whole->live_blocks--;
+	whole->live_bytes -= (int64_t)size;
 }
 
 void counters_summarise(struct trace_summary *summary)
 {
-	int64_t blocks = whole.peak_blocks;
+	int64_t blocks = whole->peak_blocks;
 
 	summary->allocated = (struct trace_amount){ 0 };
-	summary->freed = (struct trace_amount){ whole.stray_frees, whole.stray_bytes };
-	summary->peak = (struct trace_amount){ blocks > 0 ? (uint64_t)blocks : 0, (uint64_t)whole.peak_bytes };
+	summary->freed = (struct trace_amount){ stray_frees, stray_bytes };
+	summary->peak = (struct trace_amount){ blocks > 0 ? (uint64_t)blocks : 0, (uint64_t)whole->peak_bytes };
 }
 
 void counters_add_share(const struct counters *counters, struct trace_summary *summary)
@@ -227,11 +235,6 @@ void counters_add_share(const struct counters *counters, struct trace_summary *s
 	summary->freed.bytes += LOAD_RELAXED(&counters->bytes_freed);
 }
 
-static uint64_t whole_blocks(uint64_t units)
-{
-	return (units + BLOCK_UNIT / 2) / BLOCK_UNIT;
-}
-
 void counters_each_site(const struct counters *counters, void (*visit)(const struct trace_counters *counts, void *data),
 			void *data)
 {
@@ -240,22 +243,16 @@ void counters_each_site(const struct counters *counters, void (*visit)(const str
 
 		if (!site || site == &uncounted)
 			continue;
-		struct level peak = site->noted_peak == whole.peak_bytes ? site->at_peak : level_of(site);
+		struct trace_counters counts =
+			site_counters_export(site, (context_id)counters->sites.entries[i].key, whole->peak_bytes);
 
-		visit(&(struct trace_counters){ .site = (context_id)counters->sites.entries[i].key,
-						.allocated = { whole_blocks(site->allocated.blocks),
-							       site->allocated.bytes },
-						.freed = { whole_blocks(site->freed.blocks), site->freed.bytes },
-						.peak_blocks = peak.blocks / BLOCK_UNIT,
-						.peak_bytes = peak.bytes,
-						.short_lived = whole_blocks(site->short_lived) },
-		      data);
+		visit(&counts, data);
 	}
 }
 
 size_t counters_timeline(const struct trace_moment **moments)
 {
-	note_moment((struct level){ whole.live_blocks, whole.live_bytes });
-	*moments = timeline.moments;
-	return timeline.count;
+	note_moment((struct level){ whole->live_blocks, whole->live_bytes });
+	*moments = whole->moments;
+	return whole->moment_count;
 }

@@ -6,12 +6,12 @@
  */
 #pragma once
 
-#include "common/trace_format.h"
+#include "common/live_format.h"
 #include "runtime/os/map.h"
 #include "runtime/record/ring.h"
 
 /* An event of this size is drained at once. */
-enum { URGENT_SIZE = 16 << 10, TIMELINE_MOMENTS = 512 };
+enum { URGENT_SIZE = 16 << 10 };
 
 /* One thread's share. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
 struct counters {
@@ -22,6 +22,12 @@ struct counters {
 
 void counters_start(bool profile);
 void counters_restart_in_child(void);
+
+/* Gives zeroed memory for one thread's counters of a site, or NULL. */
+typedef struct site_counters *counters_placer(context_id site);
+
+/* Keeps all figures from now on where another process can see them. Call it before anything is counted. */
+void counters_share(struct ledger *ledger, counters_placer *place);
 
 void counters_count(struct counters *counters, struct ring *ring, struct range batch);
 

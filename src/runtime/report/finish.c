@@ -1,6 +1,7 @@
 #include "runtime/report/finish.h"
 
 #include "runtime/heap/heap.h"
+#include "runtime/live/file.h"
 #include "runtime/os/process.h"
 #include "runtime/os/section.h"
 #include "runtime/os/system.h"
@@ -188,6 +189,7 @@ int finish_process(enum trace_ending ending, int status, const struct standpoint
 		findings.profile || (options_shown(&settings) | settings.fail_on) & FINDING_REACHABLE;
 	if (process_is_current())
 		findings_gather(&findings, own, deliver, &judgement);
+	live_file_remove();
 	if (judgement == JUDGEMENT_UNCHECKED)
 		return STATUS_UNCHECKED;
 	return judgement == JUDGEMENT_FAIL && settings.exit_code ? (int)settings.exit_code : status;

@@ -32,7 +32,7 @@ void marker_add_root(struct marker *marker, struct trace_root root, struct range
 /* Keeps the block that holds `address`, if any, as if the root pointed to its start. */
 void marker_keep(struct marker *marker, struct trace_root root, uintptr_t address);
 
-/* After all roots: each runs to its end. */
+/* After all roots, though the first may also come between them: each runs to its end. */
 void marker_mark_reachable(struct marker *marker);
 void marker_mark_possible(struct marker *marker);
 void marker_mark_lost(struct marker *marker);

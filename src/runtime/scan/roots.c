@@ -151,6 +151,8 @@ void roots_mark_all(struct marker *marker, const struct standpoint *own)
 	/* Globals come first: of all that may point to a block, they have the most telling names. */
 	for (const struct module *module = modules_first(); module; module = module->next)
 		fault_try(mark_visited_module, &(struct module_visit){ marker, module });
+	/* Otherwise a stale word on a stack would seem to hold the rest of a global's list. */
+	marker_mark_reachable(marker);
 	if (fault_try(mark_threads, &(struct threads){ marker, own }))
 		process_give_up("a thread's descriptor could not be read");
 	marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = process.pid }, process.startup_vectors);

@@ -30,23 +30,38 @@ static void stay_stopped(const ucontext_t *context)
 	}
 }
 
+/* A signal of the program's own that came meanwhile must end the wait, as it would have. */
+static void hide_interruption(ucontext_t *context)
+{
+	uint64_t pending = 0, blocked = 0;
+
+	__builtin_memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
+	SYSCALL(SYS_rt_sigpending, &pending, sizeof pending);
+	if (!(pending & ~blocked & ~SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL)))
+		arch_repeat_wait(context);
+}
+
 static void on_broadcast(int signal, siginfo_t *info, void *context)
 {
 	if (info->si_code == SI_TKILL) {
 		if ((uintptr_t)glibc_action.handler > (uintptr_t)SIG_IGN)
 			glibc_action.handler(signal, info, context);
-	} else if (info->si_pid != system_pid()) {
+		return;
+	}
+	if (info->si_pid != system_pid()) {
 		if (request_handler)
 			request_handler(info, context);
 	} else if (local.section && !arch_waits_on_futex(context)) {
 		/* One that waits inside the allocator may be waiting for a stopped thread; it has changed nothing of
 		 * ours yet. */
 		section_defer(signal);
-	} else if (atomic_load(&stopping)) {
-		stay_stopped(context);
-	} else if (request_handler && !local.section) {
-		request_handler(NULL, context);
+	} else {
+		if (atomic_load(&stopping))
+			stay_stopped(context);
+		if (request_handler)
+			request_handler(NULL, context);
 	}
+	hide_interruption(context);
 }
 
 void world_listen(void (*on_request)(siginfo_t *info, ucontext_t *context))

@@ -3,7 +3,10 @@
 
 #include "runtime/os/section.h"
 
-/* Installs the handler; stopping does it if need be. `on_request` gets any such signal that another process sends. */
+/*
+ * Installs the handler; stopping does it if need be. `on_request` gets any such signal that another process sends, and
+ * is called without `info` after a thread was stopped or has put the signal off.
+ */
 void world_listen(void (*on_request)(siginfo_t *info, ucontext_t *context));
 
 /*
@@ -12,7 +15,7 @@ void world_listen(void (*on_request)(siginfo_t *info, ucontext_t *context));
  */
 bool world_stop(void);
 
-/* A thread that was in poll or the like will see EINTR, so the check at exit never resumes. */
+/* A thread that was in poll or the like may see EINTR (see arch_repeat_wait), so the check at exit never resumes. */
 void world_resume(void);
 
 void world_restart_in_child(void);

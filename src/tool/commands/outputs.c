@@ -16,7 +16,7 @@ struct output {
 	output_writer *writer; /* NULL if this build has none for the format */
 };
 
-static void copy_traces(FILE *out, const void *data)
+void outputs_copy_traces(FILE *out, const void *data)
 {
 	FILE *traces = (FILE *)data;
 	char piece[1 << 16];
@@ -53,7 +53,8 @@ static GArray *list_outputs(const struct invocation *invocation)
 	for (const char *item; (item = options_next_item(&list, &length));) {
 		enum output_format format = options_output_format(item, length);
 
-		add_output(outputs, item, length, format == FORMAT_TRACE ? copy_traces : formats_writer(format));
+		add_output(outputs, item, length,
+			   format == FORMAT_TRACE ? outputs_copy_traces : formats_writer(format));
 	}
 	if (valgrind->log_file)
 		add_output(outputs, valgrind->log_file, strlen(valgrind->log_file), log_writer(invocation));
@@ -121,7 +122,7 @@ bool outputs_write_files(const struct invocation *invocation, const struct repor
 	for (unsigned i = 0; i < outputs->len; i++) {
 		const struct output *output = &g_array_index(outputs, struct output, i);
 		g_autofree char *path = expand(invocation, output->pattern, report->evidence.command);
-		const void *data = output->writer == copy_traces ? (const void *)traces : report;
+		const void *data = output->writer == outputs_copy_traces ? (const void *)traces : report;
 		GError **first_error = written ? error : NULL;
 
 		written &= output->writer ? output_file_write(path, output->writer, data, first_error)

@@ -4,8 +4,13 @@
 #include "tool/commands/invocation.h"
 #include "tool/gate/report.h"
 
+#include <stdio.h>
+
 /* Whether OUTPUT names a .trace. */
 bool outputs_want_traces(const struct options *options);
+
+/* An output_writer that copies a seekable FILE. */
+void outputs_copy_traces(FILE *out, const void *data);
 
 bool outputs_check(const struct invocation *invocation, GError **error);
 

@@ -5,6 +5,7 @@
 #include "tool/base/wording.h"
 #include "tool/commands/outputs.h"
 #include "tool/gate/suppressions.h"
+#include "tool/live/target.h"
 #include "tool/model/load.h"
 
 #include <errno.h>
@@ -107,7 +108,14 @@ void pipeline_set_command(struct pipeline *pipeline, int pid)
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	return load_path(pipeline->evidence.model, path, pipeline->traces, error);
+	g_autofree char *profile = access(path, F_OK) == 0 ? NULL : target_find_profile(path);
+
+	return load_path(pipeline->evidence.model, profile ? profile : path, pipeline->traces, error);
+}
+
+bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error)
+{
+	return load_stream(pipeline->evidence.model, file, name, pipeline->traces, error);
 }
 
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error)

@@ -36,8 +36,9 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
 /* Names the process that the user started: %p and %e stand for it. Call it before adding processes. */
 void pipeline_set_command(struct pipeline *pipeline, int pid);
 
-/* Merges a file of traces, "-" for standard input, or every .trace in a directory. The files may then be removed. */
+/* Merges what load_path() takes, or the live profile that a process id stands for. The files may then be removed. */
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);
+bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error);
 
 /* A pipeline with all of the invocation's operands added. */
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error);

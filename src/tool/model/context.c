@@ -320,6 +320,9 @@ static bool is_wrapper(const struct frame *frame)
 		"malloc", "malloc0", "calloc", "realloc", "zalloc", "strdup", "strndup"
 	};
 
+	/* In the system's programs, a frame without a name says no more than a wrapper does, and wrappers abound. */
+	if (frame->system && (!frame->name || strstr(frame->name, "alloc") || strstr(frame->name, "memalign")))
+		return true;
 	for (size_t i = 0; frame->name && i < G_N_ELEMENTS(endings); i++)
 		if (g_str_has_suffix(frame->name, endings[i]))
 			return true;

@@ -1,6 +1,8 @@
 #include "tool/model/load.h"
 
+#include "common/live_format.h"
 #include "tool/base/message.h"
+#include "tool/model/live_trace.h"
 #include "tool/model/trace.h"
 
 #include <dirent.h>
@@ -13,7 +15,7 @@ static bool at_end(FILE *file)
 	return ungetc(getc(file), file) == EOF;
 }
 
-static bool load_stream(struct model *model, FILE *file, const char *name, FILE *copy, GError **error)
+bool load_stream(struct model *model, FILE *file, const char *name, FILE *copy, GError **error)
 {
 	do {
 		struct trace *trace = trace_read(file, name, error);
@@ -32,21 +34,41 @@ static bool load_stream(struct model *model, FILE *file, const char *name, FILE 
 	return true;
 }
 
+bool load_live_profile(struct model *model, int descriptor, const char *name, FILE *copy, GError **error)
+{
+	g_autoptr(GByteArray) trace = live_trace_read(descriptor, name, error);
+	FILE *memory = trace ? fmemopen(trace->data, trace->len, "rb") : NULL;
+
+	if (!memory)
+		return trace && message_fail(error, "cannot read %s: %s", name, g_strerror(errno));
+	bool loaded = load_stream(model, memory, name, copy, error);
+
+	fclose(memory);
+	return loaded;
+}
+
 static bool load_file(struct model *model, const char *path, FILE *copy, GError **error)
 {
 	FILE *file = fopen(path, "rbe");
 
 	if (!file)
 		return message_fail(error, "cannot read %s: %s", path, g_strerror(errno));
-	bool loaded = load_stream(model, file, path, copy, error);
+	enum live_content live = live_trace_probe(fileno(file));
+	bool loaded = true;
 
+	if (live == LIVE_NOT_ONE)
+		loaded = load_stream(model, file, path, copy, error);
+	else if (live == LIVE_PROFILE)
+		loaded = load_live_profile(model, fileno(file), path, copy, error);
 	fclose(file);
 	return loaded;
 }
 
 static int is_trace(const struct dirent *entry)
 {
-	return entry->d_name[0] != '.' && options_output_format(entry->d_name, strlen(entry->d_name)) == FORMAT_TRACE;
+	return entry->d_name[0] != '.' &&
+	       (options_output_format(entry->d_name, strlen(entry->d_name)) == FORMAT_TRACE ||
+		g_str_has_suffix(entry->d_name, LIVE_ENDING));
 }
 
 static bool load_directory(struct model *model, const char *path, FILE *copy, GError **error)

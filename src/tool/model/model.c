@@ -101,9 +101,10 @@ static void settle_state(struct model *model, struct process *process, const str
 	process->state = trace->process.ending == ENDING_FAULT ? PROCESS_FAULTED : PROCESS_CHECKED;
 	if (trace->unchecked->len)
 		give_up_on(process, trace->unchecked->pdata[0]);
-	if (trace->process.ending == ENDING_UNSCANNED || (!trace->has_summary && process->state == PROCESS_CHECKED))
-		give_up_on(process,
-			   "its trace holds counters but no leak check; `leaktrace tree --measure live` shows them");
+	if (trace->process.ending == ENDING_UNSCANNED)
+		give_up_on(process, "it was killed or still runs, and a live profile has counters but no leak check");
+	if (!trace->has_summary && process->state == PROCESS_CHECKED)
+		give_up_on(process, "its trace holds counters but no leak check");
 	for (unsigned i = 0; model->suppressor.self && i < trace->suppressions->len; i++) {
 		g_autoptr(GError) error = NULL;
 

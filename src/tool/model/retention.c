@@ -1,7 +1,6 @@
 #include "tool/model/retention.h"
 
 #include "tool/base/table.h"
-#include "tool/model/usage.h"
 
 struct builder {
 	const struct model *model;
@@ -35,7 +34,7 @@ static struct keeper *keeper_of(struct builder *builder, const struct root *root
 
 static struct source *source_of(struct builder *builder, const struct stack *stack)
 {
-	const struct frame *maker = stack->count ? stack->frames[usage_maker(stack)] : NULL;
+	const struct frame *maker = stack_telling_frame(stack);
 	struct key key =
 		maker ? KEY(maker->module, maker->function, maker->file, maker->line ? maker->line : maker->offset)
 		      : KEY(NULL);

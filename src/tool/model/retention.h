@@ -1,6 +1,6 @@
 /*
  * Who keeps the memory alive that is not lost: the profile's holdings, regrouped by what people call them. Roots with
- * the same name are one keeper, and blocks that the same line made (see usage_maker) are one source.
+ * the same name are one keeper, and blocks that the same line made (see stack_telling_frame) are one source.
  */
 #pragma once
 

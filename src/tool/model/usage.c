@@ -1,7 +1,5 @@
 #include "tool/model/usage.h"
 
-#include <string.h>
-
 static int64_t blocks_of(const struct site *site, enum measure measure)
 {
 	uint64_t lost = site->held[LEAK_DEFINITE].blocks + site->held[LEAK_INDIRECT].blocks;
@@ -63,38 +61,4 @@ GPtrArray *usage_by_stack(const struct model *model, enum measure measure)
 	}
 	g_ptr_array_sort(usages, by_amount);
 	return usages;
-}
-
-static bool is_wrapper(const char *name)
-{
-	static const char *const prefixes[] = { "std::", "__gnu_cxx::", "operator new", "alloc::" };
-	static const char *const parts[] = { "malloc", "calloc", "realloc", "palloc", "memalign", "strdup", "strndup" };
-	g_autofree char *lower = g_ascii_strdown(name, -1);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-		if (g_str_has_prefix(lower, prefixes[i]))
-			return true;
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		if (strstr(lower, parts[i]))
-			return true;
-	return g_str_has_suffix(lower, "alloc");
-}
-
-unsigned usage_maker(const struct stack *stack)
-{
-	unsigned best = 0, best_rank = 0;
-
-	for (unsigned i = 0; i < stack->count; i++) {
-		const struct frame *frame = stack->frames[i];
-		unsigned rank =
-			frame->name && is_wrapper(frame->name) ? 0 : 1 + (frame->name != NULL) + 2 * !frame->system;
-
-		if (rank == 4)
-			return i;
-		if (rank > best_rank) {
-			best = i;
-			best_rank = rank;
-		}
-	}
-	return best;
 }

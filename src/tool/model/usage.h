@@ -11,9 +11,3 @@ struct usage {
 
 /* One for each stack that has some of the measure, largest first. The array owns them. */
 GPtrArray *usage_by_stack(const struct model *model, enum measure measure);
-
-/*
- * The position of the frame that says what a block is for: the innermost one that has a name, is not a wrapper such
- * as xmalloc or std::allocator, and is the user's own, as far as the stack has such frames. 0 for an empty stack.
- */
-unsigned usage_maker(const struct stack *stack);

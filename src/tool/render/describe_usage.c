@@ -1,6 +1,5 @@
 #include "tool/render/describe_usage.h"
 
-#include "tool/model/usage.h"
 #include "tool/render/source.h"
 
 #include <inttypes.h>
@@ -14,17 +13,6 @@ struct words describe_difference(int64_t difference, bool in_bytes)
 	g_snprintf(words.text, sizeof words.text, "%s%s", difference ? sign : "",
 		   in_bytes ? SIZE(distance) : NUMBER(distance));
 	return words;
-}
-
-char *describe_maker(const struct stack *stack)
-{
-	if (!stack->count)
-		return describe_origin(stack);
-	const struct frame *maker = stack->frames[usage_maker(stack)];
-	g_autofree char *function = describe_function(maker, true);
-	g_autofree char *place = describe_place(maker);
-
-	return *place ? g_strdup_printf("%s (%s)", function, place) : g_steal_pointer(&function);
 }
 
 static char *describe_global(const struct retention *retention, const struct keeper *keeper)

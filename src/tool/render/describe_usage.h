@@ -8,9 +8,6 @@
 struct words describe_difference(int64_t difference, bool in_bytes);
 #define DIFFERENCE(difference, in_bytes) describe_difference(difference, in_bytes).text
 
-/* "session_new (server.c:30)", for the frame that usage_maker() picks. */
-char *describe_maker(const struct stack *stack);
-
 /* "global sessions (server.c:41)", "the stack of thread 12 (worker)" */
 char *describe_keeper(const struct retention *retention, const struct keeper *keeper);
 

@@ -4,6 +4,7 @@
 #include "tool/render/describe.h"
 #include "tool/render/source.h"
 #include "tool/render/text_findings.h"
+#include "tool/render/text_usage.h"
 
 #include <string.h>
 
@@ -274,6 +275,33 @@ static void print_verdict(struct page *page, const struct report *report)
 	page_line(page, STYLE_PLAIN, ": %s", report->reason);
 }
 
+/* What a process that was killed held is the only finding that there can be of it. */
+static void print_live_profile(struct page *page, const struct report *report)
+{
+	const struct trace_summary *summary = &report->summary;
+	bool brief = report->options->detail != DETAIL_ALL;
+
+	print_title(page, report);
+	if (report->options->detail != DETAIL_TOTALS)
+		text_usage_print_largest(page, report->evidence.model,
+					 (struct usage_style){ brief ? BRIEF_LIST : G_MAXUINT, brief });
+	page_gap(page);
+	page_line(page, STYLE_BOLD, "in use: %s in all; the peak was %s",
+		  AMOUNT(amount_less(summary->allocated, summary->freed)), SIZE(summary->peak.bytes));
+	page_gap(page);
+}
+
+static bool has_live_profile(const struct report *report)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+
+	for (unsigned i = 0; i < processes->len; i++)
+		if (process_is_gated(processes->pdata[i]) &&
+		    ((struct process *)processes->pdata[i])->record.ending == ENDING_UNSCANNED)
+			return true;
+	return false;
+}
+
 static void print_report(struct page *page, const struct report *report)
 {
 	const struct options *options = report->options;
@@ -281,7 +309,9 @@ static void print_report(struct page *page, const struct report *report)
 	bool has_findings = causes->len || text_findings_has_faults(report);
 	bool in_full = has_findings || report->verdict == VERDICT_FAIL || options->detail == DETAIL_ALL;
 
-	if (in_full)
+	if (has_live_profile(report))
+		print_live_profile(page, report);
+	else if (in_full)
 		print_title(page, report);
 	if (options->detail != DETAIL_TOTALS)
 		text_findings_print(page, report, causes);

@@ -41,7 +41,7 @@ static void print_path(struct page *page, const struct retention *retention, con
 static void print_source(struct page *page, const struct retention *retention, unsigned index, bool brief)
 {
 	const struct source *source = retention->sources->pdata[index];
-	g_autofree char *maker = describe_maker(source->stack);
+	g_autofree char *maker = describe_origin(source->stack);
 	unsigned shown = brief ? MIN(source->holds->len, BRIEF_PATHS) : source->holds->len;
 	uint64_t rest = source->amount.bytes;
 
@@ -124,7 +124,7 @@ static void print_changes(struct page *page, const GPtrArray *changes, bool grow
 			rest += (uint64_t)change_amount(change);
 			continue;
 		}
-		g_autofree char *maker = describe_maker(change->stack);
+		g_autofree char *maker = describe_origin(change->stack);
 
 		page_gap(page);
 		print_figures(page, change, in_bytes, grown ? STYLE_BAD : STYLE_GOOD);
@@ -160,7 +160,7 @@ void text_usage_print_largest(struct page *page, const struct model *model, stru
 			rest += (uint64_t)usage->amount;
 			continue;
 		}
-		g_autofree char *maker = describe_maker(usage->stack);
+		g_autofree char *maker = describe_origin(usage->stack);
 
 		page_gap(page);
 		page_print(page, STYLE_WARNING, "in use: %s",

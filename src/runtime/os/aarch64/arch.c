@@ -59,6 +59,12 @@ bool arch_waits_on_futex(const ucontext_t *context)
 	return context->uc_mcontext.regs[8] == SYS_futex && instruction_is(context->uc_mcontext.pc, SVC);
 }
 
+/* The result has replaced the call's first argument, so there is no making it again. */
+void arch_repeat_wait(ucontext_t *context)
+{
+	(void)context;
+}
+
 bool arch_fault_is_write(const ucontext_t *context)
 {
 	const uint64_t *syndrome = find_record(context, ESR_RECORD);

@@ -1,5 +1,6 @@
 #include "runtime/os/arch.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
 void arch_try_abandoned(void);
@@ -44,6 +45,30 @@ bool arch_in_system_call(const ucontext_t *context)
 bool arch_waits_on_futex(const ucontext_t *context)
 {
 	return arch_in_system_call(context) && context->uc_mcontext.gregs[REG_RAX] == SYS_futex;
+}
+
+/* The result has replaced the call's number; but glibc loads that just before the call, so it can be read from the
+ * code. */
+void arch_repeat_wait(ucontext_t *context)
+{
+	enum { MOVE_TO_EAX = 0xb8, MOVE_SIZE = 5, SYSCALL_SIZE = 2, SMALLEST_PAGE = 4096 };
+	greg_t *registers = context->uc_mcontext.gregs;
+	const uint8_t *move = (const uint8_t *)registers[REG_RIP] - SYSCALL_SIZE - MOVE_SIZE;
+	uint32_t number = 0;
+
+	if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP] ||
+	    registers[REG_RIP] % SMALLEST_PAGE < SYSCALL_SIZE + MOVE_SIZE || *move != MOVE_TO_EAX)
+		return;
+	__builtin_memcpy(&number, move + 1, sizeof number);
+	/* An event loop deals with EINTR, and its timers would be late if its timeout began anew. */
+	bool is_endless_epoll = (number == SYS_epoll_wait || number == SYS_epoll_pwait) && (int)registers[REG_R10] < 0;
+
+	if (is_endless_epoll || number == SYS_pause || number == SYS_clock_nanosleep || number == SYS_nanosleep ||
+	    number == SYS_poll || number == SYS_ppoll || number == SYS_select || number == SYS_pselect6 ||
+	    number == SYS_rt_sigsuspend || number == SYS_rt_sigtimedwait) {
+		registers[REG_RAX] = number;
+		registers[REG_RIP] -= SYSCALL_SIZE;
+	}
 }
 
 bool arch_fault_is_write(const ucontext_t *context)

@@ -1,0 +1,123 @@
+/* `leaktrace snapshot` and `check`: a trace of a running process, saved or judged. */
+#include "tool/commands/commands.h"
+
+#include "tool/base/message.h"
+#include "tool/base/output_file.h"
+#include "tool/commands/measures.h"
+#include "tool/commands/outputs.h"
+#include "tool/commands/pipeline.h"
+#include "tool/live/request.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_TIMEOUT = 30 };
+
+const struct flag request_flags[] = {
+	{ "timeout", "SECONDS", "How long to wait for the process (default 30)." },
+	{ NULL },
+};
+
+static FILE *fetch(const struct invocation *invocation, const struct target *target, GError **error)
+{
+	unsigned seconds = DEFAULT_TIMEOUT;
+	int trace = measures_parse_count(invocation, "timeout", &seconds, error) ? request_trace(target, seconds, error)
+										 : -1;
+	FILE *file = trace < 0 ? NULL : fdopen(trace, "rb");
+
+	if (trace >= 0 && !file)
+		message_fail(error, "cannot read the trace of %s: %s", target->name, g_strerror(errno));
+	return file;
+}
+
+/* NAME.PID.1.trace, then NAME.PID.2.trace: no snapshot replaces another. */
+static char *next_free_path(const char *directory, const struct target *target)
+{
+	g_autofree char *name = g_strcanon(g_strdup(target->name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_", '_');
+
+	for (unsigned number = 1;; number++) {
+		g_autofree char *path = g_strdup_printf("%s%s%s.%d.%u.trace", directory ? directory : "",
+							directory ? "/" : "", name, target->pid, number);
+
+		if (access(path, F_OK) != 0)
+			return g_steal_pointer(&path);
+	}
+}
+
+static char *choose_path(const struct invocation *invocation, const struct target *target, GError **error)
+{
+	const struct options *options = &invocation->options;
+	char path[2 * PATH_MAX];
+	struct text text = TEXT_OVER(path);
+
+	if (invocation->operand_count > 1)
+		return g_strdup(invocation->operands[1]);
+	if (!options->output) {
+		if (options->dir)
+			g_mkdir_with_parents(options->dir, 0777);
+		return next_free_path(options->dir, target);
+	}
+	if (strchr(options->output, ',') || !outputs_want_traces(options)) {
+		message_fail(error,
+			     "a snapshot is one .trace file; `leaktrace check --output` writes the other formats");
+		return NULL;
+	}
+	text_add_pattern(&text, options->output, strlen(options->output), target->pid, target->name);
+	return g_strdup(path);
+}
+
+static void save(const struct invocation *invocation, const struct target *target, GError **error)
+{
+	g_autofree char *path = choose_path(invocation, target, error);
+	bool is_piped = path && g_str_equal(path, "-");
+	FILE *trace = path && (is_piped || output_file_check(path, error)) ? fetch(invocation, target, error) : NULL;
+
+	if (!trace)
+		return;
+	if (is_piped)
+		outputs_copy_traces(stdout, trace);
+	else if (output_file_write(path, outputs_copy_traces, trace, error))
+		puts(path);
+	fclose(trace);
+}
+
+int command_snapshot(const struct invocation *invocation)
+{
+	g_autoptr(GError) error = NULL;
+	struct target *target = target_open(invocation->operands[0], &error);
+
+	if (target && invocation->operand_count > 2)
+		message_fail(&error, "too many arguments; a snapshot takes one process and one file");
+	else if (target)
+		save(invocation, target, &error);
+	g_clear_pointer(&target, target_free);
+	return error ? message_refuse(error) : 0;
+}
+
+static bool add_process(struct pipeline *pipeline, const struct invocation *invocation, const char *pid, GError **error)
+{
+	struct target *target = target_open(pid, error);
+	FILE *trace = target ? fetch(invocation, target, error) : NULL;
+	g_autofree char *name = trace ? g_strdup_printf("the trace of process %d", target->pid) : NULL;
+	bool added = trace && pipeline_add_stream(pipeline, trace, name, error);
+
+	g_clear_pointer(&trace, fclose);
+	g_clear_pointer(&target, target_free);
+	return added;
+}
+
+int command_check(const struct invocation *invocation)
+{
+	g_autoptr(GError) error = NULL;
+	struct pipeline *pipeline = pipeline_new(invocation, &error);
+	bool ready = pipeline && pipeline_check_outputs(pipeline, &error);
+
+	for (unsigned i = 0; ready && i < invocation->operand_count; i++)
+		ready = add_process(pipeline, invocation, invocation->operands[i], &error);
+	int status = ready ? pipeline_finish(pipeline, PIPELINE_NO_STATUS) : message_refuse(error);
+
+	g_clear_pointer(&pipeline, pipeline_free);
+	return status;
+}

@@ -1,0 +1,135 @@
+#include "tool/live/request.h"
+
+#include "common/live_format.h"
+#include "tool/base/message.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { MILLISECONDS = 1000, BACKLOG = 8 };
+
+static bool is_readable(int descriptor, int milliseconds)
+{
+	return poll(&(struct pollfd){ descriptor, POLLIN }, 1, milliseconds) > 0;
+}
+
+static int listen_for(uint64_t *request, GError **error)
+{
+	struct sockaddr_un address = { AF_UNIX };
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	bool ready = listener >= 0 && getrandom(request, sizeof *request, 0) == sizeof *request;
+	int length = g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, LIVE_SOCKET, *request);
+
+	if (ready &&
+	    bind(listener, (struct sockaddr *)&address,
+		 (socklen_t)offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
+	    listen(listener, BACKLOG) == 0)
+		return listener;
+	message_fail(error, "cannot open a socket for the answer: %s", g_strerror(errno));
+	if (listener >= 0)
+		close(listener);
+	return -1;
+}
+
+/* Anyone can connect to an abstract socket. */
+static int accept_from(int listener, int pid)
+{
+	for (int connection; (connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(connection)) {
+		struct ucred peer = { 0 };
+		socklen_t size = sizeof peer;
+
+		if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid)
+			return connection;
+	}
+	return -1;
+}
+
+static bool can_be_asked(const struct target *target, GError **error)
+{
+	if (!target_is_alive(target))
+		return message_fail(error, "%s (pid %d) ended before it answered", target->name, target->pid);
+	if (target->is_stopped)
+		return message_fail(error,
+				    "%s (pid %d) is stopped and cannot answer; `leaktrace top` works all the same",
+				    target->name, target->pid);
+	/* Without a handler, the signal would end the process. */
+	return target->hears || message_fail(error, "%s (pid %d) no longer handles signal %d, so it cannot be asked",
+					     target->name, target->pid, LIVE_SIGNAL);
+}
+
+/* It asks again each second: a request is lost if it comes just as the process starts its first thread. */
+static int await_connection(const struct target *target, int listener, uint64_t request, unsigned seconds,
+			    GError **error)
+{
+	gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
+
+	while (g_get_monotonic_time() < deadline) {
+		if (!can_be_asked(target, error))
+			return -1;
+		if (sigqueue(target->pid, LIVE_SIGNAL, (union sigval){ .sival_ptr = (void *)request }) != 0) {
+			message_fail(error, "cannot signal %s (pid %d): %s", target->name, target->pid,
+				     g_strerror(errno));
+			return -1;
+		}
+		while (is_readable(listener, MILLISECONDS) && g_get_monotonic_time() < deadline) {
+			int connection = accept_from(listener, target->pid);
+
+			if (connection >= 0)
+				return connection;
+		}
+	}
+	message_fail(error,
+		     "%s (pid %d) did not answer within %u s; it may be out of descriptors, or in another network "
+		     "namespace",
+		     target->name, target->pid, seconds);
+	return -1;
+}
+
+/* Returns 0 or an errno. */
+static int receive(int connection, unsigned seconds, int *trace)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *trace)];
+	int32_t cause = 0;
+	struct msghdr message = { .msg_iov = &(struct iovec){ &cause, sizeof cause },
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof control };
+
+	if (!is_readable(connection, (int)MIN(seconds, G_MAXINT / MILLISECONDS) * MILLISECONDS))
+		return ETIMEDOUT;
+	if (recvmsg(connection, &message, MSG_CMSG_CLOEXEC) != sizeof cause)
+		return ECONNRESET;
+	const struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+
+	if (cause || !rights || rights->cmsg_type != SCM_RIGHTS)
+		return cause ? cause : EPROTO;
+	memcpy(trace, CMSG_DATA(rights), sizeof *trace);
+	lseek(*trace, 0, SEEK_SET);
+	return 0;
+}
+
+int request_trace(const struct target *target, unsigned seconds, GError **error)
+{
+	uint64_t request = 0;
+	int listener = listen_for(&request, error), trace = -1;
+
+	if (listener < 0)
+		return -1;
+	int connection = await_connection(target, listener, request, seconds, error);
+
+	close(listener);
+	if (connection < 0)
+		return -1;
+	int cause = receive(connection, seconds, &trace);
+
+	close(connection);
+	if (cause)
+		message_fail(error, "%s (pid %d) gave no trace: %s", target->name, target->pid, g_strerror(cause));
+	return trace;
+}

@@ -1,0 +1,137 @@
+#include "tool/model/live_trace.h"
+
+#include "common/live_format.h"
+#include "tool/base/message.h"
+#include "tool/model/process.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define FULL_NOTICE "the live profile ran out of room, so it lacks the calling contexts that came up later"
+
+struct converter {
+	const struct live_header *header;
+	GByteArray *trace;
+	struct trace_amount allocated;
+};
+
+/* Read, not mapped: the file's owner could shorten it meanwhile. */
+static bool read_at(int descriptor, void *bytes, size_t size, size_t offset)
+{
+	return pread(descriptor, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+enum live_content live_trace_probe(int descriptor)
+{
+	struct live_header header;
+
+	if (!read_at(descriptor, &header, offsetof(struct live_header, ledger), 0) ||
+	    memcmp(header.magic, LIVE_MAGIC, sizeof header.magic) != 0)
+		return LIVE_NOT_ONE;
+	return header.flags & LIVE_FINISHED ? LIVE_LEFT_OVER : LIVE_PROFILE;
+}
+
+static void add_record(GByteArray *trace, uint32_t type, const void *contents, size_t size)
+{
+	static const uint8_t padding[8];
+	struct trace_record record = { type, (uint32_t)((size + 7) / 8 * 8) };
+
+	g_byte_array_append(trace, (const uint8_t *)&record, sizeof record);
+	g_byte_array_append(trace, contents, (unsigned)size);
+	g_byte_array_append(trace, padding, (unsigned)(record.size - size));
+}
+
+static size_t moment_count(const struct ledger *ledger)
+{
+	return MIN(ledger->moment_count, TIMELINE_MOMENTS);
+}
+
+static bool convert_record(struct converter *converter, struct trace_record record, uint8_t *contents)
+{
+	const struct ledger *ledger = &converter->header->ledger;
+
+	if (record.type == TRACE_PROCESS && record.size >= sizeof(struct trace_process) && moment_count(ledger))
+		((struct trace_process *)(void *)contents)->duration = ledger->moments[moment_count(ledger) - 1].time;
+	if (record.type != LIVE_COUNTERS) {
+		add_record(converter->trace, record.type, contents, record.size);
+		return true;
+	}
+	if (record.size < sizeof(uint64_t) + sizeof(struct site_counters))
+		return false;
+	struct trace_counters counters =
+		site_counters_export((const void *)(contents + record.size - sizeof(struct site_counters)),
+				     *(const uint32_t *)(const void *)contents, ledger->peak_bytes);
+
+	amount_add(&converter->allocated, counters.allocated);
+	add_record(converter->trace, TRACE_COUNTERS, &counters, sizeof counters);
+	return true;
+}
+
+static bool convert_records(struct converter *converter, uint8_t *at, size_t size)
+{
+	for (struct trace_record record; size; at += sizeof record + record.size, size -= sizeof record + record.size) {
+		memcpy(&record, at, sizeof record);
+		if (record.size % 8 || record.size > size - sizeof record ||
+		    !convert_record(converter, record, at + sizeof record))
+			return false;
+	}
+	return true;
+}
+
+static struct trace_amount amount_of(int64_t blocks, int64_t bytes)
+{
+	return (struct trace_amount){ (uint64_t)MAX(blocks, 0), (uint64_t)MAX(bytes, 0) };
+}
+
+/* The ledger's live figures are exact; the sites' may be estimates, or incomplete. */
+static void finish_trace(struct converter *converter)
+{
+	const struct ledger *ledger = &converter->header->ledger;
+	struct trace_amount live = amount_of(ledger->live_blocks, ledger->live_bytes);
+	struct trace_summary summary = { .freed = amount_less(converter->allocated, live),
+					 .peak = amount_of(ledger->peak_blocks, ledger->peak_bytes) };
+	GByteArray *trace = converter->trace;
+
+	summary.allocated = summary.freed;
+	amount_add(&summary.allocated, live);
+	add_record(trace, TRACE_SUMMARY, &summary, sizeof summary);
+	add_record(trace, TRACE_TIMELINE, ledger->moments, moment_count(ledger) * sizeof *ledger->moments);
+	if (converter->header->flags & LIVE_FULL)
+		add_record(trace, TRACE_NOTICE, FULL_NOTICE, sizeof FULL_NOTICE);
+
+	uint64_t checksum = trace_checksum(0, trace->data, trace->len);
+
+	add_record(trace, TRACE_END, &checksum, sizeof checksum);
+}
+
+static bool read_header(int descriptor, struct live_header *header, const char *name, GError **error)
+{
+	if (!read_at(descriptor, header, sizeof *header, 0))
+		return message_fail(error, "%s is truncated: the live profile breaks off before its end", name);
+	if (header->version != LIVE_VERSION)
+		return message_fail(error, "%s is from another version of leaktrace", name);
+	if (header->used <= sizeof *header || header->used > LIVE_CAPACITY || header->used % 8)
+		return message_fail(error, "%s is damaged: its header is invalid", name);
+	return true;
+}
+
+GByteArray *live_trace_read(int descriptor, const char *name, GError **error)
+{
+	struct live_header header;
+
+	if (!read_header(descriptor, &header, name, error))
+		return NULL;
+	size_t size = header.used - sizeof header;
+	g_autofree uint8_t *records = g_malloc(size);
+	g_autoptr(GByteArray) trace = g_byte_array_new();
+	struct converter converter = { &header, trace };
+
+	g_byte_array_append(trace, (const uint8_t *)&(struct trace_header){ TRACE_MAGIC, TRACE_VERSION },
+			    sizeof(struct trace_header));
+	if (!read_at(descriptor, records, size, sizeof header) || !convert_records(&converter, records, size)) {
+		message_fail(error, "%s is damaged or truncated: a record of the live profile is malformed", name);
+		return NULL;
+	}
+	finish_trace(&converter);
+	return g_steal_pointer(&trace);
+}
