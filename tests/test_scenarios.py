@@ -39,10 +39,10 @@ def play(name, directory, checker):
     return result.stdout
 
 
-def play_checked(name, directory, leaktrace):
+def play_checked(name, directory, leaktrace, *flags):
     """What the scenario printed, and its reports."""
     options = ["--fail-on", "errors", "--only", "*", "--output", directory / "report.%p.json"]
-    output = play(name, directory, [leaktrace.command, "run", *options, "--"])
+    output = play(name, directory, [leaktrace.command, "run", *options, *flags, "--"])
     return output, [json.loads(path.read_text()) for path in directory.glob("report.*.json")]
 
 
@@ -64,14 +64,19 @@ def test_it_runs_as_it_does_natively(scenario, leaktrace, tmp_path):
 @pytest.mark.thorough
 def test_valgrind_agrees(scenario, leaktrace, tmp_path):
     """Forked children are left out on both sides: Valgrind blames them for what their parents lost."""
-    _, reports = play_checked(scenario, tmp_path / "checked", leaktrace)
-    started = [process for report in reports for process in report["processes"] if not process["forked"]]
-    ours = {kind: tuple(sum(process["totals"][kind][unit] for process in started) for unit in ("blocks", "bytes"))
-            for kind in ("definite", "indirect")}
-
-    work, theirs = tmp_path / "valgrind", run.Findings()
-    play(scenario, work, [*run.VALGRIND, "--error-exitcode=0", "--show-leak-kinds=definite,indirect",
-                          "--child-silent-after-fork=yes", f"--xml-file={work}/valgrind.%p.xml"])
+    if scenario == "java":
+        pytest.skip("the JVM crashes under Valgrind on this program")
+    work, theirs = tmp_path / "work", run.Findings()  # one name for both runs, since lost strings hold it
+    # Having libc free its own memory first would lose whatever only the environment points to.
+    play(scenario, work, [*run.VALGRIND, "--error-exitcode=0", "--run-libc-freeres=no", "--child-silent-after-fork=yes",
+                          "--show-leak-kinds=definite,indirect", f"--xml-file={work}/valgrind.%p.xml"])
     for log in work.glob("valgrind.*.xml"):
         run.read_valgrind(log.read_text(errors="replace"), theirs)
-    assert ours == {kind: (theirs.blocks[kind], theirs.size[kind]) for kind in ours}
+    shutil.rmtree(work)
+
+    # In ld, a dangling pointer hides a lost block that reuses its address. Guards delay reuse, as Valgrind does.
+    _, reports = play_checked(scenario, work, leaktrace, "--guard", "on" if scenario == "gcc" else "off")
+    started = [process for report in reports for process in report["processes"] if not process["forked"]]
+    for kind in ("definite", "indirect"):
+        ours = tuple(sum(process["totals"][kind][unit] for process in started) for unit in ("blocks", "bytes"))
+        assert ours == (theirs.blocks[kind], theirs.size[kind]), kind
