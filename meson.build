@@ -29,6 +29,9 @@ add_project_arguments(
 )
 
 source_root = include_directories('src')
+public_headers = include_directories('include')
+
+install_headers('include/leaktrace.h')
 
 subdir('src/common')
 subdir('src/runtime')

@@ -14,9 +14,17 @@
  *   leaktrace _judge      at exit, if there is something to render, with a trace on standard input (a seekable file).
  *                         Renders, writes OUTPUT, and ends with an enum judgement. The runtime has dealt with DIR.
  *
- * Neither repeats warnings about unknown variables.
+ * Either way, the API starts it for a program that goes on, with a trace on standard input. These end with 0 or 125:
+ *
+ *   leaktrace _check      prints the leaks, and overwrites the start of the trace with a check_answer.
+ *   leaktrace _count      the same without printing.
+ *   leaktrace _describe   prints the trace's exhibits.
+ *
+ * None repeats warnings about unknown variables.
  */
 #pragma once
+
+#include "common/options.h"
 
 #include <stdint.h>
 
@@ -24,6 +32,14 @@
 #define RUN_JOURNAL "journal"
 
 enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };
+
+/* What a check on request counts as lost, given FAIL_ON. */
+#define CHECKED_KINDS(fail_on) (FINDING_DEFINITE | FINDING_INDIRECT | ((fail_on)&FINDING_POSSIBLE))
+
+struct check_answer {
+	uint64_t blocks; /* that are neither suppressed nor in the baseline */
+	uint64_t exceeds_budget;
+};
 
 /*
  * The journal's first page, which the command creates as zeros. Every process keeps it mapped, so that it can own up

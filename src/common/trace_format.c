@@ -27,7 +27,31 @@ const char *const heap_function_names[HEAP_FUNCTIONS] = {
 	[FUNCTION_DALLOCX] = "dallocx",
 	[FUNCTION_GUARDED_ALLOC] = "leaktrace_guarded_alloc",
 	[FUNCTION_POOL_ALLOC] = "leaktrace_pool_alloc",
+	[FUNCTION_POOL_FREE] = "leaktrace_pool_free",
+	[FUNCTION_OBJECT_CREATED] = "leaktrace_object_created",
+	[FUNCTION_OBJECT_DESTROYED] = "leaktrace_object_destroyed",
 };
+
+void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more)
+{
+	sum->start = sum->count ? sum->start : more->start;
+	sum->count += more->count;
+	sum->open += more->open;
+	sum->time += more->time;
+	sum->allocated.blocks += more->allocated.blocks;
+	sum->allocated.bytes += more->allocated.bytes;
+	sum->freed.blocks += more->freed.blocks;
+	sum->freed.bytes += more->freed.bytes;
+	sum->peak_bytes = more->peak_bytes > sum->peak_bytes ? more->peak_bytes : sum->peak_bytes;
+}
+
+void trace_metric_add(struct trace_metric *sum, const struct trace_metric *more)
+{
+	sum->least = !sum->count || more->least < sum->least ? more->least : sum->least;
+	sum->most = !sum->count || more->most > sum->most ? more->most : sum->most;
+	sum->count += more->count;
+	sum->sum += more->sum;
+}
 
 /* Each step is a bijection of the state, so a change to any one word always changes the result. */
 uint64_t trace_checksum(uint64_t checksum, const void *data, size_t size)

@@ -40,6 +40,12 @@ enum trace_type {
 	TRACE_ERROR,        /* trace_error, then trace_event[]: the thread's last events, oldest first */
 	TRACE_TIMELINE,     /* trace_moment[] */
 	TRACE_SUPPRESSIONS, /* string: what the program's __lsan_default_suppressions() returned */
+	TRACE_SCOPE,        /* trace_scope; strings: name, type */
+	TRACE_METRIC,       /* trace_metric; string: name */
+	TRACE_BIRTH,        /* trace_birth */
+	TRACE_KIND,         /* trace_kind; string: name */
+	TRACE_OBJECTS,      /* trace_objects */
+	TRACE_EXHIBIT,      /* trace_exhibit; string: caption */
 };
 
 struct trace_record {
@@ -251,6 +257,65 @@ struct trace_moment {
 	struct trace_amount live;
 };
 
+/*
+ * The visits that one thread paid to a scope, with the scopes inside it. A scope comes after its parent and before its
+ * metrics and births; a kind comes before its objects.
+ */
+struct trace_scope {
+	uint32_t id;
+	uint32_t parent;
+	uint32_t is_instance; /* it stands for a single visit, and a repeat has a record of its own */
+	int32_t tid;
+	uint64_t count, open; /* of visits, and of those that had not ended */
+	uint64_t start;       /* of the first, in ns since the process started */
+	uint64_t time;        /* ns */
+	struct trace_amount allocated, freed;
+	uint64_t peak_bytes; /* the most that one visit had allocated and not freed */
+};
+
+/* Over the values that a metric had at the end of each visit that set it. */
+struct trace_metric {
+	uint32_t scope;
+	uint32_t reserved;
+	uint64_t count;
+	double sum, least, most;
+};
+
+/* The blocks of a holding were allocated in this scope, and in none inside it. */
+struct trace_birth {
+	uint32_t holding;
+	uint32_t scope;
+};
+
+/* A kind of object, or the blocks of all pools of one name. */
+struct trace_kind {
+	uint32_t id;
+	uint32_t is_pool;
+	struct trace_amount created, destroyed, peak;
+};
+
+enum object_fate {
+	FATE_ALIVE,    /* at the check */
+	FATE_REPLACED, /* never destroyed: another of its kind was created at its address */
+	FATE_UNKNOWN,  /* destroyed without being alive; `site` is that call's */
+	FATES,
+};
+
+struct trace_objects {
+	uint32_t kind;
+	uint32_t site;
+	uint32_t fate;
+	uint32_t is_handle;
+	struct trace_amount amount;
+	uint64_t example; /* the address or handle of one of them */
+};
+
+/* A line for `leaktrace _describe` to print, with the stack of `node`, if any, below it. */
+struct trace_exhibit {
+	uint32_t node;
+	uint32_t reserved;
+};
+
 enum heap_function {
 	FUNCTION_MALLOC,
 	FUNCTION_CALLOC,
@@ -272,12 +337,19 @@ enum heap_function {
 	FUNCTION_DALLOCX,
 	FUNCTION_GUARDED_ALLOC,
 	FUNCTION_POOL_ALLOC,
+	FUNCTION_POOL_FREE,
+	FUNCTION_OBJECT_CREATED,
+	FUNCTION_OBJECT_DESTROYED,
 	HEAP_FUNCTIONS,
 };
 
 extern const char *const leak_kind_names[LEAK_KINDS];
 extern const char *const error_kind_names[ERROR_KINDS];
 extern const char *const heap_function_names[HEAP_FUNCTIONS];
+
+/* Add up the figures of two records, leaving the first one's identity. */
+void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more);
+void trace_metric_add(struct trace_metric *sum, const struct trace_metric *more);
 
 /* Folds `size` bytes, a multiple of 8, into a running checksum that starts at 0. */
 uint64_t trace_checksum(uint64_t checksum, const void *data, size_t size);

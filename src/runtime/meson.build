@@ -3,7 +3,7 @@ if architecture not in ['x86_64', 'aarch64']
   error('leaktrace supports x86-64 and arm64, not ' + architecture)
 endif
 
-runtime_includes = [source_root, include_directories('os' / architecture)]
+runtime_includes = [source_root, public_headers, include_directories('os' / architecture)]
 
 os_sources = files(
   'os' / architecture / 'arch.c',
@@ -68,6 +68,7 @@ scan_sources = files(
   'scan/interior.c',
   'scan/leak_check.c',
   'scan/marker.c',
+  'scan/pool_blocks.c',
   'scan/queue.c',
   'scan/roots.c',
   'scan/world.c',
@@ -110,6 +111,31 @@ interpose_sources = files(
   'interpose/start.c',
 )
 
+api_sources = files(
+  'api/annotations.c',
+  'api/buffers.c',
+  'api/check.c',
+  'api/control.c',
+  'api/describe.c',
+  'api/errand.c',
+  'api/event_file.c',
+  'api/event_log.c',
+  'api/exemptions.c',
+  'api/hooks.c',
+  'api/kinds.c',
+  'api/labels.c',
+  'api/ledger.c',
+  'api/lsan.c',
+  'api/names.c',
+  'api/objects.c',
+  'api/places.c',
+  'api/pools.c',
+  'api/program_symbols.c',
+  'api/scope.c',
+  'api/scopes.c',
+  'api/statistics.c',
+)
+
 runtime_library = shared_library(
   'leaktrace',
   common_sources,
@@ -123,6 +149,7 @@ runtime_library = shared_library(
   live_sources,
   report_sources,
   interpose_sources,
+  api_sources,
   include_directories: runtime_includes,
   gnu_symbol_visibility: 'hidden',
   # Exceptions and cancellation pass through the wrappers. Fortified string functions would be libc's, not ours.

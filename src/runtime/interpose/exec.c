@@ -32,6 +32,7 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 	int result;
 
 	INHERIT(environment);
+	api_before_exec();
 	heritage_note(JOURNAL_EXEC, system_pid(), program, environment);
 	live_file_remove();
 	if (form == BY_PATH)

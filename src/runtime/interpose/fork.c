@@ -45,6 +45,8 @@ static void in_parent(void)
 
 static void in_child(void)
 {
+	struct thread *forker = local.thread;
+
 	lock_reset();
 	atomic_store(&local.deferred, 0);
 	process_restart_in_child();
@@ -58,6 +60,7 @@ static void in_child(void)
 	journal_restart_in_child();
 	requests_restart_in_child();
 	live_profile_restart_in_child();
+	api_restart_in_child(forker);
 	if (entered_section)
 		section_leave();
 }

@@ -37,6 +37,7 @@ __attribute__((constructor)) void start_runtime(void)
 	finish_start();
 	requests_listen();
 	live_profile_start();
+	api_start();
 	heritage_start();
 	fork_start();
 	exit_start();

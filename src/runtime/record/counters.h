@@ -34,6 +34,10 @@ void counters_count(struct counters *counters, struct ring *ring, struct range b
 /* For a free in a signal handler that interrupted a wrapper, when the ring cannot be used. */
 void counters_note_stray_free(size_t size);
 
+/* Of the whole heap, as far as the rings are drained. */
+uint64_t counters_live_bytes(void);
+uint64_t counters_peak_bytes(void);
+
 /* Sets the process-wide figures in a summary; then add each thread's. */
 void counters_summarise(struct trace_summary *summary);
 void counters_add_share(const struct counters *counters, struct trace_summary *summary);

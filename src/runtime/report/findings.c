@@ -22,6 +22,8 @@ struct turn {
 	void *data;
 };
 
+struct findings_hooks findings_hooks;
+
 static struct local *_Atomic gatherer;
 /* A thread's own stack may be nearly full; and what the check leaves on this one is in no root. */
 static _Alignas(16) char stack[STACK_SIZE];
@@ -78,13 +80,13 @@ static void examine(void *data)
 	modules_refresh();
 	summarise(&findings->summary);
 	guard_errors_check_all(&findings->summary);
-	if (findings->ending != ENDING_FAULT && !process_unchecked_reason())
+	if (findings->ending != ENDING_FAULT && !findings->skips_leak_check && !process_unchecked_reason())
 		leak_check(turn->own, &findings->holdings);
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		findings->summary.totals[kind] = findings->holdings.totals[kind];
 }
 
-static void take_turn(void *data)
+static void stop_and_use(void *data)
 {
 	const struct turn *turn = data;
 	struct findings *findings = turn->findings;
@@ -96,6 +98,8 @@ static void take_turn(void *data)
 		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
 	pages_end();
 	fault_catching_end();
+	if (findings_hooks.conclude)
+		findings_hooks.conclude(findings);
 	turn->use(findings, turn->data);
 	if (findings->ending != ENDING_RUNNING)
 		return;
@@ -104,8 +108,7 @@ static void take_turn(void *data)
 	world_resume();
 }
 
-void findings_gather(struct findings *findings, const struct standpoint *own,
-		     void (*use)(struct findings *findings, void *data), void *data)
+static void in_turn(void (*function)(void *), void *data, bool goes_on)
 {
 	if (atomic_load(&gatherer) == &local)
 		return;
@@ -120,12 +123,25 @@ void findings_gather(struct findings *findings, const struct standpoint *own,
 	}
 	system_set_signal_mask(UINT64_MAX);
 	local.section = UINTPTR_MAX;
-	arch_call_on_stack(take_turn, &(struct turn){ findings, own, use, data }, stack + sizeof stack);
-	if (findings->ending != ENDING_RUNNING)
+	arch_call_on_stack(function, data, stack + sizeof stack);
+	if (!goes_on)
 		return;
 	local.section = section;
 	atomic_store(&gatherer, NULL);
 	system_set_signal_mask(mask);
+}
+
+void findings_take_turn(void (*function)(void *data), void *data)
+{
+	in_turn(function, data, true);
+}
+
+void findings_gather(struct findings *findings, const struct standpoint *own,
+		     void (*use)(struct findings *findings, void *data), void *data)
+{
+	if (findings_hooks.prepare)
+		findings_hooks.prepare(findings);
+	in_turn(stop_and_use, &(struct turn){ findings, own, use, data }, findings->ending == ENDING_RUNNING);
 }
 
 void findings_restart_in_child(void)

@@ -11,7 +11,21 @@ struct findings {
 	struct trace_summary summary;
 	struct holdings holdings;
 	const char *suppressions; /* the program's own, or NULL */
+	bool skips_leak_check;    /* the program has asked for that */
+	bool has_annotations;     /* there are scopes, objects or pools to show */
+	bool has_objects;         /* ... and objects that FAIL_ON=objects would fail */
 };
+
+struct selection;
+
+/* The API's part: before the world is stopped, after the check, and in the trace. */
+struct findings_hooks {
+	void (*prepare)(struct findings *findings);
+	void (*conclude)(struct findings *findings);
+	void (*write)(const struct findings *findings, struct selection *selection);
+};
+
+extern INTERNAL struct findings_hooks findings_hooks;
 
 /*
  * Waits for any other thread's turn to end, and then calls use(findings, data) with the world stopped, every signal
@@ -20,6 +34,9 @@ struct findings {
  */
 void findings_gather(struct findings *findings, const struct standpoint *own,
 		     void (*use)(struct findings *findings, void *data), void *data);
+
+/* Takes such a turn for something else, and leaves the other threads running. */
+void findings_take_turn(void (*function)(void *data), void *data);
 
 /* The state of the program's innermost frame outside the runtime, or outside `function` if that is among its callers.
  */

@@ -129,7 +129,7 @@ static bool has_something_to_render(const struct findings *findings)
 	       findings->ending == ENDING_FAULT ||
 	       (settings.max_peak && findings->summary.peak.bytes > settings.max_peak) ||
 	       (!settings.quiet && (settings.baseline || settings.suppressions || settings.detail == DETAIL_ALL ||
-				    process_notice(0) || findings->summary.unguarded));
+				    process_notice(0) || findings->summary.unguarded || findings->has_annotations));
 }
 
 static enum judgement render(const struct findings *findings)

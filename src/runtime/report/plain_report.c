@@ -73,7 +73,7 @@ bool plain_report_has(const struct findings *findings, unsigned kinds)
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		if (kinds >> kind & 1 && findings->summary.totals[kind].blocks)
 			return true;
-	return kinds & FINDING_ERRORS && errors_list(&errors);
+	return (kinds & FINDING_ERRORS && errors_list(&errors)) || (kinds & FINDING_OBJECTS && findings->has_objects);
 }
 
 static void print_stack(int descriptor, struct text *line, context_id id)
@@ -106,7 +106,8 @@ static void print_findings(int descriptor, struct text *line, const struct findi
 	for (uint32_t kind = 0; kind < LEAK_KINDS; kind++) {
 		VECTOR_EACH(struct trace_holding, holding, &findings->holdings.list)
 		{
-			if (holding->kind != kind || !(options_shown(&settings) >> kind & 1) || stacks++ >= MAX_STACKS)
+			if (holding->kind != kind || !holding->amount.blocks ||
+			    !(options_shown(&settings) >> kind & 1) || stacks++ >= MAX_STACKS)
 				continue;
 			text_format(line, "leaktrace: %s: %lu bytes in %lu blocks", leak_kind_names[kind],
 				    holding->amount.bytes, holding->amount.blocks);
@@ -117,6 +118,23 @@ static void print_findings(int descriptor, struct text *line, const struct findi
 		text_add(line, "leaktrace: and more");
 		print(descriptor, line);
 	}
+}
+
+void plain_report_stacks(int descriptor, const struct findings *findings)
+{
+	char buffer[LINE];
+	struct text line = TEXT_OVER(buffer);
+
+	print_findings(descriptor, &line, findings);
+}
+
+void plain_report_stack(int descriptor, const char *caption, context_id site)
+{
+	char buffer[LINE];
+	struct text line = TEXT_OVER(buffer);
+
+	text_add(&line, caption);
+	print_stack(descriptor, &line, site);
 }
 
 static bool fails_gate(const struct findings *findings, struct trace_amount *leaked)
@@ -130,7 +148,7 @@ static bool fails_gate(const struct findings *findings, struct trace_amount *lea
 
 	return over_budget || (leaked->blocks && !settings.max_bytes && !settings.max_blocks) ||
 	       (settings.max_peak && findings->summary.peak.bytes > settings.max_peak) ||
-	       plain_report_has(findings, settings.fail_on & FINDING_ERRORS);
+	       plain_report_has(findings, settings.fail_on & (FINDING_ERRORS | FINDING_OBJECTS));
 }
 
 enum judgement plain_report_all(int descriptor, const struct findings *findings)
@@ -155,8 +173,9 @@ enum judgement plain_report_all(int descriptor, const struct findings *findings)
 	if (reason)
 		text_format(&line, ": %s", reason);
 	else
-		text_format(&line, " leaked %lu bytes in %lu blocks%s", leaked.bytes, leaked.blocks,
-			    plain_report_has(findings, FINDING_ERRORS) ? " and had heap errors" : "");
+		text_format(&line, " leaked %lu bytes in %lu blocks%s%s", leaked.bytes, leaked.blocks,
+			    plain_report_has(findings, FINDING_ERRORS) ? " and had heap errors" : "",
+			    findings->has_objects ? " and left or misused objects" : "");
 	print(descriptor, &line);
 	return reason ? JUDGEMENT_UNCHECKED : fails ? JUDGEMENT_FAIL : JUDGEMENT_PASS;
 }

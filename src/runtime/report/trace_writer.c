@@ -7,6 +7,7 @@
 #include "runtime/report/trace_stream.h"
 #include "runtime/unwind/modules.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 
@@ -24,7 +25,7 @@ static bool test_and_set(uint8_t *bits, size_t index)
 	return was_set;
 }
 
-static void select_stack(struct selection *selection, context_id id)
+void trace_select_stack(struct selection *selection, context_id id)
 {
 	for (; id && !test_and_set(selection->nodes, id); id = tree_node(id)->parent)
 		test_and_set(selection->frames, tree_node(id)->frame);
@@ -78,7 +79,7 @@ static void write_holdings(const struct holdings *holdings, struct selection *se
 	VECTOR_EACH(struct trace_holding, holding, &holdings->list)
 	{
 		trace_stream_item(TRACE_HOLDINGS, holding, sizeof *holding);
-		select_stack(selection, holding->site);
+		trace_select_stack(selection, holding->site);
 	}
 	VECTOR_EACH(struct trace_link, link, &holdings->links)
 	trace_stream_item(TRACE_LINKS, link, sizeof *link);
@@ -93,18 +94,18 @@ static void write_errors(struct selection *selection)
 		trace_stream_record(TRACE_ERROR);
 		trace_stream_append(&error->facts, sizeof error->facts);
 		trace_stream_append(error->events, error->event_count * sizeof *error->events);
-		select_stack(selection, error->facts.stack);
-		select_stack(selection, error->facts.allocated);
-		select_stack(selection, error->facts.freed);
+		trace_select_stack(selection, error->facts.stack);
+		trace_select_stack(selection, error->facts.allocated);
+		trace_select_stack(selection, error->facts.freed);
 		for (size_t i = 0; i < error->event_count; i++)
-			select_stack(selection, error->events[i].site);
+			trace_select_stack(selection, error->events[i].site);
 	}
 }
 
 static void write_site_counters(const struct trace_counters *counts, void *selection)
 {
 	trace_stream_item(TRACE_COUNTERS, counts, sizeof *counts);
-	select_stack(selection, counts->site);
+	trace_select_stack(selection, counts->site);
 }
 
 static void write_profile(struct selection *selection)
@@ -152,17 +153,27 @@ static void write_stacks(struct selection *selection)
 	}
 }
 
-static void write_records(const struct findings *findings)
+/* Its `nodes` are NULL if there is no memory. */
+static struct selection empty_selection(void)
 {
 	size_t node_bytes = tree_end() / 8 + 1;
 	struct selection selection = { .size = node_bytes + frames_end() / 8 + 1 };
 
 	selection.nodes = memory_map(selection.size);
+	selection.frames = selection.nodes ? selection.nodes + node_bytes : NULL;
+	return selection;
+}
+
+static void write_records(const struct findings *findings)
+{
+	struct selection selection = empty_selection();
+
 	if (!selection.nodes)
 		return;
-	selection.frames = selection.nodes + node_bytes;
 	write_holdings(&findings->holdings, &selection);
 	write_errors(&selection);
+	if (findings_hooks.write)
+		findings_hooks.write(findings, &selection);
 	if (findings->profile)
 		write_profile(&selection);
 	write_stacks(&selection);
@@ -176,6 +187,25 @@ int trace_write(int descriptor, const struct findings *findings)
 	if (findings->stopped)
 		write_records(findings);
 	write_text(TRACE_UNCHECKED, process_unchecked_reason());
+	return trace_stream_end();
+}
+
+int trace_write_exhibits(int descriptor, const struct exhibit *exhibits, size_t count)
+{
+	struct selection selection = empty_selection();
+
+	if (!selection.nodes)
+		return -ENOMEM;
+	trace_stream_begin(descriptor);
+	write_process(&(struct findings){ .ending = ENDING_UNSCANNED });
+	for (const struct exhibit *exhibit = exhibits; exhibit < exhibits + count; exhibit++) {
+		trace_stream_record(TRACE_EXHIBIT);
+		trace_stream_append(&(struct trace_exhibit){ exhibit->site }, sizeof(struct trace_exhibit));
+		trace_stream_string(exhibit->caption);
+		trace_select_stack(&selection, exhibit->site);
+	}
+	write_stacks(&selection);
+	memory_unmap(selection.nodes, selection.size);
 	return trace_stream_end();
 }
 

@@ -1,13 +1,20 @@
 #include "runtime/scan/leak_check.h"
 
+struct leak_check_hooks leak_check_hooks;
+
 void leak_check(const struct standpoint *own, struct holdings *holdings)
 {
 	struct marker marker = { .holdings = holdings };
 
 	census_take(&marker.census);
+	if (leak_check_hooks.list_pool_blocks)
+		leak_check_hooks.list_pool_blocks(&marker.pools.list);
+	marker_admit_pool_blocks(&marker);
 	/* Many forked children have nothing to answer for, and a large inherited heap. */
 	if (marker.census.own_blocks) {
 		roots_mark_all(&marker, own);
+		if (leak_check_hooks.mark_roots)
+			leak_check_hooks.mark_roots(&marker);
 		marker_mark_reachable(&marker);
 		marker_mark_possible(&marker);
 		marker_mark_lost(&marker);

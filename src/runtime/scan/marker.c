@@ -20,7 +20,7 @@ enum mark {
 enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
 
 struct doubt {
-	uintptr_t address;
+	struct block block;
 	holding_id holder;
 	struct trace_root root;
 };
@@ -77,7 +77,7 @@ static NOINLINE void reach_interior(struct marker *marker, const struct block *b
 
 	*block->mark = DOUBTED;
 	if (doubt)
-		*doubt = (struct doubt){ block->address, marker->holder, marker->holdings->root };
+		*doubt = (struct doubt){ *block, marker->holder, marker->holdings->root };
 }
 
 ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintptr_t pointer)
@@ -92,7 +92,7 @@ ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintp
 	} else if (marker->phase == PHASE_POSSIBLE && mark <= DOUBTED) {
 		count(marker, block, LEAK_POSSIBLE, COUNTED);
 	} else if (marker->phase == PHASE_LEADERS &&
-		   (mark == UNREACHED || (mark == LEADER && block->address != marker->leader))) {
+		   (mark == UNREACHED || (mark == LEADER && block->mark != marker->leader))) {
 		*block->mark = FOLLOWER;
 		if (mark == UNREACHED)
 			enqueue(marker, block, 0);
@@ -101,6 +101,27 @@ ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintp
 	} else if (marker->phase == PHASE_INDIRECT && mark == COUNTED_FOLLOWER) {
 		holdings_link(marker->holdings, marker->holder, block->site);
 	}
+}
+
+static bool find_block(const struct marker *marker, uintptr_t address, struct block *block)
+{
+	const struct block *pooled =
+		unlikely(marker->pools.list.count) ? pool_blocks_from(&marker->pools, address) : NULL;
+
+	if (!pooled || pooled->address > address)
+		return census_find(&marker->census, address, block);
+	*block = *pooled;
+	return true;
+}
+
+/* A pointer to a pool's block also keeps the heap block that it was carved from. */
+static NOINLINE void reach_container(struct marker *marker, const struct block *found, uintptr_t pointer)
+{
+	struct block container;
+
+	if (census_find(&marker->census, pointer, &container) && container.mark != found->mark &&
+	    tree_is_own(container.site))
+		reach(marker, &container, container.address);
 }
 
 struct sweep {
@@ -118,13 +139,16 @@ static void sweep_words(void *data)
 		uintptr_t word = *(const any_word *)at;
 		struct block block;
 
-		if (!range_holds(span, word) || !census_find(&marker->census, word, &block) || !tree_is_own(block.site))
+		if (!range_holds(span, word) || !find_block(marker, word, &block))
 			continue;
 		if (unlikely(marker->root_bias != UINTPTR_MAX)) {
 			marker->holdings->root.id = 0;
 			marker->holdings->root.address = at - marker->root_bias;
 		}
-		reach(marker, &block, word);
+		if (tree_is_own(block.site))
+			reach(marker, &block, word);
+		if (unlikely(marker->pools.list.count))
+			reach_container(marker, &block, word);
 	}
 }
 
@@ -138,12 +162,37 @@ static void sweep_readable(struct range range, void *marker)
 			process.page_size;
 }
 
-static void sweep(struct marker *marker, struct range range)
+static void sweep_all(struct marker *marker, struct range range)
 {
 	if (likely(range.end - range.start < SMALL_RANGE))
 		sweep_readable(range, marker);
 	else
 		pages_each_touched(range, sweep_readable, marker);
+}
+
+/* What a pool's block points to is held by that block, and not by the memory around it. */
+static NOINLINE void sweep_around_pool_blocks(struct marker *marker, struct range range)
+{
+	const struct block *block = pool_blocks_from(&marker->pools, range.start);
+	const struct block *end = (const struct block *)marker->pools.list.items + marker->pools.list.count;
+
+	if (block && block->address <= range.start && range.end <= block->address + block->size)
+		return sweep_all(marker, range);
+	for (; block && block < end && block->address < range.end; block++) {
+		if (range.start < block->address)
+			sweep_all(marker, (struct range){ range.start, block->address });
+		range.start = align_up(block->address + block->size, WORD);
+	}
+	if (range.start < range.end)
+		sweep_all(marker, range);
+}
+
+static void sweep(struct marker *marker, struct range range)
+{
+	if (unlikely(marker->pools.list.count))
+		sweep_around_pool_blocks(marker, range);
+	else
+		sweep_all(marker, range);
 }
 
 static void drain_queue(struct marker *marker)
@@ -159,6 +208,27 @@ static void drain_queue(struct marker *marker)
 		sweep(marker, (struct range){ queued.address, queued.address + block.size });
 	}
 	marker->holder = 0;
+}
+
+void marker_admit_pool_blocks(struct marker *marker)
+{
+	struct census *census = &marker->census;
+
+	pool_blocks_arrange(&marker->pools);
+	VECTOR_EACH(struct block, block, &marker->pools.list)
+	{
+		census->own_blocks += tree_is_own(block->site);
+		census->untracked_blocks += !tree_is_own(block->site);
+		census->span.start = smaller(census->span.start, block->address);
+		census->span.end = larger(census->span.end, block->address + block->size + 1);
+	}
+}
+
+void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker))
+{
+	census_each(visit, marker);
+	VECTOR_EACH(struct block, block, &marker->pools.list)
+	visit(block, marker);
 }
 
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory)
@@ -181,7 +251,7 @@ void marker_keep(struct marker *marker, struct trace_root root, uintptr_t addres
 {
 	struct block block;
 
-	if (range_holds(marker->census.span, address) && census_find(&marker->census, address, &block))
+	if (range_holds(marker->census.span, address) && find_block(marker, address, &block))
 		marker_add_root(marker, root,
 				(struct range){ (uintptr_t)&block.address, (uintptr_t)(&block.address + 1) });
 }
@@ -196,14 +266,12 @@ void marker_mark_possible(struct marker *marker)
 	marker->phase = PHASE_POSSIBLE;
 	VECTOR_EACH(struct doubt, doubt, &marker->doubts)
 	{
-		struct block block;
-
-		if (!census_find(&marker->census, doubt->address, &block) || *block.mark != DOUBTED)
+		if (*doubt->block.mark != DOUBTED)
 			continue;
 		if (!doubt->holder)
 			holdings_set_root(marker->holdings, doubt->root);
 		marker->holder = doubt->holder;
-		count(marker, &block, LEAK_POSSIBLE, COUNTED);
+		count(marker, &doubt->block, LEAK_POSSIBLE, COUNTED);
 	}
 	drain_queue(marker);
 }
@@ -230,7 +298,7 @@ static void lead_if_lost(struct block *block, void *data)
 	if (*block->mark != UNREACHED || !tree_is_own(block->site))
 		return;
 	*block->mark = LEADER;
-	marker->leader = block->address;
+	marker->leader = block->mark;
 	enqueue(marker, block, 0);
 	drain_queue(marker);
 }
@@ -254,18 +322,19 @@ void marker_mark_lost(struct marker *marker)
 {
 	holdings_set_root(marker->holdings, (struct trace_root){ .kind = ROOT_LOADER });
 	if (!all_counted(marker))
-		census_each(keep_if_loaders, marker);
+		marker_each_block(marker, keep_if_loaders);
 	if (all_counted(marker))
 		return;
 	marker->phase = PHASE_LEADERS;
-	census_each(lead_if_lost, marker);
+	marker_each_block(marker, lead_if_lost);
 	marker->phase = PHASE_INDIRECT;
-	census_each(count_if_leader, marker);
+	marker_each_block(marker, count_if_leader);
 }
 
 void marker_free(struct marker *marker)
 {
 	census_free(&marker->census);
+	pool_blocks_free(&marker->pools);
 	queue_free(&marker->queue);
 	vector_free(&marker->doubts);
 	map_free(&marker->loader_sites);

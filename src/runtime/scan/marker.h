@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/scan/census.h"
+#include "runtime/scan/pool_blocks.h"
 #include "runtime/scan/queue.h"
 
 /* What a pointer means depends on the phase. They run in this order. */
@@ -15,16 +16,23 @@ enum phase {
 /* All zeros, with `holdings` set and the census taken, is ready. */
 struct marker {
 	struct census census;
+	struct pool_blocks pools;
 	struct holdings *holdings;
 	struct queue queue;
 	struct vector doubts; /* blocks that only interior pointers have led to so far */
 	struct map loader_sites;
 	enum phase phase;
-	holding_id holder; /* of the block that is being scanned; 0 for a root */
-	uintptr_t leader;
-	uintptr_t root_bias; /* for ROOT_GLOBAL, where each word is a root of its own */
-	bool in_libc;        /* scanning libc's data, which holds its allocator's state */
+	holding_id holder;     /* of the block that is being scanned; 0 for a root */
+	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
+	uintptr_t root_bias;   /* for ROOT_GLOBAL, where each word is a root of its own */
+	bool in_libc;          /* scanning libc's data, which holds its allocator's state */
 };
+
+/* Before any root: makes the blocks that are listed in `pools` count like the heap's. */
+void marker_admit_pool_blocks(struct marker *marker);
+
+/* Visits the heap's blocks and the pools', with the marker as the data. */
+void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker));
 
 /* Marks what a root's memory points to. Unreadable and untouched pages are skipped. */
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory);

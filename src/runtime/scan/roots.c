@@ -159,5 +159,5 @@ void roots_mark_all(struct marker *marker, const struct standpoint *own)
 	VECTOR_EACH(struct range, range, &mappings.ranges)
 	marker_add_root(marker, (struct trace_root){ .kind = ROOT_MAPPING, .address = range->start }, *range);
 	if (marker->census.untracked_blocks)
-		census_each(mark_if_untracked, marker);
+		marker_each_block(marker, mark_if_untracked);
 }

@@ -22,7 +22,13 @@ const struct command command_table[] = {
 	{ "snapshot", "PID [FILE]", "Save a trace of such a process, which goes on", command_snapshot, 1,
 	  request_flags },
 	{ "check", "PID...", "Check such a process for leaks now", command_check, 1, request_flags },
+	{ "events", "FILE.csv...", "Summarise or filter an event log", command_events, 1, events_flags },
 	{ "_judge", "", "Report on the trace on standard input", command_judge, .style = INVOCATION_INTERNAL },
+	{ "_check", "", "Print and count the leaks of a program that goes on", command_check_for_api,
+	  .style = INVOCATION_INTERNAL },
+	{ "_count", "", "Only count them", command_count_for_api, .style = INVOCATION_INTERNAL },
+	{ "_describe", "", "Print the stacks that describe an address", command_describe_for_api,
+	  .style = INVOCATION_INTERNAL },
 	{ "_validate", "", "Check the files that options name", command_validate, .style = INVOCATION_INTERNAL },
 	{ NULL },
 };

@@ -20,7 +20,7 @@ extern const struct command command_table[];
 
 const struct command *commands_find(const char *name);
 
-extern const struct flag tree_flags[], why_flags[], diff_flags[], top_flags[], request_flags[];
+extern const struct flag tree_flags[], why_flags[], diff_flags[], top_flags[], request_flags[], events_flags[];
 
 /* help.c */
 void help_print_overview(FILE *out);
@@ -35,5 +35,9 @@ int command_diff(const struct invocation *invocation);
 int command_top(const struct invocation *invocation);
 int command_snapshot(const struct invocation *invocation);
 int command_check(const struct invocation *invocation);
+int command_events(const struct invocation *invocation);
+int command_check_for_api(const struct invocation *invocation);
+int command_count_for_api(const struct invocation *invocation);
+int command_describe_for_api(const struct invocation *invocation);
 int command_judge(const struct invocation *invocation);
 int command_validate(const struct invocation *invocation);

@@ -3,6 +3,7 @@
 #include "tool/base/message.h"
 #include "tool/commands/commands.h"
 #include "tool/commands/pipeline.h"
+#include "tool/events/claim.h"
 #include "tool/run/archive.h"
 #include "tool/run/preload.h"
 #include "tool/run/workspace.h"
@@ -59,7 +60,8 @@ static int run_and_report(struct run *run, GError **error)
 {
 	const char *archive = run->invocation->options.dir;
 
-	if (!pipeline_check_outputs(run->pipeline, error) || (archive && !archive_prepare(archive, error)))
+	if (!pipeline_check_outputs(run->pipeline, error) || (archive && !archive_prepare(archive, error)) ||
+	    !claim_event_log(run->invocation->options.events, error))
 		return STATUS_UNCHECKED;
 	child_prepare(&run->child);
 	struct workspace *workspace = workspace_new(error);

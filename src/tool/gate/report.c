@@ -180,6 +180,7 @@ struct report *report_new(const struct evidence *evidence)
 				   .leaks = g_ptr_array_new(),
 				   .faults = g_ptr_array_new_with_free_func(g_free),
 				   .used_suppressions = g_ptr_array_new_with_free_func(g_free),
+				   .objects = g_ptr_array_new_with_free_func(g_free),
 				   .fixed = g_ptr_array_new(),
 				   .notices = g_ptr_array_new_with_free_func(g_free),
 				   .all_leaks = g_ptr_array_new_with_free_func(free_leak) };
@@ -187,6 +188,7 @@ struct report *report_new(const struct evidence *evidence)
 	leaks_compare_with_baseline(report);
 	leaks_collect(report);
 	collect_faults(report);
+	objects_collect(report);
 	tally_suppressions(report);
 	verdict_decide(report);
 	collect_notices(report);
@@ -198,6 +200,7 @@ void report_free(struct report *report)
 	g_free(report->reason);
 	g_ptr_array_unref(report->leaks);
 	g_ptr_array_unref(report->faults);
+	g_ptr_array_unref(report->objects);
 	g_ptr_array_unref(report->used_suppressions);
 	g_clear_pointer(&report->sites, baseline_free);
 	g_ptr_array_unref(report->fixed);

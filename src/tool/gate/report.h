@@ -3,6 +3,7 @@
 
 #include "tool/gate/baseline.h"
 #include "tool/gate/suppression.h"
+#include "tool/model/annotations.h"
 #include "tool/model/model.h"
 
 enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_UNCHECKED, VERDICTS };
@@ -47,6 +48,15 @@ struct fault {
 	struct witnesses witnesses;
 };
 
+/* All objects of one kind and fate with the same stack. */
+struct object_finding {
+	const struct object_group *first;
+	const struct stack *stack;
+	const struct fingerprint *fingerprint;
+	struct trace_amount amount;
+	struct witnesses witnesses;
+};
+
 struct suppression_use {
 	const struct suppression *entry;
 	struct trace_amount amount;
@@ -72,7 +82,7 @@ struct report {
 
 	enum verdict verdict;
 	char *reason; /* why, as the last line gives it after "PASS: " */
-	bool leaks_fail, errors_fail, peak_fails;
+	bool leaks_fail, errors_fail, objects_fail, peak_fails;
 
 	/* Of the gated processes: sums, but for the peak, which is the highest one's. */
 	unsigned gated, left_out;
@@ -86,8 +96,10 @@ struct report {
 	struct trace_amount reserve; /* reachable, with STATUS_RESERVE */
 	uint64_t error_count, suppressed_errors;
 
-	GPtrArray *leaks;  /* of the kinds in SHOW, largest first */
-	GPtrArray *faults; /* all that are not suppressed, in the order found */
+	GPtrArray *leaks;   /* of the kinds in SHOW, largest first */
+	GPtrArray *faults;  /* all that are not suppressed, in the order found */
+	GPtrArray *objects; /* struct object_finding, unless suppressed; most numerous first */
+	uint64_t surviving_objects, unknown_objects;
 	GPtrArray *used_suppressions;
 	struct baseline *sites; /* what the run leaked, as a baseline; NULL if nobody needs it */
 	GPtrArray *fixed;       /* the baseline's entries that the run did not meet */
@@ -107,4 +119,5 @@ bool leak_is_accepted(const struct leak *leak);
 /* The steps of report_new(), in their order. */
 void leaks_compare_with_baseline(struct report *report);
 void leaks_collect(struct report *report);
+void objects_collect(struct report *report);
 void verdict_decide(struct report *report);

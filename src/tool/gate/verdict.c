@@ -143,6 +143,18 @@ static void explain_leaks(const struct report *report, const char *subject, GStr
 	add_budget(report, reason);
 }
 
+static void explain_objects(const struct report *report, const char *subject, GString *reason)
+{
+	const char *remark = report->objects_fail ? "" : ", which FAIL_ON leaves out";
+
+	if (report->surviving_objects)
+		add_clause(reason, "%s never destroyed%s%s%s", COUNT(report->surviving_objects, "object"),
+			   subject ? " by " : "", subject ? subject : "", remark);
+	if (report->unknown_objects)
+		add_clause(reason, "%s destroyed%s%s%s", COUNT(report->unknown_objects, "unknown object"),
+			   subject ? " by " : "", subject ? subject : "", remark);
+}
+
 static void explain_failures(const struct report *report, const char *subject, GString *reason)
 {
 	if (report->errors_fail) {
@@ -155,6 +167,8 @@ static void explain_failures(const struct report *report, const char *subject, G
 	}
 	if (report->leaks_fail)
 		explain_leaks(report, subject, reason);
+	if (report->objects_fail)
+		explain_objects(report, subject, reason);
 	if (report->peak_fails)
 		add_clause(reason, "the heap of %s peaked at %s, over the budget of %s (MAX_PEAK)",
 			   process_name(report->peak_process), COUNT(report->summary.peak.bytes, "byte"),
@@ -171,6 +185,7 @@ static void explain_tolerated(const struct report *report, GString *reason)
 				   SIZE(report->totals.kinds[kind].bytes), adverbs[kind]);
 	if (report->error_count)
 		add_clause(reason, "%s, which FAIL_ON leaves out", COUNT(report->error_count, "heap error"));
+	explain_objects(report, NULL, reason);
 	if (report->known.blocks)
 		add_clause(reason, "%s known from the baseline", COUNT(report->known.blocks, "block"));
 	if (report->totals.suppressed.blocks)
@@ -242,7 +257,7 @@ void verdict_decide(struct report *report)
 	explain_unchecked(report, reason);
 	if (reason->len)
 		report->verdict = VERDICT_UNCHECKED;
-	else if (report->leaks_fail || report->errors_fail || report->peak_fails)
+	else if (report->leaks_fail || report->errors_fail || report->objects_fail || report->peak_fails)
 		report->verdict = VERDICT_FAIL;
 	if (report->verdict == VERDICT_PASS)
 		explain_pass(report, subject, reason);

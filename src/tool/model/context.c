@@ -229,10 +229,16 @@ static bool is_excluded(const struct contexts *contexts, const struct frame *fra
 	return false;
 }
 
+/* The API's inline functions, which only forward a call. */
+static bool is_forwarder(const struct frame *frame)
+{
+	return frame->inlined && frame->file && g_str_has_suffix(frame->file, "/leaktrace.h");
+}
+
 static void add_frames(const struct contexts *contexts, const struct frames *frames, bool filter, GPtrArray *stack)
 {
 	for (unsigned i = 0; i < frames->count; i++)
-		if (!filter || !is_excluded(contexts, &frames->frame[i]))
+		if (!is_forwarder(&frames->frame[i]) && (!filter || !is_excluded(contexts, &frames->frame[i])))
 			g_ptr_array_add(stack, (void *)&frames->frame[i]);
 }
 

@@ -1,5 +1,6 @@
 #include "tool/model/merge.h"
 
+#include "tool/model/annotations.h"
 #include "tool/model/profile.h"
 #include "tool/model/trace.h"
 
@@ -303,6 +304,11 @@ static void merge_findings(struct merge *merge)
 		merge_error(merge, &g_array_index(errors, struct trace_error_entry, i));
 }
 
+static const struct context *context_for_annotation(void *merge, uint32_t id)
+{
+	return context_of(merge, id);
+}
+
 void merge_trace(struct model *model, struct process *process, const struct trace *trace)
 {
 	struct merge merge = { .model = model,
@@ -323,8 +329,11 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
 		suppress_holdings(&merge);
 	}
-	if (process_is_gated(process))
+	if (process_is_gated(process)) {
 		merge_findings(&merge);
+		annotations_merge(model, &(struct annotation_source){ trace, process, merge.suppressions,
+								      context_for_annotation, &merge });
+	}
 	g_free((void *)merge.modules);
 	g_free((void *)merge.contexts);
 	g_free((void *)merge.suppressions);

@@ -70,7 +70,8 @@ struct profile {
 	GPtrArray *threads;
 	GArray *timeline; /* struct trace_moment, of the process with the highest peak */
 	const struct process *timeline_process;
-	struct profile_index *index; /* private */
+	struct annotations *annotations; /* scopes and objects */
+	struct profile_index *index;     /* private */
 };
 
 /* How merging asks what is suppressed. */

@@ -1,6 +1,7 @@
 #include "tool/model/profile.h"
 
 #include "tool/base/table.h"
+#include "tool/model/annotations.h"
 
 struct profile_index {
 	GHashTable *members; /* of every type, which is part of the key */
@@ -28,6 +29,7 @@ struct profile *profile_new(void)
 				     .errors = g_ptr_array_new_with_free_func(free_error),
 				     .threads = g_ptr_array_new_with_free_func(g_free),
 				     .timeline = g_array_new(false, false, sizeof(struct trace_moment)),
+				     .annotations = annotations_new(),
 				     .index = g_memdup2(&index, sizeof index) };
 	return profile;
 }
@@ -39,6 +41,7 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->errors);
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->timeline);
+	annotations_free(profile->annotations);
 	g_hash_table_unref(profile->index->members);
 	g_ptr_array_unref(profile->index->roots);
 	g_free(profile->index);

@@ -43,6 +43,7 @@ static struct trace *trace_new(void)
 	trace->modules = g_array_new(false, false, sizeof(struct trace_named_module));
 	trace->scripts = g_array_new(false, false, sizeof(struct trace_named_script));
 	trace->errors = g_array_new(false, false, sizeof(struct trace_error_entry));
+	trace->annotations = g_array_new(false, false, sizeof(struct trace_annotation));
 	trace->arguments = g_ptr_array_new();
 	trace->unchecked = g_ptr_array_new();
 	trace->notices = g_ptr_array_new();
@@ -59,6 +60,7 @@ void trace_free(struct trace *trace)
 	g_array_unref(trace->modules);
 	g_array_unref(trace->scripts);
 	g_array_unref(trace->errors);
+	g_array_unref(trace->annotations);
 	g_ptr_array_unref(trace->arguments);
 	g_ptr_array_unref(trace->unchecked);
 	g_ptr_array_unref(trace->notices);
@@ -137,6 +139,29 @@ static bool parse_error(struct trace *trace, struct cursor cursor)
 	return true;
 }
 
+static bool parse_annotation(struct trace *trace, enum trace_type type, struct cursor cursor)
+{
+	static const struct layout {
+		size_t size, strings;
+	} layouts[] = {
+		[TRACE_SCOPE] = { sizeof(struct trace_scope), 2 },
+		[TRACE_METRIC] = { sizeof(struct trace_metric), 1 },
+		[TRACE_BIRTH] = { sizeof(struct trace_birth), 0 },
+		[TRACE_KIND] = { sizeof(struct trace_kind), 1 },
+		[TRACE_OBJECTS] = { sizeof(struct trace_objects), 0 },
+		[TRACE_EXHIBIT] = { sizeof(struct trace_exhibit), 1 },
+	};
+	struct layout layout = layouts[type];
+	struct trace_annotation row = { type, cursor.at };
+
+	if (cursor.size < layout.size)
+		return false;
+	cursor = (struct cursor){ cursor.at + layout.size, cursor.size - layout.size };
+	return (layout.strings < 1 || take_string(&cursor, &row.name)) &&
+	       (layout.strings < 2 || take_string(&cursor, &row.second_name)) &&
+	       g_array_append_val(trace->annotations, row);
+}
+
 static bool parse_record(struct trace *trace, uint32_t type, struct cursor cursor)
 {
 	GArray **array = array_of(trace, type);
@@ -164,6 +189,8 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 		return parse_script(trace, cursor);
 	case TRACE_ERROR:
 		return parse_error(trace, cursor);
+	case TRACE_SCOPE ... TRACE_EXHIBIT:
+		return parse_annotation(trace, type, cursor);
 	default:
 		return type == TRACE_END;
 	}

@@ -26,6 +26,13 @@ struct trace_error_entry {
 	size_t event_count;
 };
 
+/* A record of the API's, from TRACE_SCOPE to TRACE_EXHIBIT. The ids in these are not checked, but only looked up. */
+struct trace_annotation {
+	enum trace_type type;
+	const void *record;
+	const char *name, *second_name; /* as far as it has strings */
+};
+
 struct trace {
 	struct trace_process process;
 	const char *executable, *directory, *allocator;
@@ -39,7 +46,8 @@ struct trace {
 	GArray *frames, *threads, *nodes, *roots, *holdings;
 
 	GArray *counters, *links, *timeline;
-	GArray *errors; /* struct trace_error_entry */
+	GArray *errors;      /* struct trace_error_entry */
+	GArray *annotations; /* struct trace_annotation, in the order read */
 
 	GByteArray *bytes; /* the whole trace as it was read; the strings point into it */
 };

@@ -274,3 +274,13 @@ double describe_fragmentation(const struct trace_summary *summary)
 		return 0;
 	return 1 - (double)summary->allocator_in_use / (double)summary->allocator_resident;
 }
+
+char *describe_objects(const struct object_finding *objects)
+{
+	static const char *const fates[FATES] = { "never destroyed",
+						  "never destroyed, and created again in the same place",
+						  "destroyed without being alive" };
+
+	return g_strdup_printf("%s of kind \"%s\" %s", COUNT(objects->amount.blocks, "object"),
+			       objects->first->kind->name, fates[objects->first->fate]);
+}

@@ -29,6 +29,9 @@ char *describe_stack(const struct stack *stack);
 /* "100 bytes in 1 block definitely lost, allocated by malloc in list_new (src/list.c:12); it holds ..." */
 char *describe_leak(const struct leak *leak);
 
+/* "3 objects of kind "socket" never destroyed" */
+char *describe_objects(const struct object_finding *objects);
+
 /* "write 3 bytes past the end of a 16-byte block" */
 char *describe_fault(const struct fault *fault);
 

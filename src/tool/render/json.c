@@ -2,6 +2,7 @@
 #include "tool/render/formats.h"
 
 #include "tool/render/describe.h"
+#include "tool/render/json_annotations.h"
 #include "tool/render/json_values.h"
 
 enum { JSON_SCHEMA = 1 };
@@ -111,6 +112,7 @@ static json_t *leak_value(struct writer *writer, const struct leak *leak)
 	SET(value, "estimated", json_boolean(leak->estimated));
 	SET(value, "holds", amount_value(leak->held));
 	SET(value, "pids", pids_value(&leak->witnesses));
+	json_annotations_add_births(value, writer->report, leak);
 	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
 	SET(value, "stack", stack_value(writer, leak->stack));
 	return value;
@@ -244,6 +246,11 @@ static json_t *baseline_value(const struct report *report)
 			 "fixed", fixed);
 }
 
+static json_t *stack_for_annotation(void *writer, const struct stack *stack)
+{
+	return stack_value(writer, stack);
+}
+
 static void add_lists(struct writer *writer, json_t *document)
 {
 	const struct report *report = writer->report;
@@ -261,8 +268,7 @@ static void add_lists(struct writer *writer, json_t *document)
 	SET(document, "leaks", leaks);
 	SET(document, "errors", errors);
 	SET(document, "processes", processes);
-	SET(document, "scopes", json_array());
-	SET(document, "objects", json_array());
+	json_annotations_add(document, report, stack_for_annotation, writer);
 	SET(document, "notices", notices);
 }
 

@@ -3,6 +3,7 @@
 
 #include "tool/render/describe.h"
 #include "tool/render/source.h"
+#include "tool/render/text_annotations.h"
 #include "tool/render/text_findings.h"
 #include "tool/render/text_usage.h"
 
@@ -311,10 +312,11 @@ static void print_report(struct page *page, const struct report *report)
 
 	if (has_live_profile(report))
 		print_live_profile(page, report);
-	else if (in_full)
+	else if (in_full || text_annotations_exist(report))
 		print_title(page, report);
 	if (options->detail != DETAIL_TOTALS)
 		text_findings_print(page, report, causes);
+	text_annotations_print(page, report);
 	if (options->gen_suppressions && has_findings)
 		print_generated_suppressions(page, report, causes);
 	if (report->fixed->len)

@@ -2,6 +2,7 @@
 
 #include "tool/base/table.h"
 #include "tool/render/describe.h"
+#include "tool/render/text_annotations.h"
 #include "tool/render/text_stack.h"
 
 #include <inttypes.h>
@@ -198,6 +199,7 @@ static void print_leak(struct page *page, const struct report *report, const str
 	page_end_line(page);
 	print_status(page, report, leak);
 	print_witnesses(page, report, &leak->witnesses);
+	text_annotations_print_births(page, report, leak);
 	page_line(page, STYLE_PLAIN, "  allocated by %s at",
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
 	text_stack_print(page, leak->stack, is_brief(report));

@@ -1,0 +1,120 @@
+#include "runtime/api/check.h"
+
+#include "runtime/api/errand.h"
+#include "runtime/api/exports.h"
+#include "runtime/api/labels.h"
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
+#include "runtime/record/drain.h"
+#include "runtime/report/plain_report.h"
+#include "runtime/report/trace_writer.h"
+
+struct inquiry {
+	struct check_request request;
+	struct check_answer answer;
+	const char *obstacle;
+};
+
+/* Older blocks stay in the forest, empty, so that what hangs from a suppressed one is still suppressed with it. */
+static void leave_out_older(struct findings *findings, uint64_t checkpoint)
+{
+	VECTOR_EACH(struct trace_holding, holding, &findings->holdings.list)
+	{
+		if (labels_of(holding->site)->checkpoint >= checkpoint)
+			continue;
+		findings->summary.totals[holding->kind].blocks -= holding->amount.blocks;
+		findings->summary.totals[holding->kind].bytes -= holding->amount.bytes;
+		holding->amount = holding->estimate = (struct trace_amount){ 0 };
+	}
+}
+
+static struct check_answer count_lost(const struct findings *findings)
+{
+	struct check_answer answer = { 0 };
+
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		if (CHECKED_KINDS(settings.fail_on) >> kind & 1)
+			answer.blocks += findings->summary.totals[kind].blocks;
+	answer.exceeds_budget = answer.blocks != 0;
+	return answer;
+}
+
+static bool ask_command(const struct findings *findings, struct inquiry *inquiry)
+{
+	int trace = errand_open();
+
+	if (trace < 0)
+		return false;
+	bool answered =
+		trace_write(trace, findings) == 0 &&
+		errand_run(inquiry->request.is_silent ? "_count" : "_check", trace) &&
+		SYSCALL(SYS_pread64, trace, &inquiry->answer, sizeof inquiry->answer, 0) == sizeof inquiry->answer;
+
+	system_close(trace);
+	return answered;
+}
+
+static void judge(struct findings *findings, void *data)
+{
+	struct inquiry *inquiry = data;
+
+	inquiry->obstacle = process_unchecked_reason();
+	if (!inquiry->obstacle && inquiry->request.since && !labels_are_complete())
+		inquiry->obstacle = "blocks have outlived too many checkpoints to be told apart";
+	if (inquiry->obstacle)
+		return;
+	leave_out_older(findings, inquiry->request.since);
+	inquiry->answer = count_lost(findings);
+	if (!inquiry->answer.blocks || ask_command(findings, inquiry))
+		return;
+	if (settings.suppressions || settings.baseline || findings->suppressions)
+		inquiry->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
+	else if (!inquiry->request.is_silent)
+		plain_report_stacks(errand_output(), findings);
+}
+
+bool check_now(struct check_request request, const struct standpoint *own, struct check_answer *answer)
+{
+	struct inquiry inquiry = { request,
+				   .obstacle = "it was asked for from within malloc, a check or a vfork child" };
+	char buffer[512];
+	struct text line = TEXT_OVER(buffer);
+
+	if (process_is_current() && ANNOTATIONS_ENTER()) {
+		section_leave();
+		findings_gather(&(struct findings){ .ending = ENDING_RUNNING }, own, judge, &inquiry);
+	}
+	*answer = inquiry.answer;
+	if (!inquiry.obstacle)
+		return true;
+	text_format(&line, "leaktrace: the leak check could not be made: %s", inquiry.obstacle);
+	errand_print(&line);
+	return false;
+}
+
+long leaktrace_check_since(uint64_t checkpoint)
+{
+	struct standpoint own = findings_standpoint(0);
+	struct check_answer answer;
+
+	return check_now((struct check_request){ checkpoint }, &own, &answer) ? (long)answer.blocks : -1;
+}
+
+long leaktrace_check(void)
+{
+	return leaktrace_check_since(0);
+}
+
+uint64_t leaktrace_checkpoint(void)
+{
+	struct thread *self = ANNOTATIONS_ENTER();
+
+	if (!self)
+		return 0;
+	/* The frees that wait here let twins be used again. */
+	drain_thread(self);
+	uint64_t checkpoint = labels_new_checkpoint();
+
+	section_leave();
+	return checkpoint;
+}

@@ -1,0 +1,148 @@
+/* Says what an address belongs to. It stops no thread and allocates nothing, for the sake of debuggers and crashes. */
+#include "runtime/api/errand.h"
+#include "runtime/api/exports.h"
+#include "runtime/api/labels.h"
+#include "runtime/api/places.h"
+#include "runtime/api/scope.h"
+#include "runtime/os/lock.h"
+#include "runtime/os/system.h"
+#include "runtime/report/plain_report.h"
+#include "runtime/report/trace_writer.h"
+#include "runtime/unwind/modules.h"
+
+#include <string.h>
+
+enum { CAPTION = 1024, CAPTIONS_PER_PLACE = 3 };
+
+struct description {
+	uintptr_t address;
+	struct place places[MAX_PLACES];
+	size_t place_count;
+};
+
+struct gallery {
+	struct exhibit exhibits[MAX_PLACES * CAPTIONS_PER_PLACE];
+	char captions[MAX_PLACES * CAPTIONS_PER_PLACE][CAPTION];
+	size_t count;
+};
+
+static struct text add_exhibit(struct gallery *gallery, context_id site)
+{
+	char *caption = gallery->captions[gallery->count];
+
+	gallery->exhibits[gallery->count++] = (struct exhibit){ caption, site == UNTRACKED_SITE ? 0 : site };
+	return text_over(caption, CAPTION);
+}
+
+static void add_name(struct text *text, const char *before, const char *name)
+{
+	text_format(text, "%s\"", before);
+	text_add_printable(text, name, strlen(name));
+	text_add(text, "\"");
+}
+
+static void add_place(struct gallery *gallery, const struct place *place, uintptr_t address)
+{
+	bool is_object = place->type == ENTRY_OBJECT;
+	const char *end = is_object ? "destroyed" : "freed";
+	const struct label *label = labels_of(place->born);
+	struct text text = add_exhibit(gallery, 0);
+
+	text_format(&text, "leaktrace: 0x%lx is ", address);
+	if (address == place->start)
+		text_add(&text, "the start of");
+	else
+		text_format(&text, "%lu byte%s inside", address - place->start, address - place->start == 1 ? "" : "s");
+	text_format(&text, " a %s %lu-byte %s", place->is_gone ? end : "live", place->size,
+		    is_object ? "object" : "block");
+	if (place->kind)
+		add_name(&text, is_object ? " of kind " : " of pool ", place->kind);
+	if (label->scope)
+		add_name(&text, ", born in scope ", scope_by_id(label->scope)->name->text);
+	text_add(&text, label->ignored ? ", ignored" : "");
+	if (place->ended > UNTRACKED_SITE) {
+		text = add_exhibit(gallery, place->ended);
+		text_format(&text, "  %s at", end);
+	}
+	text = add_exhibit(gallery, place->born);
+	text_format(&text, "  %s %s", is_object ? "created" : "allocated",
+		    place->born == UNTRACKED_SITE ? "while tracking was paused" : "at");
+}
+
+static void add_other_memory(struct gallery *gallery, uintptr_t address)
+{
+	const struct module *module = modules_at(address);
+	struct text text = add_exhibit(gallery, 0);
+
+	text_format(&text, "leaktrace: 0x%lx is in no known block or object", address);
+	if (module)
+		add_name(&text, "; it lies in the code or data of ", module->path);
+	else if (local.thread && range_holds(local.thread->walk.stack, address))
+		text_add(&text, "; it lies in this thread's stack");
+}
+
+static bool show_with_names(const struct gallery *gallery)
+{
+	int trace = errand_open();
+
+	if (trace < 0)
+		return false;
+	lock_acquire();
+	int error = trace_write_exhibits(trace, gallery->exhibits, gallery->count);
+
+	lock_release();
+	bool shown = !error && errand_run("_describe", trace);
+
+	system_close(trace);
+	return shown;
+}
+
+static void show(void *data)
+{
+	const struct description *description = data;
+	struct gallery gallery = { .count = 0 };
+
+	for (size_t i = 0; i < description->place_count; i++)
+		add_place(&gallery, &description->places[i], description->address);
+	if (!description->place_count)
+		add_other_memory(&gallery, description->address);
+	else if (show_with_names(&gallery))
+		return;
+	for (size_t i = 0; i < gallery.count; i++)
+		plain_report_stack(errand_output(), gallery.exhibits[i].caption, gallery.exhibits[i].site);
+}
+
+/* A crash inside the allocator leaves the thread in its section: then the records are only read. */
+static void look_up(struct description *description)
+{
+	struct thread *self = ANNOTATIONS_ENTER();
+
+	description->place_count = places_find(self, description->address, description->places);
+	if (self)
+		section_leave();
+}
+
+int leaktrace_describe(const void *address)
+{
+	struct description description = { (uintptr_t)address };
+
+	look_up(&description);
+	findings_take_turn(show, &description);
+	return description.place_count != 0;
+}
+
+struct leaktrace_place leaktrace_find(const void *address)
+{
+	struct description description = { (uintptr_t)address };
+	const struct place *place = description.places;
+
+	look_up(&description);
+	if (!description.place_count)
+		return (struct leaktrace_place){ LEAKTRACE_UNKNOWN };
+	/* A live pool block says more than an object that once lay there. */
+	for (size_t i = description.place_count; i--;)
+		if (!description.places[i].is_gone && description.places[i].type != ENTRY_UNUSED)
+			place = &description.places[i];
+	return (struct leaktrace_place){ place->is_gone ? LEAKTRACE_FREED : LEAKTRACE_LIVE, place->start, place->size,
+					 place->kind };
+}

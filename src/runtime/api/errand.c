@@ -1,0 +1,52 @@
+#include "runtime/api/errand.h"
+
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
+#include "runtime/report/launcher.h"
+#include "runtime/report/standard_error.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int errand_output(void)
+{
+	return process.run_directory ? STDERR_FILENO : standard_error_find();
+}
+
+void errand_print(struct text *line)
+{
+	text_add(line, "\n");
+	system_write(errand_output(), line->data, line->length);
+	line->length = 0;
+}
+
+int errand_open(void)
+{
+	return (int)SYSCALL(SYS_memfd_create, "leaktrace", MFD_CLOEXEC);
+}
+
+/* Waiting for the command swallows SIGCHLD, also that of a child of the program's own. */
+static void repeat_child_signal(void)
+{
+	siginfo_t child = { 0 };
+
+	if (SYSCALL(SYS_waitid, P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT, NULL) == 0 && child.si_pid &&
+	    SYSCALL(SYS_rt_sigqueueinfo, process.pid, SIGCHLD, &child) != 0)
+		SYSCALL(SYS_kill, process.pid, SIGCHLD);
+}
+
+bool errand_run(const char *subcommand, int trace)
+{
+	static bool has_launcher;
+
+	/* Under `leaktrace run`, few processes ever need it. */
+	if (process.run_directory && !has_launcher)
+		launcher_start();
+	has_launcher = true;
+	SYSCALL(SYS_lseek, trace, 0, SEEK_SET);
+	int status = launcher_run(subcommand, trace, errand_output());
+
+	repeat_child_signal();
+	return status == 0;
+}

@@ -1,0 +1,312 @@
+#include "runtime/api/event_log.h"
+
+#include "runtime/api/event_file.h"
+#include "runtime/api/exports.h"
+#include "runtime/api/labels.h"
+#include "runtime/api/scope.h"
+#include "runtime/os/glibc.h"
+#include "runtime/os/lock.h"
+#include "runtime/os/memory.h"
+#include "runtime/os/process.h"
+#include "runtime/os/symbols.h"
+#include "runtime/os/system.h"
+#include "runtime/record/drain.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+
+enum { PATH_LIMIT = 1024, ROW_LIMIT = 4096, FIRST_BUFFER = 256 << 10, BUFFER_LIMIT = 256 << 20, PIECE = 32 };
+
+/* How often a thread looks at its name and the process's size, and writes out its rows. */
+enum { SAMPLE_INTERVAL = 10 * MILLISECOND, FLUSH_INTERVAL = SECOND };
+
+struct rows {
+	/* Only the owner adds rows, and publishes them in `used`. The rest changes under the lock. */
+	char *buffer;
+	size_t capacity, written;
+	_Atomic size_t used;
+
+	/* Columns that rarely change, ready to be copied, and what they were made from. */
+	uint64_t sampled_at, flushed_at, renamings, owners;
+	const struct scope *scope;
+	size_t middle_length, end_length;
+	char middle[EVENT_TEXT_SIZE(PATH_LIMIT) + EVENT_TEXT_SIZE(16) + PIECE]; /* scope and thread */
+	char end[128];                                                          /* from resident on */
+};
+
+bool event_log_is_on;
+static _Atomic uint64_t renamings;
+
+/* It may write up to a piece past the end. */
+ALWAYS_INLINE char *put_pieces(char *at, const char *bytes, size_t length)
+{
+	for (size_t done = 0; done < length; done += PIECE) {
+		__builtin_memcpy(at + done, bytes + done, PIECE);
+		SIGNAL_FENCE(); /* or the compiler makes this a call of memcpy */
+	}
+	return at + length;
+}
+
+/* Eight decimal digits in a word, the first in its lowest byte: each step halves the lanes. */
+ALWAYS_INLINE uint64_t eight_digits(uint64_t number)
+{
+	uint64_t fours = number / 10000 | number % 10000 << 32;
+	uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+	uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+	uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+
+	return tens | (twos - 10 * tens) << 8;
+}
+
+static char *put_digits(char *at, uint64_t number)
+{
+	enum { EIGHT_DIGITS = 100000000 };
+	bool is_long = number >= EIGHT_DIGITS;
+	uint64_t digits = eight_digits(is_long ? number % EIGHT_DIGITS : number);
+	unsigned zeros = is_long ? 0 : (unsigned)__builtin_ctzl(digits | 1UL << 56) / 8;
+
+	if (is_long)
+		at = put_digits(at, number / EIGHT_DIGITS);
+	digits = (digits | 0x3030303030303030) >> 8 * zeros;
+	__builtin_memcpy(at, &digits, sizeof digits);
+	return at + sizeof digits - zeros;
+}
+
+/* These end their column. */
+ALWAYS_INLINE char *put_number(char *at, uint64_t number)
+{
+	at = put_digits(at, number);
+	*at = ',';
+	return at + 1;
+}
+
+ALWAYS_INLINE char *put_hexadecimal(char *at, uint64_t number)
+{
+	*at++ = '0';
+	*at++ = 'x';
+	for (int shift = (63 - __builtin_clzl(number | 1)) & ~3; shift >= 0; shift -= 4)
+		*at++ = "0123456789abcdef"[number >> shift & 15];
+	*at = ',';
+	return at + 1;
+}
+
+ALWAYS_INLINE char *put_word(char *at, const char *word)
+{
+	while (*word)
+		*at++ = *word++;
+	*at = ',';
+	return at + 1;
+}
+
+static char *put_text(char *at, const char *text)
+{
+	at = event_format_text(at, text);
+	*at = ',';
+	return at + 1;
+}
+
+static void add_path(struct text *path, const struct scope *scope)
+{
+	const struct scope *chain[SCOPE_DEPTH_LIMIT];
+	size_t depth = 0;
+
+	for (; scope; scope = scope->parent)
+		chain[depth++] = scope;
+	while (depth--) {
+		text_add_bytes(path, chain[depth]->name->text, chain[depth]->name->length);
+		text_add(path, depth ? "/" : "");
+	}
+}
+
+static NOINLINE void prepare_middle(const struct thread *self, struct rows *rows)
+{
+	char buffer[PATH_LIMIT];
+	struct text path = TEXT_OVER(buffer);
+
+	rows->scope = self->annotations->scope;
+	add_path(&path, rows->scope);
+	rows->middle_length = (size_t)(put_text(put_text(rows->middle, buffer), self->facts.name) - rows->middle);
+}
+
+/* The first two numbers of /proc/self/statm are the mapped and the resident pages. Both stay 0 if it is unreadable. */
+static void read_process_size(uint64_t pages[2])
+{
+	char line[128] = "";
+	int descriptor = system_open("/proc/self/statm", O_RDONLY, 0);
+	const char *at = line;
+
+	if (descriptor < 0)
+		return;
+	SYSCALL(SYS_read, descriptor, line, sizeof line - 1);
+	system_close(descriptor);
+	for (size_t i = 0; i < 2 && *at; i++, at++)
+		for (; *at >= '0' && *at <= '9'; at++)
+			pages[i] = 10 * pages[i] + (uint64_t)(*at - '0');
+}
+
+/* Hold the lock. Returns whether the rows are dealt with. */
+static bool write_out(struct rows *rows, bool is_last_chance)
+{
+	size_t used = LOAD_ACQUIRE(&rows->used);
+
+	if (used > rows->written &&
+	    event_file_append(rows->buffer + rows->written, used - rows->written, is_last_chance) == FILE_BUSY)
+		return false;
+	rows->written = used;
+	return true;
+}
+
+/* While the program has used up its descriptors, rows pile up in memory. */
+static NOINLINE bool make_room(struct rows *rows, uint64_t now)
+{
+	lock_acquire();
+	if (write_out(rows, rows->capacity >= BUFFER_LIMIT))
+		rows->used = rows->written = 0;
+	if (rows->used + ROW_LIMIT > rows->capacity) {
+		size_t capacity = larger(2 * rows->capacity, FIRST_BUFFER);
+		char *buffer = memory_remap(rows->buffer, rows->capacity, capacity);
+
+		rows->buffer = buffer ? buffer : rows->buffer;
+		rows->capacity = buffer ? capacity : rows->capacity;
+	}
+	lock_release();
+	rows->flushed_at = now;
+	return rows->used + ROW_LIMIT <= rows->capacity;
+}
+
+static NOINLINE void take_sample(struct thread *self, struct rows *rows, uint64_t now)
+{
+	uint64_t pages[2] = { 0 };
+	struct text end = text_over(rows->end, sizeof rows->end - PIECE);
+
+	rows->sampled_at = now;
+	rows->renamings = renamings;
+	rows->owners = self->facts.owners;
+	if (self == local.thread)
+		thread_read_name(self);
+	prepare_middle(self, rows);
+	read_process_size(pages);
+	text_format(&end, "%lu,%lu,%d,%d\r\n", pages[1] * process.page_size, pages[0] * process.page_size, process.pid,
+		    self->facts.tid);
+	rows->end_length = end.length;
+	if (now - rows->flushed_at > FLUSH_INTERVAL)
+		make_room(rows, now);
+}
+
+/* NULL if there is no memory. */
+ALWAYS_INLINE struct rows *ready_rows(struct thread *self, uint64_t now)
+{
+	struct annotations *annotations = likely(self->annotations) ? self->annotations : annotations_of(self);
+
+	if (unlikely(!annotations || (!annotations->rows && !(annotations->rows = memory_keep(sizeof(struct rows))))))
+		return NULL;
+	struct rows *rows = annotations->rows;
+
+	if (unlikely(now - rows->sampled_at > SAMPLE_INTERVAL || rows->renamings != LOAD_RELAXED(&renamings) ||
+		     rows->owners != self->facts.owners))
+		take_sample(self, rows, now);
+	if (unlikely(rows->scope != annotations->scope))
+		prepare_middle(self, rows);
+	return likely(LOAD_RELAXED(&rows->used) + ROW_LIMIT <= rows->capacity) || make_room(rows, now) ? rows : NULL;
+}
+
+void event_log_add(struct thread *self, const struct log_row *row)
+{
+	uint64_t now = glibc_monotonic_time();
+	struct rows *rows = ready_rows(self, now);
+
+	if (!rows)
+		return;
+	const struct name *tag = row->tag ? row->tag : self->annotations->tag;
+	char *at = put_number(rows->buffer + LOAD_RELAXED(&rows->used), now - process.image);
+
+	at = put_word(at, log_event_names[row->event]);
+	at = row->type ? put_text(at, row->type) : put_word(at, EVENT_TYPE_HEAP);
+	at = put_pieces(at, rows->middle, rows->middle_length);
+	at = tag ? put_text(at, tag->text) : put_word(at, "");
+	at = put_number(at, row->bytes);
+	at = put_word(at, row->is_pooled ? "1" : "0");
+	at = put_word(at, labels_of(row->context)->ignored ? "1" : "0");
+	at = put_hexadecimal(at, row->id);
+	at = put_number(at, row->context);
+	at = row->pool_peak ? put_number(put_number(at, row->pool_live), row->pool_peak) : put_word(at, ",");
+	at = put_number(at, counters_live_bytes());
+	at = put_number(at, counters_peak_bytes());
+	at = put_pieces(at, rows->end, rows->end_length);
+	STORE_RELEASE(&rows->used, (size_t)(at - rows->buffer));
+}
+
+static void add_heap_events(struct thread *thread, struct range batch)
+{
+	for (uint64_t position = batch.start; position != batch.end; position++) {
+		const struct event *event = ring_at(&thread->ring, position);
+
+		event_log_add(thread, &(struct log_row){ .event = event->kind == EVENT_FREE ? LOG_FREE : LOG_ALLOCATE,
+							 .bytes = event->size,
+							 .id = event->address,
+							 .context = event->site });
+	}
+}
+
+void event_log_flush(void)
+{
+	if (!event_log_is_on)
+		return;
+	lock_acquire();
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		if (thread->annotations && thread->annotations->rows)
+			write_out(thread->annotations->rows, true);
+	lock_release();
+}
+
+void event_log_start(void)
+{
+	char buffer[ROW_LIMIT + 256];
+	struct text message = TEXT_OVER(buffer);
+
+	if (!settings.events)
+		return;
+	int error = event_file_claim();
+
+	if (error && !process.run_directory) {
+		text_add(&message, "leaktrace: cannot write the event log ");
+		text_add_printable(&message, event_file_path(), strlen(event_file_path()));
+		text_format(&message, ": %s\n", system_error_text(error));
+		process_refuse(buffer);
+	}
+	if (error)
+		event_file_fail(error);
+	event_log_is_on = true;
+	drain_listen(add_heap_events);
+	drain_urgent_size = 0;
+}
+
+void event_log_restart_in_child(struct annotations *annotations)
+{
+	int error = event_log_is_on ? event_file_claim() : 0;
+
+	if (error)
+		event_file_fail(error);
+	if (annotations && annotations->rows)
+		annotations->rows->used = annotations->rows->written = annotations->rows->sampled_at = 0;
+}
+
+void leaktrace_tag(const char *tag)
+{
+	struct thread *self = event_log_is_on ? ANNOTATIONS_ENTER() : NULL;
+
+	if (!self)
+		return;
+	self->annotations->tag = tag ? names_keep(tag, ROOM_FOR_LABELS) : NULL;
+	section_leave();
+}
+
+/* So that the very next row has the new name. */
+EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+	int error = NEXT(pthread_setname_np)(thread, name);
+
+	renamings++;
+	return error;
+}

@@ -1,0 +1,29 @@
+/* EVENTS: turns each event into a row as it happens, in a buffer of its thread's. See common/event_format.h. */
+#pragma once
+
+#include "common/event_format.h"
+#include "runtime/api/annotations.h"
+
+struct log_row {
+	enum log_event event;
+	const char *type;       /* NULL for a block of the heap */
+	const struct name *tag; /* NULL for the thread's */
+	uint64_t bytes, id;
+	context_id context;
+	bool is_pooled;
+	uint64_t pool_live, pool_peak; /* of the pool, or of the object's kind */
+};
+
+extern INTERNAL bool event_log_is_on;
+
+/* Refuses a file that cannot be written. */
+void event_log_start(void);
+
+/* Drops the parent's rows, which are its to write. `annotations` are the forking thread's, or NULL. */
+void event_log_restart_in_child(struct annotations *annotations);
+
+/* Call inside a section. */
+void event_log_add(struct thread *self, const struct log_row *row);
+
+/* Writes out every thread's rows. The others may be running. */
+void event_log_flush(void);

@@ -1,0 +1,93 @@
+#include "runtime/api/ledger.h"
+
+#include "runtime/os/memory.h"
+
+enum { FIRST_BITS = 9 };
+
+static struct entry **buckets, *spare;
+static unsigned bits;
+static size_t count;
+
+static struct entry **bucket_of(uintptr_t owner, uintptr_t address)
+{
+	return &buckets[hash_word(address ^ hash_word(owner) >> 16) >> (64 - bits)];
+}
+
+static void insert(struct entry *entry)
+{
+	struct entry **bucket = bucket_of(entry->owner, entry->address);
+
+	entry->chain = *bucket;
+	*bucket = entry;
+}
+
+static size_t bucket_count(void)
+{
+	return buckets ? (size_t)1 << bits : 0;
+}
+
+static bool grow(void)
+{
+	struct entry **former = buckets;
+	size_t former_count = bucket_count();
+	unsigned more_bits = former ? bits + 1 : FIRST_BITS;
+	struct entry **grown = memory_map(sizeof *grown << more_bits);
+
+	if (!grown)
+		return false;
+	buckets = grown;
+	bits = more_bits;
+	for (size_t i = 0; i < former_count; i++) {
+		for (struct entry *entry = former[i], *next; entry; entry = next) {
+			next = entry->chain;
+			insert(entry);
+		}
+	}
+	memory_unmap(former, former_count * sizeof *former);
+	return true;
+}
+
+struct entry *ledger_find(enum entry_type type, uintptr_t owner, uintptr_t address)
+{
+	struct entry *entry = buckets ? *bucket_of(owner, address) : NULL;
+
+	while (entry && (entry->address != address || entry->owner != owner || entry->type != type))
+		entry = entry->chain;
+	return entry;
+}
+
+struct entry *ledger_add(enum entry_type type, uintptr_t owner, uintptr_t address)
+{
+	if (count == bucket_count() && !grow())
+		return NULL;
+	struct entry *entry = spare ? spare : memory_keep(sizeof *entry);
+
+	if (!entry)
+		return NULL;
+	spare = entry->chain;
+	*entry = (struct entry){ address, owner, type, .previous = entry, .next = entry };
+	insert(entry);
+	count++;
+	return entry;
+}
+
+void ledger_remove(struct entry *entry)
+{
+	struct entry **link = bucket_of(entry->owner, entry->address);
+
+	while (*link != entry)
+		link = &(*link)->chain;
+	*link = entry->chain;
+	entry->previous->next = entry->next;
+	entry->next->previous = entry->previous;
+	*entry = (struct entry){ .chain = spare };
+	spare = entry;
+	count--;
+}
+
+void ledger_each(void (*visit)(struct entry *entry, void *data), void *data)
+{
+	for (size_t i = 0; i < bucket_count(); i++)
+		for (struct entry *entry = buckets[i]; entry; entry = entry->chain)
+			visit(entry, data);
+}

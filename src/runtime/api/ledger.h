@@ -1,0 +1,32 @@
+/*
+ * Everything that the program has declared and not yet withdrawn: objects, pools, their blocks, and root regions. It
+ * lies in the runtime's own memory, so its addresses keep no block alive. Hold the lock, or stop the world.
+ */
+#pragma once
+
+#include "runtime/record/block_table.h"
+
+enum entry_type { ENTRY_UNUSED, ENTRY_OBJECT, ENTRY_HANDLE, ENTRY_POOL, ENTRY_POOL_BLOCK, ENTRY_REGION };
+
+struct entry {
+	/* These three identify it. The owner is an object's kind, a block's pool, or a region's size. */
+	uintptr_t address, owner;
+	enum entry_type type;
+
+	context_id site; /* UNTRACKED_SITE if it was declared during a pause */
+	size_t size;     /* for a region, how often it was added */
+	struct kind *kind;
+	struct entry *previous, *next; /* a ring: a pool and its blocks */
+	struct entry *chain;           /* private */
+};
+
+struct entry *ledger_find(enum entry_type type, uintptr_t owner, uintptr_t address);
+
+/* The new entry is a ring by itself. NULL if there is no memory. */
+struct entry *ledger_add(enum entry_type type, uintptr_t owner, uintptr_t address);
+
+/* Also takes it out of its ring. */
+void ledger_remove(struct entry *entry);
+
+/* The visitor must neither add nor remove. */
+void ledger_each(void (*visit)(struct entry *entry, void *data), void *data);

@@ -1,0 +1,134 @@
+#include "runtime/api/places.h"
+
+#include "runtime/api/kinds.h"
+#include "runtime/heap/guard.h"
+#include "runtime/os/lock.h"
+#include "runtime/record/context.h"
+
+struct search {
+	enum entry_type type;
+	uintptr_t address;
+	struct entry *found;
+};
+
+static bool holds(uintptr_t start, size_t size, uintptr_t address)
+{
+	return address - start < larger(size, 1);
+}
+
+static void keep_smallest(struct entry *entry, void *data)
+{
+	struct search *search = data;
+
+	if (entry->type == search->type && holds(entry->address, entry->size, search->address) &&
+	    (!search->found || entry->size < search->found->size))
+		search->found = entry;
+}
+
+static struct entry *live_entry(enum entry_type type, uintptr_t address)
+{
+	struct search search = { type, address };
+	const struct kind *kind = kinds_first();
+
+	/* The search is linear, and most programs that ask have declared nothing of the type. */
+	while (kind && kind->facts.is_pool != (type == ENTRY_POOL_BLOCK))
+		kind = kind->next;
+	if (kind)
+		ledger_each(keep_smallest, &search);
+	return search.found;
+}
+
+struct entry *places_pool_block(uintptr_t address)
+{
+	return live_entry(ENTRY_POOL_BLOCK, address);
+}
+
+bool places_heap_block(uintptr_t address, struct block *block)
+{
+	size_t reach = ALWAYS_CLEARED;
+	struct slot slot;
+
+	/* The table has a guarded block under an aligned address of its own. */
+	if (guard_is_in_use && guard_find(address, &slot))
+		return slot.state == SLOT_LIVE && holds(slot.address, slot.size, address) &&
+		       block_table_find_around(slot.address, 16, block);
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		reach = larger(reach, thread->largest);
+	return block_table_find_around(address, reach, block);
+}
+
+static struct place place_of(const struct entry *entry)
+{
+	return (struct place){ entry->type, entry->address, entry->size, entry->kind->name->text, entry->site };
+}
+
+static bool find_declared(enum entry_type type, uintptr_t address, struct place *place)
+{
+	const struct entry *entry = live_entry(type, address);
+	const struct departure *gone = NULL;
+
+	if (entry)
+		*place = place_of(entry);
+	for (size_t age = 0; !entry && (gone = kinds_departure(age)); age++) {
+		if (gone->entry.type == type && holds(gone->entry.address, gone->entry.size, address)) {
+			*place = place_of(entry = &gone->entry);
+			place->is_gone = true;
+			place->ended = gone->site;
+		}
+	}
+	return entry;
+}
+
+/* The rings remember each thread's latest frees, with their direct callers. The table confirms what they say. */
+static bool recall_free(struct thread *self, struct thread *thread, uintptr_t address, struct place *place)
+{
+	uint64_t head = LOAD_ACQUIRE(&thread->ring.head);
+
+	for (uint64_t position = head; position > head - smaller(head, RING_EVENTS); position--) {
+		struct event event = *ring_at(&thread->ring, position - 1);
+		struct block block;
+
+		if (event.kind != EVENT_FREE || !holds(event.address, event.size, address) ||
+		    !block_table_find(event.address, &block) || block.state != BLOCK_FREED || block.site != event.site)
+			continue;
+		*place = (struct place){
+			.start = event.address, .size = event.size, .born = event.site, .is_gone = true
+		};
+		place->ended = self && event.call ? context_of_call(self, OMITTED_FRAME, event.call) : 0;
+		return true;
+	}
+	return false;
+}
+
+static bool find_in_heap(struct thread *self, uintptr_t address, struct place *place)
+{
+	struct block block;
+	struct slot slot;
+
+	if (guard_is_in_use && guard_find(address, &slot)) {
+		*place = (struct place){ ENTRY_UNUSED, slot.address,   slot.size,
+					 NULL,         slot.allocated, slot.state != SLOT_LIVE,
+					 slot.freed };
+		return holds(slot.address, slot.size, address);
+	}
+	bool is_live = places_heap_block(address, &block);
+
+	for (struct thread *thread = thread_first(); !is_live && thread; thread = thread->next)
+		if (recall_free(self, thread, address, place))
+			return true;
+	if (!is_live && !block_table_find(address, &block))
+		return false;
+	*place = (struct place){ .start = block.address, .size = block.size, .born = block.site, .is_gone = !is_live };
+	return true;
+}
+
+size_t places_find(struct thread *self, uintptr_t address, struct place places[MAX_PLACES])
+{
+	size_t count = 0;
+
+	lock_acquire();
+	count += find_declared(ENTRY_OBJECT, address, &places[count]);
+	count += find_declared(ENTRY_POOL_BLOCK, address, &places[count]);
+	lock_release();
+	return count + find_in_heap(self, address, &places[count]);
+}

@@ -1,0 +1,126 @@
+#include "runtime/api/scope.h"
+
+#include "runtime/os/lock.h"
+#include "runtime/os/memory.h"
+#include "runtime/os/process.h"
+#include "runtime/report/trace_stream.h"
+
+enum { SCOPE_LIMIT = (1 << SCOPE_ID_BITS) - 1, METRICS_PER_SCOPE = 64, METRIC_LIMIT = 1 << 18 };
+
+/* Written under the lock; the count is stored last. */
+static struct scope **by_id;
+static _Atomic uint32_t count;
+static _Atomic uint32_t metric_count;
+static _Atomic uint64_t clearings;
+
+struct scope *scope_new(struct scope *parent, const struct name *name, const struct name *type)
+{
+	lock_acquire();
+	if (!by_id)
+		by_id = memory_map((SCOPE_LIMIT + 1) * sizeof *by_id);
+	struct scope *scope = by_id && count < SCOPE_LIMIT ? memory_keep(sizeof *scope) : NULL;
+
+	if (scope) {
+		*scope = (struct scope){
+			{ .id = count + 1, .parent = parent ? parent->facts.id : 0 }, name, type, parent
+		};
+		by_id[scope->facts.id] = scope;
+		count++;
+	}
+	lock_release();
+	return scope;
+}
+
+uint32_t scope_count(void)
+{
+	return LOAD_ACQUIRE(&count);
+}
+
+struct scope *scope_by_id(uint32_t id)
+{
+	return by_id[id];
+}
+
+struct metric *scope_metric(struct scope *scope, const struct name *name)
+{
+	struct metric **link = &scope->metrics;
+	size_t position = 0;
+
+	for (; *link; link = &(*link)->next, position++)
+		if ((*link)->name == name)
+			return *link;
+	if (position == METRICS_PER_SCOPE || LOAD_RELAXED(&metric_count) >= METRIC_LIMIT) {
+		process_add_notice("metrics beyond 64 in a scope, or 262,144 in all, are left out");
+		return NULL;
+	}
+	metric_count++;
+	if ((*link = memory_keep(sizeof **link)))
+		(*link)->name = name;
+	return *link;
+}
+
+static bool was_cleared(const struct scope *scope)
+{
+	return scope->clearings != LOAD_RELAXED(&clearings);
+}
+
+static struct trace_scope figures_with(const struct scope *scope, const struct trace_scope *visit)
+{
+	struct trace_scope facts = scope->facts;
+
+	if (was_cleared(scope))
+		facts = (struct trace_scope){ facts.id, facts.parent, facts.is_instance, facts.tid };
+	if (visit)
+		trace_scope_add(&facts, visit);
+	return facts;
+}
+
+static struct trace_metric metric_with(const struct scope *scope, const struct metric *metric, bool with_visit)
+{
+	struct trace_metric facts = was_cleared(scope) ? (struct trace_metric){ 0 } : metric->facts;
+
+	facts.scope = scope->facts.id;
+	if (with_visit && metric->is_set)
+		trace_metric_add(&facts, &(struct trace_metric){ .count = 1,
+								 .sum = metric->value,
+								 .least = metric->value,
+								 .most = metric->value });
+	return facts;
+}
+
+void scope_add_visit(struct scope *scope, const struct trace_scope *visit)
+{
+	uint64_t seen = LOAD_RELAXED(&clearings);
+
+	for (struct metric *metric = scope->metrics; metric; metric = metric->next) {
+		metric->facts = metric_with(scope, metric, true);
+		metric->value = 0;
+		metric->is_set = false;
+	}
+	scope->facts = figures_with(scope, visit);
+	scope->clearings = seen;
+}
+
+void scope_clear_all(void)
+{
+	clearings++;
+}
+
+void scope_write(const struct scope *scope, const struct trace_scope *open)
+{
+	struct trace_scope facts = figures_with(scope, open);
+
+	trace_stream_record(TRACE_SCOPE);
+	trace_stream_append(&facts, sizeof facts);
+	trace_stream_string(scope->name->text);
+	trace_stream_string(scope->type->text);
+	for (const struct metric *metric = scope->metrics; metric; metric = metric->next) {
+		struct trace_metric totals = metric_with(scope, metric, open != NULL);
+
+		if (!totals.count)
+			continue;
+		trace_stream_record(TRACE_METRIC);
+		trace_stream_append(&totals, sizeof totals);
+		trace_stream_string(metric->name->text);
+	}
+}

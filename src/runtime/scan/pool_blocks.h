@@ -1,0 +1,21 @@
+/*
+ * The blocks of the program's own pools, as the scan sees them. They lie inside heap blocks, mappings or globals, so
+ * they are kept apart from the block table.
+ */
+#pragma once
+
+#include "runtime/os/memory.h"
+#include "runtime/record/block_table.h"
+
+/* All zeros is an empty set. */
+struct pool_blocks {
+	struct vector list; /* of struct block */
+	uint8_t *marks;
+};
+
+/* Once the list is filled: sorts it, and leaves out each block that another pool has carved up. */
+void pool_blocks_arrange(struct pool_blocks *pools);
+void pool_blocks_free(struct pool_blocks *pools);
+
+/* The block that holds `address`, or else the first after it, or else NULL. */
+const struct block *pool_blocks_from(const struct pool_blocks *pools, uintptr_t address);

@@ -1,0 +1,102 @@
+/* What the API has the command do for a program that goes on; see common/run_protocol.h. */
+#include "tool/commands/commands.h"
+
+#include "tool/base/message.h"
+#include "tool/commands/pipeline.h"
+#include "tool/render/describe.h"
+#include "tool/render/text_findings.h"
+#include "tool/render/text_stack.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+typedef bool errand(struct pipeline *pipeline, struct page *page, GError **error);
+
+/* The program has asked, so it gets an answer whatever the gate is set to look at. */
+static struct invocation *as_asked(const struct invocation *invocation)
+{
+	struct invocation *asked = g_memdup2(invocation, sizeof *invocation);
+	struct options *options = &asked->options;
+
+	options->show = options->fail_on = CHECKED_KINDS(options->fail_on);
+	options->only = options->skip = options->output = NULL;
+	/* `leaktrace run --update-baseline` may be about to record the first one. */
+	if (options->baseline && access(options->baseline, F_OK) != 0)
+		options->baseline = NULL;
+	return asked;
+}
+
+static int run_errand(const struct invocation *invocation, errand *perform)
+{
+	g_autoptr(GError) error = NULL;
+	struct page page = { .out = stderr, .colour = page_wants_colour(STDERR_FILENO) };
+	g_autofree struct invocation *asked = as_asked(invocation);
+	struct pipeline *pipeline = pipeline_new(asked, &error);
+
+	if (pipeline && pipeline_add_path(pipeline, "-", &error))
+		perform(pipeline, &page, &error);
+	g_clear_pointer(&pipeline, pipeline_free);
+	return error ? message_refuse(error) : 0;
+}
+
+static bool answer(const struct report *report, GError **error)
+{
+	struct check_answer answer = { report->charged.blocks, report->leaks_fail };
+
+	if (report->verdict == VERDICT_UNCHECKED)
+		return message_fail(error, "%s", report->reason);
+	return pwrite(STDIN_FILENO, &answer, sizeof answer, 0) == sizeof answer ||
+	       message_fail(error, "cannot answer the program: %s", g_strerror(errno));
+}
+
+static bool count_leaks(struct pipeline *pipeline, struct page *page G_GNUC_UNUSED, GError **error)
+{
+	return answer(pipeline_report(pipeline, PIPELINE_NO_STATUS), error);
+}
+
+static bool print_leaks(struct pipeline *pipeline, struct page *page, GError **error)
+{
+	const struct report *report = pipeline_report(pipeline, PIPELINE_NO_STATUS);
+	const struct process *process = report->evidence.command;
+	g_autoptr(GPtrArray) causes = text_findings_causes(report);
+
+	if (report->charged.blocks) {
+		page_line(page, STYLE_BOLD, "leaktrace: %s (pid %d) asked for a leak check", process_name(process),
+			  process->pid);
+		if (report->options->detail != DETAIL_TOTALS)
+			text_findings_print(page, report, causes);
+		page_line(page, STYLE_BAD, "leaktrace: %s lost", AMOUNT(report->charged));
+	}
+	return answer(report, error);
+}
+
+static bool print_exhibits(struct pipeline *pipeline, struct page *page, GError **error G_GNUC_UNUSED)
+{
+	const struct model *model = pipeline_model(pipeline);
+	const GArray *exhibits = model->profile->annotations->exhibits;
+
+	for (unsigned i = 0; i < exhibits->len; i++) {
+		const struct exhibit *exhibit = &g_array_index(exhibits, struct exhibit, i);
+
+		page_line(page, exhibit->context ? STYLE_PLAIN : STYLE_BOLD, "%s", exhibit->caption);
+		if (exhibit->context)
+			text_stack_print(page, contexts_stack(model->contexts, exhibit->context),
+					 model->options->detail != DETAIL_ALL);
+	}
+	return true;
+}
+
+int command_check_for_api(const struct invocation *invocation)
+{
+	return run_errand(invocation, print_leaks);
+}
+
+int command_count_for_api(const struct invocation *invocation)
+{
+	return run_errand(invocation, count_leaks);
+}
+
+int command_describe_for_api(const struct invocation *invocation)
+{
+	return run_errand(invocation, print_exhibits);
+}

@@ -1,0 +1,86 @@
+/* What the gated processes said through the API, merged: scopes, metrics, objects and pools. */
+#pragma once
+
+#include "tool/model/model.h"
+
+#define SCOPE_SEPARATOR "/"
+
+struct metric {
+	const char *name;
+	struct trace_metric figures;
+};
+
+/* Figures include the scopes inside. Names are interned. */
+struct scope {
+	const char *name, *type;
+	struct scope *parent; /* NULL at a root, which has no name and stands for all */
+	unsigned depth;       /* 0 at a root */
+	int pid;
+	struct trace_scope figures;
+	struct trace_amount leaked; /* lost for certain, and not suppressed */
+	GPtrArray *children, *metrics;
+};
+
+struct object_kind {
+	const char *name;
+	struct trace_kind figures; /* sums, but for the peak, which is the highest process's */
+};
+
+struct object_group {
+	const struct object_kind *kind;
+	const struct context *context;
+	enum object_fate fate;
+	bool is_handle;
+	uint64_t example;
+	struct trace_amount amount;
+	struct witnesses witnesses;
+};
+
+/* The part of a leak that was allocated in one scope. */
+struct birth {
+	const struct scope *scope;
+	struct trace_amount amount;
+};
+
+struct exhibit {
+	const char *caption;
+	const struct context *context; /* or NULL */
+};
+
+struct annotations {
+	struct scope *merged;    /* scopes with the same path and types are one */
+	struct scope *instances; /* with DETAIL=all, each record of each trace */
+	GPtrArray *kinds;
+	GPtrArray *groups; /* unless suppressed */
+	GArray *exhibits;
+	bool has_repeats; /* some instances stand for several visits */
+
+	GHashTable *members, *births; /* private, like the next */
+	GPtrArray *owned_scopes;
+};
+
+/* One trace, as merging has it at hand. */
+struct annotation_source {
+	const struct trace *trace;
+	const struct process *process;
+	const struct suppression *const *suppressions; /* of each holding */
+	const struct context *(*context_of)(void *merge, uint32_t node);
+	void *merge;
+};
+
+struct annotations *annotations_new(void);
+void annotations_free(struct annotations *annotations);
+void annotations_merge(struct model *model, const struct annotation_source *source);
+
+/* The births of the blocks of one kind with this stack, largest first, or NULL. */
+const GPtrArray *annotations_births(const struct annotations *annotations, const struct stack *stack,
+				    enum leak_kind kind);
+
+/* The scopes below a root that have something to show, each before those inside it. The caller frees the array. */
+GPtrArray *scope_list(const struct scope *root);
+
+/* The count and time of each name and type wherever it occurs, as struct scope, longest first. The caller frees it. */
+GArray *scope_flatten(const struct scope *root);
+
+/* "test/parse". The caller frees it. */
+char *scope_path(const struct scope *scope);

@@ -1,0 +1,13 @@
+/* The scopes, objects and pools of the JSON report. docs/api.md describes them. */
+#pragma once
+
+#include "tool/gate/report.h"
+
+#include <jansson.h>
+
+typedef json_t *json_stack_writer(void *data, const struct stack *stack);
+
+void json_annotations_add(json_t *document, const struct report *report, json_stack_writer *write_stack, void *data);
+
+/* Adds to a leak's value in which scopes it was born. */
+void json_annotations_add_births(json_t *value, const struct report *report, const struct leak *leak);
