@@ -220,14 +220,14 @@ void counters_note_stray_free(size_t size)
 
 uint64_t counters_live_bytes(void)
 {
-	int64_t bytes = LOAD_RELAXED(&whole.live_bytes);
+	int64_t bytes = LOAD_RELAXED(&whole->live_bytes);
 
 	return bytes > 0 ? (uint64_t)bytes : 0;
 }
 
 uint64_t counters_peak_bytes(void)
 {
-	return (uint64_t)LOAD_RELAXED(&whole.peak_bytes);
+	return (uint64_t)LOAD_RELAXED(&whole->peak_bytes);
 }
 
 void counters_summarise(struct trace_summary *summary)
