@@ -190,6 +190,23 @@ def test_a_command_that_cannot_load_its_libraries_is_unchecked(leaktrace, build)
     assert_unchecked(leaktrace.run(program), "ended before leaktrace could start")
 
 
+def test_a_child_that_cannot_load_its_libraries_is_listed(leaktrace, build):
+    build("int unused;", "-shared", name="libelsewhere.so")
+    build(harness.SUBJECTS / "leaky.c", "-Wl,--no-as-needed", "-L.", "-lelsewhere")
+    result = leaktrace.run("sh", "-c", "./leaky; :")
+    assert result.status == 0 and "leaky failed to load" in result.stderr
+
+
+@pytest.mark.parametrize("launcher", ["command", "fork"])
+def test_a_sanitized_program_is_unchecked(leaktrace, build, launcher):
+    result = leaktrace.run(*LAUNCHERS[launcher], build(harness.SUBJECTS / "leaky.c", "-fsanitize=address"))
+    assert_unchecked(result, "is built with a sanitizer")
+
+
+def test_a_program_under_valgrind_is_not_green(leaktrace, leaky):
+    assert leaktrace.run("valgrind", "-q", leaky).status in (23, 125)
+
+
 @pytest.mark.parametrize("mode, reason", [(0o4755, "is setuid"), (0o2755, "is setgid")])
 @pytest.mark.parametrize("launcher", ["command", "fork"])
 def test_a_privileged_program_is_unchecked(leaktrace, leaky, public, launcher, mode, reason):

@@ -145,8 +145,7 @@ struct process *model_add_untraced(struct model *model, int pid, int parent, con
 	struct process *process = new_process(pid, parent, executable, NULL);
 
 	process->state = state;
-	if (state == PROCESS_UNCHECKED)
-		process->reason = g_strdup(reason ? reason : "it left no trace");
+	process->reason = g_strdup(!reason && state == PROCESS_UNCHECKED ? "it left no trace" : reason);
 	admit(model, process);
 	return process;
 }

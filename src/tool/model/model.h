@@ -106,6 +106,6 @@ void model_free(struct model *model);
 
 void model_add_trace(struct model *model, const struct trace *trace);
 
-/* Adds a process that left no trace. `reason` is for PROCESS_UNCHECKED: "./app is statically linked, so ...". */
+/* Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". */
 struct process *model_add_untraced(struct model *model, int pid, int parent, const char *executable,
 				   enum process_state state, const char *reason);

@@ -122,7 +122,16 @@ static void add_unannounced(struct census *census, const struct journal_program 
 	if (!trouble && is_command)
 		trouble = "ended before leaktrace could start in it; a library that it needs may be missing";
 	add_absentee(census, program->pid, program->parent, executable, trouble ? PROCESS_UNCHECKED : PROCESS_KILLED,
-		     trouble);
+		     trouble ? trouble : "failed to load, or was killed as it started");
+}
+
+static void add_vanished(struct census *census, const struct journal_program *program)
+{
+	if (executable_is_sanitized(program->path))
+		add_absentee(census, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
+			     "is built with a sanitizer, which replaces malloc and exit; build it without -fsanitize");
+	else
+		add_absentee(census, program->pid, program->parent, program->path, PROCESS_KILLED, NULL);
 }
 
 static void account_for(struct census *census, const struct journal_program *program, const char *directory,
@@ -135,7 +144,7 @@ static void account_for(struct census *census, const struct journal_program *pro
 	else if (!program->announced)
 		add_unannounced(census, program, is_command);
 	else if (!has_trace(directory, program)) /* it may have ended since the first look */
-		add_absentee(census, program->pid, program->parent, program->path, PROCESS_KILLED, NULL);
+		add_vanished(census, program);
 }
 
 static uint64_t image_in_name(const char *path)

@@ -9,7 +9,7 @@ struct absentee {
 	int pid, parent;
 	char *executable;
 	enum process_state state;
-	char *reason; /* with PROCESS_UNCHECKED */
+	char *reason; /* may be NULL, unless it is PROCESS_UNCHECKED */
 };
 
 struct census {

@@ -107,6 +107,34 @@ bool executable_is_loader(const char *path)
 	return has_name;
 }
 
+static bool names_sanitizer(Elf *elf, Elf_Scn *section)
+{
+	static const char *const entries[] = { "__asan_init", "__lsan_init", "__msan_init", "__tsan_init", NULL };
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+		return false;
+	for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+
+		if (name && g_strv_contains(entries, name))
+			return true;
+	}
+	return false;
+}
+
+bool executable_is_sanitized(const char *path)
+{
+	Elf *elf = read_elf(path);
+	bool found = false;
+
+	for (Elf_Scn *section = NULL; !found && (section = elf_nextscn(elf, section));)
+		found = names_sanitizer(elf, section);
+	elf_end(elf);
+	return found;
+}
+
 static const char *format_obstacle(Elf *elf)
 {
 	GElf_Ehdr header;
