@@ -7,16 +7,26 @@ project(
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
+public_headers = include_directories('include')
+install_headers('include/leaktrace.h')
+
+# For a project that has this one as a subproject.
+leaktrace_dep = declare_dependency(include_directories: public_headers)
+meson.override_dependency('leaktrace', leaktrace_dep)
+if get_option('header_only')
+  subdir_done()
+endif
+
 cc = meson.get_compiler('c')
 
 # The library and the command find each other by these paths, relative to their own.
 bindir = get_option('prefix') / get_option('bindir')
 libdir = get_option('prefix') / get_option('libdir')
-realpath = find_program('realpath')
-bindir_from_libdir = run_command(realpath, '-ms', '--relative-to', libdir, bindir, check: true).stdout().strip()
-libdir_from_bindir = run_command(realpath, '-ms', '--relative-to', bindir, libdir, check: true).stdout().strip()
+relative_to = [find_program('realpath'), '-ms', '--relative-to']
+bindir_from_libdir = run_command(relative_to, libdir, bindir, check: true).stdout().strip()
+libdir_from_bindir = run_command(relative_to, bindir, libdir, check: true).stdout().strip()
 
-add_project_arguments(
+project_arguments = [
   '-D_GNU_SOURCE',
   '-DLEAKTRACE_VERSION="@0@"'.format(meson.project_version()),
   '-DBINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir),
@@ -25,18 +35,22 @@ add_project_arguments(
   '-Wmissing-prototypes',
   '-Wstrict-prototypes',
   '-Wno-missing-field-initializers',
-  language: 'c',
-)
+]
+add_project_arguments(project_arguments, language: 'c')
 
 source_root = include_directories('src')
-public_headers = include_directories('include')
-
-install_headers('include/leaktrace.h')
 
 subdir('src/common')
 subdir('src/runtime')
 subdir('src/tool')
-subdir('examples')
-if get_option('tests')
-  subdir('tests')
+subdir('src/manual')
+subdir('packaging')
+install_data('README.md', install_dir: get_option('datadir') / 'doc/leaktrace')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/leaktrace')
+
+if not meson.is_subproject()
+  subdir('examples')
+  if get_option('tests')
+    subdir('tests')
+  endif
 endif

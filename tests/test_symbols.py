@@ -154,3 +154,14 @@ def test_debuginfod_is_asked_only_when_it_is_set_up(leaktrace, build, tmp_path):
     env = {"DEBUGINFOD_URLS": f"file://{tmp_path}/server", "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
     assert functions(only_stack(report(leaktrace, "a.trace"))) == ["strdup", "", ""]
     assert functions(only_stack(report(leaktrace, "a.trace", env=env))) == NAMES
+
+
+def test_names_outside_ascii_keep_the_columns_straight(leaktrace, build):
+    program = build("""
+        #include <stdlib.h>
+        void *größe(void) { return malloc(1); }
+        void *確保(void) { return größe(); }
+        int main(void) { return !確保(); }
+    """, "-O0")
+    rows = [line.split("/")[0] for line in leaktrace.run(program).stderr.splitlines() if "program.c:" in line]
+    assert [row[:row.rindex(" ")] for row in rows] == ["  > größe ", "    確保  ", "    main  "]

@@ -95,14 +95,11 @@ tool_sources = files(
   'commands/why.c',
 )
 
-tool_libraries = [
-  dependency('glib-2.0', version: '>=2.68'),
-  dependency('jansson', version: '>=2.13'),
-  dependency('libdw'),
-  dependency('libelf'),
-  dependency('zlib'),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
-]
+tool_packages = {'glib-2.0': '>=2.68', 'jansson': '>=2.13', 'libdw': [], 'libelf': [], 'zlib': []}
+tool_libraries = [cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
+foreach name, version : tool_packages
+  tool_libraries += dependency(name, version: version)
+endforeach
 
 # All but main(), so that unit tests can link it.
 tool_dependency = declare_dependency(
@@ -117,4 +114,12 @@ tool_dependency = declare_dependency(
   dependencies: tool_libraries,
 )
 
-leaktrace_tool = executable('leaktrace', 'main.c', dependencies: tool_dependency, install: true)
+# Whoever builds the command, as a parent project's tests do, needs the library too.
+leaktrace_tool = executable(
+  'leaktrace',
+  'main.c',
+  dependencies: tool_dependency,
+  link_depends: runtime_library,
+  install: true,
+)
+meson.override_find_program('leaktrace', leaktrace_tool)

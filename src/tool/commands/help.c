@@ -20,10 +20,9 @@ static void print_entry(FILE *out, const char *name, const char *argument, const
 	fputc('\n', out);
 }
 
-static void print_option(FILE *out, const struct option_spec *spec)
+char *help_describe_option(const struct option_spec *spec)
 {
-	g_autofree char *name = invocation_flag_name(spec);
-	g_autoptr(GString) help = g_string_new(spec->help);
+	GString *help = g_string_new(spec->help);
 
 	if (spec->type == OPTION_CHOICE || spec->type == OPTION_SET) {
 		g_string_append(help, spec->type == OPTION_SET ? " Any of:" : " One of:");
@@ -32,7 +31,15 @@ static void print_option(FILE *out, const struct option_spec *spec)
 	}
 	if (spec->initial)
 		g_string_append_printf(help, " Default: %s.", spec->initial);
-	print_entry(out, name, spec->argument, help->str);
+	return g_string_free(help, false);
+}
+
+static void print_option(FILE *out, const struct option_spec *spec)
+{
+	g_autofree char *name = invocation_flag_name(spec);
+	g_autofree char *help = help_describe_option(spec);
+
+	print_entry(out, name, spec->argument, help);
 }
 
 static void print_options(FILE *out)

@@ -56,3 +56,23 @@ void page_gap(struct page *page)
 {
 	page->wants_gap = page->written;
 }
+
+int page_width(const char *text)
+{
+	g_autofree char *printable = message_printable(text);
+	int width = 0;
+
+	for (const char *at = printable; *at; at = g_utf8_next_char(at)) {
+		gunichar character = g_utf8_get_char(at);
+
+		width += g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+	}
+	return width;
+}
+
+int page_padding(const char *text, int columns)
+{
+	int width = page_width(text);
+
+	return MAX(columns - width, 0);
+}

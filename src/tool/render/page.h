@@ -23,5 +23,9 @@ G_GNUC_PRINTF(3, 4) void page_print(struct page *page, enum style style, const c
 G_GNUC_PRINTF(3, 4) void page_line(struct page *page, enum style style, const char *format, ...);
 void page_end_line(struct page *page);
 
+/* The columns that a text takes on a terminal, and the blanks that fill it up to `columns`. */
+int page_width(const char *text);
+int page_padding(const char *text, int columns);
+
 /* Puts one blank line between what came before and what comes next, if there are both. */
 void page_gap(struct page *page);

@@ -3,8 +3,6 @@
 #include "tool/render/describe.h"
 #include "tool/render/source.h"
 
-#include <string.h>
-
 enum { BRIEF_ROWS = 14, COLUMN_LIMIT = 44, LIBRARY_RUN_LIMIT = 4 };
 
 struct row {
@@ -59,16 +57,16 @@ static unsigned choose_rows(const struct stack *stack, bool brief, GArray *rows)
 
 static int column_width(const GArray *rows, bool brief)
 {
-	size_t width = 0;
+	int width = 0;
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const struct frame *frame = g_array_index(rows, struct row, i).frame;
 		g_autofree char *function = frame && frame->function ? describe_function(frame, brief) : NULL;
 
-		if (function && strlen(function) <= COLUMN_LIMIT)
-			width = MAX(width, strlen(function));
+		if (function && page_width(function) <= COLUMN_LIMIT)
+			width = MAX(width, page_width(function));
 	}
-	return (int)width;
+	return width;
 }
 
 static void print_source(struct page *page, const struct frame *frame)
@@ -95,8 +93,8 @@ static void print_frame(struct page *page, const struct row *row, const struct l
 	bool dim = frame->system && layout->own;
 	enum style style = dim ? STYLE_DIM : STYLE_PLAIN;
 
-	page_print(page, marked ? STYLE_BOLD : style, "  %c %-*s", marked ? '>' : ' ', *place ? layout->width : 0,
-		   function);
+	page_print(page, marked ? STYLE_BOLD : style, "  %c %s%*s", marked ? '>' : ' ', function,
+		   *place ? page_padding(function, layout->width) : 0, "");
 	if (*place)
 		page_print(page, dim ? STYLE_DIM : STYLE_PLACE, "  %s", place);
 	if (frame->tail_call || frame->inlined)

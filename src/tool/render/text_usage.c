@@ -21,11 +21,11 @@ static void print_rest(struct page *page, unsigned count, const char *noun, cons
 static void print_path(struct page *page, const struct retention *retention, const struct hold *end)
 {
 	g_autoptr(GPtrArray) steps = describe_path(retention, end);
-	size_t column = 2 + strlen(steps->pdata[0]);
+	int column = 2 + page_width(steps->pdata[0]);
 
 	page_print(page, STYLE_WARNING, "  %s", (char *)steps->pdata[0]);
 	for (unsigned i = 1; i < steps->len; i++) {
-		size_t width = strlen(" > ") + strlen(steps->pdata[i]);
+		int width = page_width(" → ") + page_width(steps->pdata[i]);
 
 		if (column + width > PATH_WIDTH) {
 			page_end_line(page);

@@ -1,0 +1,149 @@
+"""What `meson install` and the packages give: a prefix that can be moved, and that other builds can find."""
+
+import fnmatch
+import re
+import shutil
+
+import pytest
+
+import harness
+from harness import ROOT
+from reporting import assert_refused
+
+BUILD_SECONDS = 1200
+
+# Ends with 0 only under leaktrace, and leaks only if it has an argument.
+CLIENT = """
+#include <leaktrace.h>
+#include <stdlib.h>
+int main(int count, char **arguments) { return !leaktrace_is_present() || (count > 1 && !malloc(100)); }
+"""
+
+CMAKE_PROJECT = """
+cmake_minimum_required(VERSION 3.19)
+project(client C)
+find_package(leaktrace 99 QUIET)
+if(leaktrace_FOUND)
+  message(FATAL_ERROR "too old a version was accepted")
+endif()
+find_package(leaktrace 0.1 REQUIRED)
+add_executable(client client.c)
+target_link_libraries(client PRIVATE leaktrace::leaktrace)
+enable_testing()
+add_test(NAME run COMMAND leaktrace::command run -- $<TARGET_FILE:client>)
+add_test(NAME preload COMMAND client)
+set_tests_properties(preload PROPERTIES ENVIRONMENT LD_PRELOAD=${leaktrace_PRELOAD})
+"""
+
+MESON_PROJECT = """
+project('client', 'c', default_options: ['optimization=0'])
+client = executable('client', 'client.c', dependencies: dependency('leaktrace'))
+"""
+
+MESON_TESTS = """
+test('clean', find_program('leaktrace'), args: ['run', '--', client])
+test('leaky', find_program('leaktrace'), args: ['run', '--', client, 'leak'])
+"""
+
+
+@pytest.fixture
+def moved(leaktrace, tmp_path):
+    """A copy of the installed prefix in another place, with a client's source in its working directory."""
+    shutil.copytree(leaktrace.prefix, tmp_path / "moved")
+    (tmp_path / "client.c").write_text(CLIENT)
+    return harness.Leaktrace(tmp_path / "moved", tmp_path, BUILD_SECONDS)
+
+
+def succeed(leaktrace, *command, env=None):
+    result = leaktrace.native(*command, env=env)
+    assert result.status == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def assert_finds_the_leak(leaktrace, leaky):
+    for result in (leaktrace.run(leaky), leaktrace.preload(leaky)):
+        assert (result.status, result.total("definite")) == (23, (1, 100))
+        assert "leaky.c:" in result.stderr
+
+
+def test_a_moved_prefix_uses_its_own_files(moved, leaky):
+    assert_finds_the_leak(moved, leaky)
+    by_name = moved.native(leaky, env={"LD_PRELOAD": "libleaktrace.so", "LD_LIBRARY_PATH": moved.library.parent})
+    assert by_name.status == 23 and "leaky.c:" in by_name.stderr
+    moved.library.unlink()
+    assert_refused(moved.tool("run", leaky), f"cannot read {moved.prefix}/lib")
+
+
+def test_links_to_the_command_and_the_library_work(moved, leaky):
+    (moved.directory / "command").symlink_to(moved.command)
+    (moved.directory / "library.so").symlink_to(moved.library)
+    for result in (moved.native("./command", "run", leaky), moved.native(leaky, env={"LD_PRELOAD": "./library.so"})):
+        assert result.status == 23 and "leaky.c:" in result.stderr
+
+
+def test_pkg_config_finds_a_moved_prefix(moved):
+    def ask(question):
+        return succeed(moved, "pkg-config", question, "leaktrace",
+                       env={"PKG_CONFIG_PATH": moved.library.parent / "pkgconfig"}).split()
+
+    assert ask("--libs") == []
+    assert moved.command.samefile(*ask("--variable=command")) and moved.library.samefile(*ask("--variable=preload"))
+    assert ["leaktrace", *ask("--modversion")] == moved.tool("--version").stdout.split()
+    succeed(moved, "cc", *ask("--cflags"), "client.c", "-o", "client")
+    assert (moved.native("./client").status, moved.run("./client").status) == (1, 0)
+
+
+def test_cmake_finds_a_moved_prefix(moved):
+    (moved.directory / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    succeed(moved, "cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={moved.prefix}")
+    succeed(moved, "cmake", "--build", "build")
+    assert "0 tests failed out of 2" in succeed(moved, "ctest", "--test-dir", "build")
+
+
+def add_subproject(directory, project):
+    shutil.copytree(ROOT, directory / "subprojects/leaktrace", ignore=shutil.ignore_patterns("build*", ".*", "tests"))
+    (directory / "meson.build").write_text(project)
+
+
+def test_a_subproject_gives_the_header_without_any_library(moved):
+    add_subproject(moved.directory, MESON_PROJECT)
+    succeed(moved, "meson", "setup", "build", "-Dleaktrace:header_only=true", env={"PKG_CONFIG_LIBDIR": "/nowhere"})
+    succeed(moved, "ninja", "-C", "build")
+    assert (moved.native("build/client").status, moved.run("build/client").status) == (1, 0)
+
+
+@pytest.mark.thorough
+def test_a_subproject_checks_its_parents_tests(moved):
+    add_subproject(moved.directory, MESON_PROJECT + MESON_TESTS)
+    succeed(moved, "meson", "setup", "build", "--force-fallback-for=leaktrace")
+    output = moved.native("meson", "test", "-C", "build").stdout
+    assert re.search(r"clean +OK", output) and re.search(r"leaky +FAIL .* exit status 23", output), output
+
+
+@pytest.mark.thorough
+def test_the_tarball_makes_a_package_that_works(leaktrace, leaky, tmp_path):
+    leaktrace.seconds = BUILD_SECONDS
+    succeed(leaktrace, ROOT / "scripts/package", env={"BUILD_DIR": tmp_path / "build"})
+    succeed(leaktrace, "dpkg-deb", "--extract", *tmp_path.glob("build/meson-dist/leaktrace_*.deb"), "root")
+    shutil.rmtree(tmp_path / "build")
+    assert_finds_the_leak(harness.Leaktrace(tmp_path / "root/usr", tmp_path), leaky)
+
+
+def test_the_package_has_the_projects_version(leaktrace):
+    version = leaktrace.tool("--version").stdout.split()[1]
+    assert (ROOT / "debian/changelog").read_text().startswith(f"leaktrace ({version}) ")
+
+
+def test_the_library_exports_only_what_is_listed(leaktrace):
+    listed = re.sub("#.*", "", (ROOT / "tests/data/exports.txt").read_text()).split()
+    exported = succeed(leaktrace, "nm", "--dynamic", "--defined-only", "--format=just-symbols", leaktrace.library).split()
+    assert [name for name in exported if not any(fnmatch.fnmatchcase(name, glob) for glob in listed)] == []
+    assert [glob for glob in listed if not fnmatch.filter(exported, glob)] == []
+
+
+def test_the_library_needs_only_glibc(leaktrace):
+    dynamic = succeed(leaktrace, "readelf", "--dynamic", leaktrace.library)
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic))
+    assert needed - {"ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"} == {"libc.so.6"}
+    assert "RUNPATH" not in dynamic and "RPATH" not in dynamic
+    assert re.search(r"GNU_STACK.* RW +0x", succeed(leaktrace, "readelf", "--segments", "--wide", leaktrace.library))
