@@ -3,6 +3,7 @@ if architecture not in ['x86_64', 'aarch64']
   error('leaktrace supports x86-64 and arm64, not ' + architecture)
 endif
 
+runtime_folder = meson.current_source_dir()
 runtime_includes = [source_root, public_headers, include_directories('os' / architecture)]
 
 os_sources = files(

@@ -31,7 +31,8 @@ sys.path.insert(0, str(FOLDER.parent))
 
 import harness  # noqa: E402
 
-TOOLS = ("run", "preload", "jemalloc", "valgrind", "lsan")
+RUN_OPTIONS = {"jemalloc": ["--allocator", "jemalloc"], "guard": ["--guard", "overflow"]}
+TOOLS = ("run", "preload", *RUN_OPTIONS, "valgrind", "lsan")
 TIME_LIMIT = 60.0
 KINDS = ("definite", "indirect", "possible", "reachable")
 # LeakSanitizer at its best: the exact unwinder, and libstdc++ so that it starts before the program does.
@@ -112,7 +113,7 @@ def launch(tool: str, leaktrace: harness.Leaktrace, command: list[str],
     elif tool == "preload":
         result = leaktrace.preload(*command, env=env)
     else:
-        result = leaktrace.run(*command, options=["--allocator", "jemalloc"] if tool == "jemalloc" else [], env=env)
+        result = leaktrace.run(*command, options=RUN_OPTIONS.get(tool, []), env=env)
     for report in result.reports:
         read_leaktrace(report, found)
     return result, found
@@ -196,7 +197,7 @@ def check(case: Path, tool: str, prefix: Path, seconds: float = TIME_LIMIT) -> l
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="*", type=Path, default=[FOLDER], help="cases or folders of them")
-    parser.add_argument("--tool", choices=TOOLS, default="run", help="jemalloc is `run --allocator jemalloc`")
+    parser.add_argument("--tool", choices=TOOLS, default="run", help="jemalloc and guard are `run` with that option")
     parser.add_argument("--prefix", type=Path, help="where leaktrace is installed (default: install the build tree)")
     parser.add_argument("--seconds", type=float, default=TIME_LIMIT, help="time limit for one case")
     parser.add_argument("--repeat", type=int, default=1, help="run each case this many times")

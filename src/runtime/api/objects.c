@@ -127,8 +127,7 @@ static void tally_survivor(struct entry *entry, void *tally)
 
 static void write_tally(const struct tally *tally, struct selection *selection)
 {
-	VECTOR_EACH(struct trace_objects, group, &tally->groups)
-	{
+	VECTOR_EACH (struct trace_objects, group, &tally->groups) {
 		trace_stream_record(TRACE_OBJECTS);
 		trace_stream_append(group, sizeof *group);
 		trace_select_stack(selection, group->site);

@@ -349,8 +349,7 @@ void scopes_write(const struct findings *findings)
 
 		scope_write(scope_by_id(id), position ? (struct trace_scope *)figures.items + position - 1 : NULL);
 	}
-	VECTOR_EACH(struct trace_holding, holding, &findings->holdings.list)
-	{
+	VECTOR_EACH (struct trace_holding, holding, &findings->holdings.list) {
 		struct trace_birth birth = { holding->id, labels_of(holding->site)->scope };
 
 		if (birth.scope) {

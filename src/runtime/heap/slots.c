@@ -151,7 +151,7 @@ struct slot *slots_nearest(uintptr_t address)
 
 void slots_each(void (*visit)(struct slot *slot))
 {
-	VECTOR_EACH(struct chunk *, chunk, &chunks)
-	for (uint32_t i = 0; i < (*chunk)->used; i++)
-		visit(&(*chunk)->slots[i]);
+	VECTOR_EACH (struct chunk *, chunk, &chunks)
+		for (uint32_t i = 0; i < (*chunk)->used; i++)
+			visit(&(*chunk)->slots[i]);
 }

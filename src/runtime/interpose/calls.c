@@ -2,9 +2,14 @@
 
 #include "runtime/interpose/guarded.h"
 #include "runtime/interpose/start.h"
+#include "runtime/os/memory.h"
+#include "runtime/os/process.h"
+#include "runtime/os/system.h"
 #include "runtime/unwind/frames.h"
 
 #include <errno.h>
+
+enum { SIDE_STACK_SIZE = 256 << 10 };
 
 _Atomic bool calls_are_special;
 
@@ -44,6 +49,38 @@ static void *untracked(void *block, size_t size)
 	return block;
 }
 
+struct errand {
+	const struct request *request;
+	void *block;
+};
+
+static void run_errand(void *data)
+{
+	struct errand *errand = data;
+
+	errand->block = heap_allocate(errand->request);
+}
+
+/*
+ * jemalloc leaves the addresses of future blocks on the stack, and all of a coroutine's stack is scanned, dead or not.
+ * So that choosing jemalloc does not hide leaks, it then runs on a stack of the runtime's.
+ */
+static void *heap_allocate_aside(struct thread *self, const struct request *request, uintptr_t sp)
+{
+	struct errand errand = { request };
+	stack_t alternate = { 0 };
+
+	if (settings.allocator != ALLOCATOR_JEMALLOC || range_holds(self->walk.stack, sp))
+		return heap_allocate(request);
+	/* Off the signal stack, another signal would start from its top again. */
+	SYSCALL(SYS_sigaltstack, NULL, &alternate);
+	if (alternate.ss_flags & SS_ONSTACK ||
+	    !(self->side_stack = self->side_stack ? self->side_stack : memory_map(SIDE_STACK_SIZE)))
+		return heap_allocate(request);
+	arch_call_on_stack(run_errand, &errand, self->side_stack + SIDE_STACK_SIZE);
+	return errand.block;
+}
+
 void *calls_allocate_slowly(const struct request *request, const struct caller *caller)
 {
 	struct thread *self = calls_enter(caller->sp);
@@ -53,7 +90,7 @@ void *calls_allocate_slowly(const struct request *request, const struct caller *
 	context_id site = context_of_allocation(self, request->function, *caller, request->size);
 	void *block = guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
 
-	block = block ? block : calls_allocate_at(self, request, site);
+	block = block ? block : calls_adopt(self, heap_allocate_aside(self, request, caller->sp), request, site);
 	section_leave();
 	return block;
 }

@@ -98,11 +98,9 @@ ALWAYS_INLINE void calls_clear(struct thread *self, char *block, size_t offset, 
 		clear_small(block + offset, request->size - offset);
 }
 
-/* The site comes first, so that no deeper call leaves a copy of the new pointer on the stack. */
-ALWAYS_INLINE void *calls_allocate_at(struct thread *self, const struct request *request, context_id site)
+/* Takes a new block, or NULL, on the books. */
+ALWAYS_INLINE void *calls_adopt(struct thread *self, void *block, const struct request *request, context_id site)
 {
-	void *block = heap_allocate(request);
-
 	if (likely(block)) {
 		calls_clear(self, block, 0, request);
 		record_allocation(self, block, request->size, site, family_of(request->function));
@@ -115,16 +113,23 @@ ALWAYS_INLINE bool calls_enter_quickly(struct thread *self, struct caller caller
 	return likely(self && !local.section) && section_enter(caller.sp);
 }
 
+/* See heap_allocate_aside() for the second test. */
+ALWAYS_INLINE bool calls_are_plain(const struct thread *self, struct caller caller)
+{
+	return !LOAD_RELAXED(&calls_are_special) && self && range_holds(self->walk.stack, caller.sp);
+}
+
 ALWAYS_INLINE void *calls_allocate(struct request request, struct caller caller)
 {
 	struct thread *self = local.thread;
 
-	if (unlikely(LOAD_RELAXED(&calls_are_special)) || !calls_enter_quickly(self, caller))
+	if (unlikely(!calls_are_plain(self, caller)) || !calls_enter_quickly(self, caller))
 		return calls_allocate_slowly(&(struct request){ request.function, request.size, request.alignment,
 								request.flags, request.error },
 					     &(struct caller){ caller.pc, caller.sp, caller.fp });
-	void *block =
-		calls_allocate_at(self, &request, context_of_allocation(self, request.function, caller, request.size));
+	/* The site comes first, so that no deeper call leaves a copy of the new pointer on the stack. */
+	context_id site = context_of_allocation(self, request.function, caller, request.size);
+	void *block = calls_adopt(self, heap_allocate(&request), &request, site);
 
 	section_leave();
 	return block;

@@ -42,7 +42,7 @@ void *guarded_buffers_allocate(size_t size, size_t alignment, struct caller call
 	void *block = guarded_allocate(self, &request, site);
 
 	request.alignment = larger(request.alignment, sizeof(void *));
-	if (!block && (block = calls_allocate_at(self, &request, site)))
+	if (!block && (block = calls_adopt(self, heap_allocate(&request), &request, site)))
 		memset(block, 0, size);
 	section_leave();
 	return block;
@@ -68,9 +68,9 @@ static int set_protection(void *buffer, size_t size, int protection)
 
 static struct slot *find(uintptr_t address)
 {
-	VECTOR_EACH(struct slot, buffer, &protected)
-	if (range_holds(guard_of(buffer->address, buffer->size), address))
-		return buffer;
+	VECTOR_EACH (struct slot, buffer, &protected)
+		if (range_holds(guard_of(buffer->address, buffer->size), address))
+			return buffer;
 	return NULL;
 }
 

@@ -28,5 +28,6 @@ void *vector_push(struct vector *vector, size_t item_size);
 void vector_free(struct vector *vector);
 
 #define VECTOR_PUSH(vector, type) ((type *)vector_push(vector, sizeof(type)))
-#define VECTOR_EACH(type, item, vector) \
-	for (__typeof__(type) *item = (vector)->items; (item) != (type *)(vector)->items + (vector)->count; (item)++)
+#define VECTOR_EACH(type, item, vector)                  \
+	for (__typeof__(type) *(item) = (vector)->items; \
+	     (item) != (__typeof__(item))(vector)->items + (vector)->count; (item)++)

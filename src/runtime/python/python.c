@@ -91,11 +91,11 @@ ALWAYS_INLINE uint64_t mix(uint64_t digest, uint64_t word)
 /* Another code object may come to lie at the same address, but hardly with the same parts. */
 ALWAYS_INLINE uint64_t digest_of(const struct python_layout *layout, uintptr_t code, uintptr_t position)
 {
-	uint64_t parts = python_field(code, layout->code_lines) + (python_field(code, layout->code_name) << 20);
+	uint64_t parts = python_field(code, layout->code_lines) + (python_field(code, layout->code_name) << 21) +
+			 (python_field(code, layout->code_file) << 37) +
+			 (uint32_t)python_field(code, layout->code_first_line);
 
-	return hash_word(hash_word(parts) + python_field(code, layout->code_file) +
-			 (python_field(code, layout->code_first_line) << 48)) +
-	       hash_word(position + (code << 24));
+	return hash_word(parts) + position + (code << 24);
 }
 
 size_t python_read_stack(struct python_frame *frames, uint64_t *digest)
@@ -104,7 +104,7 @@ size_t python_read_stack(struct python_frame *frames, uint64_t *digest)
 	uintptr_t state = own_state(),
 		  cframe = state && layout->thread_cframe ? python_field(state, layout->thread_cframe) : 0;
 	size_t count = 0, anchored = 0;
-	uint64_t sum = *digest;
+	uint64_t sum = 0;
 
 	if (!state || (layout->thread_cframe && !cframe))
 		return 0;

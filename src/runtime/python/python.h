@@ -22,7 +22,7 @@ extern INTERNAL const struct module *_Atomic python_module;
 /* Looks at a module that has just been met. Returns whether it is such an interpreter. */
 bool python_notice(const struct module *module);
 
-/* Stores the frames, innermost first, and returns their number. `digest` takes in all that tells one stack from
+/* Stores the frames, innermost first, and returns their number. `digest` tells one stack from
  * another. */
 size_t python_read_stack(struct python_frame *frames, uint64_t *digest);
 

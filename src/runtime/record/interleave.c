@@ -14,10 +14,10 @@ static context_id descend(struct thread *self, context_id node, frame_id frame, 
 
 static frame_id frame_of(struct thread *self, const struct python_frame *frame)
 {
-	frame_id id = (frame_id)map_get(&self->python_cache, frame->digest | 1);
+	frame_id id = (frame_id)map_get(&self->python_cache, frame->digest);
 
 	if (!id && (id = python_frame_id(frame)))
-		map_put(&self->python_cache, frame->digest | 1, id);
+		map_put(&self->python_cache, frame->digest, id);
 	return id;
 }
 
@@ -48,11 +48,12 @@ static NOINLINE context_id place(struct thread *self, context_id site, struct ca
 
 context_id interleave_python(struct thread *self, context_id site, struct caller caller)
 {
-	uint64_t digest = hash_word(site);
+	uint64_t digest = 0;
 	size_t count = python_read_stack(self->python_frames, &digest);
 
 	if (!count)
 		return site;
+	digest += 2UL * site;
 	context_id known = (context_id)map_get(&self->python_cache, digest | 1);
 
 	if (likely(known))

@@ -64,7 +64,7 @@ static void lift_limit(int resource)
 /* The library may have been preloaded through a symbolic link. */
 static void follow_links(struct text *path)
 {
-	char target[PATH_MAX];
+	char target[PATH_MAX] = "";
 
 	for (int i = 0; i < 8; i++) {
 		long length = SYSCALL(SYS_readlinkat, AT_FDCWD, path->data, target, sizeof target);

@@ -74,15 +74,14 @@ static void write_process(const struct findings *findings)
 
 static void write_holdings(const struct holdings *holdings, struct selection *selection)
 {
-	VECTOR_EACH(struct trace_root, root, &holdings->roots)
-	trace_stream_item(TRACE_ROOTS, root, sizeof *root);
-	VECTOR_EACH(struct trace_holding, holding, &holdings->list)
-	{
+	VECTOR_EACH (struct trace_root, root, &holdings->roots)
+		trace_stream_item(TRACE_ROOTS, root, sizeof *root);
+	VECTOR_EACH (struct trace_holding, holding, &holdings->list) {
 		trace_stream_item(TRACE_HOLDINGS, holding, sizeof *holding);
 		trace_select_stack(selection, holding->site);
 	}
-	VECTOR_EACH(struct trace_link, link, &holdings->links)
-	trace_stream_item(TRACE_LINKS, link, sizeof *link);
+	VECTOR_EACH (struct trace_link, link, &holdings->links)
+		trace_stream_item(TRACE_LINKS, link, sizeof *link);
 }
 
 static void write_errors(struct selection *selection)

@@ -215,8 +215,7 @@ void marker_admit_pool_blocks(struct marker *marker)
 	struct census *census = &marker->census;
 
 	pool_blocks_arrange(&marker->pools);
-	VECTOR_EACH(struct block, block, &marker->pools.list)
-	{
+	VECTOR_EACH (struct block, block, &marker->pools.list) {
 		census->own_blocks += tree_is_own(block->site);
 		census->untracked_blocks += !tree_is_own(block->site);
 		census->span.start = smaller(census->span.start, block->address);
@@ -227,8 +226,8 @@ void marker_admit_pool_blocks(struct marker *marker)
 void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker))
 {
 	census_each(visit, marker);
-	VECTOR_EACH(struct block, block, &marker->pools.list)
-	visit(block, marker);
+	VECTOR_EACH (struct block, block, &marker->pools.list)
+		visit(block, marker);
 }
 
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory)
@@ -264,8 +263,7 @@ void marker_mark_reachable(struct marker *marker)
 void marker_mark_possible(struct marker *marker)
 {
 	marker->phase = PHASE_POSSIBLE;
-	VECTOR_EACH(struct doubt, doubt, &marker->doubts)
-	{
+	VECTOR_EACH (struct doubt, doubt, &marker->doubts) {
 		if (*doubt->block.mark != DOUBTED)
 			continue;
 		if (!doubt->holder)

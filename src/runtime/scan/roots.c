@@ -156,8 +156,8 @@ void roots_mark_all(struct marker *marker, const struct standpoint *own)
 	if (fault_try(mark_threads, &(struct threads){ marker, own }))
 		process_give_up("a thread's descriptor could not be read");
 	marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = process.pid }, process.startup_vectors);
-	VECTOR_EACH(struct range, range, &mappings.ranges)
-	marker_add_root(marker, (struct trace_root){ .kind = ROOT_MAPPING, .address = range->start }, *range);
+	VECTOR_EACH (struct range, range, &mappings.ranges)
+		marker_add_root(marker, (struct trace_root){ .kind = ROOT_MAPPING, .address = range->start }, *range);
 	if (marker->census.untracked_blocks)
 		marker_each_block(marker, mark_if_untracked);
 }

@@ -66,7 +66,7 @@ static void on_broadcast(int signal, siginfo_t *info, void *context)
 
 void world_listen(void (*on_request)(siginfo_t *info, ucontext_t *context))
 {
-	struct kernel_action former;
+	struct kernel_action former = { 0 };
 
 	request_handler = on_request;
 	SYSCALL(SYS_rt_sigaction, GLIBC_BROADCAST_SIGNAL, NULL, &former, sizeof former.mask);

@@ -24,7 +24,7 @@ static inline uint64_t dwarf_fixed(struct reader *reader, size_t size)
 
 static inline int64_t dwarf_fixed_signed(struct reader *reader, size_t size)
 {
-	size_t spare = 64 - 8 * size;
+	size_t spare = (64 - 8 * size) % 64;
 
 	return (int64_t)(dwarf_fixed(reader, size) << spare) >> spare;
 }

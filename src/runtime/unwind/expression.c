@@ -92,7 +92,7 @@ bool expression_evaluate(struct reader code, const struct registers *registers, 
 				return false;
 			*top = produced;
 		} else if (operation == OP_DEREF) {
-			if (!system_can_read(*top))
+			if (!*top || !system_can_read(*top))
 				return false;
 			*top = *(const any_word *)*top;
 		} else if (operation == OP_PLUS_UCONST) {

@@ -1,0 +1,81 @@
+"""Python frames in stacks. PYTHONS, a colon list of interpreters, replaces the system's: see scripts/test-pythons."""
+
+import os
+import re
+
+import pytest
+
+import harness
+from harness import functions
+
+SCRIPT = harness.SUBJECTS / "leaky_script.py"
+LINES = {line.split("# ")[-1]: number for number, line in enumerate(SCRIPT.read_text().splitlines(), 1)}
+
+pytestmark = pytest.mark.skipif(bool(harness.EMULATION), reason="the interpreter is the host's")
+
+
+@pytest.fixture(params=os.environ.get("PYTHONS", "/usr/bin/python3").split(":"))
+def stacks(request, leaktrace, build, tmp_path):
+    """Runs the script with options, and gives the leaks by the size of their blocks."""
+    build(harness.SUBJECTS / "leaky_extension.c", "-shared", "-fPIC", name="leaky_extension.so")
+
+    def run(*options):
+        result = leaktrace.run(request.param, SCRIPT, options=["--depth", "200", *options],
+                               env={"PYTHONPATH": tmp_path})
+        assert result.status in (0, 23), result.stderr
+        leaks = [leak for leak in result.report["leaks"] if leak["kind"] == "definite" and leak["blocks"] > 4]
+        return {leak["bytes"] // leak["blocks"]: leak for leak in leaks if leak["bytes"] > 1000 * leak["blocks"]}
+
+    return run
+
+
+def own_lines(leak):
+    return [(frame["function"].split(".")[-1], frame["line"]) for frame in leak["stack"]
+            if frame["language"] == "python" and frame["file"] == str(SCRIPT) and frame["function"] != "<module>"]
+
+
+def test_functions_and_lines(stacks):
+    leaks = stacks()
+    plain = ("plain", LINES["plain"])
+    assert own_lines(leaks[1001]) == [plain, ("main", LINES["first"])]
+    assert own_lines(leaks[1005]) == [plain, ("main", LINES["second"])]
+    assert own_lines(leaks[1002]) == [plain, ("numbers", LINES["generator"]), ("größe", LINES["callback"]),
+                                      ("main", LINES["sorted"])]
+    assert own_lines(leaks[1003]) == [("worker", LINES["thread"])]
+    assert own_lines(leaks[1004]) == [("main", LINES["ctypes"])]
+    assert [name for name, _ in own_lines(leaks[1006])[:20]] == ["plain"] + ["descend"] * 19
+
+    names = functions(leaks[1002]["stack"])
+    assert names[:2] == ["lose_block", "lose"] and "_PyEval_EvalFrameDefault" not in names
+    assert leaks[1002]["stack"][names.index("größe") + 1]["language"] != "python"  # sorted() is native
+
+
+def test_can_be_turned_off(stacks):
+    leaks = stacks("--python", "off").values()
+    assert {frame["language"] == "python" for leak in leaks for frame in leak["stack"]} == {False}
+
+
+def test_exclude_and_suppressions_see_python_functions(stacks, tmp_path):
+    (tmp_path / "known.supp").write_text("leak:numbers\n")
+    leaks = stacks("--exclude", "plain", "--suppressions", "known.supp")
+    assert 1002 not in leaks and own_lines(leaks[1001]) == [("main", LINES["first"])]
+
+
+def test_baseline_tells_python_callers_apart(stacks, tmp_path):
+    stacks("--baseline", "known.txt", "--update-baseline")
+    known = tmp_path / "known.txt"
+    entries = [re.sub(r"blocks=\d+ +bytes=\d+", "blocks=any", line) for line in known.read_text().splitlines()]
+    known.write_text("".join(f"{entry}\n" for entry in entries if "numbers" not in entry))
+    leaks = stacks("--baseline", "known.txt")
+    assert [size for size in range(1001, 1007) if size in leaks and leaks[size]["status"] == "new"] == [1002]
+
+
+def test_unknown_version_gets_native_stacks_and_one_notice(leaktrace, build):
+    program = build("""
+        #include <stdlib.h>
+        const unsigned long Py_Version = 0x036300f0;
+        void *PyGILState_GetThisThreadState(void) { abort(); }
+        int main(void) { for (int i = 0; i < 3; i++) { void *volatile block = malloc(100); block = 0; } }
+    """, "-rdynamic")
+    result = leaktrace.run(program)
+    assert (result.total("definite"), result.stderr.count("no Python frames")) == ((3, 300), 1)

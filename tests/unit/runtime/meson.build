@@ -1,0 +1,35 @@
+# These link the runtime's lower layers into an ordinary program, with stand-ins for what a process provides.
+runtime_core = [
+  common_sources,
+  files('surroundings.c'),
+  runtime_folder / 'os/map.c',
+  runtime_folder / 'os/memory.c',
+  runtime_folder / 'os/random.c',
+  runtime_folder / 'record/block_table.c',
+  runtime_folder / 'record/mappings.c',
+]
+
+foreach name : ['block_table', 'range_set', 'random']
+  test(
+    'runtime ' + name,
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      runtime_core,
+      include_directories: runtime_includes,
+      dependencies: [unit_main, cc.find_library('m')],
+    ),
+  )
+endforeach
+
+# Built with ThreadSanitizer by tests/test_concurrency.py as well.
+test(
+  'runtime concurrency',
+  executable(
+    'concurrency',
+    'concurrency.c',
+    runtime_core,
+    include_directories: runtime_includes,
+    dependencies: dependency('threads'),
+  ),
+)
