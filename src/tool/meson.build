@@ -1,7 +1,10 @@
+subdir('render/html')
+
 tool_sources = files(
   'base/lines.c',
   'base/message.c',
   'base/output_file.c',
+  'base/progress.c',
   'base/table.c',
   'base/wording.c',
   'symbols/debug_info.c',
@@ -46,6 +49,8 @@ tool_sources = files(
   'render/folded.c',
   'render/formats.c',
   'render/github.c',
+  'render/html.c',
+  'render/html_flame.c',
   'render/json.c',
   'render/json_annotations.c',
   'render/json_values.c',
@@ -106,6 +111,7 @@ tool_dependency = declare_dependency(
   link_with: static_library(
     'tool',
     tool_sources,
+    html_assets,
     common_sources,
     include_directories: source_root,
     dependencies: tool_libraries,

@@ -52,6 +52,12 @@ static void publish_frame(frame_id id)
 	if (module)
 		APPEND(TRACE_MODULE, VALUE(module->facts), STRING(module->path));
 	APPEND(TRACE_FRAMES, VALUE(frame));
+	if (frame.kind == FRAME_SCRIPT) {
+		const struct script *script = frames_script(id);
+		struct trace_script facts = { id, script->line };
+
+		APPEND(TRACE_SCRIPT, VALUE(facts), STRING(script->function), STRING(script->file));
+	}
 }
 
 static void publish_thread(uint32_t id)

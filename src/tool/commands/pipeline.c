@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
+#include "tool/base/progress.h"
 #include "tool/base/wording.h"
 #include "tool/commands/outputs.h"
 #include "tool/gate/suppressions.h"
@@ -121,10 +122,12 @@ bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error)
 {
 	struct pipeline *pipeline = pipeline_new(invocation, error);
+	struct progress progress = progress_start("reading traces", invocation->operand_count);
 
-	for (unsigned i = 0; pipeline && i < invocation->operand_count; i++)
+	for (unsigned i = 0; pipeline && i < invocation->operand_count; i++, progress_advance(&progress))
 		if (!pipeline_add_path(pipeline, invocation->operands[i], error))
 			g_clear_pointer(&pipeline, pipeline_free);
+	progress_end(&progress);
 	return pipeline;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/live_format.h"
 #include "tool/base/message.h"
+#include "tool/base/progress.h"
 #include "tool/model/live_trace.h"
 #include "tool/model/trace.h"
 
@@ -81,12 +82,16 @@ static bool load_directory(struct model *model, const char *path, FILE *copy, GE
 		return message_fail(error, "cannot read %s: %s", path, g_strerror(errno));
 	if (!count)
 		message_fail(error, "%s holds no .trace file; --dir DIRECTORY saves them", path);
+	struct progress progress = progress_start("reading traces", (unsigned)count);
+
 	for (int i = 0; i < count; i++) {
 		g_autofree char *file = g_build_filename(path, entries[i]->d_name, NULL);
 
 		loaded = loaded && load_file(model, file, copy, error);
 		free(entries[i]);
+		progress_advance(&progress);
 	}
+	progress_end(&progress);
 	free((void *)entries);
 	return loaded;
 }

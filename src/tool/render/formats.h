@@ -7,7 +7,7 @@
 /* NULL for FORMAT_TRACE, which is no rendering of the report. */
 output_writer *formats_writer(enum output_format format);
 
-output_writer render_text, render_json, render_sarif, render_junit, render_valgrind_xml;
+output_writer render_text, render_json, render_html, render_sarif, render_junit, render_valgrind_xml;
 
 /* The profile, for other tools. */
 output_writer render_pprof, render_folded;

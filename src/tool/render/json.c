@@ -1,7 +1,8 @@
 /* The JSON report. docs/reports.md describes it; within a schema number, fields are only ever added. */
-#include "tool/render/formats.h"
+#include "tool/render/json.h"
 
 #include "tool/render/describe.h"
+#include "tool/render/formats.h"
 #include "tool/render/json_annotations.h"
 #include "tool/render/json_values.h"
 
@@ -272,9 +273,15 @@ static void add_lists(struct writer *writer, json_t *document)
 	SET(document, "notices", notices);
 }
 
-void render_json(FILE *out, const void *data)
+json_t *json_report_stack(const struct stack *stack)
 {
-	const struct report *report = data;
+	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+
+	return stack_value(&(struct writer){ .frames = frames }, stack);
+}
+
+json_t *json_report(const struct report *report)
+{
 	const struct trace_summary *summary = &report->summary;
 	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
 	json_t *document = json_pack("{s:i, s:s}", "schema", JSON_SCHEMA, "verdict", verdict_names[report->verdict]);
@@ -294,5 +301,10 @@ void render_json(FILE *out, const void *data)
 		      json_values_count(summary->verified_stacks)));
 	SET(document, "suppressions", suppressions_value(report));
 	SET(document, "baseline", baseline_value(report));
-	json_values_write(out, document);
+	return document;
+}
+
+void render_json(FILE *out, const void *report)
+{
+	json_values_write(out, json_report(report));
 }

@@ -1,0 +1,10 @@
+/* The JSON report as a value, for formats that build on it. Equal frames are one shared object. */
+#pragma once
+
+#include "tool/gate/report.h"
+#include "tool/render/json_values.h"
+
+json_t *json_report(const struct report *report);
+
+/* An array of frames, as the report spells them. */
+json_t *json_report_stack(const struct stack *stack);
