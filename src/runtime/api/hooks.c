@@ -43,7 +43,8 @@ static void conclude(struct findings *findings)
 
 static void write_records(const struct findings *findings, struct selection *selection)
 {
-	objects_write(selection);
+	if (findings->has_annotations)
+		objects_write(selection);
 	scopes_write(findings);
 }
 

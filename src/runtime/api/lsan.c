@@ -92,6 +92,7 @@ void __lsan_do_leak_check(void)
 	passed_early = !answer.blocks;
 	if (!answer.exceeds_budget || !settings.exit_code || !(settings.fail_on & CHECKED_KINDS(settings.fail_on)))
 		return;
+	process_add_notice("__lsan_do_leak_check() found leaks, and ended the program with EXIT_CODE");
 	((int (*)(void))symbols_in(symbols_libc(), "fcloseall").address)();
 	system_exit(finish_process(ENDING_EXIT, (int)settings.exit_code, &own));
 }

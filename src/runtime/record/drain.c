@@ -1,6 +1,6 @@
 #include "runtime/record/drain.h"
 
-enum { MAX_LISTENERS = 4 };
+enum { MAX_LISTENERS = 8 };
 
 _Atomic size_t drain_urgent_size = URGENT_SIZE;
 
