@@ -257,6 +257,8 @@ static char *leaktrace_dlerror_(void) __attribute__((weakref("dlerror")));
 
 __attribute__((constructor(101))) static void leaktrace_seek_(void)
 {
+	int error = errno;
+
 	if (leaktrace_sought_ || !leaktrace_dlsym_ || !leaktrace_dlerror_)
 		return;
 	leaktrace_sought_ = 1;
@@ -265,6 +267,7 @@ __attribute__((constructor(101))) static void leaktrace_seek_(void)
 	/* The first call takes the message of a failed lookup, and the second frees it. */
 	if (!leaktrace_library_ && leaktrace_dlerror_())
 		leaktrace_dlerror_();
+	errno = error;
 }
 #endif
 
@@ -333,6 +336,7 @@ LEAKTRACE_API void leaktrace_guarded_free(void *buffer)
 
 #define LEAKTRACE_INLINE_ __attribute__((always_inline))
 
+extern "C++" {
 namespace leaktrace
 {
 
@@ -426,6 +430,7 @@ private:
 };
 
 } /* namespace leaktrace */
+} /* extern "C++" */
 #endif /* __cplusplus */
 
 #endif /* LEAKTRACE_H */

@@ -136,7 +136,7 @@ def test_an_ignored_block_keeps_what_it_points_to(leaktrace, api, guard):
 
 
 def test_a_root_region_counts_until_it_is_removed_as_often_as_added(leaktrace, api):
-    assert leaktrace.preload(api, "regions").stdout == "0 1\n"
+    assert leaktrace.preload(api, "regions").stdout == "1 2\n"
 
 
 @pytest.mark.parametrize("guard", ["off", "on"])
@@ -295,7 +295,7 @@ def test_saved_traces_keep_the_annotations(leaktrace, api):
 
 def test_lsan_exemptions_and_default_suppressions(checked, lsan):
     result = checked(lsan, "exempt")
-    assert (result.total("definite"), result.total("suppressed")) == ((2, 108), (1, 55))
+    assert [result.total(kind) for kind in ("definite", "indirect", "suppressed")] == [(2, 116), (1, 8), (1, 55)]
 
 
 @pytest.mark.parametrize("action, status, output", [

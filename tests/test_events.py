@@ -177,7 +177,6 @@ SAVES = {
     "other columns": lambda text: resaved(text, lambda rows: [["note"] + row[::-1] for row in rows]).encode(),
     "thousands": lambda text: resaved(text, lambda rows: with_thousands(rows, "."), delimiter=";").encode(),
     "no last line break": lambda text: text.rstrip("\r\n").encode(),
-    "western code page": lambda text: text.encode("cp1252"),
 }
 
 

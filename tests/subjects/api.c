@@ -170,19 +170,34 @@ CASE ignoring(void)
 	lose(100);
 }
 
-/* Mapped behind the runtime's back, so it is no root by itself. Its second page is unreadable. */
+/* The region lies in a lost block, so it is no root by itself. Its second page is unreadable. */
+static volatile uintptr_t hidden_region;
+
+static void *make_region(void *unused)
+{
+	size_t page = (size_t)getpagesize();
+	void **region = aligned_alloc(page, 2 * page);
+
+	mprotect((char *)region + page, page, PROT_NONE);
+	*region = malloc(50);
+	leaktrace_add_root(region, 2 * page);
+	leaktrace_add_root(region, 2 * page);
+	hidden_region = ~(uintptr_t)region;
+	return NULL;
+}
+
+static void *remove_region(void *unused)
+{
+	leaktrace_remove_root((void *)~hidden_region, 2 * (size_t)getpagesize());
+	return NULL;
+}
+
 CASE regions(void)
 {
-	size_t size = 2 * (size_t)getpagesize();
-	void **region = (void **)syscall(SYS_mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	mprotect(region, size / 2, PROT_READ | PROT_WRITE);
-	*region = malloc(50);
-	leaktrace_add_root(region, size);
-	leaktrace_add_root(region, size);
-	leaktrace_remove_root(region, size);
+	on_thread(make_region);
+	on_thread(remove_region);
 	printf("%ld ", leaktrace_check());
-	leaktrace_remove_root(region, size);
+	on_thread(remove_region);
 	printf("%ld\n", leaktrace_check());
 }
 

@@ -2,9 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define OPTIONAL __attribute__((weak))
 
@@ -43,8 +40,7 @@ static __attribute__((noinline)) void lose_known(void)
 
 static __attribute__((noinline)) void exempt(void)
 {
-	void **region =
-		(void **)syscall(SYS_mmap, NULL, 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *volatile *region = malloc(16);
 
 	__lsan_enable();
 	__lsan_disable();
@@ -53,9 +49,9 @@ static __attribute__((noinline)) void exempt(void)
 	__lsan_ignore_object(malloc(2));
 	region[0] = malloc(4);
 	region[1] = malloc(8);
-	__lsan_register_root_region(region, 8);
-	__lsan_register_root_region(region + 1, 8);
-	__lsan_unregister_root_region(region + 1, 8);
+	__lsan_register_root_region((void **)region, 8);
+	__lsan_register_root_region((void **)region + 1, 8);
+	__lsan_unregister_root_region((void **)region + 1, 8);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "tool/events/log.h"
 
 #include "tool/base/message.h"
+#include "tool/base/wording.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -149,8 +150,8 @@ static bool parse_entry(const struct reader *reader, struct log_entry *entry, GE
 	while (count > reader->width && !*row->fields[count - 1])
 		count--;
 	if (count != reader->width)
-		return message_fail(error, "%s:%" PRIu64 ": the row has %u fields and the header has %u%s",
-				    reader->path, row->line, count, reader->width,
+		return message_fail(error, "%s:%" PRIu64 ": the row has %s and the header has %u%s", reader->path,
+				    row->line, COUNT(count, "field"), reader->width,
 				    row->is_ended ? "" : "; the file is cut off");
 	if (entry->event == LOG_EVENTS)
 		return refuse(reader, entry, COLUMN_EVENT, "the name of an event", error);

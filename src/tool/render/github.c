@@ -54,6 +54,11 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 			add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_stack(leak->stack),
 				 leak->stack);
 	}
+	for (unsigned i = 0; report->objects_fail && i < report->objects->len && items->len < limit; i++) {
+		const struct object_finding *objects = report->objects->pdata[i];
+
+		add_item(items, "objects", describe_objects(objects), describe_stack(objects->stack), objects->stack);
+	}
 	return items;
 }
 

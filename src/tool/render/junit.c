@@ -72,6 +72,17 @@ static void add_leak(struct suite *suite, const struct report *report, const str
 					    report_leak_fails(report, leak) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
 }
 
+static void add_objects(struct suite *suite, const struct report *report, const struct object_finding *objects)
+{
+	g_autofree char *name =
+		g_strdup_printf("%s objects in %s", objects->first->kind->name, objects->fingerprint->functions);
+	g_autofree char *message = describe_objects(objects);
+	g_autofree char *stack = describe_stack(objects->stack);
+
+	add_case(suite, (struct test_case){ "objects", name, message, stack,
+					    report->objects_fail ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+}
+
 void render_junit(FILE *out, const void *data)
 {
 	static const enum outcome outcomes[VERDICTS] = { OUTCOME_PASSED, OUTCOME_FAILURE, OUTCOME_ERROR };
@@ -85,6 +96,8 @@ void render_junit(FILE *out, const void *data)
 	for (unsigned i = 0; i < report->leaks->len; i++)
 		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_RESERVE)
 			add_leak(&suite, report, report->leaks->pdata[i]);
+	for (unsigned i = 0; i < report->objects->len; i++)
+		add_objects(&suite, report, report->objects->pdata[i]);
 	if (report->verdict != VERDICT_FAIL || report->peak_fails || !suite.counts[OUTCOME_FAILURE])
 		add_case(&suite,
 			 (struct test_case){ "gate", "memory gate", report->reason, "", outcomes[report->verdict] });

@@ -9,7 +9,7 @@
 #define ROOT_ID "SRCROOT"
 #define SCHEMA_URI "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
-enum { RULE_ERRORS = LEAK_KINDS, RULE_GATE = RULE_ERRORS + ERROR_KINDS, RULES };
+enum { RULE_ERRORS = LEAK_KINDS, RULE_OBJECTS = RULE_ERRORS + ERROR_KINDS, RULE_GATE, RULES };
 
 static const struct rule {
 	const char *id, *description;
@@ -24,6 +24,7 @@ static const struct rule {
 	{ "overflow", "Memory after the end of a block was accessed." },
 	{ "underflow", "Memory before the start of a block was accessed." },
 	{ "use-after-free", "A block was accessed after it was freed." },
+	{ "object-lifecycle", "An object was never destroyed, or was destroyed without being alive." },
 	{ "gate", "The run failed the gate for a reason that no other result shows." },
 };
 
@@ -158,6 +159,18 @@ static void add_fault(struct writer *writer, const struct fault *fault)
 	writer->explains_failure |= writer->report->errors_fail;
 }
 
+static void add_objects(struct writer *writer, const struct object_finding *objects)
+{
+	json_t *result = add_result(writer, RULE_OBJECTS, writer->report->objects_fail ? "error" : "warning",
+				    describe_objects(objects), objects->stack);
+
+	add_stack(writer, json_object_get(result, "stacks"),
+		  objects->first->fate == FATE_UNKNOWN ? "Destroyed here" : "Created here", objects->stack);
+	add_fingerprint(result, objects->fingerprint);
+	SET(result, "occurrenceCount", json_values_count(MAX(objects->amount.blocks, 1)));
+	writer->explains_failure |= writer->report->objects_fail;
+}
+
 static json_t *tool_value(void)
 {
 	json_t *list = json_array();
@@ -196,6 +209,8 @@ void render_sarif(FILE *out, const void *data)
 	for (unsigned i = 0; i < report->leaks->len; i++)
 		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_RESERVE)
 			add_leak(&writer, report->leaks->pdata[i]);
+	for (unsigned i = 0; i < report->objects->len; i++)
+		add_objects(&writer, report->objects->pdata[i]);
 	if (report->peak_fails || (report->verdict != VERDICT_PASS && !writer.explains_failure))
 		add_result(&writer, RULE_GATE, "error", g_strdup(report->reason), NULL);
 
