@@ -91,6 +91,11 @@ def test_a_process_can_start_paused(checked, api):
     assert checked(api, "start_paused", env={"LEAKTRACE_ENABLED": "0"}).total("definite") == (2, 120)
 
 
+def test_a_pause_that_never_ends_is_pointed_out(checked, leaky):
+    result = checked(leaky, env={"LEAKTRACE_ENABLED": "0"})
+    assert result.status == 0 and "nothing was tracked" in result.stderr
+
+
 def test_statistics_include_what_other_threads_have_yet_to_drain(checked, api):
     result = checked(api, "statistics")
     assert result.stdout == "2 1 5040 5000 40 1\n"

@@ -157,6 +157,13 @@ def test_filters(leaktrace, logged, filters, events):
     assert summary(leaktrace, *filters, "events.csv")["events"] == events
 
 
+def test_a_trace_names_the_contexts(leaktrace, api):
+    leaktrace.run(api, "forking", options=["--events", "events.csv", "--dir", "traces"])
+    groups = summary(leaktrace, "--by", "context", "--trace", "traces", "events.csv")["by"]["context"]
+    assert [(group["name"].split(" (")[0], group["heap"]["bytes_allocated"], group["objects"]["created"])
+            for group in groups] == [("churn", 1000, 0), ("lose", 30, 0), ("", 0, 0), ("forking", 0, 1)]
+
+
 def resaved(text, change=lambda rows: rows, **dialect):
     out = io.StringIO()
     csv.writer(out, **dialect).writerows(change(list(csv.reader(io.StringIO(text, newline="")))))

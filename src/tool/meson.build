@@ -74,6 +74,7 @@ tool_sources = files(
   'events/claim.c',
   'events/csv.c',
   'events/log.c',
+  'events/origins.c',
   'events/summary.c',
   'run/archive.c',
   'run/census.c',

@@ -32,6 +32,13 @@ void control_start(void)
 		leaktrace_disable();
 }
 
+void control_conclude(const struct findings *findings)
+{
+	if (!settings.enabled && pause_number == 1 && findings->ending != ENDING_RUNNING &&
+	    !findings->summary.allocated.blocks)
+		process_add_notice("nothing was tracked: ENABLED is off, and leaktrace_enable() was never called");
+}
+
 int leaktrace_is_present(void)
 {
 	return 1;

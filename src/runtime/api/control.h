@@ -2,9 +2,13 @@
 #pragma once
 
 #include "runtime/api/annotations.h"
+#include "runtime/report/findings.h"
 
 /* Acts on ENABLED. */
 void control_start(void);
+
+/* Says so if nothing was ever tracked. */
+void control_conclude(const struct findings *findings);
 
 bool control_is_paused(struct thread *self);
 

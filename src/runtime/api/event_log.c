@@ -11,6 +11,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/drain.h"
+#include "runtime/report/trace_writer.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -258,6 +259,13 @@ void event_log_flush(void)
 		if (thread->annotations && thread->annotations->rows)
 			write_out(thread->annotations->rows, true);
 	lock_release();
+}
+
+void event_log_select_stacks(struct selection *selection)
+{
+	for (context_id id = tree_first_own; event_log_is_on && id < tree_end(); id++)
+		if (tree_node(id)->frame >= FUNCTION_FRAMES && tree_node(id)->frame < FIRST_CODE_FRAME)
+			trace_select_stack(selection, id);
 }
 
 void event_log_start(void)

@@ -3,6 +3,7 @@
 
 #include "common/event_format.h"
 #include "runtime/api/annotations.h"
+#include "runtime/report/findings.h"
 
 struct log_row {
 	enum log_event event;
@@ -24,6 +25,9 @@ void event_log_restart_in_child(struct annotations *annotations);
 
 /* Call inside a section. */
 void event_log_add(struct thread *self, const struct log_row *row);
+
+/* Has a trace include every stack that a row may have referred to. The world must be stopped. */
+void event_log_select_stacks(struct selection *selection);
 
 /* Writes out every thread's rows. The others may be running. */
 void event_log_flush(void);

@@ -37,6 +37,7 @@ static void conclude(struct findings *findings)
 	event_log_flush();
 	if (!findings->stopped)
 		return;
+	control_conclude(findings);
 	objects_conclude(findings);
 	scopes_conclude(findings);
 }
@@ -46,6 +47,8 @@ static void write_records(const struct findings *findings, struct selection *sel
 	if (findings->has_annotations)
 		objects_write(selection);
 	scopes_write(findings);
+	if (findings->profile)
+		event_log_select_stacks(selection);
 }
 
 void api_start(void)

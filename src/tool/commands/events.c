@@ -3,6 +3,7 @@
 
 #include "tool/base/message.h"
 #include "tool/base/wording.h"
+#include "tool/events/origins.h"
 #include "tool/events/summary.h"
 #include "tool/render/columns.h"
 #include "tool/render/json_values.h"
@@ -22,6 +23,7 @@ const struct flag events_flags[] = {
 	{ "event", "LIST", "Only these events: allocate, free, ignore, create, destroy, enter, exit." },
 	{ "by", "LIST",
 	  "Summarise by any of thread, scope, type, tag, pid, tid and context (default: the first three)." },
+	{ "trace", "FILE", "Name each context after its function and line, from the traces of the same run." },
 	{ "rows", NULL, "Print the events themselves, as CSV." },
 	{ "json", NULL, "Print the summary as JSON." },
 	{ NULL },
@@ -41,6 +43,7 @@ struct query {
 	const char *globs[FILTERS];
 	unsigned events;         /* a bit for each that is wanted */
 	struct summary *summary; /* NULL to print rows */
+	struct origins *origins; /* or NULL */
 	bool has_printed;
 };
 
@@ -76,7 +79,7 @@ static void print_header_once(struct query *query)
 	query->has_printed = true;
 }
 
-static void take_entry(const struct log_entry *entry, void *data)
+static void take_entry(struct log_entry *entry, void *data)
 {
 	struct query *query = data;
 
@@ -85,6 +88,8 @@ static void take_entry(const struct log_entry *entry, void *data)
 	for (size_t i = 0; i < FILTERS; i++)
 		if (query->globs[i] && !passes(query->globs[i], facets[i].column, entry))
 			return;
+	if (query->origins)
+		origins_name_context(query->origins, entry);
 	if (query->summary)
 		return summary_add(query->summary, entry);
 	print_header_once(query);
@@ -233,6 +238,17 @@ static void print_text(const struct summary *summary, enum detail detail)
 		print_grouping(&page, &g_array_index(summary->groupings, struct grouping, i), detail != DETAIL_ALL);
 }
 
+static bool read_logs(const struct invocation *invocation, struct query *query, GError **error)
+{
+	const char *traces = invocation_flag(invocation, "trace");
+	bool is_read = !traces || (query->origins = origins_load(traces, &invocation->options, error));
+
+	for (unsigned i = 0; is_read && i < invocation->operand_count; i++)
+		is_read = log_read(invocation->operands[i], take_entry, query, error);
+	g_clear_pointer(&query->origins, origins_free);
+	return is_read;
+}
+
 static bool answer(const struct invocation *invocation, struct summary *summary, GError **error)
 {
 	bool wants_json = invocation_flag(invocation, "json") != NULL;
@@ -245,9 +261,8 @@ static bool answer(const struct invocation *invocation, struct summary *summary,
 	if (!parse_events(invocation_flag(invocation, "event"), &query.events, error) ||
 	    !parse_groupings(invocation_flag(invocation, "by"), summary, error))
 		return false;
-	for (unsigned i = 0; i < invocation->operand_count; i++)
-		if (!log_read(invocation->operands[i], take_entry, &query, error))
-			return false;
+	if (!read_logs(invocation, &query, error))
+		return false;
 	if (!query.summary)
 		print_header_once(&query);
 	else if (wants_json)

@@ -37,7 +37,7 @@ struct log_entry {
 	uint64_t bytes, heap_peak, resident;
 };
 
-typedef void log_visitor(const struct log_entry *entry, void *data);
+typedef void log_visitor(struct log_entry *entry, void *data);
 
 bool log_read(const char *path, log_visitor *visit, void *data, GError **error);
 

@@ -1,5 +1,6 @@
 #include "tool/model/merge.h"
 
+#include "tool/base/table.h"
 #include "tool/model/annotations.h"
 #include "tool/model/profile.h"
 #include "tool/model/trace.h"
@@ -309,6 +310,19 @@ static const struct context *context_for_annotation(void *merge, uint32_t id)
 	return context_of(merge, id);
 }
 
+static void number_sites(struct merge *merge)
+{
+	const struct trace *trace = merge->trace;
+
+	for (unsigned i = 0; i < trace->nodes->len; i++) {
+		const struct trace_node *node = &g_array_index(trace->nodes, struct trace_node, i);
+
+		if (ROW(trace->frames, struct trace_frame, node->frame)->kind == FRAME_FUNCTION)
+			table_put(merge->model->sites_by_number, KEY(merge->process->pid, node->id),
+				  (void *)context_of(merge, node->id));
+	}
+}
+
 void merge_trace(struct model *model, struct process *process, const struct trace *trace)
 {
 	struct merge merge = { .model = model,
@@ -334,6 +348,8 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 		annotations_merge(model, &(struct annotation_source){ trace, process, merge.suppressions,
 								      context_for_annotation, &merge });
 	}
+	if (model->sites_by_number)
+		number_sites(&merge);
 	g_free((void *)merge.modules);
 	g_free((void *)merge.contexts);
 	g_free((void *)merge.suppressions);

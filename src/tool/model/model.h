@@ -93,6 +93,8 @@ struct model {
 	struct contexts *contexts;
 	struct suppressor suppressor; /* optional; set it before adding traces */
 	int only_pid;                 /* optional, likewise: gate just this process and its forked children */
+	GHashTable
+		*sites_by_number; /* optional, likewise: a table to fill with the context of each KEY(pid, node id) */
 
 	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */
 	GPtrArray *notices;   /* distinct sentences from the runtime */
