@@ -167,8 +167,8 @@ static NOINLINE context_id context_of_chosen(struct thread *self, enum heap_func
 						       : site;
 }
 
-context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
-			     size_t size)
+static NOINLINE context_id context_in_general(struct thread *self, enum heap_function function, uintptr_t pc,
+					      uintptr_t sp, uintptr_t fp, size_t size)
 {
 	bool (*is_paused)(struct thread *) = LOAD_ACQUIRE(&context_hooks.is_paused);
 	context_id (*refine)(struct thread *, context_id) = LOAD_ACQUIRE(&context_hooks.refine);
@@ -182,4 +182,18 @@ context_id context_specially(struct thread *self, enum heap_function function, u
 	else
 		site = context_of_chosen(self, function, pc, sp, fp);
 	return unlikely(refine) && site != UNTRACKED_SITE ? refine(self, site) : site;
+}
+
+/* The common case when sampling comes first, and needs no frame. Without sampling, `until_sample` stays 0. */
+context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
+			     size_t size)
+{
+	bool is_plain = size - 1 < (uint64_t)self->until_sample && !LOAD_RELAXED(&context_hooks.is_paused) &&
+			!LOAD_RELAXED(&context_hooks.refine) && self->generation == LOAD_RELAXED(&frames_generation);
+	context_id site = is_plain ? (context_id)map_get(&self->callers, predictor_call(pc, function)) : 0;
+
+	if (!site)
+		return context_in_general(self, function, pc, sp, fp, size);
+	self->until_sample -= (int64_t)size;
+	return site;
 }
