@@ -292,3 +292,10 @@ def test_a_worker_belongs_to_the_user_it_becomes(leaktrace, server, public):
         assert "Permission denied" in run_as(NOBODY - 1, "report", live_files(service.pid)[0]).stderr
         service.process.stdin.close()
         harness.wait_until(lambda: not live_files(service.pid))
+
+
+def test_python_frames_are_in_the_live_profile(leaktrace):
+    script = ("import os, sys\ndef hoard(): return bytearray(5000000)\n"
+              "kept = hoard(); input(); print(os.getpid(), flush=True); sys.stdin.read()")
+    with serving(leaktrace, "/usr/bin/python3", "-c", script) as service:
+        assert re.search(r"4\.8 MiB .* hoard", top(leaktrace, service.pid))

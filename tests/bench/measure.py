@@ -54,6 +54,7 @@ TOOLS = {
     "jemalloc": preloaded(ALLOCATOR="jemalloc"),
     "sample": preloaded(SAMPLE="512K"),
     "profile": preloaded(PROFILE="1"),
+    "live": preloaded(LIVE="1"),
     "run": Tool([COMMAND, "run", "--exit-code", "0", "--"]),
     "guard": preloaded(GUARD="overflow"),
     "guard-1000": preloaded(GUARD="overflow", GUARD_SAMPLE="1000"),
