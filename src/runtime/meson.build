@@ -58,6 +58,7 @@ record_sources = files(
   'record/guard_errors.c',
   'record/interleave.c',
   'record/mappings.c',
+  'record/operators.c',
   'record/thread.c',
   'record/tree.c',
   'record/verify.c',
@@ -107,9 +108,11 @@ interpose_sources = files(
   'interpose/live.c',
   'interpose/malloc.c',
   'interpose/mmap.c',
+  'interpose/namespaces.c',
   'interpose/new.c',
   'interpose/signals.c',
   'interpose/start.c',
+  'interpose/syscall.c',
 )
 
 api_sources = files(

@@ -1,6 +1,7 @@
 #include "runtime/interpose/calls.h"
 
 #include "runtime/interpose/guarded.h"
+#include "runtime/interpose/namespaces.h"
 #include "runtime/interpose/start.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
@@ -87,6 +88,8 @@ void *calls_allocate_slowly(const struct request *request, const struct caller *
 
 	if (!self)
 		return untracked(heap_allocate(request), request->size);
+	if (unlikely(self->opens_namespace))
+		namespaces_adopt(self);
 	context_id site = context_of_allocation(self, request->function, *caller, request->size);
 	void *block = guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
 

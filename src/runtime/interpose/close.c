@@ -16,6 +16,9 @@ static void before_closing(int descriptor)
 
 EXPORT int close(int fd)
 {
+	/* A loop that closes every number comes to the copy too, which the program never opened. */
+	if (unlikely(standard_error_is_copy(fd)))
+		return NEXT(close)(-1);
 	before_closing(fd);
 	return NEXT(close)(fd);
 }

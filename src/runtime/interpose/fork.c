@@ -9,14 +9,23 @@
 #include "runtime/os/system.h"
 #include "runtime/record/errors.h"
 #include "runtime/report/findings.h"
+#include "runtime/report/finish.h"
 #include "runtime/report/journal.h"
 #include "runtime/report/requests.h"
 #include "runtime/report/standard_error.h"
 
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
+void streams_lock(void) __asm__("_IO_list_lock");
+void streams_unlock(void) __asm__("_IO_list_unlock");
+void streams_reset_lock(void) __asm__("_IO_list_resetlock");
+
 /* Guarded by the lock, which the forking thread holds. */
-static bool entered_section;
+static bool entered_section, locked_streams;
 
 /*
  * These handlers are registered before any other, so they run closest to the fork itself. No other handler can then
@@ -65,18 +74,133 @@ static void in_child(void)
 		section_leave();
 }
 
+/*
+ * After the handlers, fork takes the lock of the list of streams. Its holder may be allocating, and so need the
+ * runtime's lock: that one has to come second. Like fork, this leaves the streams alone if there is only one thread.
+ */
+static void before_libc_fork(void)
+{
+	bool locks_streams = !__libc_single_threaded;
+
+	if (locks_streams)
+		streams_lock();
+	before_fork();
+	locked_streams = locks_streams;
+}
+
+static void in_libc_parent(void)
+{
+	if (locked_streams)
+		streams_unlock();
+	in_parent();
+}
+
+static void in_libc_child(void)
+{
+	if (locked_streams)
+		streams_reset_lock();
+	in_child();
+}
+
+/* Only fork itself takes the allocator's locks first. After any other, a thread that is gone may hold them. */
+static long after_bare_fork(long pid)
+{
+	if (pid == 0) {
+		finish_avoid_allocator();
+		in_child();
+	} else {
+		in_parent();
+	}
+	return pid;
+}
+
 /* glibc's fork without handlers. */
 EXPORT pid_t _Fork(void)
 {
 	start_if_needed();
 	before_fork();
-	pid_t pid = NEXT(_Fork)();
+	return (pid_t)after_bare_fork(NEXT(_Fork)());
+}
 
-	if (pid == 0)
-		in_child();
-	else
-		in_parent();
-	return pid;
+/* A child that shares more with its parent could not be checked without disturbing that. */
+static bool is_like_fork(uint64_t flags)
+{
+	return !(flags & (CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_SETTLS));
+}
+
+bool fork_is_system_call(long number, long first, long second)
+{
+	const struct clone_args *arguments = (const struct clone_args *)first;
+
+#ifdef SYS_fork
+	if (number == SYS_fork)
+		return true;
+#endif
+	if (number == SYS_clone3)
+		return system_can_read((uintptr_t)&arguments->flags) && system_can_read((uintptr_t)&arguments->stack) &&
+		       is_like_fork(arguments->flags) && !arguments->stack;
+	return number == SYS_clone && is_like_fork((uint64_t)first) && !second;
+}
+
+long fork_by_system_call(long number, long a, long b, long c, long d, long e)
+{
+	start_if_needed();
+	before_fork();
+	return after_bare_fork(NEXT(syscall)(number, a, b, c, d, e));
+}
+
+struct clone_start {
+	int (*function)(void *);
+	void *argument;
+};
+
+static int run_clone(void *data)
+{
+	const struct clone_start *start = data;
+
+	after_bare_fork(0);
+	_exit(start->function(start->argument));
+}
+
+/* The optional arguments are only passed on, so it does no harm to read those that were not given. */
+typedef int clone_function(int (*function)(void *), void *stack, int flags, void *argument, pid_t *parent_tid,
+			   void *tls, pid_t *child_tid);
+
+EXPORT clone_function wrapped_clone __asm__("clone");
+int wrapped_clone(int (*function)(void *), void *stack, int flags, void *argument, pid_t *parent_tid, void *tls,
+		  pid_t *child_tid)
+{
+	if (!function || !is_like_fork((unsigned)flags))
+		return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
+	start_if_needed();
+	before_fork();
+	return (int)after_bare_fork(NEXT(clone)(run_clone, stack, flags, &(struct clone_start){ function, argument },
+						parent_tid, tls, child_tid));
+}
+
+static int redirect_to_null(void)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	if (null < 0)
+		return -1;
+	for (int descriptor = 0; descriptor <= 2; descriptor++)
+		dup2(null, descriptor);
+	return null > 2 ? close(null) : 0;
+}
+
+/* glibc's own ends the parent, and replaces standard error, by calls that no wrapper sees. */
+EXPORT int daemon(int nochdir, int noclose)
+{
+	pid_t child = fork();
+
+	if (child > 0)
+		_exit(0);
+	if (child < 0 || setsid() < 0)
+		return -1;
+	if (!nochdir)
+		SYSCALL(SYS_chdir, "/");
+	return noclose ? 0 : redirect_to_null();
 }
 
 void fork_start(void)
@@ -84,6 +208,6 @@ void fork_start(void)
 	int (*register_handlers)(void (*)(void), void (*)(void), void (*)(void), void *) =
 		symbols_in(symbols_libc(), "__register_atfork").address;
 
-	if (register_handlers(before_fork, in_parent, in_child, NULL) != 0)
+	if (register_handlers(before_libc_fork, in_libc_parent, in_libc_child, NULL) != 0)
 		process_give_up("leaktrace could not register its fork handlers");
 }

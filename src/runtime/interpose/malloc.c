@@ -169,23 +169,29 @@ static void give_up_on(const char *function, const struct link_map *object)
 	process_give_up(reason);
 }
 
+static const struct redirection family[] = {
+	{ "malloc", malloc },
+	{ "free", free },
+	{ "calloc", calloc },
+	{ "realloc", realloc },
+	{ "reallocarray", reallocarray },
+	{ "posix_memalign", posix_memalign },
+	{ "aligned_alloc", aligned_alloc },
+	{ "memalign", memalign },
+	{ "valloc", valloc },
+	{ "pvalloc", pvalloc },
+	{ "malloc_usable_size", malloc_usable_size },
+	{ "free_sized", free },
+	{ "free_aligned_sized", free },
+};
+
+bool malloc_redirect(const struct link_map *libc)
+{
+	return redirect_lookups(libc, family, COUNT_OF(family));
+}
+
 void malloc_start(void)
 {
-	static const struct redirection family[] = {
-		{ "malloc", malloc },
-		{ "free", free },
-		{ "calloc", calloc },
-		{ "realloc", realloc },
-		{ "reallocarray", reallocarray },
-		{ "posix_memalign", posix_memalign },
-		{ "aligned_alloc", aligned_alloc },
-		{ "memalign", memalign },
-		{ "valloc", valloc },
-		{ "pvalloc", pvalloc },
-		{ "malloc_usable_size", malloc_usable_size },
-		{ "free_sized", free },
-		{ "free_aligned_sized", free },
-	};
 	enum { ESSENTIAL = 4 };
 
 	for (size_t i = 0; i < ESSENTIAL; i++) {
@@ -197,5 +203,5 @@ void malloc_start(void)
 	/* A layer that finds the next malloc by dlsym would find ours, and call itself for ever. */
 	if (heap.kind == HEAP_UNKNOWN)
 		return;
-	heap.has_side_doors = !redirect_lookups(symbols_libc(), family, COUNT_OF(family));
+	heap.has_side_doors = !malloc_redirect(symbols_libc());
 }

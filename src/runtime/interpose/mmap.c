@@ -1,7 +1,11 @@
-/* Notes the memory that the program maps for itself, since it may keep pointers there. An allocator's is left out. */
+#include "runtime/interpose/mmap.h"
+
 #include "runtime/heap/heap.h"
 #include "runtime/interpose/start.h"
+#include "runtime/os/lock.h"
+#include "runtime/os/map.h"
 #include "runtime/os/process.h"
+#include "runtime/os/redirect.h"
 #include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -9,6 +13,7 @@
 
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,45 +22,74 @@
 /* Each call and its note are one section, so that no scan comes between them. */
 #define ENTER() (start_if_needed(), !range_holds(heap.image, CALLER()) && SECTION_ENTER())
 
+#define WRAPPED(X) X(mmap) X(munmap) X(mremap) X(mprotect) X(sbrk) X(brk) X(shmat) X(shmdt)
+#define AS_FIELD(name) __typeof__(name) *(name);
+
+static struct {
+	WRAPPED(AS_FIELD)
+} next;
+
+static struct range_set unwritten_files; /* mapped without PROT_WRITE: no roots until mprotect grants that */
+static struct map segment_sizes;         /* of System V segments, by address; guarded by the lock */
+
 static struct range pages_at(const void *start, size_t size)
 {
 	return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, process.page_size) };
 }
 
-/* Reserved memory may be made writable later. Reading a device's may have side effects. */
-static bool can_hold_pointers(int protection, int flags, int descriptor)
+/* The set that a new mapping belongs in, if any. Reading a device's memory may have side effects. */
+static struct range_set *set_for(int protection, int flags, int descriptor)
 {
 	struct stat file = { 0 };
 
 	if (flags & MAP_ANONYMOUS)
-		return true;
-	return protection & PROT_WRITE && SYSCALL(SYS_fstat, descriptor, &file) == 0 &&
-	       (S_ISREG(file.st_mode) || (S_ISCHR(file.st_mode) && file.st_rdev == 0x105 /* /dev/zero */));
+		return &mappings;
+	if (SYSCALL(SYS_fstat, descriptor, &file) != 0 ||
+	    !(S_ISREG(file.st_mode) || (S_ISCHR(file.st_mode) && file.st_rdev == 0x105 /* /dev/zero */)))
+		return NULL;
+	return protection & PROT_WRITE ? &mappings : &unwritten_files;
+}
+
+static void note(struct range_set *set, struct range range)
+{
+	if (set != &mappings)
+		range_set_remove(&mappings, range);
+	if (set != &unwritten_files)
+		range_set_remove(&unwritten_files, range);
+	if (set)
+		range_set_add(set, range);
+}
+
+/* Returns the set that the range was in, if any. */
+static struct range_set *forget(struct range range)
+{
+	bool was_unwritten = range_set_remove(&unwritten_files, range);
+
+	if (range_set_remove(&mappings, range))
+		return &mappings;
+	return was_unwritten ? &unwritten_files : NULL;
 }
 
 static void *map(bool entered, void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
-	void *memory = NEXT(mmap)(address, size, protection, flags, descriptor, offset);
+	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
-	if (!entered)
-		return memory;
-	if (memory != MAP_FAILED && can_hold_pointers(protection, flags, descriptor))
-		range_set_add(&mappings, pages_at(memory, size));
-	else if (memory != MAP_FAILED)
-		range_set_remove(&mappings, pages_at(memory, size));
-	section_leave();
+	if (entered && memory != MAP_FAILED)
+		note(set_for(protection, flags, descriptor), pages_at(memory, size));
+	if (entered)
+		section_leave();
 	return memory;
 }
 
 /* The note goes first: another thread may be given the addresses at once. */
 static int unmap(bool entered, void *address, size_t size)
 {
-	bool was_noted = entered && (uintptr_t)address % process.page_size == 0 &&
-			 range_set_remove(&mappings, pages_at(address, size));
-	int result = NEXT(munmap)(address, size);
+	struct range_set *set =
+		entered && (uintptr_t)address % process.page_size == 0 ? forget(pages_at(address, size)) : NULL;
+	int result = next.munmap(address, size);
 
-	if (result != 0 && was_noted)
-		range_set_add(&mappings, pages_at(address, size));
+	if (result != 0 && set)
+		range_set_add(set, pages_at(address, size));
 	if (entered)
 		section_leave();
 	return result;
@@ -63,13 +97,13 @@ static int unmap(bool entered, void *address, size_t size)
 
 static void *remap(bool entered, void *address, size_t old_size, size_t size, int flags, void *target)
 {
-	bool was_noted = entered && range_set_remove(&mappings, pages_at(address, old_size));
-	void *memory = NEXT(mremap)(address, old_size, size, flags, target);
+	struct range_set *set = entered ? forget(pages_at(address, old_size)) : NULL;
+	void *memory = next.mremap(address, old_size, size, flags, target);
 
-	if (was_noted && (memory == MAP_FAILED || flags & MREMAP_DONTUNMAP))
-		range_set_add(&mappings, pages_at(address, old_size));
-	if (was_noted && memory != MAP_FAILED)
-		range_set_add(&mappings, pages_at(memory, size));
+	if (set && (memory == MAP_FAILED || flags & MREMAP_DONTUNMAP))
+		range_set_add(set, pages_at(address, old_size));
+	if (entered && memory != MAP_FAILED)
+		note(set, pages_at(memory, size));
 	if (entered)
 		section_leave();
 	return memory;
@@ -98,21 +132,84 @@ EXPORT void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...)
 	return remap(ENTER(), addr, old_len, new_len, flags, target);
 }
 
+EXPORT int mprotect(void *addr, size_t len, int prot)
+{
+	bool entered = ENTER();
+	int result = next.mprotect(addr, len, prot);
+
+	if (entered && result == 0 && prot & PROT_WRITE && range_set_remove(&unwritten_files, pages_at(addr, len)))
+		range_set_add(&mappings, pages_at(addr, len));
+	if (entered)
+		section_leave();
+	return result;
+}
+
+static void note_break(uintptr_t former, uintptr_t now)
+{
+	if (now > former)
+		range_set_add(&mappings, (struct range){ former, now });
+	else
+		range_set_remove(&mappings, (struct range){ now, former });
+}
+
 EXPORT void *sbrk(intptr_t delta)
 {
 	bool entered = ENTER();
-	char *former = NEXT(sbrk)(delta);
+	char *former = next.sbrk(delta);
 
-	if (entered && (intptr_t)former != -1 && delta > 0)
-		range_set_add(&mappings, (struct range){ (uintptr_t)former, (uintptr_t)(former + delta) });
-	else if (entered && (intptr_t)former != -1)
-		range_set_remove(&mappings, (struct range){ (uintptr_t)(former + delta), (uintptr_t)former });
+	if (entered && (intptr_t)former != -1)
+		note_break((uintptr_t)former, (uintptr_t)(former + delta));
 	if (entered)
 		section_leave();
 	return former;
 }
 
-static NOINLINE long memory_call(uintptr_t caller, long number, const long *with)
+EXPORT int brk(void *addr)
+{
+	bool entered = ENTER();
+	uintptr_t former = (uintptr_t)SYSCALL(SYS_brk, 0);
+	int result = next.brk(addr);
+
+	if (entered) {
+		note_break(former, (uintptr_t)SYSCALL(SYS_brk, 0));
+		section_leave();
+	}
+	return result;
+}
+
+EXPORT void *shmat(int shmid, const void *shmaddr, int shmflg)
+{
+	bool entered = ENTER();
+	void *memory = next.shmat(shmid, shmaddr, shmflg);
+	struct shmid_ds segment = { 0 };
+
+	if (entered && (intptr_t)memory != -1 && SYSCALL(SYS_shmctl, shmid, IPC_STAT, &segment) == 0) {
+		lock_acquire();
+		map_put(&segment_sizes, (uintptr_t)memory, segment.shm_segsz);
+		note(&mappings, pages_at(memory, segment.shm_segsz));
+		lock_release();
+	}
+	if (entered)
+		section_leave();
+	return memory;
+}
+
+EXPORT int shmdt(const void *shmaddr)
+{
+	if (!ENTER())
+		return next.shmdt(shmaddr);
+	/* Held throughout: another thread may be given the addresses at once. */
+	lock_acquire();
+	int result = next.shmdt(shmaddr);
+
+	if (result == 0)
+		forget(pages_at(shmaddr, map_get(&segment_sizes, (uintptr_t)shmaddr)));
+	lock_release();
+	section_leave();
+	return result;
+}
+
+long mmap_system_call(uintptr_t caller, long number, const long *with)
 {
 	start_if_needed();
 	bool entered = !range_holds(heap.image, caller) && SECTION_ENTER();
@@ -128,18 +225,16 @@ static NOINLINE long memory_call(uintptr_t caller, long number, const long *with
 	return (long)remap(true, (void *)with[0], (size_t)with[1], (size_t)with[2], (int)with[3], (void *)with[4]);
 }
 
-static NOINLINE long memory_call_with(long number, long a, long b, long c, long d, long e, long f, uintptr_t caller)
+/* An RTLD_DEEPBIND library looks in libc first. A preload that comes later would find the wrappers there, and loop. */
+void mmap_start(void)
 {
-	return memory_call(caller, number, (const long[]){ a, b, c, d, e, f });
-}
+#define AS_REDIRECTION(name) { #name, name },
+#define FIND_NEXT(name) next.name = symbols_next(#name).address;
+	static const struct redirection wrappers[] = { WRAPPED(AS_REDIRECTION){ "mmap64", mmap } };
 
-/* Any other call must be a jump, since one that switches stacks could not return through a frame of ours. */
-EXPORT long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
-long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-	if (unlikely(number == SYS_mmap || number == SYS_munmap || number == SYS_mremap))
-		return memory_call_with(number, a, b, c, d, e, f, CALLER());
-	if (unlikely(number == SYS_exit_group))
-		_exit((int)a);
-	return NEXT(syscall)(number, a, b, c, d, e, f);
+	WRAPPED(FIND_NEXT)
+	for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+		if (symbols_next(wrappers[i].name).object != symbols_libc())
+			return;
+	redirect_lookups(symbols_libc(), wrappers, COUNT_OF(wrappers));
 }

@@ -44,6 +44,9 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 {
 	struct standpoint own = { .context = context };
 
+	/* A child may have become the first process of a PID namespace since signals_start(). */
+	if (REQUEST_SIGNALS & SIGNAL_BIT(signal) && system_pid() == 1)
+		return;
 	/* The second time, the thread has been stuck in the allocator, and whoever sent the signal insists. */
 	if (local.section && REQUEST_SIGNALS & SIGNAL_BIT(signal) & ~LOAD_RELAXED(&local.deferred) &&
 	    !arch_waits_on_futex(context))

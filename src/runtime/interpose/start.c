@@ -6,6 +6,7 @@
 #include "runtime/interpose/heritage.h"
 #include "runtime/interpose/jemalloc.h"
 #include "runtime/interpose/malloc.h"
+#include "runtime/interpose/mmap.h"
 #include "runtime/interpose/new.h"
 #include "runtime/interpose/signals.h"
 #include "runtime/live/profile.h"
@@ -27,6 +28,7 @@ __attribute__((constructor)) void start_runtime(void)
 	symbols_start();
 	process_start(symbols_self()->l_name);
 	glibc_start();
+	mmap_start();
 	heap_start();
 	frames_start();
 	context_start();

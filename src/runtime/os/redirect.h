@@ -1,4 +1,5 @@
-/* Leads a library's functions to the runtime's where symbol interposition does not. For start-up, with one thread. */
+/* Leads a library's functions to the runtime's where symbol interposition does not. For a library that no other thread
+ * uses yet. */
 #pragma once
 
 #include "runtime/os/symbols.h"

@@ -182,6 +182,44 @@ struct definition symbols_after_loaded(const struct link_map *object, const char
 	return wanted.found;
 }
 
+static const Elf64_Dyn *dynamic_entry(const struct link_map *object, Elf64_Sxword tag)
+{
+	for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == tag)
+			return entry;
+	return NULL;
+}
+
+void symbols_each_reference(const struct link_map *object,
+			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot))
+{
+	static const Elf64_Sxword tags[][2] = { { DT_RELA, DT_RELASZ }, { DT_JMPREL, DT_PLTRELSZ } };
+	struct tables tables = tables_of(object);
+
+	for (size_t i = 0; i < COUNT_OF(tags) && tables.symbols && tables.strings; i++) {
+		const Elf64_Dyn *start = dynamic_entry(object, tags[i][0]), *size = dynamic_entry(object, tags[i][1]);
+		const Elf64_Rela *table = start && size ? symbols_dynamic_address(object, start) : NULL;
+
+		for (size_t at = 0; table && at < size->d_un.d_val / sizeof *table; at++)
+			if (ELF64_R_SYM(table[at].r_info))
+				visit(object, tables.strings + tables.symbols[ELF64_R_SYM(table[at].r_info)].st_name,
+				      object->l_addr + table[at].r_offset);
+	}
+}
+
+/* An executable that names _r_debug has a stale copy of it; DT_DEBUG always leads to the loader's own. */
+const struct r_debug_extended *symbols_namespaces(void)
+{
+	const Elf64_Dyn *entry = dynamic_entry(_r_debug.r_map, DT_DEBUG);
+
+	return entry && entry->d_un.d_ptr ? (const void *)entry->d_un.d_ptr : (const void *)&_r_debug;
+}
+
+const struct r_debug_extended *symbols_next_namespace(const struct r_debug_extended *space)
+{
+	return symbols_namespaces()->base.r_version >= 2 ? space->r_next : NULL;
+}
+
 void *symbols_cached_next(void *_Atomic *cache, const char *name)
 {
 	void *address = LOAD_RELAXED(cache);

@@ -35,6 +35,14 @@ struct definition symbols_after_loaded(const struct link_map *object, const char
 Elf64_Sym *symbols_entry(const struct link_map *object, const char *name);
 void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *entry);
 
+/* Visits the words in which the loader puts the address of a symbol for an object. */
+void symbols_each_reference(const struct link_map *object,
+			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot));
+
+/* The program's own namespace, and then those of dlmopen; NULL after the last. */
+const struct r_debug_extended *symbols_namespaces(void);
+const struct r_debug_extended *symbols_next_namespace(const struct r_debug_extended *space);
+
 /* The definition that a wrapper hides, looked up on first use. */
 #define NEXT(function)                                                                                      \
 	({                                                                                                  \

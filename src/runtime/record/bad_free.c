@@ -3,11 +3,13 @@
 #include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
 #include "runtime/record/errors.h"
+#include "runtime/record/mappings.h"
+#include "runtime/record/operators.h"
 #include "runtime/unwind/modules.h"
 
 enum { LONGEST_SEARCH = 64 << 20 };
 
-bool bad_free_families_mix;
+_Atomic bool bad_free_families_mix;
 
 void bad_free_report(struct thread *self, const struct release *release, struct trace_error error)
 {
@@ -25,11 +27,14 @@ static struct trace_error error_in_block(enum error_kind kind, const struct bloc
 				     .size = block->size };
 }
 
-/* Such a module may call its own operators directly, or have them inlined; then malloc and free stand in for them. */
+/*
+ * Such a module may call its own operators directly, or have them inlined; then malloc and free stand in for them.
+ * Of one that has been unloaded, nobody can tell.
+ */
 static bool has_own_operators(const struct module *module)
 {
-	return module && module->object &&
-	       (symbols_in(module->object, "_Znwm").address || symbols_in(module->object, "_ZdlPv").address);
+	return module && (!module->object || symbols_in(module->object, "_Znwm").address ||
+			  symbols_in(module->object, "_ZdlPv").address);
 }
 
 void bad_free_check_family(struct thread *self, const struct release *release, const struct block *block)
@@ -40,7 +45,11 @@ void bad_free_check_family(struct thread *self, const struct release *release, c
 		return;
 	if (family_of(release->function) == BLOCK_MALLOC && has_own_operators(modules_at(release->caller.pc - 1)))
 		return;
-	bad_free_report(self, release, error_in_block(ERROR_MISMATCHED_FREE, block));
+	struct unseen_operators unseen = operators_find_unseen();
+	bool involves_malloc = block->state == BLOCK_MALLOC || family_of(release->function) == BLOCK_MALLOC;
+
+	if (!unseen.are_bound && !(unseen.are_copied && involves_malloc))
+		bad_free_report(self, release, error_in_block(ERROR_MISMATCHED_FREE, block));
 }
 
 /* No stack is taken at a free, but the rings remember the callers of the latest. Other threads' may change meanwhile.
@@ -85,7 +94,8 @@ static bool find_in_heap(struct thread *self, uintptr_t address, struct trace_er
 		*error = error_in_block(ERROR_DOUBLE_FREE, &block);
 		recall_first_free(self, error);
 	} else {
-		return address % (heap.kind == HEAP_GLIBC ? 16 : 8) != 0;
+		/* jemalloc can be given the program's own mappings to allocate from. */
+		return heap.kind == HEAP_GLIBC ? address % 16 || range_set_holds(&mappings, address) : address % 8 != 0;
 	}
 	return true;
 }

@@ -17,8 +17,8 @@ ALWAYS_INLINE enum block_state family_of(enum heap_function function)
 	return function == FUNCTION_NEW_ARRAY || function == FUNCTION_DELETE_ARRAY ? BLOCK_NEW_ARRAY : BLOCK_MALLOC;
 }
 
-/* Set at start-up if the program has replaced an operator: then any family may stand in for another. */
-extern INTERNAL bool bad_free_families_mix;
+/* Set if the program has replaced an operator, or called dlmopen: then any family may stand in for another. */
+extern INTERNAL _Atomic bool bad_free_families_mix;
 
 /* For a live block of another family than the release's. */
 void bad_free_check_family(struct thread *self, const struct release *release, const struct block *block);

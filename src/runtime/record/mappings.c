@@ -51,6 +51,16 @@ void range_set_add(struct range_set *set, struct range range)
 	lock_release();
 }
 
+bool range_set_holds(const struct range_set *set, uintptr_t address)
+{
+	lock_acquire();
+	size_t index = first_ending_after(set, address);
+	bool holds = index < set->ranges.count && ((const struct range *)set->ranges.items)[index].start <= address;
+
+	lock_release();
+	return holds;
+}
+
 bool range_set_remove(struct range_set *set, struct range range)
 {
 	lock_acquire();

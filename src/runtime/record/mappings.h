@@ -11,5 +11,6 @@ struct range_set {
 extern INTERNAL struct range_set mappings;
 
 void range_set_add(struct range_set *set, struct range range);
+bool range_set_holds(const struct range_set *set, uintptr_t address);
 /* Returns whether any of the range was in the set. */
 bool range_set_remove(struct range_set *set, struct range range);

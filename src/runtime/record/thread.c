@@ -62,7 +62,8 @@ struct thread *thread_attach(void)
 	self = self ? self : create();
 	if (self) {
 		self->descriptor = descriptor;
-		self->facts.tid = glibc_tid_of(descriptor);
+		/* glibc's note is stale after a bare clone, and the kernel's is not the thread's in a vfork child. */
+		self->facts.tid = process.forked && process_is_current() ? system_tid() : glibc_tid_of(descriptor);
 		self->facts.owners++;
 		map_put(&by_descriptor, descriptor, (uintptr_t)self);
 	}

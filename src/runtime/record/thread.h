@@ -24,6 +24,7 @@ struct thread {
 	uint64_t shortened_stacks, verified_stacks;
 	struct annotations *annotations; /* what the program has said of this thread through the API, or NULL */
 	char *side_stack;
+	bool opens_namespace; /* it has called dlmopen, and the new libc has yet to appear */
 	void *signal_stack;
 	uint64_t signal_stack_owner; /* the value of facts.owners when it was last lent */
 	struct map python_cache;     /* by digest: the ids of Python frames, and the sites of stacks that have them */

@@ -10,6 +10,7 @@
 #include "runtime/report/plain_report.h"
 #include "runtime/report/standard_error.h"
 #include "runtime/report/trace_writer.h"
+#include "runtime/unwind/step.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +20,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+enum { MAX_HANDLER_FRAMES = 256 };
+
 static struct trace_summary allocator_figures;
+static bool avoids_allocator;
 
 static _Noreturn void refuse_path(const char *path, int error)
 {
@@ -169,9 +173,27 @@ static void deliver(struct findings *findings, void *judgement)
 		plain_report_clean(standard_error_find(), findings);
 }
 
+void finish_avoid_allocator(void)
+{
+	avoids_allocator = true;
+}
+
+/* Programs call exit from handlers, and the signal may have found the thread in free, which is in no section. */
+static bool may_be_in_signal_handler(void)
+{
+	struct registers registers;
+
+	arch_capture_registers(&registers);
+	for (int i = 0; i < MAX_HANDLER_FRAMES && !registers.interrupted; i++)
+		if (!step_to_caller(&registers))
+			return false;
+	return true;
+}
+
 void finish_prepare(void)
 {
-	if (process_is_current() && !process_unchecked_reason() && SECTION_ENTER()) {
+	if (process_is_current() && !process_unchecked_reason() && !avoids_allocator && !may_be_in_signal_handler() &&
+	    SECTION_ENTER()) {
 		heap_read_statistics(&allocator_figures);
 		section_leave();
 	}

@@ -12,5 +12,8 @@ void finish_start(void);
  */
 int finish_process(enum trace_ending ending, int status, const struct standpoint *own);
 
-/* Reads what needs the allocator's locks. Call first, if the process is in a state to take them. */
+/* Reads what needs the allocator's locks. Call first, if the process ends by exit. */
 void finish_prepare(void);
+
+/* Makes finish_prepare() do nothing, in a process whose allocator may stay locked for ever. */
+void finish_avoid_allocator(void);

@@ -58,6 +58,11 @@ int standard_error_copy(void)
 	return is_original(copy) ? copy : -1;
 }
 
+bool standard_error_is_copy(int descriptor)
+{
+	return descriptor == copy && is_original(descriptor);
+}
+
 int standard_error_find(void)
 {
 	return is_original(2) ? 2 : standard_error_copy();

@@ -15,6 +15,7 @@ void standard_error_before_closing(unsigned first, unsigned last);
 
 /* The copy, which a sweeping close should spare, or -1. */
 int standard_error_copy(void);
+bool standard_error_is_copy(int descriptor);
 
 /* A descriptor for it, or -1 if it is gone. */
 int standard_error_find(void);

@@ -4,11 +4,14 @@
 #include "runtime/os/fault.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/process.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/mappings.h"
 #include "runtime/record/thread.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/step.h"
+
+#include <stdlib.h>
 
 enum { MAX_FOREIGN_FRAMES = 256, STACK_PROBE_STEP = 4096 };
 
@@ -97,6 +100,36 @@ static uintptr_t mark_foreign_stack(struct marker *marker, struct trace_root roo
 	return lowest_mapped(stack);
 }
 
+/* Where a function that makecontext has started returns to. */
+static uintptr_t end_of_coroutines(void)
+{
+	static _Alignas(16) uintptr_t stack[32];
+	static ucontext_t context;
+	static struct registers entry;
+
+	if (!entry.pc) {
+		context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof stack };
+		((__typeof__(&makecontext))symbols_in(symbols_libc(), "makecontext").address)(&context, abort, 0);
+		arch_registers_of_context(&context, &entry);
+		step_to_caller(&entry);
+	}
+	return entry.pc;
+}
+
+/* A local array may serve as a coroutine's stack or the signal stack. Then frames below the stack pointer are live. */
+static uintptr_t lowest_live(struct registers registers, struct range stack)
+{
+	uintptr_t lowest = registers.value[REGISTER_SP];
+
+	for (int i = 0; i < MAX_FOREIGN_FRAMES && step_to_caller(&registers); i++) {
+		if (registers.pc == end_of_coroutines())
+			return lowest_mapped(stack);
+		if (registers.interrupted && range_holds(stack, registers.value[REGISTER_SP]))
+			lowest = smaller(lowest, registers.value[REGISTER_SP] - RED_ZONE);
+	}
+	return lowest;
+}
+
 static void mark_stack(struct marker *marker, uintptr_t descriptor, const struct standpoint *point)
 {
 	struct trace_root root = { .kind = ROOT_STACK, .tid = glibc_tid_of(descriptor) };
@@ -108,8 +141,9 @@ static void mark_stack(struct marker *marker, uintptr_t descriptor, const struct
 	if (stack.start == stack.end)
 		process_give_up("the bounds of a thread's stack are unknown; was it started without pthread_create?");
 	mark_registers(marker, root, point);
-	stack.start = range_holds(stack, sp) ? sp - (has_red_zone ? RED_ZONE : 0)
-					     : mark_foreign_stack(marker, root, point->registers, stack);
+	stack.start = range_holds(stack, sp)
+			      ? smaller(sp - (has_red_zone ? RED_ZONE : 0), lowest_live(point->registers, stack))
+			      : mark_foreign_stack(marker, root, point->registers, stack);
 	marker_add_root(marker, root, stack);
 }
 

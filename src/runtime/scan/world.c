@@ -8,6 +8,7 @@
 #include "runtime/os/system.h"
 #include "runtime/record/thread.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 
@@ -96,8 +97,12 @@ static void stop_thread(uintptr_t descriptor, void *data)
 		return;
 	/* glibc installs its own handler when it starts the first thread, which may be happening just now. */
 	world_listen(request_handler);
-	if (system_queue_signal(tid, GLIBC_BROADCAST_SIGNAL) == 0)
+	int error = system_queue_signal(tid, GLIBC_BROADCAST_SIGNAL);
+
+	if (!error)
 		map_put(&round->signalled, (uint64_t)tid, 1);
+	/* After a bare clone, glibc still lists the parent's threads. */
+	round->running -= error == -ESRCH;
 }
 
 static void run_round(void *data)

@@ -213,14 +213,8 @@ static void record_object(void *object)
 
 static void record_namespaces(void *unused)
 {
-	const struct r_debug_extended *space = (const void *)&_r_debug;
-
 	(void)unused;
-	/* An executable that names _r_debug has a stale copy of it; DT_DEBUG always leads to the loader's own. */
-	for (const Elf64_Dyn *entry = _r_debug.r_map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-			space = (const void *)entry->d_un.d_ptr;
-	for (; space; space = space->base.r_version >= 2 ? space->r_next : NULL)
+	for (const struct r_debug_extended *space = symbols_namespaces(); space; space = symbols_next_namespace(space))
 		for (struct link_map *object = space->base.r_map; object; object = object->l_next)
 			fault_try(record_object, object);
 }

@@ -1,38 +1,40 @@
-// what: A library in a namespace of its own, with a second libc, allocates and keeps a block of the program.
+// what: A library in a namespace of its own, with a second libc, is checked like any other.
+// skip: valgrind: it misses the leak
 // lib:
-// expect: definite=1/100
-// stack: lose_block
-#include "host.h"
-
+// expect: definite=1/100 reachable>=50000
+// stack: lose < main
+#define _GNU_SOURCE
 #include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #ifdef LIB
+void **holder;
 
-static void *volatile kept;
-
-void plugin_keep(void *block)
+void keep(void *block)
 {
-	churn(300);
-	kept = block;
+	holder = malloc(sizeof *holder);
+	*holder = block;
+	free(strdup(getenv("PATH")));
 }
 
+void lose(void)
+{
+	void *volatile block = malloc(100);
+	block = NULL;
+	(void)block;
+}
 #else
-
-__attribute__((noipa)) static void use_plugin(void)
-{
-	void *plugin = dlmopen(LM_ID_NEWLM, "./libcase.so", RTLD_NOW);
-	assert(plugin);
-	void (*keep)(void *) = dlsym(plugin, "plugin_keep");
-	keep(malloc(5000));
-	churn(400);
-}
-
 int main(void)
 {
-	use_plugin();
-	lose_block();
+	for (int i = 0; i < 40; i++)
+		dlclose(dlmopen(LM_ID_NEWLM, "./libcase.so", RTLD_NOW));
+	void *library = dlmopen(LM_ID_NEWLM, "./libcase.so", RTLD_LAZY);
+	((void (*)(void *))dlsym(library, "keep"))(malloc(50000));
+	((void (*)(void))dlsym(library, "lose"))();
 	puts("ok");
 	return 0;
 }
-
 #endif

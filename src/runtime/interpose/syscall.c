@@ -1,0 +1,33 @@
+/* Programs that call syscall() mean the same as those that call the function of that name. */
+#include "runtime/interpose/fork.h"
+#include "runtime/interpose/mmap.h"
+#include "runtime/os/symbols.h"
+#include "runtime/os/system.h"
+
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+static NOINLINE long memory_call(long number, long a, long b, long c, long d, long e, long f, uintptr_t caller)
+{
+	return mmap_system_call(caller, number, (const long[]){ a, b, c, d, e, f });
+}
+
+/* A thread that the program made with clone is unknown to glibc, but is not the first of its process. */
+static bool is_only_thread(void)
+{
+	return __libc_single_threaded && system_tid() == system_pid();
+}
+
+/* Any other call must be a jump, since one that switches stacks could not return through a frame of ours. */
+EXPORT long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
+long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (unlikely(number == SYS_mmap || number == SYS_munmap || number == SYS_mremap))
+		return memory_call(number, a, b, c, d, e, f,
+				   machine_code_address((uintptr_t)__builtin_return_address(0)));
+	if (unlikely(fork_is_system_call(number, a, b)))
+		return fork_by_system_call(number, a, b, c, d, e);
+	if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_only_thread())))
+		_exit((int)a);
+	return NEXT(syscall)(number, a, b, c, d, e, f);
+}
