@@ -5,7 +5,11 @@
 #include <utility>
 #include <vector>
 
+#ifdef __clang_analyzer__ // it would take a minute over the 5,000 copies
+constexpr int SERVICES = 2, REQUESTS = 2;
+#else
 constexpr int SERVICES = 250, REQUESTS = 20;
+#endif
 
 static void *volatile sink;
 
