@@ -163,7 +163,8 @@ def test_a_crash_handler_on_a_small_stack_can_describe(leaktrace, api):
 
 def test_gdb_can_describe_in_a_program_that_does_not_know_the_header(leaktrace, build):
     program = build("#include <stdlib.h>\nchar *block; int main(void) { block = malloc(99); __builtin_trap(); }", "-O0")
-    commands = [f"set exec-wrapper env LD_PRELOAD={leaktrace.library}", "run", "call (int)leaktrace_describe(block + 9)"]
+    commands = [f"set exec-wrapper env LD_PRELOAD={leaktrace.library}", "run",
+                "call (int)leaktrace_describe(block + 9)"]
     result = leaktrace.native("gdb", "-batch", "-nx", *(f"-ex={command}" for command in commands), program)
     if "ptrace" in result.stderr or "extended state" in result.stderr:
         pytest.skip("this gdb cannot call functions on this machine")

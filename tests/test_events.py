@@ -66,7 +66,8 @@ def test_numbers_of_every_length_are_spelled_right(leaktrace, build, tmp_path):
     sizes = [0, *(10 ** digits + step for digits in range(20) for step in (-1, 0)), 1234567890123456789, 2 ** 64 - 1]
     calls = "".join(f'leaktrace_handle_created("k", {size}U, {size}U); leaktrace_handle_destroyed("k", {size}U);'
                     for size in sizes)
-    leaktrace.preload(build("#include <leaktrace.h>\nint main(void) {" + calls + "}"), env={"LEAKTRACE_EVENTS": "e.csv"})
+    program = build("#include <leaktrace.h>\nint main(void) {" + calls + "}")
+    leaktrace.preload(program, env={"LEAKTRACE_EVENTS": "e.csv"})
     rows = rows_of(tmp_path / "e.csv")[::2]
     assert [(row["bytes"], row["id"]) for row in rows] == [(str(size), hex(size)) for size in sizes]
 
@@ -175,11 +176,15 @@ def with_thousands(rows, mark):
              for column, cell in enumerate(row)] for row in rows]
 
 
+def with_empty_cells(rows):
+    return [saved for row in rows for saved in (row + [""], [], [""] * 9)]
+
+
 SAVES = {
     "semicolons and a mark": lambda text: ("\ufeffsep=;\r\n" + resaved(text, delimiter=";")).encode(),
     "unicode text": lambda text: resaved(text, delimiter="\t").encode("utf-16"),
     "all quoted": lambda text: resaved(text, quoting=csv.QUOTE_ALL, lineterminator="\r").encode(),
-    "empty rows": lambda text: resaved(text, lambda rows: [r for row in rows for r in (row + [""], [], [""] * 9)]).encode(),
+    "empty rows": lambda text: resaved(text, with_empty_cells).encode(),
     "a title": lambda text: ("Run of Monday, 9:00\n\n" + text.replace("object_type", "Object Type ")).encode(),
     "other columns": lambda text: resaved(text, lambda rows: [["note"] + row[::-1] for row in rows]).encode(),
     "thousands": lambda text: resaved(text, lambda rows: with_thousands(rows, "."), delimiter=";").encode(),

@@ -11,15 +11,6 @@ struct columns {
 	GPtrArray *rows; /* arrays of printable cells; a remark has just one */
 };
 
-static int width_of(const char *cell)
-{
-	int width = 0;
-
-	for (; *cell; cell = g_utf8_next_char(cell))
-		width += g_unichar_iswide(g_utf8_get_char(cell)) + !g_unichar_iszerowidth(g_utf8_get_char(cell));
-	return width;
-}
-
 struct columns *columns_new(unsigned text_count)
 {
 	struct columns *columns = g_new0(struct columns, 1);
@@ -45,7 +36,7 @@ void columns_add_row(struct columns *columns, ...)
 	va_start(cells, columns);
 	for (const char *text; row->len < MAX_COLUMNS && (text = va_arg(cells, const char *));) {
 		char *cell = message_printable(text);
-		int width = width_of(cell);
+		int width = (int)page_width(cell);
 
 		columns->widths[row->len] = MAX(columns->widths[row->len], MIN(width, WIDEST));
 		g_ptr_array_add(row, cell);
@@ -64,7 +55,8 @@ static char *set_row(const struct columns *columns, const GPtrArray *row)
 
 	for (unsigned i = 0; i < row->len; i++) {
 		const char *cell = row->pdata[i];
-		int room = columns->widths[i] - width_of(cell), before = i < columns->text_count ? 0 : MAX(room, 0);
+		int room = columns->widths[i] - (int)page_width(cell),
+		    before = i < columns->text_count ? 0 : MAX(room, 0);
 
 		g_string_append_printf(line, "%*s%s%*s  ", before, "", cell, MAX(room, 0) - before, "");
 	}
