@@ -52,6 +52,7 @@ struct site_counters {
 /* The figures of the whole heap. They are statistics and order nothing, so every access is relaxed. */
 struct ledger {
 	_Alignas(64) _Atomic int64_t live_blocks, live_bytes, peak_blocks, peak_bytes;
+	_Atomic uint64_t time; /* of the last change, in ns since the start */
 	uint64_t moment_count;
 	struct trace_moment moments[TIMELINE_MOMENTS];
 };

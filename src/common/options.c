@@ -143,5 +143,5 @@ bool options_need_profile(const struct options *options)
 		    format == FORMAT_TRACE)
 			return true;
 	}
-	return options->profile || options->dir || options->live;
+	return options->profile || options->dir;
 }

@@ -32,7 +32,7 @@ __attribute__((constructor)) void start_runtime(void)
 	heap_start();
 	frames_start();
 	context_start();
-	counters_start(options_need_profile(&settings));
+	counters_start(settings.live || options_need_profile(&settings));
 	malloc_start();
 	jemalloc_start();
 	new_start();

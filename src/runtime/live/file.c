@@ -16,13 +16,16 @@
 /* Of an address-space limit, the mapping takes no more than this part. */
 enum { ADDRESS_SPACE_SHARE = 32 };
 
+/* The mapping is made accessible in such steps, rather than whole, so that mlockall does not fill it. */
+enum { OPENING_STEP = 256 << 10 };
+
 static const char *const public_directories[] = { LIVE_DIRECTORIES };
 
 /* Guarded by the lock. */
 static struct {
 	struct live_header *header;
 	size_t capacity;
-	size_t backed; /* up to here the pages exist; the rest is inaccessible, so that mlockall does not fill it */
+	size_t backed; /* up to here the pages exist */
 	size_t used;
 	char path[PATH_MAX], link[PATH_MAX]; /* empty if there is none */
 } file;
@@ -35,6 +38,12 @@ static uint64_t limit_of(int resource)
 	return limit.rlim_cur;
 }
 
+static bool protect_from(size_t start, size_t size, int protection)
+{
+	return start >= file.capacity || SYSCALL(SYS_mprotect, (char *)file.header + start,
+						 smaller(size, file.capacity - start), protection) == 0;
+}
+
 /* The kernel writes to each page first: on a full disk it fails with EFAULT where the program would get SIGBUS. */
 static bool back_pages(size_t end)
 {
@@ -42,7 +51,8 @@ static bool back_pages(size_t end)
 		uint64_t *page = (uint64_t *)((char *)file.header + file.backed);
 
 		if (file.backed == file.capacity ||
-		    SYSCALL(SYS_mprotect, page, process.page_size, PROT_READ | PROT_WRITE) != 0 ||
+		    (file.backed % OPENING_STEP == 0 &&
+		     !protect_from(file.backed, OPENING_STEP, PROT_READ | PROT_WRITE)) ||
 		    SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, page, sizeof *page) != 0)
 			return false;
 		*page = 0;
@@ -82,7 +92,7 @@ static int map_descriptor(int descriptor)
 	if (address < 0)
 		return (int)address;
 	file.header = (struct live_header *)address;
-	SYSCALL(SYS_mprotect, address + file.backed, file.capacity - file.backed, PROT_NONE);
+	protect_from(align_up(file.backed, OPENING_STEP), file.capacity, PROT_NONE);
 	/* Read-ahead would fill the page cache with the holes of a file on disk. */
 	SYSCALL(SYS_madvise, address, file.capacity, MADV_RANDOM);
 	if (back_pages(sizeof *file.header))

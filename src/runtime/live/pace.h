@@ -4,4 +4,6 @@
  */
 #pragma once
 
-void live_pace_start(void);
+#include "common/live_format.h"
+
+void live_pace_start(const struct ledger *shared);

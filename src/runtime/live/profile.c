@@ -4,6 +4,7 @@
 #include "runtime/live/file.h"
 #include "runtime/live/pace.h"
 #include "runtime/os/lock.h"
+#include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/record/thread.h"
 #include "runtime/unwind/modules.h"
@@ -19,7 +20,8 @@ struct piece {
 #define STRING(string) ((struct piece){ string, strlen(string) + 1 })
 #define APPEND(type, ...) append(type, (struct piece[]){ __VA_ARGS__, { NULL } })
 
-/* The ids that the file has, by record type. Guarded by the lock. */
+/* What the file has, guarded by the lock: a bit for each node, and the other ids by record type. */
+static uint8_t *published_nodes;
 static struct map published;
 
 static void append(enum trace_type type, const struct piece *pieces)
@@ -40,6 +42,14 @@ static bool is_news(enum trace_type type, uint32_t id)
 	uint64_t key = (uint64_t)type << 32 | id;
 
 	return id && !map_get(&published, key) && map_put(&published, key, 1);
+}
+
+static bool is_new_node(context_id id)
+{
+	uint8_t bit = (uint8_t)(1 << id % 8), former = published_nodes[id / 8];
+
+	published_nodes[id / 8] |= bit;
+	return id && !(former & bit);
 }
 
 static void publish_frame(frame_id id)
@@ -71,7 +81,7 @@ static void publish_thread(uint32_t id)
 
 static void publish_stack(context_id id)
 {
-	for (; is_news(TRACE_NODES, id); id = tree_node(id)->parent) {
+	for (; is_new_node(id); id = tree_node(id)->parent) {
 		struct trace_node node = { id, tree_node(id)->parent, tree_node(id)->frame,
 					   tree_is_own(id) ? tree_owner(id) : 0 };
 
@@ -120,18 +130,21 @@ static void publish_process(void)
 
 void live_profile_start(void)
 {
-	struct live_header *header = settings.live ? live_file_create() : NULL;
+	published_nodes = settings.live ? memory_map(SITE_LIMIT / 8) : NULL;
+
+	struct live_header *header = published_nodes ? live_file_create() : NULL;
 
 	if (!header)
 		return;
 	publish_process();
 	counters_share(&header->ledger, place_counters);
-	live_pace_start();
+	live_pace_start(&header->ledger);
 }
 
 void live_profile_restart_in_child(void)
 {
 	live_file_restart_in_child();
 	map_free(&published);
+	memory_unmap(published_nodes, SITE_LIMIT / 8);
 	live_profile_start();
 }

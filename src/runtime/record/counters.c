@@ -125,6 +125,7 @@ static void note_moment(struct level level)
 				      level.bytes > 0 ? (uint64_t)level.bytes : 0 } };
 	struct trace_moment *moments = whole->moments;
 
+	STORE_RELAXED(&whole->time, now.time);
 	if (atomic_flag_test_and_set_explicit(&timeline.busy, memory_order_acquire))
 		return;
 	if (whole->moment_count == TIMELINE_MOMENTS) {

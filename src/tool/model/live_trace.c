@@ -50,8 +50,8 @@ static bool convert_record(struct converter *converter, struct trace_record reco
 {
 	const struct ledger *ledger = &converter->header->ledger;
 
-	if (record.type == TRACE_PROCESS && record.size >= sizeof(struct trace_process) && moment_count(ledger))
-		((struct trace_process *)(void *)contents)->duration = ledger->moments[moment_count(ledger) - 1].time;
+	if (record.type == TRACE_PROCESS && record.size >= sizeof(struct trace_process))
+		((struct trace_process *)(void *)contents)->duration = ledger->time;
 	if (record.type != LIVE_COUNTERS) {
 		add_record(converter->trace, record.type, contents, record.size);
 		return true;
