@@ -19,8 +19,16 @@
 
 enum { PATH_LIMIT = 1024, ROW_LIMIT = 4096, FIRST_BUFFER = 256 << 10, BUFFER_LIMIT = 256 << 20, PIECE = 32 };
 
+enum { NINE_DIGITS = 100000000 /* the least number that has them */ };
+
 /* How often a thread looks at its name and the process's size, and writes out its rows. */
 enum { SAMPLE_INTERVAL = 10 * MILLISECOND, FLUSH_INTERVAL = SECOND };
+
+struct spelled {
+	uint64_t number;
+	size_t length;
+	char text[PIECE];
+};
 
 struct rows {
 	/* Only the owner adds rows, and publishes them in `used`. The rest changes under the lock. */
@@ -31,6 +39,7 @@ struct rows {
 	/* Columns that rarely change, ready to be copied, and what they were made from. */
 	uint64_t sampled_at, flushed_at, renamings, owners;
 	const struct scope *scope;
+	struct spelled heap_peak;
 	size_t middle_length, end_length;
 	char middle[EVENT_TEXT_SIZE(PATH_LIMIT) + EVENT_TEXT_SIZE(16) + PIECE]; /* scope and thread */
 	char end[128];                                                          /* from resident on */
@@ -60,24 +69,28 @@ ALWAYS_INLINE uint64_t eight_digits(uint64_t number)
 	return tens | (twos - 10 * tens) << 8;
 }
 
-static char *put_digits(char *at, uint64_t number)
+ALWAYS_INLINE char *put_digits(char *at, uint64_t number, bool is_padded)
 {
-	enum { EIGHT_DIGITS = 100000000 };
-	bool is_long = number >= EIGHT_DIGITS;
-	uint64_t digits = eight_digits(is_long ? number % EIGHT_DIGITS : number);
-	unsigned zeros = is_long ? 0 : (unsigned)__builtin_ctzl(digits | 1UL << 56) / 8;
+	uint64_t digits = eight_digits(number);
+	unsigned zeros = is_padded ? 0 : (unsigned)__builtin_ctzl(digits | 1UL << 56) / 8;
 
-	if (is_long)
-		at = put_digits(at, number / EIGHT_DIGITS);
 	digits = (digits | 0x3030303030303030) >> 8 * zeros;
 	__builtin_memcpy(at, &digits, sizeof digits);
 	return at + sizeof digits - zeros;
 }
 
+static NOINLINE char *put_long(char *at, uint64_t number)
+{
+	uint64_t high = number / NINE_DIGITS;
+
+	at = high < NINE_DIGITS ? put_digits(at, high, false) : put_long(at, high);
+	return put_digits(at, number % NINE_DIGITS, true);
+}
+
 /* These end their column. */
 ALWAYS_INLINE char *put_number(char *at, uint64_t number)
 {
-	at = put_digits(at, number);
+	at = number < NINE_DIGITS ? put_digits(at, number, false) : put_long(at, number);
 	*at = ',';
 	return at + 1;
 }
@@ -98,6 +111,16 @@ ALWAYS_INLINE char *put_word(char *at, const char *word)
 		*at++ = *word++;
 	*at = ',';
 	return at + 1;
+}
+
+/* For a column that mostly repeats the row before. */
+ALWAYS_INLINE char *put_remembered(char *at, struct spelled *last, uint64_t number)
+{
+	if (unlikely(last->number != number || !last->length)) {
+		last->number = number;
+		last->length = (size_t)(put_number(last->text, number) - last->text);
+	}
+	return put_pieces(at, last->text, last->length);
 }
 
 static char *put_text(char *at, const char *text)
@@ -233,7 +256,7 @@ void event_log_add(struct thread *self, const struct log_row *row)
 	at = put_number(at, row->context);
 	at = row->pool_peak ? put_number(put_number(at, row->pool_live), row->pool_peak) : put_word(at, ",");
 	at = put_number(at, counters_live_bytes());
-	at = put_number(at, counters_peak_bytes());
+	at = put_remembered(at, &rows->heap_peak, counters_peak_bytes());
 	at = put_pieces(at, rows->end, rows->end_length);
 	STORE_RELEASE(&rows->used, (size_t)(at - rows->buffer));
 }
