@@ -48,7 +48,7 @@ static context_id place_whole(struct thread *self, bool *placed)
 	context_id node = walk->shared ? walk->steps[walk->shared - 1].context : 0;
 
 	*placed = node || !walk->shared || !walk->steps[walk->shared - 1].frame;
-	if (walk->cut)
+	if (walk->cut && !walk->shared)
 		*placed = (node = tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS));
 	for (struct step *step = walk->steps + walk->shared; *placed && step < walk->steps + walk->depth; step++)
 		if (likely(step->frame))
@@ -108,7 +108,7 @@ context_id context_by_walking(struct thread *self, enum heap_function function, 
 	context_id site = place(self, FUNCTION_FRAMES + function, &whole);
 
 	if (whole)
-		predictor_learn(&self->predictor, &self->walk, function, site);
+		predictor_learn(&self->predictor, &self->walk, function, site, LOAD_RELAXED(&self->ring.head));
 	return site;
 }
 

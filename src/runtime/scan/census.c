@@ -66,25 +66,30 @@ void census_free(struct census *census)
 	vector_free(&census->large);
 }
 
-static bool find_large(const struct census *census, uintptr_t address, struct block *block)
+/* The last of the large blocks that starts at or before an address, or else the first. */
+static size_t position_of(const struct census *census, uintptr_t address)
 {
-	const struct block *found = census->large.items;
-	size_t count = census->large.count;
+	const struct block *blocks = census->large.items;
+	uint32_t *hint = &census->hints[address >> HINT_SHIFT & census->hint_mask];
+	size_t position = 0, count = census->large.count;
 
-	if (!census->hints)
-		return false;
+	if (blocks[*hint].address <= address && (*hint + 1 == count || address < blocks[*hint + 1].address))
+		return *hint;
 	while (count > 1) {
 		size_t half = count / 2;
 
-		found += found[half].address <= address ? half : 0;
+		position += blocks[position + half].address <= address ? half : 0;
 		count -= half;
 	}
-	if (address - found->address >= found->size)
+	return *hint = (uint32_t)position;
+}
+
+static bool find_large(const struct census *census, uintptr_t address, struct block *block)
+{
+	if (!census->hints)
 		return false;
-	census->hints[address >> HINT_SHIFT & census->hint_mask] =
-		(uint32_t)(found - (const struct block *)census->large.items);
-	*block = *found;
-	return true;
+	*block = ((const struct block *)census->large.items)[position_of(census, address)];
+	return address - block->address < block->size;
 }
 
 bool census_search(const struct census *census, uintptr_t address, struct block *block)

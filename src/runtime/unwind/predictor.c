@@ -6,6 +6,8 @@ enum {
 	HEADER_WORDS = sizeof(struct prediction) / sizeof(uint64_t),
 	MAX_DISTANCE = 1 << 16,
 	PROMOTION_PERIOD = 16,
+	EVENTS_PER_WALK = 8,
+	RELUCTANCE = 31,
 	MAX_CHECKS = 160,
 	/* copying more would cost more than it saves */
 };
@@ -46,8 +48,6 @@ static uint16_t add_prediction(struct predictor *self, const struct walk *walk, 
 	const struct step *inner = &walk->steps[walk->depth - 1];
 	uint32_t count = (uint32_t)align_up(inner->check_count, PREDICTOR_GROUP);
 
-	if (self->used + 2 * HEADER_WORDS + count > PREDICTOR_WORDS)
-		predictor_forget(self);
 	uint32_t index = HEADER_WORDS + self->used;
 	struct prediction *prediction = (void *)&self->words[index];
 
@@ -72,7 +72,17 @@ static bool can_predict(const struct walk *walk)
 	       range_holds(walk->stack, inner->sp) && (inner->fp || !inner->needs_fp);
 }
 
-void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site)
+/* If a good part of the stacks had to be walked all the same, predictions cost this program more than they save. */
+static void start_over(struct predictor *self, uint64_t events)
+{
+	self->reluctance = events - self->first_event < EVENTS_PER_WALK * self->walks ? RELUCTANCE : 0;
+	self->walks = 0;
+	self->first_event = events;
+	predictor_forget(self);
+}
+
+void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site,
+		     uint64_t events)
 {
 	const struct step *inner = &walk->steps[walk->depth - 1];
 	uint64_t hash = hash_word(site + (inner->sp << 20)), call = predictor_call(inner->pc, function);
@@ -81,6 +91,10 @@ void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_
 	const struct prediction *prediction = (const void *)&self->words[index];
 
 	self->previous_site = site;
+	if (++self->walks & self->reluctance)
+		return;
+	if (self->used + 2 * HEADER_WORDS + MAX_CHECKS > PREDICTOR_WORDS)
+		return start_over(self, events);
 	/* Most stacks never come back. One earns a prediction by being walked twice within a short time. */
 	if (known->tag != tag) {
 		*known = (struct known_stack){ tag };

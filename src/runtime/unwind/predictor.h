@@ -31,7 +31,9 @@ struct predictor {
 	uint32_t previous_site;
 	uint32_t detours;
 	uint32_t used;
-	uint16_t *last_slot; /* of the lookup that failed last */
+	uint32_t reluctance;         /* a mask: only walks whose number has none of its bits are learnt from */
+	uint64_t walks, first_event; /* since `words` was last full */
+	uint16_t *last_slot;         /* of the lookup that failed last */
 	uint16_t slots[1 << PREDICTOR_BITS];
 	struct known_stack {
 		uint16_t tag, prediction;
@@ -88,7 +90,8 @@ ALWAYS_INLINE uint32_t predictor_find(struct predictor *self, struct caller call
 	return predictor_retry(self, key, failed, call, caller.sp, caller.fp);
 }
 
-/* After predictor_find() has failed: offers the stack that was walked instead. */
-void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site);
+/* After predictor_find() has failed: offers the stack that was walked instead. `events` counts the thread's. */
+void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site,
+		     uint64_t events);
 
 void predictor_forget(struct predictor *self);

@@ -121,21 +121,22 @@ static struct range safe_to_read(const struct walk *walk, uintptr_t sp)
 	return (struct range){ sp, range_holds(walk->stack, sp) ? walk->stack.end : align_up(sp, PAGE) };
 }
 
-static void cut(struct walk *walk, uintptr_t sp, uint32_t count)
+static uint32_t depth_plus_slack(unsigned times)
 {
-	if (count > settings.depth + 1)
-		walk->deep_sp = sp;
-	adopt_fresh_steps(walk, 0, (uint32_t)settings.depth + 1);
-	walk->cut = true;
+	return (uint32_t)settings.depth + times * CUT_SLACK;
+}
+
+/* Whether a stack of this many frames may keep the last one's outer end. */
+static bool may_share(const struct walk *walk, uint32_t depth)
+{
+	return walk->cut ? depth > settings.depth && depth <= depth_plus_slack(2) : depth <= depth_plus_slack(3);
 }
 
 void walk_from_caller(struct walk *walk, const struct caller caller)
 {
 	struct range safe = safe_to_read(walk, caller.sp);
 	struct caller at = caller;
-	uint32_t candidates = walk->checkable && !walk->cut ? walk->depth : 0, count = 0;
-	/* Once a stack has proved too deep, those at its depth are not followed to the limit again. */
-	uint32_t limit = caller.sp <= walk->deep_sp && walk->cut ? (uint32_t)settings.depth + 1 : WALK_LIMIT;
+	uint32_t candidates = walk->checkable ? walk->depth : 0, count = 0, limit = depth_plus_slack(walk->cut ? 1 : 3);
 
 	for (;;) {
 		while (candidates && walk->steps[candidates - 1].sp < at.sp)
@@ -147,13 +148,15 @@ void walk_from_caller(struct walk *walk, const struct caller caller)
 							range_holds(walk->stack, at.sp) &&
 								range_holds(walk->stack, walk->steps[0].sp));
 
-			if (!failed && candidates + count <= WALK_LIMIT)
-				break;
+			if (!failed && may_share(walk, candidates + count))
+				return adopt_fresh_steps(walk, candidates, count);
 			while (candidates && walk->steps[candidates - 1].check_count >= failed)
 				candidates--;
 		}
-		if (unlikely(count == limit))
-			return cut(walk, caller.sp, count);
+		if (unlikely(count == limit)) {
+			walk->cut = true;
+			return adopt_fresh_steps(walk, 0, depth_plus_slack(1));
+		}
 		const struct rule *rule = frames_rule(at.pc);
 
 		walk->fresh[count++] = (struct fresh_step){ at.pc, at.sp, at.fp, rule };
@@ -161,11 +164,9 @@ void walk_from_caller(struct walk *walk, const struct caller caller)
 			continue;
 		if (LOAD_RELAXED(&rule->kind) == RULE_SLOW)
 			return walk_slowly(walk, caller);
-		candidates = 0;
-		break;
+		walk->cut = false;
+		return adopt_fresh_steps(walk, 0, count);
 	}
-	adopt_fresh_steps(walk, candidates, count);
-	walk->cut = false;
 }
 
 void walk_from_registers(struct walk *walk, struct registers registers)
@@ -179,9 +180,9 @@ void walk_from_registers(struct walk *walk, struct registers registers)
 
 		steps[count++] =
 			(struct step){ .pc = registers.pc, .sp = registers.value[REGISTER_SP], .frame = frame };
-	} while (count < WALK_LIMIT && step_to_caller(&registers));
-	walk->cut = count == WALK_LIMIT;
-	walk->depth = walk->cut ? (uint32_t)settings.depth + 1 : count;
+	} while (count < depth_plus_slack(3) && step_to_caller(&registers));
+	walk->cut = count == depth_plus_slack(3);
+	walk->depth = count;
 	walk->shared = 0;
 	walk->checkable = false;
 	for (struct step *inner = steps, *outer = steps + walk->depth - 1; inner < outer; inner++, outer--) {

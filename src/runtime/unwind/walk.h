@@ -8,8 +8,11 @@
 #include "runtime/os/arch.h"
 #include "runtime/unwind/frames.h"
 
-/* Deeper stacks are cut to their innermost DEPTH frames. */
-enum { WALK_LIMIT = MAX_DEPTH + 32, CHECKS_PER_STEP = 3, READABLE_PAGES = 16 };
+/*
+ * A stack of more than DEPTH + 3 * CUT_SLACK frames is cut to DEPTH + CUT_SLACK. The cut then stays at the same frame
+ * while that leaves from DEPTH + 1 to DEPTH + 2 * CUT_SLACK, so deep stacks share their work too, at a bounded cost.
+ */
+enum { CUT_SLACK = 64, WALK_LIMIT = MAX_DEPTH + 3 * CUT_SLACK, CHECKS_PER_STEP = 3, READABLE_PAGES = 16 };
 
 struct step {
 	uintptr_t pc, sp, fp;
@@ -30,7 +33,6 @@ struct walk {
 	uint32_t shared;    /* how many steps stayed from the stack before */
 	bool cut;           /* there are more frames outside steps[0] */
 	bool checkable;     /* the checks are complete: if they hold again, so does the stack */
-	uintptr_t deep_sp;  /* below this, a stack was too deep */
 	uintptr_t readable[READABLE_PAGES];
 	struct step steps[WALK_LIMIT];
 	struct check checks[CHECKS_PER_STEP * WALK_LIMIT];
