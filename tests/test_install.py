@@ -136,7 +136,7 @@ def test_the_package_has_the_projects_version(leaktrace):
 
 def test_the_library_exports_only_what_is_listed(leaktrace):
     listed = re.sub("#.*", "", (ROOT / "tests/data/exports.txt").read_text()).split()
-    exported = succeed(leaktrace, "nm", "--dynamic", "--defined-only", "--format=just-symbols", leaktrace.library).split()
+    exported = succeed(leaktrace, "nm", "-D", "--defined-only", "--format=just-symbols", leaktrace.library).split()
     assert [name for name in exported if not any(fnmatch.fnmatchcase(name, glob) for glob in listed)] == []
     assert [glob for glob in listed if not fnmatch.filter(exported, glob)] == []
 
