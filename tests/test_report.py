@@ -342,3 +342,40 @@ def test_files_of_version_1_are_still_read(leaktrace):
     assert (result.total("definite"), result.total("indirect")) == ((3, 1016), (200, 4000))
     assert {leak["status"] for leak in result.report["leaks"] if leak["kind"] != "possible"} == {"known"}
     assert [error["kind"] for error in result.report["errors"]] == ["double-free"]
+
+
+def test_callers_that_the_leak_above_had_too_are_folded(leaktrace):
+    framework = " < ".join(f"driver{depth}" for depth in range(8))
+    trace = Trace()
+    for size, stack in enumerate([f"third < {framework}", f"second < {framework}", f"first < {framework}"], 1):
+        trace.leak(stack, size=size)
+    brief = report(leaktrace, trace).stderr
+    assert (brief.count("driver0"), brief.count("driver1"), brief.count("... 7 more frames, as above")) == (3, 1, 2)
+    assert report(leaktrace, trace, "--detail", "all").stderr.count("driver7") == 3
+
+
+def test_a_process_with_only_known_leaks_is_not_listed_as_failing(leaktrace):
+    old = leaking("known < main", executable="/project/old", pid=101)
+    report(leaktrace, old, "--baseline", "b", "--update-baseline")
+    text = report(leaktrace, old, leaking("fresh < main", executable="/project/new"), "--baseline", "b").stderr
+    assert "  pid 100, /project/new: 100 bytes" in text and "pid 101," not in text
+
+
+def test_a_program_without_debug_information_gets_advice(leaktrace, build, leaky):
+    bare = build(ROOT / "tests/subjects/leaky.c", "-g0", name="bare")
+    assert "note: code in bare has no debug information; build it with -g" in leaktrace.run(bare).stderr
+    assert leaktrace.run(leaky).report["notices"] == []
+
+
+def test_pages_of_glibs_slices_get_advice(leaktrace, build):
+    program = build("""
+        #include <stdlib.h>
+        void *g_slice_alloc(void) { void *page; return posix_memalign(&page, 512, 496) ? NULL : page; }
+        int main(void) { return !g_slice_alloc(); }
+    """, "-O0")
+    assert "set G_SLICE=always-malloc" in leaktrace.run(program).stderr
+
+
+def test_a_pass_names_the_status_of_a_program_that_failed(leaktrace, clean):
+    assert last_line(leaktrace.run(clean, "3")).endswith("; the program's own exit status was 3")
+    assert "status" not in last_line(leaktrace.run(clean))

@@ -9,7 +9,7 @@ import pytest
 import harness
 
 LIBRARIES = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
-ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 PRELOADS = [*ALLOCATORS, "faketime/libfaketime.so.1", "libfakeroot/libfakeroot-sysv.so"]
 WAYS = ["run", "preload"]
 

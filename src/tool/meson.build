@@ -29,6 +29,7 @@ tool_sources = files(
   'model/trace_check.c',
   'model/tree.c',
   'model/usage.c',
+  'gate/advice.c',
   'gate/baseline.c',
   'gate/baseline_file.c',
   'gate/fingerprint.c',
@@ -106,6 +107,15 @@ tool_libraries = [cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 foreach name, version : tool_packages
   tool_libraries += dependency(name, version: version)
 endforeach
+
+# Meson's own switches would instrument the library too.
+if get_option('instrument') != ''
+  instrumented = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '--coverage']
+  tool_libraries += declare_dependency(
+    compile_args: instrumented,
+    link_args: instrumented + ['-static-libasan', '-static-libubsan', get_option('instrument')],
+  )
+endif
 
 # All but main(), so that unit tests can link it.
 tool_dependency = declare_dependency(

@@ -192,6 +192,7 @@ struct report *report_new(const struct evidence *evidence)
 	tally_suppressions(report);
 	verdict_decide(report);
 	collect_notices(report);
+	advice_collect(report);
 	return report;
 }
 

@@ -105,7 +105,7 @@ struct report {
 	GPtrArray *fixed;       /* the baseline's entries that the run did not meet */
 	GPtrArray *notices;
 
-	GPtrArray *all_leaks; /* private */
+	GPtrArray *all_leaks; /* `leaks`, and the indirect ones that hang from them */
 };
 
 struct report *report_new(const struct evidence *evidence);
@@ -121,3 +121,4 @@ void leaks_compare_with_baseline(struct report *report);
 void leaks_collect(struct report *report);
 void objects_collect(struct report *report);
 void verdict_decide(struct report *report);
+void advice_collect(struct report *report);

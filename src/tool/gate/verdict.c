@@ -234,7 +234,7 @@ static void explain_status(const struct report *report, GString *reason)
 			   g_strsignal(WTERMSIG(status)));
 	else if (report->verdict == VERDICT_FAIL && report->evidence.sets_status && !report->options->exit_code)
 		add_clause(reason, "the exit status stays the program's own, %d", WEXITSTATUS(status));
-	else if (report->verdict != VERDICT_PASS)
+	else if (report->verdict != VERDICT_PASS || WEXITSTATUS(status))
 		add_clause(reason, "the program's own exit status was %d", WEXITSTATUS(status));
 }
 

@@ -109,8 +109,10 @@ static void summarise(FILE *out, const struct item *item)
 	g_autofree char *message = xml_escape(item->message);
 	g_autofree char *stacks = xml_escape(cut);
 
-	fprintf(out, "<details><summary><b>%s</b>: %s</summary><pre>%s</pre></details>\n\n", item->title, message,
-		stacks);
+	fputs("<details><summary>", out);
+	if (!strstr(message, item->title))
+		fprintf(out, "<b>%s</b>: ", item->title);
+	fprintf(out, "%s</summary><pre>%s</pre></details>\n\n", message, stacks);
 }
 
 void render_github_summary(FILE *out, const void *data)

@@ -123,16 +123,33 @@ static bool has_lost_blocks(const struct report *report, const struct process *p
 	return false;
 }
 
-static GHashTable *processes_with_faults(const struct report *report)
+static void add_witnesses(GHashTable *processes, const struct witnesses *witnesses)
 {
+	for (unsigned i = 0; i < witnesses->count; i++)
+		g_hash_table_add(processes, (void *)witnesses->processes[i]);
+}
+
+/* A leak names only its first few processes. Where they, or leaks, are left out, any with lost blocks may fail.
+ */
+static GHashTable *failing_processes(const struct report *report)
+{
+	const GPtrArray *all = report->evidence.model->processes;
 	GHashTable *processes = g_hash_table_new(NULL, NULL);
+	bool some_unnamed = report->sample || report->options->show != FINDING_AS_FAIL_ON;
 
-	for (unsigned i = 0; i < report->faults->len; i++) {
-		const struct witnesses *witnesses = &((struct fault *)report->faults->pdata[i])->witnesses;
+	for (unsigned i = 0; i < report->all_leaks->len; i++) {
+		const struct leak *leak = report->all_leaks->pdata[i];
 
-		for (unsigned witness = 0; witness < witnesses->count; witness++)
-			g_hash_table_add(processes, (void *)witnesses->processes[witness]);
+		if (report_leak_fails(report, leak)) {
+			add_witnesses(processes, &leak->witnesses);
+			some_unnamed |= leak->witnesses.more;
+		}
 	}
+	for (unsigned i = 0; some_unnamed && i < all->len; i++)
+		if (has_lost_blocks(report, all->pdata[i]))
+			g_hash_table_add(processes, all->pdata[i]);
+	for (unsigned i = 0; i < report->faults->len; i++)
+		add_witnesses(processes, &((struct fault *)report->faults->pdata[i])->witnesses);
 	return processes;
 }
 
@@ -155,13 +172,13 @@ static void print_process(struct page *page, const struct process *process)
 static void print_processes(struct page *page, const struct report *report)
 {
 	const GPtrArray *processes = report->evidence.model->processes;
-	g_autoptr(GHashTable) faulty = processes_with_faults(report);
+	g_autoptr(GHashTable) failing = failing_processes(report);
 	struct listing listing = { page, report };
 
 	for (unsigned i = 0; i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
 		bool fails = report->verdict != VERDICT_PASS && process_is_gated(process) &&
-			     (has_lost_blocks(report, process) || g_hash_table_contains(faulty, process));
+			     g_hash_table_contains(failing, process);
 
 		if (!fails && report->options->detail != DETAIL_ALL)
 			continue;

@@ -188,7 +188,8 @@ static void print_status(struct page *page, const struct report *report, const s
 	}
 }
 
-static void print_leak(struct page *page, const struct report *report, const struct leak *leak)
+static void print_leak(struct page *page, const struct report *report, const struct leak *leak,
+		       const struct stack *above)
 {
 	page_gap(page);
 	page_print(page, is_gated(report, leak) ? STYLE_BAD : STYLE_WARNING, "%s", leak_kind_phrases[leak->kind]);
@@ -202,13 +203,14 @@ static void print_leak(struct page *page, const struct report *report, const str
 	text_annotations_print_births(page, report, leak);
 	page_line(page, STYLE_PLAIN, "  allocated by %s at",
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
-	text_stack_print(page, leak->stack, is_brief(report));
+	text_stack_print_below(page, leak->stack, above, is_brief(report));
 	print_parts(page, report, leak);
 }
 
 static void print_leaks(struct page *page, const struct report *report, const GPtrArray *causes)
 {
 	struct trace_amount rest = { 0 };
+	const struct stack *above = NULL;
 	unsigned shown = 0, tolerated = 0;
 
 	for (unsigned i = 0; i < causes->len; i++) {
@@ -220,7 +222,8 @@ static void print_leaks(struct page *page, const struct report *report, const GP
 			amount_add(&rest, whole_of(leak));
 			continue;
 		}
-		print_leak(page, report, leak);
+		print_leak(page, report, leak, above);
+		above = leak->stack;
 		shown++;
 	}
 	page_gap(page);

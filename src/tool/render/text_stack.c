@@ -3,7 +3,7 @@
 #include "tool/render/describe.h"
 #include "tool/render/source.h"
 
-enum { BRIEF_ROWS = 14, COLUMN_LIMIT = 44, LIBRARY_RUN_LIMIT = 4 };
+enum { BRIEF_ROWS = 14, COLUMN_LIMIT = 44, LIBRARY_RUN_LIMIT = 4, LEAST_REPEATED = 6 };
 
 struct row {
 	const struct frame *frame; /* NULL for a run of library frames that is left out */
@@ -34,11 +34,11 @@ static void add_row(GArray *rows, const struct frame *frame, unsigned count)
 }
 
 /* Returns how many frames the rows stand for. */
-static unsigned choose_rows(const struct stack *stack, bool brief, GArray *rows)
+static unsigned choose_rows(const struct stack *stack, unsigned end, bool brief, GArray *rows)
 {
 	unsigned at = 0;
 
-	while (at < stack->count && (!brief || rows->len < BRIEF_ROWS)) {
+	while (at < end && (!brief || rows->len < BRIEF_ROWS)) {
 		unsigned run = brief ? library_run(stack, at) : 0, repeats = 1;
 
 		if (run > LIBRARY_RUN_LIMIT) {
@@ -106,10 +106,32 @@ static void print_frame(struct page *page, const struct row *row, const struct l
 		print_source(page, frame);
 }
 
+/* Where the callers begin that can go unsaid because `above` had them. The first of them, and marked frames, stay. */
+static unsigned start_of_repeat(const struct stack *stack, const struct stack *above)
+{
+	const struct frame *own = stack_own_frame(stack), *telling = stack_telling_frame(stack);
+	unsigned shared = 0;
+
+	while (above && shared < MIN(stack->count, above->count)) {
+		const struct frame *frame = stack->frames[stack->count - 1 - shared];
+
+		if (frame == own || frame == telling || !same_line(frame, above->frames[above->count - 1 - shared]))
+			break;
+		shared++;
+	}
+	return shared > LEAST_REPEATED ? stack->count - shared + 1 : stack->count;
+}
+
 void text_stack_print(struct page *page, const struct stack *stack, bool brief)
 {
+	text_stack_print_below(page, stack, NULL, brief);
+}
+
+void text_stack_print_below(struct page *page, const struct stack *stack, const struct stack *above, bool brief)
+{
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
-	unsigned shown = choose_rows(stack, brief, rows);
+	unsigned repeat = start_of_repeat(stack, brief ? above : NULL);
+	unsigned shown = choose_rows(stack, repeat, brief, rows);
 	const struct frame *own = stack_own_frame(stack);
 	struct layout layout = { own && !own->system ? own : NULL, column_width(rows, brief), brief };
 	const struct frame *to_mark[] = { layout.own, layout.own ? stack_telling_frame(stack) : NULL };
@@ -128,7 +150,8 @@ void text_stack_print(struct page *page, const struct stack *stack, bool brief)
 			page_line(page, STYLE_DIM, "    ... %s", COUNT(row->count, "library frame"));
 	}
 	if (shown < stack->count)
-		page_line(page, STYLE_DIM, "    ... %s (--detail all)", COUNT(stack->count - shown, "more frame"));
+		page_line(page, STYLE_DIM, "    ... %s%s (--detail all)", COUNT(stack->count - shown, "more frame"),
+			  shown >= repeat ? ", as above" : "");
 	else if (describe_stack_end(stack))
 		page_line(page, STYLE_DIM, "    ... %s", describe_stack_end(stack));
 }
