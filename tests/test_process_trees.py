@@ -201,10 +201,12 @@ def test_a_child_that_cannot_load_its_libraries_is_listed(leaktrace, build):
 def test_a_sanitized_program_is_unchecked(leaktrace, build, launcher):
     result = leaktrace.run(*LAUNCHERS[launcher], build(harness.SUBJECTS / "leaky.c", "-fsanitize=address"))
     assert_unchecked(result, "is built with a sanitizer")
+    assert "does not come first" not in result.stderr
 
 
 def test_a_program_under_valgrind_is_not_green(leaktrace, leaky):
-    assert leaktrace.run("valgrind", "-q", leaky).status in (23, 125)
+    result = leaktrace.run("valgrind", "-q", leaky)
+    assert result.status == 125 and "runs under Valgrind" in result.stderr
 
 
 @pytest.mark.parametrize("mode, reason", [(0o4755, "is setuid"), (0o2755, "is setgid")])

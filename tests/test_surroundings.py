@@ -108,3 +108,8 @@ def test_the_library_alone_still_fails_the_gate(leaktrace, leaky, tmp_path):
     (tmp_path / "alone").mkdir()
     result = leaktrace.native(leaky, env={"LD_PRELOAD": shutil.copy(leaktrace.library, tmp_path / "alone")})
     assert result.status == 23 and "leaky+0x" in result.stderr
+
+
+def test_the_report_survives_a_loop_that_closes_every_descriptor(leaktrace, build):
+    result = leaktrace.preload(build(harness.SUBJECTS / "closes_every_number.c"))
+    assert result.status == 23 and "100 bytes" in result.stderr

@@ -42,6 +42,17 @@ static void *pvalloc_by_memalign(size_t size)
 	return heap.memalign(process.page_size, larger(size, align_up(size, process.page_size)));
 }
 
+static int note_tls(struct dl_phdr_info *module, size_t size, void *unused)
+{
+	uintptr_t start = (uintptr_t)module->dlpi_tls_data;
+
+	(void)size, (void)unused;
+	for (size_t i = 0; module->dlpi_addr == heap.object->l_addr && start && i < module->dlpi_phnum; i++)
+		if (module->dlpi_phdr[i].p_type == PT_TLS)
+			heap.tls = (struct range){ start, start + module->dlpi_phdr[i].p_memsz };
+	return 0;
+}
+
 static void identify(void)
 {
 	const struct known_heap *known = known_heaps;
@@ -56,6 +67,8 @@ static void identify(void)
 	heap.crowded_below = known->crowded_below;
 	if (heap.kind != HEAP_GLIBC && _dl_find_object(malloc_definition.address, &found) == 0)
 		heap.image = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
+	if (heap.kind == HEAP_JEMALLOC || heap.kind == HEAP_OTHER)
+		dl_iterate_phdr(note_tls, NULL);
 }
 
 void heap_start(void)

@@ -29,6 +29,7 @@ struct heap {
 	const char *name;
 	const struct link_map *object;
 	struct range image; /* of that object */
+	struct range tls;   /* of that object, in the main thread; empty for glibc and unknown ones */
 	int (*posix_memalign)(void **, size_t, size_t);
 	void *(*aligned_alloc)(size_t, size_t);
 	void *(*memalign)(size_t, size_t);

@@ -190,10 +190,28 @@ bool malloc_redirect(const struct link_map *libc)
 	return redirect_lookups(libc, family, COUNT_OF(family));
 }
 
+/* Valgrind's tools take over every function named malloc, the wrapper too. Those that do not preload only its core. */
+static bool is_under_valgrind(void)
+{
+	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+		if (strstr(object->l_name, "/vgpreload_") && !strstr(object->l_name, "/vgpreload_core"))
+			return true;
+	return false;
+}
+
+/* AddressSanitizer would end the program at once, because its library is not the first. */
+EXPORT const char *address_sanitizer_options(void) __asm__("__asan_default_options");
+const char *address_sanitizer_options(void)
+{
+	return "verify_asan_link_order=0";
+}
+
 void malloc_start(void)
 {
 	enum { ESSENTIAL = 4 };
 
+	if (is_under_valgrind())
+		return process_give_up("it runs under Valgrind, which replaces malloc; use one checker at a time");
 	for (size_t i = 0; i < ESSENTIAL; i++) {
 		const struct link_map *first = symbols_first(family[i].name).object;
 

@@ -142,6 +142,11 @@ struct range glibc_tls_of(uintptr_t descriptor)
 	return arch_static_tls(descriptor, layout.descriptor_size, layout.tls_size);
 }
 
+uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address)
+{
+	return descriptor + (address - layout.main_thread);
+}
+
 /* The pointer leads to entry 0; the entry before that holds the number of entries after it. */
 struct range glibc_dtv_of(uintptr_t descriptor)
 {

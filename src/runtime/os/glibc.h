@@ -33,5 +33,8 @@ struct local *glibc_local_of(uintptr_t descriptor);
 struct range glibc_tls_of(uintptr_t descriptor);
 struct range glibc_dtv_of(uintptr_t descriptor);
 
+/* A thread's counterpart of an address in the main thread's static TLS. */
+uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address);
+
 /* CLOCK_MONOTONIC in ns, without a system call, and out of reach of preloads that fake the time. */
 uint64_t glibc_monotonic_time(void);

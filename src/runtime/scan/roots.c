@@ -116,18 +116,36 @@ static uintptr_t end_of_coroutines(void)
 	return entry.pc;
 }
 
-/* A local array may serve as a coroutine's stack or the signal stack. Then frames below the stack pointer are live. */
-static uintptr_t lowest_live(struct registers registers, struct range stack)
+static bool is_in_libc(uintptr_t pc)
 {
-	uintptr_t lowest = registers.value[REGISTER_SP];
+	const struct module *module = modules_at(pc);
 
-	for (int i = 0; i < MAX_FOREIGN_FRAMES && step_to_caller(&registers); i++) {
+	return module && module->object == symbols_libc();
+}
+
+/*
+ * A local array may serve as a coroutine's stack or the signal stack; then frames below the stack pointer are live.
+ * libc's frames outside main are not: their unused slots hold what constructors left there.
+ */
+static struct range live_frames(struct registers registers, struct range stack)
+{
+	struct definition start = symbols_in(symbols_libc(), "__libc_start_main");
+	struct range start_code = { (uintptr_t)start.address, (uintptr_t)start.address + start.size };
+	struct range live = { registers.value[REGISTER_SP], stack.end };
+
+	for (int i = 0; i < MAX_FOREIGN_FRAMES; i++) {
+		uintptr_t callee_pc = registers.pc, callee_sp = registers.value[REGISTER_SP];
+
+		if (!step_to_caller(&registers))
+			break;
 		if (registers.pc == end_of_coroutines())
-			return lowest_mapped(stack);
+			return (struct range){ lowest_mapped(stack), stack.end };
+		if (range_holds(start_code, registers.pc - 1) && is_in_libc(callee_pc - 1))
+			return (struct range){ live.start, callee_sp };
 		if (registers.interrupted && range_holds(stack, registers.value[REGISTER_SP]))
-			lowest = smaller(lowest, registers.value[REGISTER_SP] - RED_ZONE);
+			live.start = smaller(live.start, registers.value[REGISTER_SP] - RED_ZONE);
 	}
-	return lowest;
+	return live;
 }
 
 static void mark_stack(struct marker *marker, uintptr_t descriptor, const struct standpoint *point)
@@ -141,10 +159,26 @@ static void mark_stack(struct marker *marker, uintptr_t descriptor, const struct
 	if (stack.start == stack.end)
 		process_give_up("the bounds of a thread's stack are unknown; was it started without pthread_create?");
 	mark_registers(marker, root, point);
-	stack.start = range_holds(stack, sp)
-			      ? smaller(sp - (has_red_zone ? RED_ZONE : 0), lowest_live(point->registers, stack))
-			      : mark_foreign_stack(marker, root, point->registers, stack);
+	if (range_holds(stack, sp)) {
+		stack = live_frames(point->registers, stack);
+		stack.start = smaller(stack.start, sp - (has_red_zone ? RED_ZONE : 0));
+	} else {
+		stack.start = mark_foreign_stack(marker, root, point->registers, stack);
+	}
 	marker_add_root(marker, root, stack);
+}
+
+/* The allocator's part is its own state: jemalloc, for one, keeps rounded addresses of blocks there. */
+static void mark_static_tls(struct marker *marker, struct trace_root root, uintptr_t descriptor)
+{
+	struct range tls = glibc_tls_of(descriptor);
+
+	if (heap.tls.start) {
+		marker_add_root(marker, root,
+				(struct range){ tls.start, glibc_tls_counterpart(descriptor, heap.tls.start) });
+		tls.start = glibc_tls_counterpart(descriptor, heap.tls.end);
+	}
+	marker_add_root(marker, root, tls);
 }
 
 static void mark_thread(uintptr_t descriptor, void *data)
@@ -156,7 +190,7 @@ static void mark_thread(uintptr_t descriptor, void *data)
 	struct standpoint point = { .context = root.tid ? theirs->stopped : NULL };
 
 	/* A thread that has finished but awaits joining has no stack any more, yet its result is in the descriptor. */
-	marker_add_root(marker, root, glibc_tls_of(descriptor));
+	mark_static_tls(marker, root, descriptor);
 	marker_add_root(marker, root, glibc_dtv_of(descriptor));
 	if (point.context)
 		arch_registers_of_context(point.context, &point.registers);

@@ -1,5 +1,6 @@
 // what: Children made by clone and by the bare system call, beside a second thread, answer for their own blocks.
 // expect: definite=2/300 exit=23
+// skip: jemalloc: it leaves a copy of the pointer on the child's stack, which is a global
 // skip: preload: the parent ignores its children's statuses
 // skip: valgrind: the parent ignores its children's statuses
 // skip: lsan: the parent ignores its children's statuses
