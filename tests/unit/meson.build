@@ -8,7 +8,5 @@ unit_main = declare_dependency(
 )
 
 foreach folder : ['common', 'run', 'runtime', 'tool']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach

@@ -12,8 +12,6 @@
 
 enum { SIDE_STACK_SIZE = 256 << 10 };
 
-_Atomic bool calls_are_special;
-
 enum standing {
 	STANDING_KNOWN,   /* a live block, now out of the table */
 	STANDING_FOREIGN, /* nothing is known of it: the allocator decides */
@@ -82,6 +80,14 @@ static void *heap_allocate_aside(struct thread *self, const struct request *requ
 	return errand.block;
 }
 
+/* A thread that is opening a namespace stays off the fast path. */
+static void leave_request(struct thread *self)
+{
+	if (unlikely(self->opens_namespace))
+		self->until_guard = 0;
+	section_leave();
+}
+
 void *calls_allocate_slowly(const struct request *request, const struct caller *caller)
 {
 	struct thread *self = calls_enter(caller->sp);
@@ -94,7 +100,7 @@ void *calls_allocate_slowly(const struct request *request, const struct caller *
 	void *block = guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
 
 	block = block ? block : calls_adopt(self, heap_allocate_aside(self, request, caller->sp), request, site);
-	section_leave();
+	leave_request(self);
 	return block;
 }
 
@@ -191,7 +197,7 @@ void *calls_resize_slowly(const struct release *release, const struct request *r
 	if (!guard_is_in_use || !guarded_resize(self, release, request, site, &block))
 		block = self ? resize_unguarded(self, release, request, site) : resize_untracked(release, request);
 	if (self)
-		section_leave();
+		leave_request(self);
 	return block;
 }
 

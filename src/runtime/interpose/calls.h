@@ -17,9 +17,6 @@ struct request {
 
 enum { JEMALLOC_ZERO = 0x40 };
 
-/* Set while an option needs to see each request first. */
-extern INTERNAL _Atomic bool calls_are_special;
-
 /*
  * Enters a section. NULL if the thread's records are out of reach, because the call comes from within a wrapper (from
  * the allocator, or a signal handler) or for lack of memory. Such a call still keeps the table right, but takes no
@@ -113,17 +110,22 @@ ALWAYS_INLINE bool calls_enter_quickly(struct thread *self, struct caller caller
 	return likely(self && !local.section) && section_enter(caller.sp);
 }
 
-/* See heap_allocate_aside() for the second test. */
-ALWAYS_INLINE bool calls_are_plain(const struct thread *self, struct caller caller)
+/* Enters, unless the request's turn for a guard has come, or it is made on a foreign stack: see heap_allocate_aside().
+ */
+ALWAYS_INLINE bool calls_enter_for_request(struct thread *self, struct caller caller)
 {
-	return !LOAD_RELAXED(&calls_are_special) && self && range_holds(self->walk.stack, caller.sp);
+	if (unlikely(!self || self->until_guard <= 1 || !range_holds(self->walk.stack, caller.sp)) ||
+	    !calls_enter_quickly(self, caller))
+		return false;
+	self->until_guard--;
+	return true;
 }
 
 ALWAYS_INLINE void *calls_allocate(struct request request, struct caller caller)
 {
 	struct thread *self = local.thread;
 
-	if (unlikely(!calls_are_plain(self, caller)) || !calls_enter_quickly(self, caller))
+	if (!calls_enter_for_request(self, caller))
 		return calls_allocate_slowly(&(struct request){ request.function, request.size, request.alignment,
 								request.flags, request.error },
 					     &(struct caller){ caller.pc, caller.sp, caller.fp });
@@ -189,7 +191,7 @@ ALWAYS_INLINE void *calls_resize(void *pointer, struct request request, struct c
 
 	if (!pointer)
 		return calls_allocate(request, caller);
-	if (likely(!LOAD_RELAXED(&calls_are_special)) && calls_enter_quickly(self, caller)) {
+	if (calls_enter_for_request(self, caller)) {
 		context_id site = context_of_allocation(self, request.function, caller, request.size);
 
 		if (likely(block_table_take((uintptr_t)pointer, BLOCK_MALLOC, &old))) {

@@ -17,7 +17,6 @@ void guarded_start(void)
 		return;
 	guard_start();
 	faults_start();
-	calls_are_special = true;
 }
 
 /* An invalid request is the allocator's to refuse, and one for a certain arena is the allocator's to serve. */
@@ -32,6 +31,8 @@ static bool can_be_guarded(const struct request *request)
 
 static int64_t random_distance(struct thread *self)
 {
+	if (settings.guard == GUARD_OFF)
+		return INT64_MAX;
 	return settings.guard_sample == 1
 		       ? 1
 		       : 1 + (int64_t)random_exponential(&self->random, (double)settings.guard_sample - 0.5);
@@ -39,12 +40,13 @@ static int64_t random_distance(struct thread *self)
 
 bool guarded_is_chosen(struct thread *self, const struct request *request)
 {
-	if (settings.guard == GUARD_OFF || request->size < settings.guard_sizes.min ||
-	    request->size > settings.guard_sizes.max)
-		return false;
 	if (unlikely(!self->until_guard))
 		self->until_guard = random_distance(self);
-	return --self->until_guard == 0 && can_be_guarded(request);
+	if (--self->until_guard)
+		return false;
+	self->until_guard = random_distance(self);
+	return request->size >= settings.guard_sizes.min && request->size <= settings.guard_sizes.max &&
+	       can_be_guarded(request);
 }
 
 static void *take_memory(struct thread *self, const struct request *request, context_id site)

@@ -49,7 +49,7 @@ static NOINLINE void watch_loader(void)
 	/* The namespace has operators of its own, which call malloc and free. */
 	bad_free_families_mix = true;
 	self->opens_namespace = true;
-	calls_are_special = true;
+	self->until_guard = 0;
 	section_leave();
 }
 

@@ -15,7 +15,7 @@
 struct thread {
 	uint32_t generation;  /* the frames_generation that `walk` and `predictor` belong to */
 	int64_t until_sample; /* bytes */
-	int64_t until_guard;  /* blocks */
+	int64_t until_guard;  /* requests, counting the one that gets it; 0 sends the next to the slow path */
 	uint64_t random;
 	struct clear_credit credit;
 	size_t largest;        /* of the blocks that it has allocated, if above ALWAYS_CLEARED */
