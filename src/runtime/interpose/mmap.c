@@ -22,15 +22,18 @@
 /* Each call and its note are one section, so that no scan comes between them. */
 #define ENTER() (start_if_needed(), !range_holds(heap.image, CALLER()) && SECTION_ENTER())
 
-#define WRAPPED(X) X(mmap) X(munmap) X(mremap) X(mprotect) X(sbrk) X(brk) X(shmat) X(shmdt)
+#define VAST_RESERVATION (16UL << 30)
+
+#define WRAPPED(X) X(mmap) X(munmap) X(mremap) X(mprotect) X(pkey_mprotect) X(sbrk) X(brk) X(shmat) X(shmdt)
 #define AS_FIELD(name) __typeof__(name) *(name);
 
 static struct {
 	WRAPPED(AS_FIELD)
 } next;
 
-static struct range_set unwritten_files; /* mapped without PROT_WRITE: no roots until mprotect grants that */
-static struct map segment_sizes;         /* of System V segments, by address; guarded by the lock */
+/* Files mapped without PROT_WRITE, and reservations too vast to go through: no roots until they are made writable. */
+static struct range_set dormant;
+static struct map segment_sizes; /* of System V segments, by address; guarded by the lock */
 
 static struct range pages_at(const void *start, size_t size)
 {
@@ -38,24 +41,24 @@ static struct range pages_at(const void *start, size_t size)
 }
 
 /* The set that a new mapping belongs in, if any. Reading a device's memory may have side effects. */
-static struct range_set *set_for(int protection, int flags, int descriptor)
+static struct range_set *set_for(size_t size, int protection, int flags, int descriptor)
 {
 	struct stat file = { 0 };
 
 	if (flags & MAP_ANONYMOUS)
-		return &mappings;
+		return protection == PROT_NONE && size >= VAST_RESERVATION ? &dormant : &mappings;
 	if (SYSCALL(SYS_fstat, descriptor, &file) != 0 ||
 	    !(S_ISREG(file.st_mode) || (S_ISCHR(file.st_mode) && file.st_rdev == 0x105 /* /dev/zero */)))
 		return NULL;
-	return protection & PROT_WRITE ? &mappings : &unwritten_files;
+	return protection & PROT_WRITE ? &mappings : &dormant;
 }
 
 static void note(struct range_set *set, struct range range)
 {
 	if (set != &mappings)
 		range_set_remove(&mappings, range);
-	if (set != &unwritten_files)
-		range_set_remove(&unwritten_files, range);
+	if (set != &dormant)
+		range_set_remove(&dormant, range);
 	if (set)
 		range_set_add(set, range);
 }
@@ -63,11 +66,11 @@ static void note(struct range_set *set, struct range range)
 /* Returns the set that the range was in, if any. */
 static struct range_set *forget(struct range range)
 {
-	bool was_unwritten = range_set_remove(&unwritten_files, range);
+	bool was_dormant = range_set_remove(&dormant, range);
 
 	if (range_set_remove(&mappings, range))
 		return &mappings;
-	return was_unwritten ? &unwritten_files : NULL;
+	return was_dormant ? &dormant : NULL;
 }
 
 static void *map(bool entered, void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
@@ -75,7 +78,7 @@ static void *map(bool entered, void *address, size_t size, int protection, int f
 	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
 	if (entered && memory != MAP_FAILED)
-		note(set_for(protection, flags, descriptor), pages_at(memory, size));
+		note(set_for(size, protection, flags, descriptor), pages_at(memory, size));
 	if (entered)
 		section_leave();
 	return memory;
@@ -132,16 +135,27 @@ EXPORT void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...)
 	return remap(ENTER(), addr, old_len, new_len, flags, target);
 }
 
-EXPORT int mprotect(void *addr, size_t len, int prot)
+static int after_protecting(bool entered, int result, struct range range, int protection)
 {
-	bool entered = ENTER();
-	int result = next.mprotect(addr, len, prot);
-
-	if (entered && result == 0 && prot & PROT_WRITE && range_set_remove(&unwritten_files, pages_at(addr, len)))
-		range_set_add(&mappings, pages_at(addr, len));
+	if (entered && result == 0 && protection & PROT_WRITE && range_set_remove(&dormant, range))
+		range_set_add(&mappings, range);
 	if (entered)
 		section_leave();
 	return result;
+}
+
+EXPORT int mprotect(void *addr, size_t len, int prot)
+{
+	bool entered = ENTER();
+
+	return after_protecting(entered, next.mprotect(addr, len, prot), pages_at(addr, len), prot);
+}
+
+EXPORT int pkey_mprotect(void *addr, size_t len, int prot, int pkey)
+{
+	bool entered = ENTER();
+
+	return after_protecting(entered, next.pkey_mprotect(addr, len, prot, pkey), pages_at(addr, len), prot);
 }
 
 static void note_break(uintptr_t former, uintptr_t now)
@@ -220,6 +234,9 @@ long mmap_system_call(uintptr_t caller, long number, const long *with)
 	if (number == SYS_mmap)
 		return (long)map(true, (void *)with[0], (size_t)with[1], (int)with[2], (int)with[3], (int)with[4],
 				 with[5]);
+	if (number == SYS_mprotect)
+		return after_protecting(true, next.mprotect((void *)with[0], (size_t)with[1], (int)with[2]),
+					pages_at((void *)with[0], (size_t)with[1]), (int)with[2]);
 	if (number == SYS_munmap)
 		return unmap(true, (void *)with[0], (size_t)with[1]);
 	return (long)remap(true, (void *)with[0], (size_t)with[1], (size_t)with[2], (int)with[3], (void *)with[4]);

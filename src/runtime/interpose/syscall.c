@@ -1,6 +1,7 @@
 /* Programs that call syscall() mean the same as those that call the function of that name. */
 #include "runtime/interpose/fork.h"
 #include "runtime/interpose/mmap.h"
+#include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -18,13 +19,25 @@ static bool is_only_thread(void)
 	return __libc_single_threaded && system_tid() == system_pid();
 }
 
+/* Like sigprocmask, this spares the signal that stops the thread for a check. */
+static NOINLINE long block_signals(long how, long mask, long former, long size)
+{
+	uint64_t broadcast = SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL);
+	long result = NEXT(syscall)(SYS_rt_sigprocmask, how, mask, former, size);
+
+	SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &broadcast, NULL, sizeof broadcast);
+	return result;
+}
+
 /* Any other call must be a jump, since one that switches stacks could not return through a frame of ours. */
 EXPORT long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	if (unlikely(number == SYS_mmap || number == SYS_munmap || number == SYS_mremap))
+	if (unlikely(number == SYS_mmap || number == SYS_mprotect || number == SYS_munmap || number == SYS_mremap))
 		return memory_call(number, a, b, c, d, e, f,
 				   machine_code_address((uintptr_t)__builtin_return_address(0)));
+	if (unlikely(number == SYS_rt_sigprocmask && (a == SIG_BLOCK || a == SIG_SETMASK) && b))
+		return block_signals(a, b, c, d);
 	if (unlikely(fork_is_system_call(number, a, b)))
 		return fork_by_system_call(number, a, b, c, d, e);
 	if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_only_thread())))
