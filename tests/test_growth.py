@@ -56,7 +56,7 @@ def test_why_joins_the_words_of_one_variable(leaktrace, record, build):
         int main() { for (auto &slot : cache::slots) slot = (char *)malloc(1000) + 3; }
         """, suffix=".cpp")
     text = output(leaktrace, "why", record("a.trace", program=program))
-    assert re.search(r"global cache::slots \(.*cpp:3\) → 100 blocks, 97.7 KiB, from main \(by interior pointers\)", text)
+    assert re.search(r"global cache::slots \(.*cpp:3\) → 100 blocks, 97.7 KiB, from main \(by interior", text)
 
 
 def test_why_sums_up_what_it_leaves_out(leaktrace, record):

@@ -197,6 +197,19 @@ def test_it_works_under_run(leaktrace, server):
         assert service.finish() == 23 and not live_files(service.pid)
 
 
+def test_run_points_to_the_profile_of_a_killed_process(leaktrace, server):
+    with serving(leaktrace, leaktrace.command, "run", "--live", server,
+                 env={"LD_PRELOAD": "", "LEAKTRACE_LIVE": ""}) as service:
+        os.kill(int(service.pid), signal.SIGKILL)
+        assert f"`leaktrace report {live_files(service.pid)[0]}` shows" in service.process.communicate()[1]
+
+
+def test_the_parent_of_a_daemon_leaves_nothing(leaktrace, build):
+    program = build('#include <stdio.h>\n#include <unistd.h>\n'
+                    'int main(void) { dprintf(1, "%d", getpid()); return daemon(1, 1); }')
+    assert not live_files(leaktrace.preload(program, env={"LEAKTRACE_LIVE": "1", "LEAKTRACE_OUTPUT": ""}).stdout)
+
+
 def test_many_requests_while_threads_allocate(leaktrace, service):
     for command in ("grow 500", "churn", "churn", "worker 100"):
         service.send(command)

@@ -11,9 +11,15 @@ struct map {
 	size_t mask;
 };
 
+/* Where the search for a key starts, before the mask. */
+ALWAYS_INLINE size_t map_home(uint64_t key)
+{
+	return hash_word(key ^ key >> 32) >> 32;
+}
+
 ALWAYS_INLINE struct map_entry *map_probe(const struct map *map, uint64_t key)
 {
-	size_t index = hash_word(key ^ key >> 32) >> 32;
+	size_t index = map_home(key);
 
 	for (;; index++) {
 		struct map_entry *entry = &map->entries[index & map->mask];

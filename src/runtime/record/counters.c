@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { FIRST_INTERVAL = 100000 /* ns */ };
+enum { FIRST_INTERVAL = 100000 /* ns */, CACHED_SITES = 4096 };
 
 /* Unsampled sites share this one, as do those that found no memory. It is never read. */
 static struct site_counters uncounted;
@@ -103,8 +103,19 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 	counters->newest = newest;
 }
 
+/* With more sites than the caches hold, it pays to have a batch's misses overlap. */
+static void prefetch_sites(struct map sites, const struct event *first, const struct event *end)
+{
+	for (const struct event *event = first; event != end; event++)
+		__builtin_prefetch(&sites.entries[map_home(event->site) & sites.mask]);
+	for (const struct event *event = first; event != end; event++)
+		__builtin_prefetch((const void *)map_get(&sites, event->site), 1);
+}
+
 static NOINLINE void profile_events(struct counters *counters, const struct event *first, const struct event *end)
 {
+	if (counters->sites.count > CACHED_SITES)
+		prefetch_sites(counters->sites, first, end);
 	if (settings.sample)
 		count_by_site(counters, first, end, true);
 	else

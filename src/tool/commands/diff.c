@@ -37,7 +37,7 @@ static const struct option_spec *option(const char *name)
 static bool parse_growth(const char *given, struct budget *budget, GError **error)
 {
 	g_autofree char *text = g_strstrip(g_strdup(given));
-	g_autofree struct options *scratch = g_new(struct options, 1);
+	struct options scratch;
 	char cause[256], *end = NULL;
 	struct text cause_text = TEXT_OVER(cause);
 
@@ -47,10 +47,10 @@ static bool parse_growth(const char *given, struct budget *budget, GError **erro
 		return (g_ascii_isdigit(*text) && g_str_equal(g_strchug(end), "%")) ||
 		       message_fail(error, "--max-growth: '%.40s' is not a percentage such as 5%%", given);
 	}
-	options_init(scratch);
-	if (!*text || !options_set(scratch, option("MAX_BYTES"), text, "/", &cause_text))
+	options_init(&scratch);
+	if (!*text || !options_set(&scratch, option("MAX_BYTES"), text, "/", &cause_text))
 		return message_fail(error, "--max-growth: %s", *text ? cause : "it needs a size or a percentage");
-	budget->amount = scratch->max_bytes;
+	budget->amount = scratch.max_bytes;
 	return true;
 }
 

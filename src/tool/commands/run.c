@@ -4,6 +4,7 @@
 #include "tool/commands/commands.h"
 #include "tool/commands/pipeline.h"
 #include "tool/events/claim.h"
+#include "tool/live/target.h"
 #include "tool/run/archive.h"
 #include "tool/run/preload.h"
 #include "tool/run/workspace.h"
@@ -17,6 +18,16 @@ struct run {
 	int wait_status;
 	bool collected;
 };
+
+static void point_to_live_profile(const struct absentee *absentee)
+{
+	g_autofree char *pid = g_strdup_printf("%d", absentee->pid);
+	g_autofree char *profile = target_find_profile(pid);
+
+	if (profile)
+		message_print("note: `leaktrace report %s` shows what %s held when it was killed", profile,
+			      absentee->executable);
+}
 
 static bool collect(struct run *run, const struct workspace *workspace, GError **error)
 {
@@ -33,6 +44,8 @@ static bool collect(struct run *run, const struct workspace *workspace, GError *
 
 		model_add_untraced(pipeline_model(run->pipeline), absentee->pid, absentee->parent, absentee->executable,
 				   absentee->state, absentee->reason);
+		if (run->invocation->options.live && absentee->state == PROCESS_KILLED)
+			point_to_live_profile(absentee);
 	}
 	bool complete = run->collected && (!archive || archive_keep(archive, census, error));
 
