@@ -17,7 +17,8 @@ void keep(void *block)
 {
 	holder = malloc(sizeof *holder);
 	*holder = block;
-	free(strdup(getenv("PATH")));
+	char *volatile copy = strdup("made inside libc");
+	free(copy);
 }
 
 void lose(void)
