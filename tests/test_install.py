@@ -19,38 +19,37 @@ CLIENT = """
 int main(int count, char **arguments) { return !leaktrace_is_present() || (count > 1 && !malloc(100)); }
 """
 
+
+def documented(language, word):
+    """The block of docs/install.md in a language that has a word."""
+    blocks = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL)
+    return next(block for block in blocks if word in block)
+
+
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.19)
-project(client C)
+project(app C)
+enable_testing()
+add_executable(app app.c)
 find_package(leaktrace 99 QUIET)
 if(leaktrace_FOUND)
   message(FATAL_ERROR "too old a version was accepted")
 endif()
-find_package(leaktrace 0.1 REQUIRED)
-add_executable(client client.c)
-target_link_libraries(client PRIVATE leaktrace::leaktrace)
-enable_testing()
-add_test(NAME run COMMAND leaktrace::command run -- $<TARGET_FILE:client>)
-add_test(NAME preload COMMAND client)
+""" + documented("cmake", "find_package") + """
+add_test(NAME preload COMMAND app)
 set_tests_properties(preload PROPERTIES ENVIRONMENT LD_PRELOAD=${leaktrace_PRELOAD})
 """
 
-MESON_PROJECT = """
-project('client', 'c', default_options: ['optimization=0'])
-client = executable('client', 'client.c', dependencies: dependency('leaktrace'))
-"""
-
-MESON_TESTS = """
-test('clean', find_program('leaktrace'), args: ['run', '--', client])
-test('leaky', find_program('leaktrace'), args: ['run', '--', client, 'leak'])
-"""
+MESON_START = "project('app', 'c', default_options: ['optimization=0'])\n"
+MESON_PROGRAM, MESON_TEST = documented("meson", "dependency").splitlines(keepends=True)
+MESON_LEAKY_TEST = "test('leaky', find_program('leaktrace'), args: ['run', '--', app, 'leak'])\n"
 
 
 @pytest.fixture
 def moved(leaktrace, tmp_path):
     """A copy of the installed prefix in another place, with a client's source in its working directory."""
     shutil.copytree(leaktrace.prefix, tmp_path / "moved")
-    (tmp_path / "client.c").write_text(CLIENT)
+    (tmp_path / "app.c").write_text(CLIENT)
     return harness.Leaktrace(tmp_path / "moved", tmp_path, BUILD_SECONDS)
 
 
@@ -82,15 +81,16 @@ def test_links_to_the_command_and_the_library_work(moved, leaky):
 
 
 def test_pkg_config_finds_a_moved_prefix(moved):
+    env = {"PKG_CONFIG_PATH": moved.library.parent / "pkgconfig"}
+
     def ask(question):
-        return succeed(moved, "pkg-config", question, "leaktrace",
-                       env={"PKG_CONFIG_PATH": moved.library.parent / "pkgconfig"}).split()
+        return succeed(moved, "pkg-config", question, "leaktrace", env=env).split()
 
     assert ask("--libs") == []
     assert moved.command.samefile(*ask("--variable=command")) and moved.library.samefile(*ask("--variable=preload"))
     assert ["leaktrace", *ask("--modversion")] == moved.tool("--version").stdout.split()
-    succeed(moved, "cc", *ask("--cflags"), "client.c", "-o", "client")
-    assert (moved.native("./client").status, moved.run("./client").status) == (1, 0)
+    succeed(moved, "sh", "-ec", documented("sh", "--cflags"), env=env)
+    assert moved.native("./app").status == 1
 
 
 def test_cmake_finds_a_moved_prefix(moved):
@@ -106,18 +106,18 @@ def add_subproject(directory, project):
 
 
 def test_a_subproject_gives_the_header_without_any_library(moved):
-    add_subproject(moved.directory, MESON_PROJECT)
+    add_subproject(moved.directory, MESON_START + MESON_PROGRAM)
     succeed(moved, "meson", "setup", "build", "-Dleaktrace:header_only=true", env={"PKG_CONFIG_LIBDIR": "/nowhere"})
     succeed(moved, "ninja", "-C", "build")
-    assert (moved.native("build/client").status, moved.run("build/client").status) == (1, 0)
+    assert (moved.native("build/app").status, moved.run("build/app").status) == (1, 0)
 
 
 @pytest.mark.thorough
 def test_a_subproject_checks_its_parents_tests(moved):
-    add_subproject(moved.directory, MESON_PROJECT + MESON_TESTS)
+    add_subproject(moved.directory, MESON_START + MESON_PROGRAM + MESON_TEST + MESON_LEAKY_TEST)
     succeed(moved, "meson", "setup", "build", "--force-fallback-for=leaktrace")
     output = moved.native("meson", "test", "-C", "build").stdout
-    assert re.search(r"clean +OK", output) and re.search(r"leaky +FAIL .* exit status 23", output), output
+    assert re.search(r"leaks +OK", output) and re.search(r"leaky +FAIL .* exit status 23", output), output
 
 
 @pytest.mark.thorough

@@ -109,11 +109,17 @@ foreach name, version : tool_packages
 endforeach
 
 # Meson's own switches would instrument the library too.
-if get_option('instrument') != ''
+sanitizer_options = []
+if get_option('instrument')
   instrumented = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '--coverage']
   tool_libraries += declare_dependency(
     compile_args: instrumented,
-    link_args: instrumented + ['-static-libasan', '-static-libubsan', get_option('instrument')],
+    link_args: instrumented + ['-static-libasan', '-static-libubsan'],
+  )
+  sanitizer_options = static_library(
+    'sanitizer_options',
+    meson.project_source_root() / 'tests/sanitizer_options.c',
+    c_args: '-DSANITIZER_LOG="@0@"'.format(meson.project_build_root() / 'sanitizer-logs/report'),
   )
 endif
 
@@ -127,6 +133,7 @@ tool_dependency = declare_dependency(
     include_directories: source_root,
     dependencies: tool_libraries,
   ),
+  link_whole: sanitizer_options,
   include_directories: source_root,
   dependencies: tool_libraries,
 )

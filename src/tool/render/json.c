@@ -1,4 +1,4 @@
-/* The JSON report. docs/reports.md describes it; within a schema number, fields are only ever added. */
+/* The JSON report. docs/formats.md describes it; within a schema number, fields are only ever added. */
 #include "tool/render/json.h"
 
 #include "tool/render/describe.h"

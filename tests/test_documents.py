@@ -1,0 +1,60 @@
+"""The docs against the code, and the samples of the file formats against today's reader."""
+
+import json
+import re
+
+from harness import ROOT
+from reporting import report
+
+DATA = ROOT / "tests/data"
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"
+
+
+def test_formats_page_lists_every_record():
+    header = (ROOT / "src/common/trace_format.h").read_text()
+    declared = re.findall(r"^\tTRACE_(\w+)", re.search(r"enum trace_type {.*?};", header, re.DOTALL)[0], re.MULTILINE)
+    listed = re.findall(r"^\| (\d+) \| `(\w+)`", (ROOT / "docs/formats.md").read_text(), re.MULTILINE)
+    assert listed == [(str(number), name) for number, name in enumerate(declared, 1)]
+
+
+def assert_contains(today, then, path="report"):
+    """Fields may have been added. What the symbols give is left out, since the sample's binaries are gone."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert key in today, f"{path}.{key} is gone"
+            if key not in ("stack", "allocated", "freed", "allocated_in", "fingerprint", "notices", "reason"):
+                assert_contains(today[key], value, f"{path}.{key}")
+    elif isinstance(then, list):
+        assert len(today) == len(then), path
+        for index, value in enumerate(then):
+            assert_contains(today[index], value, f"{path}[{index}]")
+    else:
+        assert today == then, path
+
+
+def test_a_recorded_trace_of_version_1_still_gives_its_json_of_schema_1(leaktrace):
+    result = report(leaktrace, DATA / "version-1-recorded.trace")
+    assert result.status == 23
+    assert_contains(result.report, json.loads((DATA / "schema-1.json").read_text()))
+
+
+def test_formats_page_names_every_field(leaktrace):
+    def keys(value):
+        if isinstance(value, dict):
+            return set(value).union(*(keys(item) for key, item in value.items() if key != "metrics"))
+        return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("formats.md", "api.md"))
+    fields = keys(report(leaktrace, DATA / "version-1-recorded.trace").report)
+    assert {field for field in fields if f"`{field}`" not in pages} == set()
