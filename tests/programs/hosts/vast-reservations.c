@@ -2,6 +2,7 @@
 // expect: reachable>=50000
 // skip: valgrind: it has no room for them
 // skip: lsan: it has no room for them
+// skip: qemu: it keeps a record of every page
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
