@@ -18,6 +18,7 @@ else
     'generate',
     generator_sources,
     tool_sources,
+    html_assets,
     common_sources,
     c_args: project_arguments,
     include_directories: source_root,
