@@ -18,6 +18,14 @@ enum standing {
 	STANDING_BAD,     /* reported; the allocator must not see it */
 };
 
+void calls_clear_slack(char *block, size_t size)
+{
+	size_t start = align_up(size, 8), usable = LOAD_RELAXED(&heap.clears) ? heap.usable_size(block) : 0;
+
+	if (start < usable)
+		clear_small(block + start, smaller(usable - start, ALWAYS_CLEARED));
+}
+
 void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean)
 {
 	self->largest = larger(self->largest, size);

@@ -38,6 +38,8 @@ void *calls_resize_slowly(const struct release *release, const struct request *r
 bool calls_find_guarded(const void *pointer, size_t *size);
 size_t calls_usable_size(void *block);
 
+/* For a block that has shrunk: what it gave up may stay in its slack, and would come back when it grows. */
+void calls_clear_slack(char *block, size_t size);
 void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean);
 
 ALWAYS_INLINE void *heap_allocate(const struct request *request)
@@ -177,6 +179,8 @@ ALWAYS_INLINE void *calls_resize_at(struct thread *self, const struct block *old
 	else
 		record_in_table(old->address, old->size, old->site, old->state);
 	if (likely(block)) {
+		if (request->size < old->size)
+			calls_clear_slack(block, request->size);
 		calls_clear(self, block, smaller(kept, request->size), request);
 		record_allocation(self, block, request->size, site, BLOCK_MALLOC);
 	}
