@@ -1,6 +1,7 @@
 // what: The program ends while other threads are inside posix_spawn and setgid, which block or borrow signals.
 // expect: definite=1/100
 // stack: lose_block
+// skip: qemu: its vfork is a fork, so posix_spawn takes a missing program for started
 #include "host.h"
 
 #include <spawn.h>
