@@ -9,6 +9,7 @@ the native run does. Examples:
 """
 
 import argparse
+import shutil
 import statistics
 import sys
 from collections.abc import Callable, Sequence
@@ -18,7 +19,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from measure import (COMMAND, TOOLS, WORK, Job, Sample, best_of, count_leaks, measure, probe,  # noqa: E402
-                     spawn_seconds, workloads)
+                     redis_rate, spawn_seconds, workloads)
 
 COLUMNS = ["default", "jemalloc", "sample", "lsan", "heaptrack", "valgrind"]
 OTHER_TOOLS = {"lsan", "heaptrack", "valgrind", "efence"}
@@ -150,6 +151,19 @@ def section_guards(bench: Bench) -> None:
     print_ratios(bench, "One block in 1,000 guarded", ["default", "guard-1000"], bench.jobs)
 
 
+def section_redis(bench: Bench) -> None:
+    if not shutil.which("redis-server"):
+        print("Not installed: redis-server", file=sys.stderr)
+        return
+    rates: dict[str, list[float]] = {name: [] for name in ("native", "default", "live")}
+    for _ in range(bench.repeats):
+        for name, found in rates.items():
+            found.append(redis_rate(TOOLS[name]))
+    print_heading("redis-server: SET of 500 bytes over 20,000 keys", "mode", "requests/s", "of native")
+    for name, found in rates.items():
+        print_row(name, f"{max(found):,.0f}", f"{max(found) / max(rates['native']):.0%}")
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "workloads": section_workloads,
     "threads": section_threads,
@@ -158,6 +172,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "report": section_report,
     "processes": section_processes,
     "guards": section_guards,
+    "redis": section_redis,
 }
 
 

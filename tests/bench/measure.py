@@ -138,6 +138,18 @@ def best_of(repeats: int, runs: Mapping[str, tuple[Tool, Job]]) -> dict[str, Sam
     return best
 
 
+def redis_rate(tool: Tool) -> float:
+    """Requests per second, as redis-benchmark counts them."""
+    server = [*tool.words, "redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""]
+    load = ["redis-benchmark", "-s", "redis.sock", "-n", "100000", "-r", "20000", "-d", "500", "-t", "set", "--csv"]
+    with harness.started(server, WORK, tool.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        harness.wait_until(lambda: "PONG" in harness.execute(["redis-cli", "-s", "redis.sock", "ping"], WORK).stdout)
+        rows = harness.execute(load, WORK).stdout.splitlines()
+        process.terminate()
+        process.wait()
+    return float(rows[-1].split(",")[1].strip('"'))
+
+
 def spawn_seconds(tool: Tool, program: str) -> float:
     """The time from start to end of one process, with no wrapper around it."""
     silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
