@@ -379,3 +379,18 @@ def test_pages_of_glibs_slices_get_advice(leaktrace, build):
 def test_a_pass_names_the_status_of_a_program_that_failed(leaktrace, clean):
     assert last_line(leaktrace.run(clean, "3")).endswith("; the program's own exit status was 3")
     assert "status" not in last_line(leaktrace.run(clean))
+
+
+def test_a_full_standard_output_is_no_success(leaktrace):
+    result = leaktrace.native("sh", "-c", '"$0" baseline "$1" >/dev/full', leaktrace.command,
+                              ROOT / "tests/data/version-1.trace")
+    assert_refused(result, "cannot write to standard output")
+
+
+def test_a_directory_in_the_place_of_an_output_is_refused(leaktrace):
+    (leaktrace.directory / "taken.json").mkdir()
+    assert_refused(leaktrace.tool("run", "--output", "taken.json", "echo", "started"), "taken.json: Is a directory")
+
+
+def test_a_log_descriptor_must_be_a_number(leaktrace):
+    assert_refused(leaktrace.tool("--log-fd=two", "echo", "started"), "'two' is not a file descriptor")
