@@ -13,6 +13,8 @@ from pathlib import Path
 
 # Test programs keep their frames with GCC's noipa.
 TEST_FLAGS = ["-Iinclude", "-Wall", "-Wno-unknown-attributes"]
+# By default the analyser follows over 20 times as many paths through each function, and CI would take too long.
+ANALYSER_BUDGET = [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")]
 
 
 def commands(tree: Path, files: list[Path]) -> list[list[str]]:
@@ -26,7 +28,7 @@ def commands(tree: Path, files: list[Path]) -> list[list[str]]:
 
     result = []
     for file in files:
-        tidy = ["clang-tidy", "--quiet", str(file)]
+        tidy = ["clang-tidy", "--quiet", *ANALYSER_BUDGET, str(file)]
         if file.resolve() in built:
             result.append([*tidy, "-p", str(tree / "tidy")])
         elif file.parts[0] != "src":  # the rest of src/ is for another architecture

@@ -72,6 +72,7 @@ static void read_after_free_in_thread(void)
 	pthread_t thread;
 
 	make();
+	memset(block, 0, amount);
 	pthread_create(&thread, NULL, drop, NULL);
 	pthread_join(thread, NULL);
 	printf("%d\n", block[5]);
