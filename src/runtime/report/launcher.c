@@ -19,9 +19,9 @@ struct launch {
 };
 
 /* What the command needs of the environment. The rest is the program's: its library path could break the command. */
-static const char *const passed_on[] = { "PATH=",     "HOME=",    "TERM=", "FORCE_COLOR=", "CLICOLOR",
-					 "NO_COLOR=", "COLUMNS=", "LANG=", "LC_",          "TMPDIR=",
-					 "XDG_",      "GITHUB_",  "CI=",   "CI_",          "DEBUGINFOD_" };
+static const char *const passed_on[] = { "PATH=",    "HOME=", "TERM=",       "FORCE_COLOR=",   "CLICOLOR", "NO_COLOR=",
+					 "COLUMNS=", "LANG=", "LC_",         "TMPDIR=",        "XDG_",     "GITHUB_",
+					 "CI=",      "CI_",   "DEBUGINFOD_", "QEMU_LD_PREFIX=" };
 static char *environment[MAX_VARIABLES + 1];
 static size_t variable_count;
 
