@@ -27,9 +27,10 @@ CASE lose(size_t size)
 
 CASE churn(size_t size)
 {
-	passing = malloc(size);
-	free(passing);
-	passing = NULL;
+	void *volatile own = malloc(size); /* not a global: several threads run this at once */
+
+	free(own);
+	own = NULL;
 }
 
 static void on_thread(void *(*function)(void *))
