@@ -113,6 +113,13 @@ def test_missing_and_unusable_baselines(leaktrace, baseline):
     assert_refused(report(leaktrace, Trace(), "--baseline", "/dev/zero"), "64 MiB")
 
 
+def test_run_whose_programs_were_all_killed_leaves_the_baseline(leaktrace, baseline, mishap):
+    before = baseline.read_bytes()
+    result = leaktrace.run("sh", "-c", "./mishap raise 9; :", options=["--baseline", baseline, "--update-baseline"])
+    assert (result.status, baseline.read_bytes(), result.report["baseline"]["fixed"]) == (0, before, [])
+    assert "PASS: nothing was checked: every gated process was killed" in result.stderr
+
+
 def test_unchecked_run_leaves_the_baseline(leaktrace, baseline, tmp_path):
     before = baseline.read_text()
     trace = Trace().add(traces.UNCHECKED, b"", "no memory")

@@ -135,6 +135,31 @@ def test_which_processes_are_gated(leaktrace, options, gated):
         assert "1 other process left out" in last_line(result)
 
 
+@pytest.mark.parametrize("only", ["ap", "ap,tests/*"])
+def test_only_that_matches_nothing_is_unchecked(leaktrace, only):
+    result = report(leaktrace, Trace("/bin/sh", 1), leaking("main", pid=2), leaking("main", pid=3), "--only", only)
+    assert (result.status, result.report["verdict"]) == (125, "unchecked")
+    assert result.stderr == \
+        f"leaktrace: UNCHECKED: ONLY is '{only}', which matches none of the programs that ran: app, sh\n"
+
+
+def test_one_glob_that_matches_nothing_gets_a_note(leaktrace):
+    result = report(leaktrace, Trace("/bin/sh", 1), leaking("main", pid=2), "--only", "sh,ap")
+    assert (result.status, result.report["notices"]) == (0, ["'ap' in ONLY matches none of the programs that ran"])
+
+
+@pytest.mark.parametrize("options", [["--skip", "app"], ["--skip", "app", "--only", "app"]])
+def test_skipping_everything_passes_and_says_so(leaktrace, options):
+    result = report(leaktrace, Trace("/bin/sh", 1), leaking("main", pid=2), *options)
+    assert result.status == 0
+    assert last_line(result) == "leaktrace: PASS: no process was gated: SKIP leaves out all that would be"
+
+
+def test_an_unchecked_process_is_named_however_short_its_name(leaktrace):
+    result = report(leaktrace, Trace("/project/t").add(traces.UNCHECKED, b"", "it defines its own malloc"))
+    assert "t (pid 100) could not be checked: it defines its own malloc" in last_line(result)
+
+
 def test_last_line_names_only_the_processes_at_fault(leaktrace):
     result = report(leaktrace, Trace("/project/clean", 1), leaking("main", pid=2), leaking("main", pid=3))
     assert last_line(result) == "leaktrace: FAIL: 200 bytes in 2 blocks leaked by app"

@@ -189,11 +189,39 @@ def test_dir_keeps_traces_that_give_the_same_verdict(leaktrace, leaky, tmp_path)
     assert leaktrace.tool("report", "new/traces").status == 23
 
 
-def test_dir_remembers_what_was_unchecked(leaktrace, build):
+@pytest.mark.parametrize("flag, place", [("--dir", "traces"), ("--output", "all.trace")])
+def test_saved_traces_remember_what_was_unchecked(leaktrace, build, clean, flag, place):
     build(harness.SUBJECTS / "leaky.c", "-static", name="static")
-    assert leaktrace.run("sh", "-c", "./static; :", options=["--dir", "traces"]).status == 125
-    result = leaktrace.tool("report", "traces")
-    assert result.status == 125 and "statically linked" in result.stderr
+    assert leaktrace.run("sh", "-c", "./static; ./clean", options=[flag, place]).status == 125
+    for command, status in [(["report"], 125), (["tree"], 0), (["why"], 0), (["diff", place], 0),
+                            (["diff", "--max-growth", "1M", place], 125)]:
+        result = leaktrace.tool(*command, place)
+        assert result.status == status and "static is statically linked" in result.stderr
+
+
+@pytest.mark.parametrize("flag, place", [("--dir", "traces"), ("--output", "all.trace")])
+def test_saved_traces_remember_that_the_command_was_killed(leaktrace, build, clean, flag, place):
+    program = build('#include <signal.h>\n#include <stdlib.h>\nint main() { system("./clean"); raise(SIGKILL); }')
+    assert leaktrace.run(program, options=[flag, place]).report["verdict"] == "unchecked"
+    result = leaktrace.tool("report", place)
+    assert result.status == 125 and "could not be checked: it was killed" in result.stderr
+
+
+def test_a_command_that_leaves_by_a_system_call_is_not_called_killed(leaktrace, build):
+    result = leaktrace.run(build("""int main() {
+        #ifdef __x86_64__
+        asm("mov $231, %eax; xor %edi, %edi; syscall");
+        #else
+        asm("mov x8, 94; mov x0, 0; svc 0");
+        #endif
+    }"""))
+    assert result.status == 125 and "program ended without the C library's exit" in result.stderr
+
+
+def test_only_must_match_under_run_but_not_in_each_preloaded_process(leaktrace, leaky):
+    assert leaktrace.run(leaky, options=["--only", "laeky"]).status == 125
+    result = leaktrace.preload(leaky, "3", env={"LEAKTRACE_ONLY": "laeky"})
+    assert (result.status, result.stderr) == (3, "")
 
 
 def test_outputs_are_written_when_standard_error_is_a_closed_pipe(leaktrace, leaky, tmp_path):

@@ -75,13 +75,14 @@ static bool parse_settings(const struct invocation *invocation, struct settings 
 	       (!growth || parse_growth(growth, &settings->amount, error));
 }
 
-static struct pipeline *load(const struct invocation *invocation, const char *path, enum measure measure,
+static struct pipeline *load(const struct invocation *invocation, const char *path, const struct settings *settings,
 			     GError **error)
 {
 	struct pipeline *pipeline = pipeline_new(invocation, error);
+	bool gates = settings->amount.is_set || settings->blocks.is_set;
 
-	if (pipeline &&
-	    !(pipeline_add_path(pipeline, path, error) && measures_check(pipeline_model(pipeline), measure, error)))
+	if (pipeline && !(pipeline_add_path(pipeline, path, error) &&
+			  measures_check(pipeline_model(pipeline), settings->measure, gates, error)))
 		g_clear_pointer(&pipeline, pipeline_free);
 	return pipeline;
 }
@@ -130,8 +131,8 @@ int command_diff(const struct invocation *invocation)
 
 	if (!parse_settings(invocation, &settings, &error))
 		return message_refuse(error);
-	struct pipeline *older = load(invocation, invocation->operands[0], settings.measure, &error);
-	struct pipeline *newer = older ? load(invocation, invocation->operands[1], settings.measure, &error) : NULL;
+	struct pipeline *older = load(invocation, invocation->operands[0], &settings, &error);
+	struct pipeline *newer = older ? load(invocation, invocation->operands[1], &settings, &error) : NULL;
 	int status = newer ? compare(pipeline_model(older), pipeline_model(newer), &settings) : message_refuse(error);
 
 	g_clear_pointer(&older, pipeline_free);

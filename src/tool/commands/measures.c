@@ -44,8 +44,30 @@ bool measures_parse_style(const struct invocation *invocation, struct usage_styl
 	return measures_parse_count(invocation, "limit", &style->limit, error);
 }
 
-bool measures_check(const struct model *model, enum measure measure, GError **error)
+/* A live profile lacks only the leak check; the counters of any other unchecked process may be wrong or missing. */
+static bool is_unreliable(const struct process *process)
 {
+	return process->state == PROCESS_UNCHECKED && process->record.ending != ENDING_UNSCANNED;
+}
+
+static bool has_measure(const struct process *process, enum measure measure)
+{
+	return measure == MEASURE_LEAKED ? process->state == PROCESS_CHECKED : process->record.flags & PROCESS_PROFILE;
+}
+
+static bool refuse_process(const struct process *process, enum measure measure, GError **error)
+{
+	g_autofree char *reason = is_unreliable(process) ? process_explain_state(process) : NULL;
+
+	if (reason)
+		return message_fail(error, "%s", reason);
+	return message_fail(error, "the trace of %s (pid %d) holds %s", process_name(process), process->pid,
+			    measure == MEASURE_LEAKED ? "no leak check" : "no profile; record it with --profile");
+}
+
+bool measures_check(const struct model *model, enum measure measure, bool gates, GError **error)
+{
+	const struct process *unreliable = NULL;
 	bool sampled = false, any = false;
 
 	for (unsigned i = 0; i < model->processes->len; i++) {
@@ -53,19 +75,24 @@ bool measures_check(const struct model *model, enum measure measure, GError **er
 
 		if (!process_is_gated(process))
 			continue;
-		if (measure == MEASURE_LEAKED && process->state != PROCESS_CHECKED)
-			return message_fail(error, "the trace of %s (pid %d) holds no leak check",
-					    process_name(process), process->pid);
-		if (measure != MEASURE_LEAKED && !(process->record.flags & PROCESS_PROFILE))
-			return message_fail(error,
-					    "the trace of %s (pid %d) holds no profile; record it with --profile",
-					    process_name(process), process->pid);
-		any = true;
+		if (is_unreliable(process) ? gates : !has_measure(process, measure))
+			return refuse_process(process, measure, error);
+		unreliable = is_unreliable(process) ? process : unreliable;
+		any |= has_measure(process, measure);
 		sampled |= process->record.sample != 0;
 	}
+	if (!any && unreliable)
+		return refuse_process(unreliable, measure, error);
+	if (!any)
+		return message_fail(error, model->processes->len ? "ONLY and SKIP leave out every process"
+								 : "no process left a trace");
+	g_autofree char *gap = unreliable ? process_explain_state(unreliable) : NULL;
+
+	if (gap)
+		message_print("note: these figures are incomplete: %s", gap);
 	if (sampled)
 		message_print("note: stacks were sampled, so these figures are estimates");
-	return any || message_fail(error, "ONLY and SKIP leave out every process");
+	return true;
 }
 
 void measures_print_notices(const struct model *model)

@@ -119,6 +119,11 @@ bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name
 	return load_stream(pipeline->evidence.model, file, name, pipeline->traces, error);
 }
 
+bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error)
+{
+	return load_copy(pipeline->traces, trace, error);
+}
+
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error)
 {
 	struct pipeline *pipeline = pipeline_new(invocation, error);
@@ -193,7 +198,7 @@ static const char *reason_not_to_update(const struct report *report)
 {
 	int status = report->evidence.wait_status;
 
-	if (report->verdict == VERDICT_UNCHECKED || !report->gated)
+	if (report->verdict == VERDICT_UNCHECKED || !(report->checked || report->faulted_process))
 		return "the run was not checked";
 	if ((status > 0 && WIFSIGNALED(status)) || has_faulted(report->evidence.model))
 		return "the run was cut short";

@@ -40,6 +40,9 @@ void pipeline_set_command(struct pipeline *pipeline, int pid);
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error);
 
+/* Adds a trace to those that OUTPUT saves, without merging it. */
+bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error);
+
 /* A pipeline with all of the invocation's operands added. */
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error);
 

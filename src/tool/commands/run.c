@@ -5,7 +5,9 @@
 #include "tool/commands/pipeline.h"
 #include "tool/events/claim.h"
 #include "tool/live/target.h"
+#include "tool/model/trace_writer.h"
 #include "tool/run/archive.h"
+#include "tool/run/census.h"
 #include "tool/run/preload.h"
 #include "tool/run/workspace.h"
 
@@ -29,16 +31,45 @@ static void point_to_live_profile(const struct absentee *absentee)
 			      absentee->executable);
 }
 
-static bool collect(struct run *run, const struct workspace *workspace, GError **error)
+/* Why the saved traces must not pass without this process, or NULL. A live profile speaks for itself. */
+static const char *reason_to_record(const struct run *run, const struct absentee *absentee)
+{
+	if (absentee->state == PROCESS_UNCHECKED)
+		return absentee->reason;
+	return absentee->pid == run->child.pid && !run->invocation->options.live ? "it was killed" : NULL;
+}
+
+static bool save_stand_in(struct run *run, const struct absentee *absentee, GError **error)
+{
+	const char *archive = run->invocation->options.dir, *reason = reason_to_record(run, absentee);
+
+	if (!reason)
+		return true;
+	struct trace_process process = { .pid = absentee->pid,
+					 .parent = absentee->parent,
+					 .image = (uint64_t)g_get_monotonic_time() * 1000,
+					 .start_time = (uint64_t)g_get_real_time() * 1000 };
+	g_autoptr(GByteArray) trace = trace_writer_unchecked(process, absentee->executable, reason);
+
+	return pipeline_copy_trace(run->pipeline, trace, error) &&
+	       (!archive || archive_keep_stand_in(archive, absentee->pid, trace, error));
+}
+
+static bool save_traces(struct run *run, const struct census *census, GError **error)
 {
 	const char *archive = run->invocation->options.dir;
-	struct census *census = census_take(workspace->path, &run->child, run->wait_status, error);
+	bool saved = !archive || archive_keep_files(archive, census->traces, error);
 
-	if (!census)
-		return false;
-	run->collected = true;
-	for (unsigned i = 0; run->collected && i < census->traces->len; i++)
-		run->collected = pipeline_add_path(run->pipeline, census->traces->pdata[i], error);
+	for (unsigned i = 0; saved && i < census->absentees->len; i++)
+		saved = save_stand_in(run, census->absentees->pdata[i], error);
+	return saved;
+}
+
+static bool add_processes(struct run *run, const struct census *census, GError **error)
+{
+	for (unsigned i = 0; i < census->traces->len; i++)
+		if (!pipeline_add_path(run->pipeline, census->traces->pdata[i], error))
+			return false;
 	for (unsigned i = 0; i < census->absentees->len; i++) {
 		const struct absentee *absentee = census->absentees->pdata[i];
 
@@ -47,7 +78,18 @@ static bool collect(struct run *run, const struct workspace *workspace, GError *
 		if (run->invocation->options.live && absentee->state == PROCESS_KILLED)
 			point_to_live_profile(absentee);
 	}
-	bool complete = run->collected && (!archive || archive_keep(archive, census, error));
+	return true;
+}
+
+static bool collect(struct run *run, const struct workspace *workspace, GError **error)
+{
+	struct census *census = census_take(workspace->path, &run->child, run->wait_status, error);
+
+	if (!census)
+		return false;
+	run->collected = add_processes(run, census, error);
+
+	bool complete = run->collected && save_traces(run, census, error);
 
 	census_free(census);
 	return complete;

@@ -93,7 +93,7 @@ int command_tree(const struct invocation *invocation)
 
 	if (!pipeline)
 		return message_refuse(error);
-	if (measures_check(pipeline_model(pipeline), settings.request.measure, &error))
+	if (measures_check(pipeline_model(pipeline), settings.request.measure, false, &error))
 		print_trees(pipeline_model(pipeline), &settings);
 	pipeline_free(pipeline);
 	return error ? message_refuse(error) : 0;

@@ -33,7 +33,7 @@ static bool check_traces(const struct model *model, struct trace_amount *lost, G
 		amount_add(lost, process->totals.kinds[LEAK_DEFINITE]);
 		amount_add(lost, process->totals.kinds[LEAK_INDIRECT]);
 	}
-	return measures_check(model, MEASURE_LEAKED, error);
+	return measures_check(model, MEASURE_LEAKED, false, error);
 }
 
 static void print_paths(const struct model *model, struct usage_style style, struct trace_amount lost)

@@ -1,5 +1,5 @@
 /* Notices that tell a newcomer how to get a better report. */
-#include "tool/gate/report.h"
+#include "tool/gate/steps.h"
 
 static const struct module *module_without_lines(const struct stack *stack)
 {

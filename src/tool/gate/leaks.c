@@ -1,5 +1,5 @@
 /* From the model's holdings to the leaks that a report lists. */
-#include "tool/gate/report.h"
+#include "tool/gate/steps.h"
 
 #include "tool/base/table.h"
 
@@ -87,7 +87,7 @@ void leaks_compare_with_baseline(struct report *report)
 
 		amount_add(&report->known, amount_less(site->amount, baseline_excess(site)));
 	}
-	if (report->gated && !report->unchecked_process)
+	if (report->checked && !report->unchecked_process && !report->faulted_process)
 		list_fixed(report);
 }
 

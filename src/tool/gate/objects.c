@@ -1,5 +1,5 @@
 /* From the model's groups of objects to those that a report lists, and whether they fail the gate. */
-#include "tool/gate/report.h"
+#include "tool/gate/steps.h"
 
 #include "tool/base/table.h"
 

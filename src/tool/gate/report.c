@@ -2,6 +2,8 @@
 
 #include "tool/base/table.h"
 #include "tool/base/wording.h"
+#include "tool/gate/coverage.h"
+#include "tool/gate/steps.h"
 
 const char *const verdict_names[VERDICTS] = { "pass", "fail", "unchecked" };
 
@@ -22,6 +24,7 @@ static void add_summary(struct trace_summary *sum, const struct trace_summary *s
 static void add_process(struct report *report, const struct process *process)
 {
 	report->gated++;
+	report->checked += process->state == PROCESS_CHECKED;
 	add_summary(&report->summary, &process->summary);
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		amount_add(&report->totals.kinds[kind], process->totals.kinds[kind]);
@@ -33,6 +36,8 @@ static void add_process(struct report *report, const struct process *process)
 	}
 	if (process->state == PROCESS_UNCHECKED && !report->unchecked_process)
 		report->unchecked_process = process;
+	if (process->state == PROCESS_FAULTED && !report->faulted_process)
+		report->faulted_process = process;
 }
 
 static void add_processes(struct report *report)
@@ -146,6 +151,7 @@ static void collect_notices(struct report *report)
 	const struct model *model = report->evidence.model;
 	GPtrArray *notices = report->notices;
 
+	coverage_add_notices(report, notices);
 	copy_notices(report, model->notices);
 	copy_notices(report, symbols_notices(model->symbols));
 	if (report->summary.unguarded)

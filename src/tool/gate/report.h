@@ -86,10 +86,12 @@ struct report {
 
 	/* Of the gated processes: sums, but for the peak, which is the highest one's. */
 	unsigned gated, left_out;
+	unsigned checked; /* those that had a leak check */
 	struct trace_summary summary;
 	struct totals totals;
-	const struct process *peak_process, *unchecked_process;
-	uint64_t sample; /* not 0 if figures by stack are estimates */
+	const struct process *peak_process;
+	const struct process *unchecked_process, *faulted_process; /* the first of each, or NULL */
+	uint64_t sample;                                           /* not 0 if figures by stack are estimates */
 
 	struct trace_amount known;   /* of what FAIL_ON names: covered by the baseline */
 	struct trace_amount charged; /* the rest of it, which the budget must cover */
@@ -115,10 +117,3 @@ void report_free(struct report *report);
 bool report_leak_fails(const struct report *report, const struct leak *leak);
 
 bool leak_is_accepted(const struct leak *leak);
-
-/* The steps of report_new(), in their order. */
-void leaks_compare_with_baseline(struct report *report);
-void leaks_collect(struct report *report);
-void objects_collect(struct report *report);
-void verdict_decide(struct report *report);
-void advice_collect(struct report *report);

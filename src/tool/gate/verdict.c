@@ -1,9 +1,9 @@
 /* The gate itself: pass, fail or unchecked, and the sentence that says why. */
-#include "tool/gate/report.h"
+#include "tool/gate/steps.h"
 
 #include "tool/base/wording.h"
+#include "tool/gate/coverage.h"
 
-#include <string.h>
 #include <sys/wait.h>
 
 /* Each budget counts only if it is set; with neither, one block is too many. */
@@ -15,19 +15,6 @@ static bool exceeds_budget(struct trace_amount charged, const struct options *op
 	       (options->max_blocks && charged.blocks > options->max_blocks);
 }
 
-static const struct process *find_gated(const struct report *report, enum process_state state)
-{
-	const GPtrArray *processes = report->evidence.model->processes;
-
-	for (unsigned i = 0; i < processes->len; i++) {
-		const struct process *process = processes->pdata[i];
-
-		if (process_is_gated(process) && process->state == state)
-			return process;
-	}
-	return NULL;
-}
-
 G_GNUC_PRINTF(2, 3) static void add_clause(GString *reason, const char *format, ...)
 {
 	va_list arguments;
@@ -36,28 +23,6 @@ G_GNUC_PRINTF(2, 3) static void add_clause(GString *reason, const char *format, 
 	g_string_append(reason, reason->len ? "; " : "");
 	g_string_append_vprintf(reason, format, arguments);
 	va_end(arguments);
-}
-
-/* Adds why the result cannot be trusted, if it cannot. */
-static void explain_unchecked(const struct report *report, GString *reason)
-{
-	const struct process *process = report->unchecked_process, *command = report->evidence.command;
-	const struct process *faulted = find_gated(report, PROCESS_FAULTED);
-
-	if (process && strstr(process->reason, process_name(process)))
-		add_clause(reason, "%s", process->reason);
-	else if (process)
-		add_clause(reason, "%s (pid %d) could not be checked: %s", process_name(process), process->pid,
-			   process->reason);
-	else if (!command)
-		add_clause(reason, "no process left a trace");
-	else if (command->state == PROCESS_KILLED &&
-		 (process_is_gated(command) || !find_gated(report, PROCESS_CHECKED)))
-		add_clause(reason, "%s was killed before it could be checked", process_name(command));
-	else if (faulted && !report->errors_fail)
-		add_clause(reason, "a guard fault ended %s before its leak check", process_name(faulted));
-	else if (report->sample && report->sites)
-		add_clause(reason, "a baseline needs every stack, and these were sampled; run without SAMPLE");
 }
 
 /* "app", or "12 processes" */
@@ -207,9 +172,8 @@ static const char *pass_headline(const struct report *report)
 
 static void explain_pass(const struct report *report, const char *subject, GString *reason)
 {
-	if (!report->gated) {
-		add_clause(reason, "no process was gated: %s",
-			   report->options->only ? "ONLY matches none" : "SKIP matches all");
+	if (!report->checked) {
+		add_clause(reason, "%s", coverage_explain_idle(report));
 		return;
 	}
 	if (report->charged.blocks)
@@ -238,11 +202,9 @@ static void explain_status(const struct report *report, GString *reason)
 		add_clause(reason, "the program's own exit status was %d", WEXITSTATUS(status));
 }
 
-void verdict_decide(struct report *report)
+static void apply_limits(struct report *report)
 {
 	const struct options *options = report->options;
-	g_autofree char *subject = subject_of(report);
-	GString *reason = g_string_new(NULL);
 
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		if (options->fail_on & 1U << kind)
@@ -253,9 +215,17 @@ void verdict_decide(struct report *report)
 	report->leaks_fail = exceeds_budget(report->charged, options);
 	report->errors_fail = report->error_count && options->fail_on & FINDING_ERRORS;
 	report->peak_fails = options->max_peak && report->summary.peak.bytes > options->max_peak;
+}
 
-	explain_unchecked(report, reason);
-	if (reason->len)
+void verdict_decide(struct report *report)
+{
+	apply_limits(report);
+
+	g_autofree char *subject = subject_of(report);
+	g_autofree char *gap = coverage_explain_gap(report);
+	GString *reason = g_string_new(gap);
+
+	if (gap)
 		report->verdict = VERDICT_UNCHECKED;
 	else if (report->leaks_fail || report->errors_fail || report->objects_fail || report->peak_fails)
 		report->verdict = VERDICT_FAIL;

@@ -3,6 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/model/process.h"
+#include "tool/model/trace_writer.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -31,16 +32,6 @@ enum live_content live_trace_probe(int descriptor)
 	return header.flags & LIVE_FINISHED ? LIVE_LEFT_OVER : LIVE_PROFILE;
 }
 
-static void add_record(GByteArray *trace, uint32_t type, const void *contents, size_t size)
-{
-	static const uint8_t padding[8];
-	struct trace_record record = { type, (uint32_t)((size + 7) / 8 * 8) };
-
-	g_byte_array_append(trace, (const uint8_t *)&record, sizeof record);
-	g_byte_array_append(trace, contents, (unsigned)size);
-	g_byte_array_append(trace, padding, (unsigned)(record.size - size));
-}
-
 static size_t moment_count(const struct ledger *ledger)
 {
 	return MIN(ledger->moment_count, TIMELINE_MOMENTS);
@@ -53,7 +44,7 @@ static bool convert_record(struct converter *converter, struct trace_record reco
 	if (record.type == TRACE_PROCESS && record.size >= sizeof(struct trace_process))
 		((struct trace_process *)(void *)contents)->duration = ledger->time;
 	if (record.type != LIVE_COUNTERS) {
-		add_record(converter->trace, record.type, contents, record.size);
+		trace_writer_add(converter->trace, record.type, contents, record.size);
 		return true;
 	}
 	if (record.size < sizeof(uint64_t) + sizeof(struct site_counters))
@@ -63,7 +54,7 @@ static bool convert_record(struct converter *converter, struct trace_record reco
 				     *(const uint32_t *)(const void *)contents, ledger->peak_bytes);
 
 	amount_add(&converter->allocated, counters.allocated);
-	add_record(converter->trace, TRACE_COUNTERS, &counters, sizeof counters);
+	trace_writer_add(converter->trace, TRACE_COUNTERS, &counters, sizeof counters);
 	return true;
 }
 
@@ -94,14 +85,11 @@ static void finish_trace(struct converter *converter)
 
 	summary.allocated = summary.freed;
 	amount_add(&summary.allocated, live);
-	add_record(trace, TRACE_SUMMARY, &summary, sizeof summary);
-	add_record(trace, TRACE_TIMELINE, ledger->moments, moment_count(ledger) * sizeof *ledger->moments);
+	trace_writer_add(trace, TRACE_SUMMARY, &summary, sizeof summary);
+	trace_writer_add(trace, TRACE_TIMELINE, ledger->moments, moment_count(ledger) * sizeof *ledger->moments);
 	if (converter->header->flags & LIVE_FULL)
-		add_record(trace, TRACE_NOTICE, FULL_NOTICE, sizeof FULL_NOTICE);
-
-	uint64_t checksum = trace_checksum(0, trace->data, trace->len);
-
-	add_record(trace, TRACE_END, &checksum, sizeof checksum);
+		trace_writer_add(trace, TRACE_NOTICE, FULL_NOTICE, sizeof FULL_NOTICE);
+	trace_writer_finish(trace);
 }
 
 static bool read_header(int descriptor, struct live_header *header, const char *name, GError **error)
@@ -123,11 +111,9 @@ GByteArray *live_trace_read(int descriptor, const char *name, GError **error)
 		return NULL;
 	size_t size = header.used - sizeof header;
 	g_autofree uint8_t *records = g_malloc(size);
-	g_autoptr(GByteArray) trace = g_byte_array_new();
+	g_autoptr(GByteArray) trace = trace_writer_start();
 	struct converter converter = { &header, trace };
 
-	g_byte_array_append(trace, (const uint8_t *)&(struct trace_header){ TRACE_MAGIC, TRACE_VERSION },
-			    sizeof(struct trace_header));
 	if (!read_at(descriptor, records, size, sizeof header) || !convert_records(&converter, records, size)) {
 		message_fail(error, "%s is damaged or truncated: a record of the live profile is malformed", name);
 		return NULL;

@@ -16,6 +16,13 @@ static bool at_end(FILE *file)
 	return ungetc(getc(file), file) == EOF;
 }
 
+bool load_copy(FILE *copy, const GByteArray *trace, GError **error)
+{
+	return !copy || (fwrite(trace->data, trace->len, 1, copy) == 1 && fflush(copy) == 0) ||
+	       message_fail(error, "cannot keep a copy of the traces for OUTPUT in %s: %s", g_get_tmp_dir(),
+			    g_strerror(errno));
+}
+
 bool load_stream(struct model *model, FILE *file, const char *name, FILE *copy, GError **error)
 {
 	do {
@@ -23,14 +30,12 @@ bool load_stream(struct model *model, FILE *file, const char *name, FILE *copy, 
 
 		if (!trace)
 			return false;
-		bool copied =
-			!copy || (fwrite(trace->bytes->data, trace->bytes->len, 1, copy) == 1 && fflush(copy) == 0);
-		int cause = errno;
+		bool copied = load_copy(copy, trace->bytes, error);
 
 		model_add_trace(model, trace);
 		trace_free(trace);
 		if (!copied)
-			return message_fail(error, "cannot keep a copy of %s for OUTPUT: %s", name, g_strerror(cause));
+			return false;
 	} while (!at_end(file));
 	return true;
 }

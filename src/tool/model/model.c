@@ -139,13 +139,12 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	merge_trace(model, process, trace);
 }
 
-struct process *model_add_untraced(struct model *model, int pid, int parent, const char *executable,
-				   enum process_state state, const char *reason)
+void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
+			const char *reason)
 {
 	struct process *process = new_process(pid, parent, executable, NULL);
 
 	process->state = state;
 	process->reason = g_strdup(!reason && state == PROCESS_UNCHECKED ? "it left no trace" : reason);
 	admit(model, process);
-	return process;
 }

@@ -109,5 +109,5 @@ void model_free(struct model *model);
 void model_add_trace(struct model *model, const struct trace *trace);
 
 /* Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". */
-struct process *model_add_untraced(struct model *model, int pid, int parent, const char *executable,
-				   enum process_state state, const char *reason);
+void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
+			const char *reason);

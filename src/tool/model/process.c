@@ -35,6 +35,16 @@ const char *process_state_name(const struct process *process)
 	return names[process->state];
 }
 
+char *process_explain_state(const struct process *process)
+{
+	if (process->state == PROCESS_FAULTED)
+		return g_strdup_printf("a guard fault ended %s before its leak check", process_name(process));
+	if (*process->executable && g_str_has_prefix(process->reason, process->executable))
+		return g_strdup(process->reason);
+	return g_strdup_printf("%s (pid %d) could not be checked: %s", process_name(process), process->pid,
+			       process->reason);
+}
+
 /* A relative glob with a slash, such as tests/unit-*, matches the end of the path. */
 static bool glob_matches(const char *glob, const char *path)
 {
@@ -48,6 +58,12 @@ static bool glob_matches(const char *glob, const char *path)
 }
 
 /* The name that a program was started by counts too: python3 is a link to python3.11. */
+bool process_matches(const struct process *process, const char *glob)
+{
+	return glob_matches(glob, process->executable) || glob_matches(glob, process->command[0]) ||
+	       fnmatch(glob, process->executable, 0) == 0;
+}
+
 static bool is_listed(const struct process *process, const char *globs)
 {
 	size_t length = 0;
@@ -55,8 +71,7 @@ static bool is_listed(const struct process *process, const char *globs)
 	for (const char *item; (item = options_next_item(&globs, &length));) {
 		g_autofree char *glob = g_strndup(item, length);
 
-		if (glob_matches(glob, process->executable) || glob_matches(glob, process->command[0]) ||
-		    fnmatch(glob, process->executable, 0) == 0)
+		if (process_matches(process, glob))
 			return true;
 	}
 	return false;

@@ -50,6 +50,12 @@ void process_free(struct process *process);
 const char *process_name(const struct process *process);
 const char *process_state_name(const struct process *process);
 
+/* Why a process that is unchecked or faulted has no leak check, in a sentence that names it. The caller frees it. */
+char *process_explain_state(const struct process *process);
+
+/* Whether one glob of ONLY or SKIP names the process. */
+bool process_matches(const struct process *process, const char *glob);
+
 /* How ONLY, SKIP and `own_module` place a process; GATED_AS_NONE_IS_YOURS holds until one of yours turns up. */
 enum gating process_choose_gating(const struct process *process, const struct options *options);
 bool process_is_gated(const struct process *process);

@@ -211,27 +211,15 @@ static void print_allocator(struct page *page, const struct report *report)
 			  SIZE(summary->allocator_retained), 100 * describe_fragmentation(summary));
 }
 
-static bool has_leak_check(const struct report *report)
-{
-	const GPtrArray *processes = report->evidence.model->processes;
-
-	for (unsigned i = 0; i < processes->len; i++)
-		if (process_is_gated(processes->pdata[i]) &&
-		    ((struct process *)processes->pdata[i])->state == PROCESS_CHECKED)
-			return true;
-	return false;
-}
-
 static void print_totals(struct page *page, const struct report *report)
 {
 	const struct trace_summary *summary = &report->summary;
-	bool checked = has_leak_check(report);
 
 	page_gap(page);
 	page_line(page, STYLE_BOLD, "totals");
-	if (!checked)
+	if (!report->checked)
 		page_line(page, STYLE_PLAIN, "  %-16s %s", "leaks", "not checked");
-	for (int kind = 0; checked && kind < LEAK_KINDS; kind++)
+	for (int kind = 0; report->checked && kind < LEAK_KINDS; kind++)
 		print_total(page, leak_kind_phrases[kind], report->totals.kinds[kind],
 			    report->leaks_fail && report->options->fail_on & 1U << kind ? STYLE_BAD : STYLE_PLAIN);
 	if (report->totals.suppressed.blocks)

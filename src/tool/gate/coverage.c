@@ -1,0 +1,106 @@
+#include "tool/gate/coverage.h"
+
+#include <sys/wait.h>
+
+enum { NAME_LIMIT = 12 };
+
+static bool matches_any(const char *glob, const GPtrArray *processes)
+{
+	for (unsigned i = 0; i < processes->len; i++)
+		if (process_matches(processes->pdata[i], glob))
+			return true;
+	return false;
+}
+
+static bool only_matches_none(const struct report *report)
+{
+	if (!report->options->only)
+		return false;
+	g_auto(GStrv) globs = g_strsplit(report->options->only, ",", -1);
+
+	for (char **glob = globs; *glob; glob++)
+		if (matches_any(*glob, report->evidence.model->processes))
+			return false;
+	return true;
+}
+
+/* "make, sh, test_list" */
+static char *names_of(const GPtrArray *processes)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	GString *names = g_string_new(NULL);
+
+	/* A build starts many of the system's programs before the one that is meant. */
+	for (int yours = true; yours >= false; yours--) {
+		for (unsigned i = 0; i < processes->len; i++) {
+			const struct process *process = processes->pdata[i];
+
+			if ((process->own_module != NULL) == yours &&
+			    g_hash_table_add(seen, (char *)process_name(process)) &&
+			    g_hash_table_size(seen) <= NAME_LIMIT)
+				g_string_append_printf(names, "%s%s", names->len ? ", " : "", process_name(process));
+		}
+	}
+	return g_string_free(g_string_append(names, g_hash_table_size(seen) > NAME_LIMIT ? " and others" : ""), false);
+}
+
+static char *explain_only(const struct report *report)
+{
+	g_autofree char *names = names_of(report->evidence.model->processes);
+
+	return g_strdup_printf("ONLY is '%s', which matches none of the programs that ran: %s", report->options->only,
+			       names);
+}
+
+/* To its parent, a process that leaves by a system call of its own has exited like any other. */
+static char *explain_lost_command(const struct evidence *evidence)
+{
+	const char *name = process_name(evidence->command);
+
+	if (evidence->wait_status >= 0 && WIFEXITED(evidence->wait_status))
+		return g_strdup_printf("%s ended without the C library's exit, as Go programs do, so it had no check",
+				       name);
+	return g_strdup_printf("%s was killed before it could be checked", name);
+}
+
+char *coverage_explain_gap(const struct report *report)
+{
+	const struct process *command = report->evidence.command;
+
+	if (report->unchecked_process)
+		return process_explain_state(report->unchecked_process);
+	if (!command)
+		return g_strdup("no process left a trace");
+	if (command->state == PROCESS_KILLED && (process_is_gated(command) || !report->checked))
+		return explain_lost_command(&report->evidence);
+	if (only_matches_none(report))
+		return explain_only(report);
+	if (report->faulted_process && !report->errors_fail)
+		return process_explain_state(report->faulted_process);
+	if (report->sample && report->sites)
+		return g_strdup("a baseline needs every stack, and these were sampled; run without SAMPLE");
+	return NULL;
+}
+
+const char *coverage_explain_idle(const struct report *report)
+{
+	if (report->gated)
+		return "nothing was checked: every gated process was killed or still ran";
+	return report->options->skip ? "no process was gated: SKIP leaves out all that would be"
+				     : "no process was gated: --trace-children=no leaves out all that would be";
+}
+
+/* A single process, as each is under a plain preload, is not expected to match every glob. */
+void coverage_add_notices(const struct report *report, GPtrArray *notices)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+
+	if (!report->options->only || !report->gated || processes->len == 1)
+		return;
+	g_auto(GStrv) globs = g_strsplit(report->options->only, ",", -1);
+
+	for (char **glob = globs; *glob; glob++)
+		if (!matches_any(*glob, processes))
+			g_ptr_array_add(notices,
+					g_strdup_printf("'%s' in ONLY matches none of the programs that ran", *glob));
+}
