@@ -65,6 +65,7 @@ record_sources = files(
 )
 
 scan_sources = files(
+  'scan/block_list.c',
   'scan/census.c',
   'scan/holdings.c',
   'scan/interior.c',

@@ -2,6 +2,7 @@
 
 #include "runtime/heap/guard.h"
 #include "runtime/record/tree.h"
+#include "runtime/scan/block_list.h"
 
 /* The table has a guarded block under an aligned address, up to 15 bytes before its own. */
 static void correct_if_guarded(struct block *block)
@@ -29,32 +30,13 @@ static void count_block(struct block *block, void *data)
 	census->span.end = larger(census->span.end, block->address + block->size);
 }
 
-/* The table yields one sorted run for each grain, and few large blocks are fine-grained: Shell's sort does. */
-static void sort_by_address(struct block *blocks, size_t count)
-{
-	size_t sorted = 1;
-
-	while (sorted < count && blocks[sorted - 1].address < blocks[sorted].address)
-		sorted++;
-	for (size_t gap = count; sorted < count && gap > 1;) {
-		gap = gap < 5 ? 1 : gap * 5 / 11;
-		for (size_t i = gap; i < count; i++) {
-			struct block moved = blocks[i];
-			size_t at = i;
-
-			for (; at >= gap && blocks[at - gap].address > moved.address; at -= gap)
-				blocks[at] = blocks[at - gap];
-			blocks[at] = moved;
-		}
-	}
-}
-
 void census_take(struct census *census)
 {
 	*census = (struct census){ .span = block_table_span() };
 	census->span.end += CENSUS_REACH;
 	census_each(count_block, census);
-	sort_by_address(census->large.items, census->large.count);
+	/* The table yields one sorted run for each grain. */
+	block_list_sort(&census->large);
 	for (census->hint_mask = 1023; census->hint_mask < smaller(4 * census->large.count, HINT_LIMIT - 1);)
 		census->hint_mask = 2 * census->hint_mask + 1;
 	census->hints = census->large.count ? memory_map((census->hint_mask + 1) * sizeof *census->hints) : NULL;
@@ -71,17 +53,11 @@ static size_t position_of(const struct census *census, uintptr_t address)
 {
 	const struct block *blocks = census->large.items;
 	uint32_t *hint = &census->hints[address >> HINT_SHIFT & census->hint_mask];
-	size_t position = 0, count = census->large.count;
 
-	if (blocks[*hint].address <= address && (*hint + 1 == count || address < blocks[*hint + 1].address))
-		return *hint;
-	while (count > 1) {
-		size_t half = count / 2;
-
-		position += blocks[position + half].address <= address ? half : 0;
-		count -= half;
-	}
-	return *hint = (uint32_t)position;
+	if (blocks[*hint].address > address ||
+	    (*hint + 1 < census->large.count && blocks[*hint + 1].address <= address))
+		*hint = (uint32_t)block_list_position(&census->large, address);
+	return *hint;
 }
 
 static bool find_large(const struct census *census, uintptr_t address, struct block *block)

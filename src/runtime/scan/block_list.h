@@ -1,0 +1,11 @@
+/* A vector of struct block, in the order of their addresses. */
+#pragma once
+
+#include "runtime/os/memory.h"
+#include "runtime/record/block_table.h"
+
+/* Of two blocks at one address, the larger comes first. */
+void block_list_sort(struct vector *list);
+
+/* The position of the last block that starts at or before `address`, or else 0. */
+size_t block_list_position(const struct vector *list, uintptr_t address);
