@@ -4,7 +4,7 @@
  * There is nothing to link. When the program runs without leaktrace, each call is one predictable branch, does nothing
  * and returns 0. Define LEAKTRACE_NO_CALLS to compile even that away. Arguments are evaluated either way.
  *
- * Every call is thread-safe and leaves errno alone unless it says otherwise. Names are copied, and cut at 255 bytes.
+ * Every call is thread-safe and leaves errno alone unless it says otherwise. Names are copied, up to 255 bytes.
  * libleaktrace.so also exports each call under its name, for debuggers and other languages.
  *
  * SPDX-License-Identifier: MIT
@@ -117,6 +117,7 @@ LEAKTRACE_API LEAKTRACE_UNREAD_(1) int leaktrace_describe(const void *address);
 /*
  * Record the life of anything that has a kind, such as "connection". The report counts each kind, and lists with
  * stacks what survives and what was destroyed without being alive; LEAKTRACE_FAIL_ON=objects gates on both.
+ * Destroying NULL is no mistake.
  */
 LEAKTRACE_API LEAKTRACE_UNREAD_(2) void leaktrace_object_created(const char *kind, const void *address, size_t size);
 LEAKTRACE_API LEAKTRACE_UNREAD_(2) void leaktrace_object_destroyed(const char *kind, const void *address);
@@ -291,6 +292,7 @@ __attribute__((constructor(101))) static void leaktrace_seek_(void)
 			__builtin_memset(&answer_, 0, sizeof answer_); \
 		else                                                   \
 			answer_ = leaktrace_library_->call arguments;  \
+		__asm__ __volatile__("");                              \
 		return answer_;                                        \
 	}
 

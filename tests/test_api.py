@@ -129,6 +129,20 @@ def test_checkpoints_do_not_run_out(leaktrace, api):
     assert leaktrace.preload(api, "many_checkpoints", "3000000").stdout == "1\n"
 
 
+def test_checkpoints_do_not_run_out_with_pool_blocks(leaktrace, api):
+    assert leaktrace.preload(api, "pool_checkpoints", "1200000").stdout == "1\n"
+
+
+def test_a_file_size_limit_and_a_closed_pipe_do_not_kill_a_program_that_asks(leaktrace, api):
+    result = leaktrace.run(api, "unable_to_write")
+    assert (result.status, result.stdout) == (23, "1 1\n")
+
+
+def test_a_check_goes_through_while_a_fork_waits_for_the_allocator(leaktrace, api):
+    result = leaktrace.preload(api, "check_beside_fork")
+    assert (result.status, result.stdout) == (0, "0\n")
+
+
 def test_a_check_leaves_the_program_its_children(leaktrace, api):
     assert leaktrace.preload(api, "child_signal").stdout == "1 1\n"
 
@@ -138,6 +152,17 @@ def test_an_ignored_block_keeps_what_it_points_to(leaktrace, api, guard):
     result = leaktrace.preload(api, "ignoring", env={"LEAKTRACE_GUARD": guard})
     assert (result.total("definite"), result.total("indirect"), result.total("possible")) == ((1, 100), (0, 0), (0, 0))
     assert result.report["heap"]["live_bytes"] == 100 + result.total("reachable")[1]
+
+
+def test_blocks_are_ignored_by_the_hundred_thousand(leaktrace, api):
+    assert leaktrace.preload(api, "ignoring_many", "300000").total("reachable")[0] == 600001
+
+
+def test_vast_holes_and_negative_sizes_do_not_hold_up_the_check(leaktrace, api):
+    result = leaktrace.preload(api, "vast_sizes")
+    assert result.total("definite") == (1, 10)
+    assert [notice.split(" of more than 16 TiB")[0] for notice in result.report["notices"]] == [
+        "a root region", "a pool block"]
 
 
 def test_a_root_region_counts_until_it_is_removed_as_often_as_added(leaktrace, api):
@@ -153,6 +178,10 @@ def test_addresses_are_described_live_and_freed(checked, api, guard):
                  r"200 bytes inside a freed 300-byte block\n  freed at\n  > describing",
                  r"in no known block or object; it lies in the code or data of"]:
         assert re.search(text, result.stderr), result.stderr
+
+
+def test_a_new_block_is_not_taken_for_the_object_that_lay_there(leaktrace, api):
+    assert leaktrace.preload(api, "reusing").stdout == "2:40:widget 1:40:- 1\n"
 
 
 def test_a_crash_handler_on_a_small_stack_can_describe(leaktrace, api):
@@ -213,6 +242,7 @@ def test_misused_objects_are_reported(leaktrace, api):
     (kind,) = result.report["objects"]
     assert [picked(group, "count", "example", "replaced") for group in kind["survivors"]] == [(1, 3, True)]
     assert functions(kind["unknown"][0]["stack"]) == ["misusing_objects", "main"]
+    assert [picked(group, "count", "example") for group in kind["unknown"]] == [(1, 3)]
     assert result.status == 23
 
 
@@ -271,6 +301,10 @@ def test_unbalanced_scopes_get_warnings(leaktrace, api):
     for warning in ['"ghost" was left without being open', '"forgotten" was entered and never left', "128 deep"]:
         assert warning in result.stderr
     assert picked(by("path", result.report["scopes"])["deep"], "count", "open") == (1, 1)
+
+
+def test_unbalanced_scopes_leave_room_for_other_names(leaktrace, api):
+    assert leaktrace.preload(api, "many_ghosts").report["objects"][0]["kind"] == "file"
 
 
 def test_a_million_different_scopes_take_bounded_memory(leaktrace, api):

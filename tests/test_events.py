@@ -63,13 +63,26 @@ def test_pool_blocks_and_ignored_blocks_are_marked(logged, tmp_path):
 
 
 def test_numbers_of_every_length_are_spelled_right(leaktrace, build, tmp_path):
-    sizes = [0, *(10 ** digits + step for digits in range(20) for step in (-1, 0)), 1234567890123456789, 2 ** 64 - 1]
+    sizes = [0, *(10 ** digits + step for digits in range(20) for step in (-1, 0)), 1234567890123456789, 2 ** 64 - 1,
+             0xfedcba9876543210, *(16 ** digits for digits in range(16))]
     calls = "".join(f'leaktrace_handle_created("k", {size}U, {size}U); leaktrace_handle_destroyed("k", {size}U);'
                     for size in sizes)
     program = build("#include <leaktrace.h>\nint main(void) {" + calls + "}")
     leaktrace.preload(program, env={"LEAKTRACE_EVENTS": "e.csv"})
     rows = rows_of(tmp_path / "e.csv")[::2]
     assert [(row["bytes"], row["id"]) for row in rows] == [(str(size), hex(size)) for size in sizes]
+
+
+def test_times_keep_their_digits_as_they_grow(leaktrace, build, tmp_path):
+    program = build("#include <leaktrace.h>\n#include <stdio.h>\n#include <time.h>\n#include <unistd.h>\n"
+                    "static void stamp(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t);"
+                    ' leaktrace_handle_created("k", t.tv_sec * 1000000000L + t.tv_nsec, 0); }\n'
+                    "int main(void) { for (int i = 0; i < 40; i++) { stamp(); usleep(7000); } }")
+    leaktrace.preload(program, env={"LEAKTRACE_EVENTS": "e.csv"})
+    rows = [(int(row["id"], 16), int(row["time_ns"])) for row in rows_of(tmp_path / "e.csv")]
+    # Each row's time lies between two readings of the clock, so one start must suit them all.
+    assert max(before - time for before, time in rows) <= min(
+        after - time for (_, time), (after, _) in zip(rows, rows[1:]))
 
 
 def test_no_event_of_any_thread_is_lost_and_totals_equal_the_reports(leaktrace, logged, tmp_path):
@@ -147,6 +160,13 @@ def test_names_never_become_formulas_and_read_back_unchanged(leaktrace, logged, 
     assert "\033" not in leaktrace.tool("events", "events.csv").stdout
     leaktrace.native("sh", "-c", f"{leaktrace.command} events --rows events.csv > copy.csv")
     assert (tmp_path / "copy.csv").read_bytes() == (tmp_path / "events.csv").read_bytes()
+
+
+def test_names_are_cut_between_characters(logged, tmp_path):
+    assert logged("long_names").report["notices"] == []
+    rows = rows_of(tmp_path / "events.csv")
+    assert rows[5]["scope"] == "/".join(["x", *["é" * 127] * 4, ""])
+    assert (rows[5]["thread"], len(rows)) == ("é" * 7, 12)
 
 
 @pytest.mark.parametrize("filters, events", [

@@ -210,6 +210,12 @@ def test_the_parent_of_a_daemon_leaves_nothing(leaktrace, build):
     assert not live_files(leaktrace.preload(program, env={"LEAKTRACE_LIVE": "1", "LEAKTRACE_OUTPUT": ""}).stdout)
 
 
+def test_a_thread_that_libc_starts_does_not_put_the_process_out_of_reach(leaktrace, service):
+    assert service.send("timer") == "0"
+    service.send("lose 9")
+    assert check(leaktrace, service.pid)[1]["totals"]["definite"] == {"blocks": 1, "bytes": 9}
+
+
 def test_many_requests_while_threads_allocate(leaktrace, service):
     for command in ("grow 500", "churn", "churn", "worker 100"):
         service.send(command)

@@ -21,6 +21,7 @@ os_sources = files(
   'os/section.c',
   'os/symbols.c',
   'os/system.c',
+  'os/write_guard.c',
 )
 
 unwind_sources = files(

@@ -4,11 +4,13 @@
 #include <leaktrace.h>
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -153,6 +155,71 @@ CASE child_signal(void)
 	printf("%d %d\n", sigismember(&signals, SIGCHLD), wait(NULL) == child.si_pid);
 }
 
+CASE unable_to_write(void)
+{
+	struct rlimit limit;
+	int ends[2];
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	limit.rlim_cur = 0;
+	setrlimit(RLIMIT_FSIZE, &limit);
+	pipe(ends);
+	dup2(ends[1], STDERR_FILENO);
+	close(ends[0]);
+	lose(10);
+	leaktrace_print_statistics();
+	printf("%ld ", leaktrace_check());
+	printf("%d\n", leaktrace_describe(kept = malloc(1)));
+}
+
+static _Atomic int stage;
+
+static void await_stage(int wanted)
+{
+	while (stage < wanted)
+		usleep(1000);
+}
+
+static ssize_t write_late(void *cookie, const char *bytes, size_t size)
+{
+	await_stage(4);
+	return (ssize_t)size;
+}
+
+/* The first prints under the allocator's lock, the second waits for that under leaktrace's, and the third needs it. */
+static void *take_part(void *part)
+{
+	await_stage((int)(long)part);
+	if (part == (void *)1)
+		malloc_stats();
+	else if (part == (void *)2 && fork() == 0)
+		syscall(SYS_exit_group, 0);
+	else if (part == (void *)3)
+		leaktrace_handle_created("job", 1, 0);
+	return NULL;
+}
+
+CASE check_beside_fork(void)
+{
+	pthread_t threads[3];
+
+	stderr = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_late });
+	setvbuf(stderr, NULL, _IONBF, 0);
+	for (long i = 0; i < 3; i++)
+		pthread_create(&threads[i], NULL, take_part, (void *)(i + 1));
+	leaktrace_check(); /* a thread's first call takes the lock too */
+	while (stage < 3) {
+		stage++;
+		usleep(50000);
+	}
+	long lost = leaktrace_check();
+
+	stage++;
+	for (int i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+	printf("%ld\n", lost);
+}
+
 static void *allocate_parent(void *unused)
 {
 	kept = malloc(5000);
@@ -202,6 +269,27 @@ CASE regions(void)
 	printf("%ld\n", leaktrace_check());
 }
 
+/* Only its last page is mapped. */
+static void *make_sparse_region(void *unused)
+{
+	size_t size = 1UL << 38, page = (size_t)getpagesize();
+	char *region = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	munmap(region, size - page);
+	mprotect(region + size - page, page, PROT_READ | PROT_WRITE);
+	*(void **)(region + size - page) = malloc(50);
+	leaktrace_add_root(region, size);
+	return NULL;
+}
+
+CASE vast_sizes(void)
+{
+	on_thread(make_sparse_region);
+	leaktrace_add_root(&count, (size_t)-8);
+	leaktrace_pool_alloc(&count, &count, (size_t)-8);
+	lose(10);
+}
+
 static void print_place(const void *address)
 {
 	struct leaktrace_place place = leaktrace_find(address);
@@ -222,6 +310,19 @@ CASE describing(void)
 	free(kept);
 	print_place(block + 200);
 	print_place(&count);
+}
+
+CASE reusing(void)
+{
+	void *first = kept = malloc(40);
+
+	leaktrace_object_created("widget", kept, 40);
+	leaktrace_object_destroyed("widget", kept);
+	free(kept);
+	print_place(kept);
+	kept = malloc(40);
+	print_place(kept);
+	printf("%d\n", kept == first);
 }
 
 static void on_crash(int signal)
@@ -287,6 +388,7 @@ CASE misusing_objects(void)
 	leaktrace_handle_created("file", 3, 0);
 	leaktrace_handle_destroyed("file", 3);
 	leaktrace_handle_destroyed("file", 3);
+	leaktrace_object_destroyed("file", NULL);
 }
 
 static void *work(void *number)
@@ -356,6 +458,30 @@ CASE misusing_pool(void)
 	leaktrace_pool_destroy((void *)&arena);
 }
 
+CASE pool_checkpoints(void)
+{
+	uint64_t checkpoint = 0;
+
+	arena = static_arena;
+	for (long i = 0; i < count; i++) {
+		checkpoint = leaktrace_checkpoint();
+		carve(64, 16, NULL);
+		leaktrace_pool_free((void *)&arena, arena + 64);
+	}
+	carve(128, 16, NULL);
+	printf("%ld\n", leaktrace_check_since(checkpoint));
+}
+
+CASE ignoring_many(void)
+{
+	arena = calloc((size_t)count, 16);
+	for (size_t i = 0; i < (size_t)count; i++) {
+		carve(16 * i, 16, NULL);
+		leaktrace_ignore(arena + 16 * i);
+		leaktrace_ignore(malloc(1));
+	}
+}
+
 CASE scopes(void)
 {
 	leaktrace_scope_enter("warm-up", NULL);
@@ -390,6 +516,17 @@ CASE unbalanced(void)
 		leaktrace_scope_enter("deep", NULL);
 	for (int i = 0; i < 999; i++)
 		leaktrace_scope_exit("deep");
+}
+
+CASE many_ghosts(void)
+{
+	for (int i = 0; i < 70000; i++) {
+		char name[32];
+
+		snprintf(name, sizeof name, "ghost %d", i);
+		leaktrace_scope_exit(name);
+	}
+	leaktrace_handle_created("file", 1, 0);
 }
 
 CASE many_scopes(void)
@@ -437,6 +574,22 @@ CASE odd_names(void)
 	}
 }
 
+/* Each limit falls inside a character. */
+CASE long_names(void)
+{
+	char name[301] = "";
+
+	for (size_t i = 0; i < 150; i++)
+		memcpy(name + 2 * i, "é", sizeof "é");
+	prctl(PR_SET_NAME, name);
+	leaktrace_scope_enter("x", NULL);
+	for (int i = 0; i < 5; i++)
+		leaktrace_scope_enter(name, NULL);
+	for (int i = 0; i < 5; i++)
+		leaktrace_scope_exit(name);
+	leaktrace_scope_exit("x");
+}
+
 CASE churning(void)
 {
 	for (long i = 0; i < count; i++)
@@ -472,31 +625,17 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		NAMED(presence),
-		NAMED(pausing),
-		NAMED(start_paused),
-		NAMED(statistics),
-		NAMED(checks),
-		NAMED(many_checkpoints),
-		NAMED(child_signal),
-		NAMED(ignoring),
-		NAMED(regions),
-		NAMED(describing),
-		NAMED(crashing),
-		NAMED(guarding),
-		NAMED(protecting),
-		NAMED(objects),
-		NAMED(misusing_objects),
-		NAMED(threads),
-		NAMED(pool),
-		NAMED(misusing_pool),
-		NAMED(scopes),
-		NAMED(unbalanced),
-		NAMED(many_scopes),
-		NAMED(forking),
-		NAMED(odd_names),
-		NAMED(churning),
-		NAMED(without_descriptors),
+		NAMED(presence),         NAMED(pausing),          NAMED(start_paused),
+		NAMED(statistics),       NAMED(checks),           NAMED(many_checkpoints),
+		NAMED(child_signal),     NAMED(unable_to_write),  NAMED(check_beside_fork),
+		NAMED(ignoring),         NAMED(regions),          NAMED(vast_sizes),
+		NAMED(describing),       NAMED(reusing),          NAMED(crashing),
+		NAMED(guarding),         NAMED(protecting),       NAMED(objects),
+		NAMED(misusing_objects), NAMED(threads),          NAMED(pool),
+		NAMED(misusing_pool),    NAMED(pool_checkpoints), NAMED(ignoring_many),
+		NAMED(scopes),           NAMED(unbalanced),       NAMED(many_ghosts),
+		NAMED(many_scopes),      NAMED(forking),          NAMED(odd_names),
+		NAMED(long_names),       NAMED(churning),         NAMED(without_descriptors),
 		NAMED(replacing_itself),
 	};
 

@@ -1,9 +1,11 @@
 /* A service whose table of sessions only grows. It takes commands on standard input, and answers each with a line. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define KEEP __attribute__((noipa))
@@ -93,6 +95,19 @@ static void start_worker(long size)
 	pthread_barrier_wait(&started);
 }
 
+static void tick(union sigval unused)
+{
+}
+
+/* glibc starts a thread of its own for this. */
+static int start_timer(void)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD, .sigev_notify_function = tick };
+	timer_t timer;
+
+	return timer_create(CLOCK_MONOTONIC, &event, &timer);
+}
+
 /* Returns the number to answer with. */
 static long obey(const char *command, long number)
 {
@@ -111,6 +126,8 @@ static long obey(const char *command, long number)
 		start_worker(number);
 	else if (strcmp(command, "churn") == 0)
 		return pthread_create(&thread, NULL, churn, NULL);
+	else if (strcmp(command, "timer") == 0)
+		return start_timer();
 	else if (strcmp(command, "setuid") == 0)
 		return setuid((uid_t)number);
 	else if (strcmp(command, "exec") == 0)

@@ -5,6 +5,7 @@
 #include "runtime/api/labels.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 #include "runtime/record/drain.h"
 #include "runtime/report/plain_report.h"
 #include "runtime/report/trace_writer.h"
@@ -53,6 +54,17 @@ static bool ask_command(const struct findings *findings, struct inquiry *inquiry
 	return answered;
 }
 
+/* Applies the suppressions and the baseline, and prints what remains. */
+static void present(const struct findings *findings, struct inquiry *inquiry)
+{
+	if (ask_command(findings, inquiry))
+		return;
+	if (settings.suppressions || settings.baseline || findings->suppressions)
+		inquiry->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
+	else if (!inquiry->request.is_silent)
+		plain_report_stacks(errand_output(), findings);
+}
+
 static void judge(struct findings *findings, void *data)
 {
 	struct inquiry *inquiry = data;
@@ -64,12 +76,12 @@ static void judge(struct findings *findings, void *data)
 		return;
 	leave_out_older(findings, inquiry->request.since);
 	inquiry->answer = count_lost(findings);
-	if (!inquiry->answer.blocks || ask_command(findings, inquiry))
+	if (!inquiry->answer.blocks)
 		return;
-	if (settings.suppressions || settings.baseline || findings->suppressions)
-		inquiry->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
-	else if (!inquiry->request.is_silent)
-		plain_report_stacks(errand_output(), findings);
+	struct write_guard guard = write_guard_begin();
+
+	present(findings, inquiry);
+	write_guard_end(guard);
 }
 
 bool check_now(struct check_request request, const struct standpoint *own, struct check_answer *answer)

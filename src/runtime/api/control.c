@@ -5,7 +5,7 @@
 #include "runtime/os/process.h"
 #include "runtime/record/context.h"
 
-/* Counts each start and end of a pause of the process, so it is odd during one. */
+/* Counts each start and end of a pause of the process, so it is odd during one. It orders nothing else. */
 static _Atomic uint64_t pause_number;
 
 bool control_is_paused(struct thread *self)

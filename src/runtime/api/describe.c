@@ -6,6 +6,7 @@
 #include "runtime/api/scope.h"
 #include "runtime/os/lock.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 #include "runtime/report/plain_report.h"
 #include "runtime/report/trace_writer.h"
 #include "runtime/unwind/modules.h"
@@ -106,10 +107,12 @@ static void show(void *data)
 		add_place(&gallery, &description->places[i], description->address);
 	if (!description->place_count)
 		add_other_memory(&gallery, description->address);
-	else if (show_with_names(&gallery))
-		return;
-	for (size_t i = 0; i < gallery.count; i++)
+	struct write_guard guard = write_guard_begin();
+	bool is_shown = description->place_count && show_with_names(&gallery);
+
+	for (size_t i = 0; !is_shown && i < gallery.count; i++)
 		plain_report_stack(errand_output(), gallery.exhibits[i].caption, gallery.exhibits[i].site);
+	write_guard_end(guard);
 }
 
 /* A crash inside the allocator leaves the thread in its section: then the records are only read. */

@@ -2,6 +2,7 @@
 
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 #include "runtime/report/launcher.h"
 #include "runtime/report/standard_error.h"
 
@@ -16,9 +17,13 @@ int errand_output(void)
 
 void errand_print(struct text *line)
 {
-	text_add(line, "\n");
-	system_write(errand_output(), line->data, line->length);
-	line->length = 0;
+	struct write_guard guard = write_guard_begin();
+
+	/* In the place of the NUL, so that there is always room, and one write does. */
+	line->data[line->length] = '\n';
+	system_write(errand_output(), line->data, line->length + 1);
+	line->data[line->length] = '\0';
+	write_guard_end(guard);
 }
 
 int errand_open(void)
@@ -38,7 +43,7 @@ static void repeat_child_signal(void)
 
 bool errand_run(const char *subcommand, int trace)
 {
-	static bool has_launcher;
+	static bool has_launcher; /* guarded by the turn */
 
 	/* Under `leaktrace run`, few processes ever need it. */
 	if (process.run_directory && !has_launcher)

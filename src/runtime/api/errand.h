@@ -6,10 +6,10 @@
 /* Where the API prints: the standard error that the process started with, if that is known. */
 int errand_output(void);
 
-/* Ends the line, prints it and empties it. */
+/* Prints the text as one line. */
 void errand_print(struct text *line);
 
-/* A file in memory for a trace, or -errno. */
+/* A file in memory for a trace, or -errno. The file size limit holds for it too: see write_guard.h. */
 int errand_open(void);
 
 /* Runs a subcommand on the trace, and returns whether it succeeded. Call during a turn: see findings.h. */

@@ -4,6 +4,7 @@
 #include "runtime/api/errand.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +12,9 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
+/* Guarded by the lock, or written while there is one thread. */
 static char path[PATH_MAX];
 static bool has_failed;
 
@@ -32,40 +33,37 @@ static int open_file(int flags)
 	return descriptor;
 }
 
-/* A file size limit and a closed pipe each raise a signal that would kill the program. */
-static int write_harmlessly(int descriptor, const char *bytes, size_t size)
+/* Writes all or nothing. A fatal signal in between would have the same rows written again. */
+static int write_whole(int descriptor, const char *bytes, size_t size)
 {
-	uint64_t mask = system_set_signal_mask(UINT64_MAX);
+	struct write_guard guard = write_guard_begin();
+
+	system_set_signal_mask(UINT64_MAX);
 	long length = SYSCALL(SYS_lseek, descriptor, 0, SEEK_END);
 	int error = system_write(descriptor, bytes, size);
-	uint64_t raised = SIGNAL_BIT(error == -EPIPE ? SIGPIPE : SIGXFSZ);
 
-	if (error == -EPIPE || error == -EFBIG)
-		SYSCALL(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){ 0 }, sizeof raised);
 	if (error && length >= 0)
 		SYSCALL(SYS_ftruncate, descriptor, length);
-	system_set_signal_mask(mask);
+	write_guard_end(guard);
 	return error;
 }
 
 void event_file_fail(int error)
 {
-	static char notice[PATH_MAX + 128];
-	struct text text = TEXT_OVER(notice);
+	static const char prefix[] = "leaktrace: ";
+	static char buffer[PATH_MAX + 128];
+	struct text line = TEXT_OVER(buffer);
 
 	if (has_failed)
 		return;
 	has_failed = true;
-	text_add(&text, "the event log ");
-	text_add_printable(&text, path, strlen(path));
-	text_format(&text, " is incomplete: %s", system_error_text(error));
-	process_add_notice(notice);
+	text_format(&line, "%sthe event log ", prefix);
+	text_add_printable(&line, path, strlen(path));
+	text_format(&line, " is incomplete: %s", system_error_text(error));
 	/* QUIET drops the report that would say so. */
-	if (settings.quiet) {
-		system_write(errand_output(), "leaktrace: ", strlen("leaktrace: "));
-		system_write(errand_output(), notice, text.length);
-		system_write(errand_output(), "\n", 1);
-	}
+	if (settings.quiet)
+		errand_print(&line);
+	process_add_notice(buffer + strlen(prefix));
 }
 
 /*
@@ -88,7 +86,7 @@ int event_file_claim(void)
 		return descriptor;
 	if (SYSCALL(SYS_flock, descriptor, LOCK_EX | LOCK_NB) != -EWOULDBLOCK) {
 		SYSCALL(SYS_ftruncate, descriptor, 0);
-		int error = write_harmlessly(descriptor, EVENT_LOG_HEADER, strlen(EVENT_LOG_HEADER));
+		int error = write_whole(descriptor, EVENT_LOG_HEADER, strlen(EVENT_LOG_HEADER));
 
 		if (error)
 			event_file_fail(error);
@@ -110,7 +108,7 @@ enum event_file_result event_file_append(const char *rows, size_t size, bool is_
 	if ((error == -EMFILE || error == -ENFILE) && !is_last_chance)
 		return FILE_BUSY;
 	if (descriptor >= 0) {
-		error = write_harmlessly(descriptor, rows, size);
+		error = write_whole(descriptor, rows, size);
 		system_close(descriptor);
 	}
 	if (error)

@@ -1,5 +1,6 @@
 #include "runtime/api/event_log.h"
 
+#include "runtime/api/columns.h"
 #include "runtime/api/event_file.h"
 #include "runtime/api/exports.h"
 #include "runtime/api/labels.h"
@@ -17,117 +18,36 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { PATH_LIMIT = 1024, ROW_LIMIT = 4096, FIRST_BUFFER = 256 << 10, BUFFER_LIMIT = 256 << 20, PIECE = 32 };
-
-enum { NINE_DIGITS = 100000000 /* the least number that has them */ };
+enum { PATH_LIMIT = 1024, ROW_LIMIT = 4096, FIRST_BUFFER = 256 << 10, BUFFER_LIMIT = 256 << 20 };
 
 /* How often a thread looks at its name and the process's size, and writes out its rows. */
 enum { SAMPLE_INTERVAL = 10 * MILLISECOND, FLUSH_INTERVAL = SECOND };
 
-struct spelled {
-	uint64_t number;
-	size_t length;
-	char text[PIECE];
-};
-
 struct rows {
-	/* Only the owner adds rows, and publishes them in `used`. The rest changes under the lock. */
+	/* Only the owner adds rows, and publishes them with a release of `used`. The rest changes under the lock. */
 	char *buffer;
 	size_t capacity, written;
 	_Atomic size_t used;
 
-	/* Columns that rarely change, ready to be copied, and what they were made from. */
+	/* The owner's alone: columns that rarely change, ready to be copied, and what they were made from. */
 	uint64_t sampled_at, flushed_at, renamings, owners;
 	const struct scope *scope;
-	struct spelled heap_peak;
+	struct column time, heap_peak;
 	size_t middle_length, end_length;
-	char middle[EVENT_TEXT_SIZE(PATH_LIMIT) + EVENT_TEXT_SIZE(16) + PIECE]; /* scope and thread */
-	char end[128];                                                          /* from resident on */
+	char middle[EVENT_TEXT_SIZE(PATH_LIMIT) + EVENT_TEXT_SIZE(16) + COLUMN_SLACK]; /* scope and thread */
+	char end[128];                                                                 /* from resident on */
 };
 
+/* These two are set while there is one thread. */
 bool event_log_is_on;
+static struct column event_columns[LOG_EVENTS];
+
+/* Counts the calls that name a thread. Relaxed: the name itself is read from the kernel. */
 static _Atomic uint64_t renamings;
-
-/* It may write up to a piece past the end. */
-ALWAYS_INLINE char *put_pieces(char *at, const char *bytes, size_t length)
-{
-	for (size_t done = 0; done < length; done += PIECE) {
-		__builtin_memcpy(at + done, bytes + done, PIECE);
-		SIGNAL_FENCE(); /* or the compiler makes this a call of memcpy */
-	}
-	return at + length;
-}
-
-/* Eight decimal digits in a word, the first in its lowest byte: each step halves the lanes. */
-ALWAYS_INLINE uint64_t eight_digits(uint64_t number)
-{
-	uint64_t fours = number / 10000 | number % 10000 << 32;
-	uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-	uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-	uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-
-	return tens | (twos - 10 * tens) << 8;
-}
-
-ALWAYS_INLINE char *put_digits(char *at, uint64_t number, bool is_padded)
-{
-	uint64_t digits = eight_digits(number);
-	unsigned zeros = is_padded ? 0 : (unsigned)__builtin_ctzl(digits | 1UL << 56) / 8;
-
-	digits = (digits | 0x3030303030303030) >> 8 * zeros;
-	__builtin_memcpy(at, &digits, sizeof digits);
-	return at + sizeof digits - zeros;
-}
-
-static NOINLINE char *put_long(char *at, uint64_t number)
-{
-	uint64_t high = number / NINE_DIGITS;
-
-	at = high < NINE_DIGITS ? put_digits(at, high, false) : put_long(at, high);
-	return put_digits(at, number % NINE_DIGITS, true);
-}
-
-/* These end their column. */
-ALWAYS_INLINE char *put_number(char *at, uint64_t number)
-{
-	at = number < NINE_DIGITS ? put_digits(at, number, false) : put_long(at, number);
-	*at = ',';
-	return at + 1;
-}
-
-ALWAYS_INLINE char *put_hexadecimal(char *at, uint64_t number)
-{
-	*at++ = '0';
-	*at++ = 'x';
-	for (int shift = (63 - __builtin_clzl(number | 1)) & ~3; shift >= 0; shift -= 4)
-		*at++ = "0123456789abcdef"[number >> shift & 15];
-	*at = ',';
-	return at + 1;
-}
-
-ALWAYS_INLINE char *put_word(char *at, const char *word)
-{
-	while (*word)
-		*at++ = *word++;
-	*at = ',';
-	return at + 1;
-}
-
-/* For a column that mostly repeats the row before. */
-ALWAYS_INLINE char *put_remembered(char *at, struct spelled *last, uint64_t number)
-{
-	if (unlikely(last->number != number || !last->length)) {
-		last->number = number;
-		last->length = (size_t)(put_number(last->text, number) - last->text);
-	}
-	return put_pieces(at, last->text, last->length);
-}
 
 static char *put_text(char *at, const char *text)
 {
-	at = event_format_text(at, text);
-	*at = ',';
-	return at + 1;
+	return COLUMNS_LITERAL(event_format_text(at, text), "");
 }
 
 static void add_path(struct text *path, const struct scope *scope)
@@ -143,14 +63,22 @@ static void add_path(struct text *path, const struct scope *scope)
 	}
 }
 
+/* For a text that may have been cut, by the limit here or by the kernel. */
+static char *put_cut_text(char *at, char *text)
+{
+	text[names_whole_length(text, strlen(text))] = '\0';
+	return put_text(at, text);
+}
+
 static NOINLINE void prepare_middle(const struct thread *self, struct rows *rows)
 {
-	char buffer[PATH_LIMIT];
+	char buffer[PATH_LIMIT], name[sizeof self->facts.name];
 	struct text path = TEXT_OVER(buffer);
 
 	rows->scope = self->annotations->scope;
 	add_path(&path, rows->scope);
-	rows->middle_length = (size_t)(put_text(put_text(rows->middle, buffer), self->facts.name) - rows->middle);
+	memcpy(name, self->facts.name, sizeof name);
+	rows->middle_length = (size_t)(put_cut_text(put_cut_text(rows->middle, buffer), name) - rows->middle);
 }
 
 /* The first two numbers of /proc/self/statm are the mapped and the resident pages. Both stay 0 if it is unreadable. */
@@ -202,7 +130,7 @@ static NOINLINE bool make_room(struct rows *rows, uint64_t now)
 static NOINLINE void take_sample(struct thread *self, struct rows *rows, uint64_t now)
 {
 	uint64_t pages[2] = { 0 };
-	struct text end = text_over(rows->end, sizeof rows->end - PIECE);
+	struct text end = text_over(rows->end, sizeof rows->end - COLUMN_SLACK);
 
 	rows->sampled_at = now;
 	rows->renamings = renamings;
@@ -243,21 +171,22 @@ void event_log_add(struct thread *self, const struct log_row *row)
 	if (!rows)
 		return;
 	const struct name *tag = row->tag ? row->tag : self->annotations->tag;
-	char *at = put_number(rows->buffer + LOAD_RELAXED(&rows->used), now - process.image);
+	char *at = columns_growing_number(rows->buffer + LOAD_RELAXED(&rows->used), &rows->time, now - process.image);
 
-	at = put_word(at, log_event_names[row->event]);
-	at = row->type ? put_text(at, row->type) : put_word(at, EVENT_TYPE_HEAP);
-	at = put_pieces(at, rows->middle, rows->middle_length);
-	at = tag ? put_text(at, tag->text) : put_word(at, "");
-	at = put_number(at, row->bytes);
-	at = put_word(at, row->is_pooled ? "1" : "0");
-	at = put_word(at, labels_of(row->context)->ignored ? "1" : "0");
-	at = put_hexadecimal(at, row->id);
-	at = put_number(at, row->context);
-	at = row->pool_peak ? put_number(put_number(at, row->pool_live), row->pool_peak) : put_word(at, ",");
-	at = put_number(at, counters_live_bytes());
-	at = put_remembered(at, &rows->heap_peak, counters_peak_bytes());
-	at = put_pieces(at, rows->end, rows->end_length);
+	at = columns_copy(at, event_columns[row->event].text, event_columns[row->event].length);
+	at = row->type ? put_text(at, row->type) : COLUMNS_LITERAL(at, EVENT_TYPE_HEAP);
+	at = columns_copy(at, rows->middle, rows->middle_length);
+	at = tag ? put_text(at, tag->text) : COLUMNS_LITERAL(at, "");
+	at = columns_number(at, row->bytes);
+	at = columns_flag(at, row->is_pooled);
+	at = columns_flag(at, labels_of(row->context)->ignored);
+	at = columns_hexadecimal(at, row->id);
+	at = columns_number(at, row->context);
+	at = row->pool_peak ? columns_number(columns_number(at, row->pool_live), row->pool_peak)
+			    : COLUMNS_LITERAL(at, ",");
+	at = columns_number(at, counters_live_bytes());
+	at = columns_repeated_number(at, &rows->heap_peak, counters_peak_bytes());
+	at = columns_copy(at, rows->end, rows->end_length);
 	STORE_RELEASE(&rows->used, (size_t)(at - rows->buffer));
 }
 
@@ -308,6 +237,9 @@ void event_log_start(void)
 	}
 	if (error)
 		event_file_fail(error);
+	for (size_t i = 0; i < LOG_EVENTS; i++)
+		event_columns[i].length =
+			(size_t)(put_text(event_columns[i].text, log_event_names[i]) - event_columns[i].text);
 	event_log_is_on = true;
 	drain_listen(add_heap_events);
 	drain_urgent_size = 0;

@@ -7,7 +7,13 @@
 #include "runtime/api/places.h"
 #include "runtime/os/lock.h"
 #include "runtime/os/process.h"
+#include "runtime/os/system.h"
 
+#include <sys/mman.h>
+
+enum { SMALL_HOLE_PAGES = 16 };
+
+/* Spares a scan one pass over all blocks. It is read with the world stopped. */
 static _Atomic bool any_ignored;
 
 void leaktrace_add_root(const void *start, size_t size)
@@ -17,7 +23,9 @@ void leaktrace_add_root(const void *start, size_t size)
 	lock_acquire();
 	struct entry *region = ledger_find(ENTRY_REGION, size, (uintptr_t)start);
 
-	if (region || (region = ledger_add(ENTRY_REGION, size, (uintptr_t)start)))
+	if (size > LEDGER_SIZE_LIMIT)
+		process_add_notice("a root region of more than 16 TiB was left out; is its size negative?");
+	else if (region || (region = ledger_add(ENTRY_REGION, size, (uintptr_t)start)))
 		region->size++;
 	lock_release();
 	section_leave();
@@ -76,12 +84,43 @@ void leaktrace_ignore(const void *address)
 	section_leave();
 }
 
+static bool is_all_mapped(struct range pages)
+{
+	return SYSCALL(SYS_msync, pages.start, pages.end - pages.start, MS_ASYNC) == 0;
+}
+
+/* The kernel tells that only by letting it be mapped. */
+static bool is_all_unmapped(struct range pages)
+{
+	long address = SYSCALL(SYS_mmap, pages.start, pages.end - pages.start, PROT_NONE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+
+	if (address >= 0)
+		SYSCALL(SYS_munmap, address, pages.end - pages.start);
+	return (uintptr_t)address == pages.start;
+}
+
+/* The marker gets past a hole with one fault for each page, so the region is halved until its holes are small. */
+static void mark_around_holes(struct marker *marker, struct trace_root root, struct range range)
+{
+	struct range pages = { align_down(range.start, process.page_size), align_up(range.end, process.page_size) };
+	uintptr_t middle = align_down(range.start + (range.end - range.start) / 2, process.page_size);
+
+	if (range.end - range.start <= SMALL_HOLE_PAGES * process.page_size || is_all_mapped(pages)) {
+		marker_add_root(marker, root, range);
+	} else if (!is_all_unmapped(pages)) {
+		mark_around_holes(marker, root, (struct range){ range.start, middle });
+		mark_around_holes(marker, root, (struct range){ middle, range.end });
+	}
+}
+
 static void mark_region(struct entry *entry, void *marker)
 {
 	if (entry->type == ENTRY_REGION)
-		marker_add_root(marker, (struct trace_root){ .kind = ROOT_REGION, .address = entry->address },
-				(struct range){ entry->address,
-						entry->address + smaller(entry->owner, UINTPTR_MAX - entry->address) });
+		mark_around_holes(
+			marker, (struct trace_root){ .kind = ROOT_REGION, .address = entry->address },
+			(struct range){ entry->address,
+					entry->address + smaller(entry->owner, UINTPTR_MAX - entry->address) });
 }
 
 static void keep_if_ignored(struct block *block, void *marker)

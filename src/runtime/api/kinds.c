@@ -1,10 +1,12 @@
 #include "runtime/api/kinds.h"
 
 #include "runtime/api/event_log.h"
+#include "runtime/api/labels.h"
 #include "runtime/os/memory.h"
 
-enum { DEPARTURES = 1024 };
+enum { DEPARTURES = 1024, NEAR = 512 };
 
+/* Guarded by the lock. */
 static struct map by_name;
 static struct kind *first;
 static struct departure *departures;
@@ -58,6 +60,14 @@ void kinds_arrive(struct thread *self, const struct entry *entry)
 	log_event(self, facts->is_pool ? LOG_ALLOCATE : LOG_CREATE, entry);
 }
 
+/* The site of the live heap block that holds an address near its start, or 0. Looking further back would be slow. */
+static context_id site_around(uintptr_t address)
+{
+	struct block block;
+
+	return block_table_find_around(address, NEAR, &block) ? block.site : 0;
+}
+
 void kinds_depart(struct thread *self, struct entry *entry, context_id site)
 {
 	struct trace_kind *facts = &entry->kind->facts;
@@ -67,10 +77,12 @@ void kinds_depart(struct thread *self, struct entry *entry, context_id site)
 		facts->destroyed.bytes += entry->size;
 		log_event(self, facts->is_pool ? LOG_FREE : LOG_DESTROY, entry);
 	}
+	labels_note_death(entry->site);
 	if (!departures)
 		departures = memory_keep(DEPARTURES * sizeof *departures);
 	if (departures)
-		departures[departure_count++ % DEPARTURES] = (struct departure){ *entry, site, self->facts.tid };
+		departures[departure_count++ % DEPARTURES] =
+			(struct departure){ *entry, site, self->facts.tid, site_around(entry->address) };
 	ledger_remove(entry);
 }
 
@@ -78,6 +90,13 @@ const struct departure *kinds_departure(size_t age)
 {
 	return age < smaller(departure_count, DEPARTURES) ? &departures[(departure_count - 1 - age) % DEPARTURES]
 							  : NULL;
+}
+
+bool kinds_is_overwritten(const struct departure *departure)
+{
+	context_id container = site_around(departure->entry.address);
+
+	return container && container != departure->container;
 }
 
 void kinds_restart_in_child(void)

@@ -15,6 +15,7 @@ struct departure {
 	struct entry entry; /* as it was; its links mean nothing */
 	context_id site;    /* of the call that ended it */
 	int tid;
+	context_id container; /* private */
 };
 
 /* NULL if there is no memory. */
@@ -29,5 +30,8 @@ void kinds_depart(struct thread *self, struct entry *entry, context_id site);
 
 /* The latest is at age 0. NULL past the oldest that is remembered. */
 const struct departure *kinds_departure(size_t age);
+
+/* Whether the heap is known to have handed its memory out again since. */
+bool kinds_is_overwritten(const struct departure *departure);
 
 void kinds_restart_in_child(void);

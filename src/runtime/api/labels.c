@@ -10,8 +10,10 @@
 /* Twins may take a quarter of all ids, so that stacks keep enough. */
 enum { PAGE_LABELS = 4096, TWIN_LIMIT = SITE_LIMIT / 4 };
 
-/* Pages are mapped under the lock. A label is written before any block has its twin. */
+/* Pages are mapped under the lock, and published with release. A label is written before any block has its twin. */
 static struct label *_Atomic pages[SITE_LIMIT / PAGE_LABELS];
+
+/* These publish nothing, so relaxed loads do. */
 static _Atomic uint64_t last_checkpoint;
 static _Atomic uint32_t twin_count;
 static _Atomic bool is_incomplete;
@@ -79,15 +81,22 @@ static context_id refine(struct thread *self, context_id site)
 	return twin;
 }
 
-/* Frees are heard of late or not at all, never early: a twin that still has blocks is never taken for empty. */
+/* Relaxed: deaths are heard of late or not at all, never early, so a twin that has blocks is never taken for empty. */
+void labels_note_death(context_id site)
+{
+	struct label *label = find(site);
+
+	if (label && label->checkpoint)
+		atomic_fetch_add_explicit(&label->deaths, 1, memory_order_relaxed);
+}
+
 static void count_deaths(struct thread *thread, struct range batch)
 {
 	for (uint64_t position = batch.start; position != batch.end; position++) {
 		const struct event *event = ring_at(&thread->ring, position);
-		struct label *label = event->kind == EVENT_FREE ? find(event->site) : NULL;
 
-		if (label && label->checkpoint)
-			atomic_fetch_add_explicit(&label->deaths, 1, memory_order_relaxed);
+		if (event->kind == EVENT_FREE)
+			labels_note_death(event->site);
 	}
 }
 

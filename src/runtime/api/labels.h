@@ -6,6 +6,7 @@
 
 #include "runtime/api/annotations.h"
 
+/* Only the thread whose tree has the twin writes it; but any thread counts deaths. */
 struct label {
 	uint64_t checkpoint; /* the latest before its blocks were born; 0 if there was none */
 	uint32_t scope;
@@ -19,6 +20,9 @@ struct label {
 void labels_begin(void);
 
 uint64_t labels_new_checkpoint(void);
+
+/* For the end of a block that no ring tells of. */
+void labels_note_death(context_id site);
 
 /* False if blocks have gone without the label that they should have. */
 bool labels_are_complete(void);

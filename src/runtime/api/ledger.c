@@ -4,18 +4,20 @@
 
 enum { FIRST_BITS = 9 };
 
+/* Guarded by the lock. */
 static struct entry **buckets, *spare;
 static unsigned bits;
 static size_t count;
 
-static struct entry **bucket_of(uintptr_t owner, uintptr_t address)
+/* A pool's block is also found without its pool, and few share an address. */
+static struct entry **bucket_of(enum entry_type type, uintptr_t owner, uintptr_t address)
 {
-	return &buckets[hash_word(address ^ hash_word(owner) >> 16) >> (64 - bits)];
+	return &buckets[hash_word(address ^ (type == ENTRY_POOL_BLOCK ? 0 : hash_word(owner) >> 16)) >> (64 - bits)];
 }
 
 static void insert(struct entry *entry)
 {
-	struct entry **bucket = bucket_of(entry->owner, entry->address);
+	struct entry **bucket = bucket_of(entry->type, entry->owner, entry->address);
 
 	entry->chain = *bucket;
 	*bucket = entry;
@@ -49,11 +51,23 @@ static bool grow(void)
 
 struct entry *ledger_find(enum entry_type type, uintptr_t owner, uintptr_t address)
 {
-	struct entry *entry = buckets ? *bucket_of(owner, address) : NULL;
+	struct entry *entry = buckets ? *bucket_of(type, owner, address) : NULL;
 
 	while (entry && (entry->address != address || entry->owner != owner || entry->type != type))
 		entry = entry->chain;
 	return entry;
+}
+
+struct entry *ledger_pool_block_at(uintptr_t address)
+{
+	struct entry *found = NULL;
+
+	for (struct entry *entry = buckets ? *bucket_of(ENTRY_POOL_BLOCK, 0, address) : NULL; entry;
+	     entry = entry->chain)
+		if (entry->type == ENTRY_POOL_BLOCK && entry->address == address &&
+		    (!found || entry->size < found->size))
+			found = entry;
+	return found;
 }
 
 struct entry *ledger_add(enum entry_type type, uintptr_t owner, uintptr_t address)
@@ -73,7 +87,7 @@ struct entry *ledger_add(enum entry_type type, uintptr_t owner, uintptr_t addres
 
 void ledger_remove(struct entry *entry)
 {
-	struct entry **link = bucket_of(entry->owner, entry->address);
+	struct entry **link = bucket_of(entry->type, entry->owner, entry->address);
 
 	while (*link != entry)
 		link = &(*link)->chain;

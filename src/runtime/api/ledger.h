@@ -8,6 +8,9 @@
 
 enum entry_type { ENTRY_UNUSED, ENTRY_OBJECT, ENTRY_HANDLE, ENTRY_POOL, ENTRY_POOL_BLOCK, ENTRY_REGION };
 
+/* A scan would never get through a larger region or pool block. Such a size is a negative number, or garbage. */
+#define LEDGER_SIZE_LIMIT (1UL << 44)
+
 struct entry {
 	/* These three identify it. The owner is an object's kind, a block's pool, or a region's size. */
 	uintptr_t address, owner;
@@ -21,6 +24,9 @@ struct entry {
 };
 
 struct entry *ledger_find(enum entry_type type, uintptr_t owner, uintptr_t address);
+
+/* The smallest block of any pool that starts there, or NULL. */
+struct entry *ledger_pool_block_at(uintptr_t address);
 
 /* The new entry is a ring by itself. NULL if there is no memory. */
 struct entry *ledger_add(enum entry_type type, uintptr_t owner, uintptr_t address);

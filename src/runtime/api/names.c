@@ -13,7 +13,7 @@ typedef const struct name *_Atomic slot;
 const struct name name_other = { 1, sizeof "(other)" - 1, "(other)" };
 static const struct name empty = { 2, 0, "" };
 
-/* The table and its slots are filled under the lock, and published with release. */
+/* Written under the lock. A release publishes the table and each slot to the lookups that take none. */
 static slot *_Atomic table;
 static _Atomic uint32_t last_id = 2;
 
@@ -43,6 +43,27 @@ static const struct name *add(const struct name *wanted, uint64_t hash)
 	return name;
 }
 
+size_t names_whole_length(const char *text, size_t length)
+{
+	/* A character's first byte has as many leading ones as the character has bytes, and the others have one. */
+	for (size_t back = 1; back <= smaller(length, 3); back++) {
+		size_t ones = (size_t)__builtin_clz(~((unsigned)(unsigned char)text[length - back] << 24));
+
+		if (ones != 1)
+			return ones > back ? length - back : length;
+	}
+	return length;
+}
+
+size_t names_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] && length < NAME_LENGTH_LIMIT)
+		length++;
+	return text[length] ? names_whole_length(text, length) : length;
+}
+
 const struct name *names_keep(const char *text, enum name_room room)
 {
 	struct name wanted = { .text = text };
@@ -51,8 +72,9 @@ const struct name *names_keep(const char *text, enum name_room room)
 
 	if (!text || !*text)
 		return &empty;
-	while (text[wanted.length] && wanted.length < NAME_LENGTH_LIMIT)
-		hash = hash_word(hash ^ (unsigned char)text[wanted.length++]);
+	wanted.length = (uint32_t)names_length(text);
+	for (size_t i = 0; i < wanted.length; i++)
+		hash = hash_word(hash ^ (unsigned char)text[i]);
 	const struct name *name = slots ? search(slots, &wanted, hash, &vacancy) : NULL;
 
 	if (name)

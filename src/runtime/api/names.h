@@ -17,5 +17,11 @@ struct name {
 /* Stands for all names that there was no room for. */
 extern INTERNAL const struct name name_other;
 
+/* `length`, less the first bytes of a UTF-8 character that a cut there would split. */
+size_t names_whole_length(const char *text, size_t length);
+
+/* How much of a text is kept as its name. */
+size_t names_length(const char *text);
+
 /* Equal texts give the same pointer, and never NULL. A NULL text is the empty one. */
 const struct name *names_keep(const char *text, enum name_room room);

@@ -66,7 +66,8 @@ static void strike_from_ledger(struct thread *self, const struct entry *object)
 
 	if (entry)
 		kinds_depart(self, entry, object->site);
-	else if (tree_is_own(object->site))
+	/* As with free, NULL is no mistake. */
+	else if (tree_is_own(object->site) && (object->address || object->type == ENTRY_HANDLE))
 		tally_add(&misuses, FATE_UNKNOWN, object);
 }
 

@@ -25,12 +25,12 @@ static void keep_smallest(struct entry *entry, void *data)
 		search->found = entry;
 }
 
-static struct entry *live_entry(enum entry_type type, uintptr_t address)
+/* The search is linear, and most programs that ask have declared nothing of the type. */
+static struct entry *search_ledger(enum entry_type type, uintptr_t address)
 {
 	struct search search = { type, address };
 	const struct kind *kind = kinds_first();
 
-	/* The search is linear, and most programs that ask have declared nothing of the type. */
 	while (kind && kind->facts.is_pool != (type == ENTRY_POOL_BLOCK))
 		kind = kind->next;
 	if (kind)
@@ -38,9 +38,15 @@ static struct entry *live_entry(enum entry_type type, uintptr_t address)
 	return search.found;
 }
 
+/* Programs ignore blocks by the thousand, and mostly by their start: that takes no search. */
 struct entry *places_pool_block(uintptr_t address)
 {
-	return live_entry(ENTRY_POOL_BLOCK, address);
+	struct entry *entry = ledger_pool_block_at(address);
+	struct block block;
+
+	if (entry || (block_table_find(address, &block) && block.state & BLOCK_LIVE))
+		return entry;
+	return search_ledger(ENTRY_POOL_BLOCK, address);
 }
 
 bool places_heap_block(uintptr_t address, struct block *block)
@@ -64,13 +70,14 @@ static struct place place_of(const struct entry *entry)
 
 static bool find_declared(enum entry_type type, uintptr_t address, struct place *place)
 {
-	const struct entry *entry = live_entry(type, address);
+	const struct entry *entry = search_ledger(type, address);
 	const struct departure *gone = NULL;
 
 	if (entry)
 		*place = place_of(entry);
 	for (size_t age = 0; !entry && (gone = kinds_departure(age)); age++) {
-		if (gone->entry.type == type && holds(gone->entry.address, gone->entry.size, address)) {
+		if (gone->entry.type == type && holds(gone->entry.address, gone->entry.size, address) &&
+		    !kinds_is_overwritten(gone)) {
 			*place = place_of(entry = &gone->entry);
 			place->is_gone = true;
 			place->ended = gone->site;

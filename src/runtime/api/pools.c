@@ -4,6 +4,7 @@
 #include "runtime/api/exports.h"
 #include "runtime/api/kinds.h"
 #include "runtime/os/lock.h"
+#include "runtime/os/process.h"
 #include "runtime/record/context.h"
 #include "runtime/record/errors.h"
 
@@ -67,7 +68,9 @@ void leaktrace_pool_alloc(const void *pool, const void *block, size_t size)
 	lock_acquire();
 	struct entry *owner = find_pool(pool);
 
-	if (owner || (owner = name_pool(pool, NULL)))
+	if (size > LEDGER_SIZE_LIMIT)
+		process_add_notice("a pool block of more than 16 TiB was left out; is its size negative?");
+	else if (owner || (owner = name_pool(pool, NULL)))
 		add_block(self, owner, (uintptr_t)block, size, site);
 	lock_release();
 	section_leave();

@@ -7,9 +7,11 @@
 
 enum { SCOPE_LIMIT = (1 << SCOPE_ID_BITS) - 1, METRICS_PER_SCOPE = 64, METRIC_LIMIT = 1 << 18 };
 
-/* Written under the lock; the count is stored last. */
+/* Written under the lock. The count is stored last, and so publishes the record. */
 static struct scope **by_id;
 static _Atomic uint32_t count;
+
+/* Relaxed: they are counts that publish nothing. */
 static _Atomic uint32_t metric_count;
 static _Atomic uint64_t clearings;
 

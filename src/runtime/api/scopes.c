@@ -23,6 +23,7 @@ struct visit {
 	int64_t level, outer_high;
 };
 
+/* Only its thread touches it, inside a section, unless the world is stopped. */
 struct nest {
 	struct map children; /* from parent, name and type to the scope */
 	int64_t level, high; /* the thread's bytes in minus bytes out, and their most in the innermost visit */
@@ -37,7 +38,7 @@ static struct nest *nest_of(const struct thread *thread)
 	return thread->annotations ? thread->annotations->nest : NULL;
 }
 
-/* Each complaint is made once, naming the first scope that it applies to. */
+/* Each complaint is made once, naming the first scope that it applies to. The lock guards `made`. */
 static void warn(const char **made, const char *name, const char *complaint)
 {
 	char buffer[NAME_LENGTH_LIMIT + 128];
@@ -48,7 +49,7 @@ static void warn(const char **made, const char *name, const char *complaint)
 		text_add(&text, "unbalanced scopes: ");
 		if (name) {
 			text_add(&text, "\"");
-			text_add_printable(&text, name, strlen(name));
+			text_add_printable(&text, name, names_length(name));
 			text_add(&text, "\" ");
 		}
 		text_add(&text, complaint);
@@ -199,7 +200,7 @@ void leaktrace_scope_enter(const char *name, const char *type)
 static bool answers_to(const struct scope *scope, const char *name)
 {
 	return !name || !*name || scope->name == &name_other ||
-	       strncmp(scope->name->text, name, NAME_LENGTH_LIMIT) == 0;
+	       (names_length(name) == scope->name->length && memcmp(scope->name->text, name, scope->name->length) == 0);
 }
 
 static void leave_scope(struct thread *self, const char *name)
@@ -211,8 +212,7 @@ static void leave_scope(struct thread *self, const char *name)
 	while (depth && !answers_to(nest->visits[depth - 1].scope, name))
 		depth--;
 	if (!depth)
-		return warn(&made, name ? names_keep(name, ROOM_FOR_KINDS)->text : NULL,
-			    name ? "was left without being open" : "a scope was left when none was open");
+		return warn(&made, name, name ? "was left without being open" : "a scope was left when none was open");
 	if (depth < nest->depth)
 		warn_never_left(self->annotations->scope);
 	while (nest->depth >= depth)
@@ -309,8 +309,7 @@ void scopes_conclude(struct findings *findings)
 		const struct nest *nest = nest_of(thread);
 
 		findings->has_annotations |= nest != NULL;
-		/* A child that ends in the scope in which it was forked has done nothing wrong, nor has a busy thread.
-		 */
+		/* A child that ends in the scope of its fork has done nothing wrong, nor has a busy thread. */
 		if (nest && nest->depth && findings->ending == ENDING_EXIT && !process.forked &&
 		    (thread == local.thread || !system_thread_exists(thread->facts.tid)))
 			warn_never_left(thread->annotations->scope);

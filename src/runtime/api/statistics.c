@@ -1,5 +1,4 @@
-/* The heap's figures on request. No thread is stopped: events that still wait in other threads' rings are read there.
- */
+/* The heap's figures on request. No thread is stopped: events that still wait in a ring are read there. */
 #include "runtime/api/annotations.h"
 #include "runtime/api/errand.h"
 #include "runtime/api/exports.h"
@@ -24,6 +23,7 @@ static bool add_thread(struct thread *thread, struct trace_summary *summary)
 		total->blocks++;
 		total->bytes += event.size;
 	}
+	/* As in a sequence lock: the events must have been read before the counters are read again. */
 	atomic_thread_fence(memory_order_acquire);
 	return is_steady && LOAD_RELAXED(&thread->counters.allocations) + LOAD_RELAXED(&thread->counters.frees) == tail;
 }

@@ -6,30 +6,19 @@
 #include "runtime/os/system.h"
 #include "runtime/report/requests.h"
 
-#include <pthread.h>
-#include <threads.h>
 #include <unistd.h>
 
-static int listen_after(int result)
+/*
+ * glibc takes the signal for itself when it starts the first thread, and then asks the loader for that thread's TLS.
+ * Unlike pthread_create, this call is also made for the threads of timers, asynchronous I/O and name lookups. The
+ * wrapper ends in a jump, so that it is in no stack.
+ */
+EXPORT void *_dl_allocate_tls(void *descriptor);
+void *_dl_allocate_tls(void *descriptor)
 {
+	start_if_needed();
 	requests_listen();
-	return result;
-}
-
-EXPORT int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *), void *arg)
-{
-	start_if_needed();
-	if (!settings.live)
-		return NEXT(pthread_create)(newthread, attr, start_routine, arg);
-	return listen_after(NEXT(pthread_create)(newthread, attr, start_routine, arg));
-}
-
-EXPORT int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
-{
-	start_if_needed();
-	if (!settings.live)
-		return NEXT(thrd_create)(thr, func, arg);
-	return listen_after(NEXT(thrd_create)(thr, func, arg));
+	return NEXT(_dl_allocate_tls)(descriptor);
 }
 
 /*

@@ -68,12 +68,11 @@ static bool spell_path(char *path, const char *directory)
 	return !text.cut;
 }
 
-static bool remove_name(char *path)
+static void remove_name(char *path)
 {
-	bool removed = !*path || SYSCALL(SYS_unlinkat, AT_FDCWD, path, 0) == 0;
-
+	if (*path)
+		SYSCALL(SYS_unlinkat, AT_FDCWD, path, 0);
 	*path = '\0';
-	return removed;
 }
 
 /* An existing mapping is replaced in place by a copy, so that the pointers into it stay good. */

@@ -9,7 +9,7 @@ enum { PROMPT_DRAINS = 4096, PERIOD = 250 * MILLISECOND };
 /* The urgent size while draining promptly. 0 is left to those who need every event at once, and is never changed. */
 enum { PROMPT_SIZE = 1 };
 
-static const struct ledger *ledger;
+static const struct ledger *ledger; /* set while there is one thread */
 
 /* Relaxed: a lost update only shifts the moment of a switch. */
 static _Atomic uint64_t period_end;

@@ -4,6 +4,7 @@
 #include "runtime/os/glibc.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 #include "runtime/report/trace_writer.h"
 #include "runtime/scan/world.h"
 
@@ -12,7 +13,6 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 
 _Static_assert((int)LIVE_SIGNAL == (int)GLIBC_BROADCAST_SIGNAL,
 	       "requests come in through the handler that stops threads");
@@ -20,6 +20,7 @@ _Static_assert((int)LIVE_SIGNAL == (int)GLIBC_BROADCAST_SIGNAL,
 /* The command asks again if a request found no place. */
 enum { WAITING_LIMIT = 8 };
 
+/* The numbers of the sockets that wait for an answer, or 0. Whichever thread sets `serving` answers them all. */
 static _Atomic uint64_t waiting[WAITING_LIMIT];
 static atomic_flag serving;
 
@@ -76,12 +77,10 @@ static int connect_to(uint64_t request)
 static void write_trace(struct findings *findings, void *data)
 {
 	struct answer *answer = data;
-	uint64_t too_large = SIGNAL_BIT(SIGXFSZ);
+	struct write_guard guard = write_guard_begin();
 
 	answer->error = -trace_write(answer->trace, findings);
-	/* The signal that comes with this error is not the program's to get. */
-	if (answer->error == EFBIG)
-		SYSCALL(SYS_rt_sigtimedwait, &too_large, NULL, &(struct timespec){ 0 }, sizeof too_large);
+	write_guard_end(guard);
 }
 
 static void send_answer(int connection, struct answer *answer)

@@ -14,12 +14,22 @@
 
 enum { PATIENCE_SECONDS = 10, FIRST_NAP = 20000, LONGEST_NAP = 5 * MILLISECOND };
 
+/* With each thread's `stopped`, it is sequentially consistent: either side writes its own and then reads the other. */
 static _Atomic uint32_t stopping;
+/* Written only before the handler that reads them is installed, or with the values that they have. */
 static struct kernel_action glibc_action;
 static void (*request_handler)(siginfo_t *info, ucontext_t *context);
 
 static void stay_stopped(const ucontext_t *context)
 {
+	/*
+	 * A thread in fork holds the lock while it waits for the allocator's, which a stopped thread may hold. It has
+	 * changed nothing yet, and others may need the lock to get out of their sections.
+	 */
+	bool is_forking = local.section == UINTPTR_MAX;
+
+	if (is_forking)
+		lock_release();
 	if (local.thread)
 		thread_read_name(local.thread);
 	/* Looks again after stepping out of sight, because the world may have been resumed and stopped once more. */
@@ -29,6 +39,8 @@ static void stay_stopped(const ucontext_t *context)
 		if (!atomic_load(&stopping))
 			atomic_store(&local.stopped, NULL);
 	}
+	if (is_forking)
+		lock_acquire();
 }
 
 /* A signal of the program's own that came meanwhile must end the wait, as it would have. */
@@ -53,8 +65,7 @@ static void on_broadcast(int signal, siginfo_t *info, void *context)
 		if (request_handler)
 			request_handler(info, context);
 	} else if (local.section && !arch_waits_on_futex(context)) {
-		/* One that waits inside the allocator may be waiting for a stopped thread; it has changed nothing of
-		 * ours yet. */
+		/* One that waits inside the allocator stops there: it may be waiting for a stopped thread. */
 		section_defer(signal);
 	} else {
 		if (atomic_load(&stopping))
