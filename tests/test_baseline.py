@@ -49,6 +49,11 @@ def test_growth_at_a_known_site(leaktrace, baseline, blocks, size, status):
     assert (result.status, result.report["leaks"][0]["grown"]) == (status, status != 0)
 
 
+def test_growth_in_bytes_alone_names_the_bytes(leaktrace, baseline, tmp_path):
+    report(leaktrace, leaking(KNOWN[0], size=5000), "--baseline", baseline, "--output", "out.junit.xml")
+    assert "the baseline has 100 bytes in 1 block" in (tmp_path / "out.junit.xml").read_text()
+
+
 def test_budget_applies_to_what_is_new(leaktrace, baseline):
     trace = leaking(*KNOWN, blocks=2, size=200)
     assert report(leaktrace, trace, "--baseline", baseline, "--max-blocks", "2").status == 0

@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import os
+import pty
 
 import pytest
 
-from harness import ROOT, SUBJECTS
+from harness import ROOT, SUBJECTS, started
 
 SAMPLE = ROOT / "tests/data/version-1.csv"
 TOTALS = ("allocations", "frees", "bytes_allocated", "bytes_freed", "live_blocks", "live_bytes", "peak_bytes")
@@ -244,3 +245,16 @@ def test_bad_logs_are_refused_with_the_cause(leaktrace, tmp_path, text, message)
     result = leaktrace.tool("events", "bad.csv")
     assert (result.status, result.stdout) == (125, "")
     assert message in result.stderr
+
+
+def test_rows_cannot_steer_a_terminal(leaktrace, tmp_path):
+    (tmp_path / "events.csv").write_text("event,object_type,bytes,pooled\nallocate,a\033[2Jb,1,0\n")
+    controller, terminal = pty.openpty()
+    with started([leaktrace.command, "events", "--rows", "events.csv"], tmp_path, stdout=terminal) as process:
+        assert process.wait() == 0
+    os.close(terminal)
+    shown = b""
+    while b"allocate" not in shown or not shown.endswith(b"\n"):
+        shown += os.read(controller, 4096)
+    os.close(controller)
+    assert b'allocate,"a?[2Jb",' in shown

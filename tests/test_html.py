@@ -125,6 +125,19 @@ def test_markup_stays_text_in_every_section(show, build):
     assert page.texts("#objects .title") == [f"{MARKUP} in main"] and MARKUP in page.texts("#processes td")[2]
 
 
+def test_pools_have_a_table(show, build):
+    page = show(build(f"""
+        #include <leaktrace.h>
+        char arena[64];
+        int main() {{
+            leaktrace_pool_create(arena, "{MARKUP}");
+            leaktrace_pool_alloc(arena, arena + 8, 8);
+            leaktrace_pool_alloc(arena, arena + 16, 24);
+            leaktrace_pool_free(arena, arena + 8);
+        }}"""))
+    assert page.texts("#pools td") == [MARKUP, "2", "1", "1", "2", "24 B", "32 B"]
+
+
 def test_a_large_tree_makes_few_elements(show, build):
     page = show(build(harness.SUBJECTS / "forest.c"))
     assert page.evaluate("JSON.parse(report.textContent).flame.measures[1].nodes.length") / 3 > 100000

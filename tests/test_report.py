@@ -238,6 +238,17 @@ def test_outputs_expand_patterns_follow_links_and_leave_no_drafts(leaktrace, tmp
     assert not list(tmp_path.glob(".leaktrace*"))
 
 
+def test_a_link_to_a_file_that_is_yet_to_be_made_stays_a_link(leaktrace, tmp_path):
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/link.txt").symlink_to("../new.txt")
+    result = report(leaktrace, lost_list(), "--output", "links/link.txt")
+    assert (tmp_path / "new.txt").read_text() == result.stderr
+
+
+def test_a_list_of_kinds_without_items_counts_as_unset(leaktrace):
+    assert report(leaktrace, leaking("main"), env={"LEAKTRACE_FAIL_ON": " , "}).status == 23
+
+
 def test_unwritable_output(leaktrace, tmp_path):
     assert_refused(report(leaktrace, Trace(), "--output", "missing/out.json"), "missing/out.json", "No such file")
     (tmp_path / "full.txt").symlink_to("/dev/full")
@@ -287,6 +298,12 @@ def test_sampled_figures_are_marked_and_totals_stay_exact(leaktrace):
     assert [(functions(leak["stack"]), leak["bytes"], leak["estimated"]) for leak in result.report["leaks"]] == [
         (["f", "main"], 4100, True), (["rare"], 8, False)]
     assert "about 4,100 bytes" in result.stderr and "only the direct caller is known" in result.stderr
+
+
+def test_json_keeps_every_digit_of_a_metric(leaktrace, build):
+    program = build("""#include <leaktrace.h>
+        int main() { leaktrace_scope_enter("s", ""); leaktrace_metric_set("m", 1234567.25); }""")
+    assert leaktrace.run(program).report["scopes"][0]["metrics"]["m"]["sum"] == 1234567.25
 
 
 def test_statistics_and_notices(leaktrace):

@@ -224,6 +224,26 @@ def test_only_must_match_under_run_but_not_in_each_preloaded_process(leaktrace, 
     assert (result.status, result.stderr) == (3, "")
 
 
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1"])
+def test_a_log_on_standard_output_does_not_replace_the_file_behind_it(leaktrace, clean, tmp_path, name):
+    script = f'{{ echo before; "$0" --leak-check=full --log-file={name} ./clean; echo after; }} >log'
+    assert leaktrace.native("sh", "-c", script, leaktrace.command).status == 0
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert lines[:2] + lines[-1:] == ["before", "ok", "after"] and "leaktrace: PASS" in lines[-2]
+
+
+def test_no_file_takes_the_place_of_a_closed_standard_error(leaktrace, leaky, tmp_path):
+    script = '"$0" run --events events.csv sh -c "test ! -e /dev/fd/2 && ./leaky" 2>&-'
+    assert leaktrace.native("sh", "-c", script, leaktrace.command).stdout == "ok\n"
+    assert "leaktrace: FAIL" not in (tmp_path / "events.csv").read_text()
+
+
+def test_a_flag_of_valgrinds_does_not_hide_what_fails(leaktrace, build):
+    program = build("#include <stdlib.h>\nvoid *kept;\nint main() { kept = malloc(7); }")
+    result = leaktrace.run(program, options=["--fail-on", "reachable", "--num-callers=9"])
+    assert (result.status, [leak["bytes"] for leak in result.report["leaks"]]) == (23, [7])
+
+
 def test_outputs_are_written_when_standard_error_is_a_closed_pipe(leaktrace, leaky, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)

@@ -98,6 +98,7 @@ void options_init(struct options *options);
 
 /* Finds an option by name in any letter case, with '-' or '_'. */
 const struct option_spec *options_find(const char *name, size_t length);
+const struct option_spec *options_named(const char *name);
 const struct option_spec *options_nearest(const char *name, size_t length);
 
 /*

@@ -256,6 +256,9 @@ bool options_set(struct options *options, const struct option_spec *spec, const 
 	struct span span = trim(value, strlen(value));
 	unsigned truth = 0;
 
+	/* A script that joins two unset variables gives ",", which must not turn the gate off. */
+	if (spec->type == OPTION_SET && !take_item(&(struct span){ span.start, span.length }, &(struct span){ 0 }))
+		span.length = 0;
 	if (!span.length && spec->initial)
 		span = (struct span){ spec->initial, strlen(spec->initial) };
 	switch (spec->type) {
@@ -283,7 +286,7 @@ bool options_set(struct options *options, const struct option_spec *spec, const 
 
 bool options_parse_findings(const char *list, unsigned *findings, struct text *error)
 {
-	return parse_set(options_find("SHOW", strlen("SHOW"))->words, trim(list, strlen(list)), findings, error);
+	return parse_set(options_named("SHOW")->words, trim(list, strlen(list)), findings, error);
 }
 
 void options_init(struct options *options)
@@ -302,6 +305,11 @@ const struct option_spec *options_find(const char *name, size_t length)
 		if (spells((struct span){ name, length }, spec->name))
 			return spec;
 	return NULL;
+}
+
+const struct option_spec *options_named(const char *name)
+{
+	return options_find(name, strlen(name));
 }
 
 /* Levenshtein's distance to an option's name. */

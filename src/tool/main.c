@@ -3,7 +3,9 @@
 #include "tool/commands/commands.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 static int dispatch(const struct command *command, char **arguments, unsigned style)
 {
@@ -60,8 +62,21 @@ static int run(char **arguments)
 	return commands_find(first) ? dispatch(commands_find(first), arguments + 1, 0) : run_bare(arguments);
 }
 
+/*
+ * A file of ours must not take the number of a closed standard stream, or messages would land in it. The placeholders
+ * can be neither read nor written, and a program that we start finds the streams closed again.
+ */
+static void reserve_standard_streams(void)
+{
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		if (fcntl(stream, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int count, char **arguments)
 {
+	reserve_standard_streams();
+
 	int status = run(arguments + (count > 0));
 
 	if (fflush(stdout) == 0 && !ferror(stdout))

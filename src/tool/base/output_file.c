@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { LINK_LIMIT = 40 }; /* the kernel's */
 
 struct draft {
 	char *target;
@@ -19,6 +21,39 @@ static bool refuse(const char *path, int cause, GError **error)
 	return message_fail(error, "cannot write %s: %s", path, g_strerror(cause));
 }
 
+/* The descriptor that a path such as /dev/fd/1 names, or -1. */
+static int descriptor_named(const char *path)
+{
+	static const char *const directories[] = { "/dev/fd/", "/proc/self/fd/" };
+	guint64 number = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(directories); i++)
+		if (g_str_has_prefix(path, directories[i]) &&
+		    g_ascii_string_to_unsigned(path + strlen(directories[i]), 10, 0, G_MAXINT, &number, NULL))
+			return (int)number;
+	return -1;
+}
+
+/*
+ * Unlike realpath(), this follows a link to a file that is yet to be made, and stops at a descriptor: replacing the
+ * file behind /dev/stdout would lose all else that is written there.
+ */
+static char *follow_links(const char *path)
+{
+	char *target = g_strdup(path);
+
+	for (int hops = 0; hops < LINK_LIMIT && descriptor_named(target) < 0; hops++) {
+		g_autofree char *link = g_file_read_link(target, NULL);
+		g_autofree char *directory = g_path_get_dirname(target);
+
+		if (!link)
+			break;
+		g_free(target);
+		target = *link == '/' ? g_strdup(link) : g_build_filename(directory, link, NULL);
+	}
+	return target;
+}
+
 static bool is_stream(const char *path)
 {
 	struct stat status;
@@ -29,13 +64,13 @@ static bool is_stream(const char *path)
 /* Leaves the descriptor negative, and errno set, on failure. */
 static struct draft draft_open(const char *path)
 {
-	struct draft draft = { .target = realpath(path, NULL), .descriptor = -1 };
+	struct draft draft = { .target = follow_links(path), .descriptor = -1 };
+	int named = descriptor_named(draft.target);
 	struct stat old;
 
-	if (!draft.target)
-		draft.target = g_strdup(path);
-	if (is_stream(path)) {
-		draft.descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (is_stream(path) || named >= 0) {
+		draft.descriptor =
+			named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 		return draft;
 	}
 	bool exists = stat(path, &old) == 0;
@@ -70,8 +105,9 @@ static int draft_fill(const struct draft *draft, output_writer *writer, const vo
 	int cause = 0;
 
 	if (!out) {
+		cause = errno;
 		close(draft->descriptor);
-		return ENOMEM;
+		return cause;
 	}
 	writer(out, data);
 	if (fflush(out) != 0 || ferror(out))
@@ -97,8 +133,10 @@ bool output_file_write(const char *path, output_writer *writer, const void *data
 
 bool output_file_check(const char *path, GError **error)
 {
+	g_autofree char *target = follow_links(path);
+
 	/* Opening a pipe just to close it would tell its reader that the report is over. */
-	if (is_stream(path))
+	if (is_stream(path) && descriptor_named(target) < 0)
 		return access(path, W_OK) == 0 || refuse(path, errno, error);
 	struct draft draft = draft_open(path);
 	int cause = draft.descriptor < 0 ? errno : 0;

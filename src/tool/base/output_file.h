@@ -1,4 +1,7 @@
-/* Files that appear whole or not at all. A symbolic link is followed; a pipe or a device is written to directly. */
+/*
+ * Files that appear whole or not at all. A symbolic link is followed. A pipe, a device, and a descriptor that is named
+ * as /dev/stdout or /dev/fd/3 are written to directly.
+ */
 #pragma once
 
 #include <glib.h>

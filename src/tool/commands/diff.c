@@ -6,7 +6,6 @@
 #include "tool/commands/pipeline.h"
 #include "tool/render/describe_usage.h"
 
-#include <string.h>
 #include <unistd.h>
 
 const struct flag diff_flags[] = {
@@ -29,11 +28,6 @@ struct settings {
 	struct budget amount, blocks;
 };
 
-static const struct option_spec *option(const char *name)
-{
-	return options_find(name, strlen(name));
-}
-
 static bool parse_growth(const char *given, struct budget *budget, GError **error)
 {
 	g_autofree char *text = g_strstrip(g_strdup(given));
@@ -48,7 +42,7 @@ static bool parse_growth(const char *given, struct budget *budget, GError **erro
 		       message_fail(error, "--max-growth: '%.40s' is not a percentage such as 5%%", given);
 	}
 	options_init(&scratch);
-	if (!*text || !options_set(&scratch, option("MAX_BYTES"), text, "/", &cause_text))
+	if (!*text || !options_set(&scratch, options_named("MAX_BYTES"), text, "/", &cause_text))
 		return message_fail(error, "--max-growth: %s", *text ? cause : "it needs a size or a percentage");
 	budget->amount = scratch.max_bytes;
 	return true;
@@ -61,8 +55,9 @@ static bool parse_settings(const struct invocation *invocation, struct settings 
 
 	*settings = (struct settings){
 		.measure = MEASURE_LIVE,
-		.amount = { invocation_is_set(invocation, option("MAX_BYTES")), false, invocation->options.max_bytes },
-		.blocks = { invocation_is_set(invocation, option("MAX_BLOCKS")), false,
+		.amount = { invocation_is_set(invocation, options_named("MAX_BYTES")), false,
+			    invocation->options.max_bytes },
+		.blocks = { invocation_is_set(invocation, options_named("MAX_BLOCKS")), false,
 			    invocation->options.max_blocks },
 	};
 	if (invocation->operand_count > 2)

@@ -108,9 +108,8 @@ static bool parse_long_flag(struct parser *parser, const char *word, GError **er
 	const char *equals = strchr(word, '='), *attached = equals ? equals + 1 : NULL;
 	g_autofree char *name = g_strndup(word, strcspn(word, "="));
 	const struct flag *flag = find_flag(parser->flags, name);
-	const struct option_spec *spec = options_find(name, strlen(name));
-	const struct option_spec *negated =
-		g_str_has_prefix(name, "no-") ? options_find(name + 3, strlen(name + 3)) : NULL;
+	const struct option_spec *spec = options_named(name);
+	const struct option_spec *negated = g_str_has_prefix(name, "no-") ? options_named(name + 3) : NULL;
 
 	if (flag)
 		return parse_own_flag(parser, flag, attached, error);

@@ -17,11 +17,6 @@ struct valgrind_flag {
 	size_t offset;         /* of the field that remembers it */
 };
 
-static const struct option_spec *option_named(const char *name)
-{
-	return options_find(name, strlen(name));
-}
-
 static bool is(const char *value, const char *word)
 {
 	return value && g_ascii_strcasecmp(value, word) == 0;
@@ -37,7 +32,7 @@ static bool remember(struct valgrind_flags *flags, const struct valgrind_flag *f
 static bool set_option(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
 		       GError **error)
 {
-	return invocation_set(flags->invocation, option_named(flag->text), value, flag->name, error);
+	return invocation_set(flags->invocation, options_named(flag->text), value, flag->name, error);
 }
 
 static bool set_switch(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
@@ -193,7 +188,7 @@ bool valgrind_flags_know(const char *name, const char *value)
 	const struct valgrind_flag *flag = find(name);
 
 	/* A flag that both tools have is Valgrind's only with one of its values. */
-	return flag && (!option_named(name) || (value && is_choice(flag, value)));
+	return flag && (!options_named(name) || (value && is_choice(flag, value)));
 }
 
 bool valgrind_flags_take(struct valgrind_flags *flags, const char *name, const char *value, GError **error)
@@ -223,7 +218,7 @@ static bool parse_kinds(const char *flag, const char *list, unsigned *kinds, GEr
 /* Valgrind reports heap errors whatever is said about leaks. leaktrace's own flag or variable has the last word. */
 static bool set_kinds(struct invocation *invocation, const char *name, unsigned kinds, GError **error)
 {
-	const struct option_spec *spec = option_named(name);
+	const struct option_spec *spec = options_named(name);
 	g_autoptr(GString) list = g_string_new("errors");
 
 	for (const struct option_word *word = spec->words; word->value < FINDING_ERRORS; word++)
@@ -243,22 +238,26 @@ static bool apply_kinds(const struct valgrind_flags *flags, GError **error)
 {
 	bool full = is(flags->leak_check, "full") || is(flags->leak_check, "yes"), off = flags->leak_check && !full;
 	unsigned gated = FINDING_DEFINITE | FINDING_INDIRECT | (full && flags->stands_in ? FINDING_POSSIBLE : 0);
-	unsigned shown = FINDING_DEFINITE | FINDING_POSSIBLE | (flags->stands_in ? 0 : FINDING_INDIRECT);
+	unsigned shown = FINDING_DEFINITE | FINDING_POSSIBLE;
 
 	if (!parse_kinds("errors-for-leak-kinds", flags->error_kinds, &gated, error) ||
-	    !parse_kinds("show-leak-kinds", flags->shown_kinds, &shown, error))
+	    !set_kinds(flags->invocation, "FAIL_ON", off ? 0 : gated, error))
+		return false;
+	/* leaktrace's own report lists whatever fails the gate. */
+	if (!flags->stands_in)
+		shown |= FINDING_INDIRECT | flags->invocation->options.fail_on;
+	if (!parse_kinds("show-leak-kinds", flags->shown_kinds, &shown, error))
 		return false;
 	shown = switched(shown, flags->show_reachable, FINDING_REACHABLE | FINDING_INDIRECT);
 	shown = switched(shown, flags->show_possible, FINDING_POSSIBLE);
-	return set_kinds(flags->invocation, "FAIL_ON", off ? 0 : gated, error) &&
-	       set_kinds(flags->invocation, "SHOW", off ? 0 : shown, error);
+	return set_kinds(flags->invocation, "SHOW", off ? 0 : shown, error);
 }
 
 bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 {
 	struct invocation *invocation = flags->invocation;
 	struct valgrind_request *request = &invocation->valgrind;
-	const struct option_spec *exit_code = option_named("EXIT_CODE");
+	const struct option_spec *exit_code = options_named("EXIT_CODE");
 
 	if (!flags->given)
 		return true;
@@ -267,9 +266,8 @@ bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 	if (is(flags->xml, "no"))
 		g_clear_pointer(&request->xml_file, g_free);
 	request->given |= flags->stands_in || request->log_file;
-	/* The profile tells the C library's own reachable blocks, which Valgrind's summaries leave out, from the rest.
-	 */
-	if (request->given && !invocation_set(invocation, option_named("PROFILE"), "on", "profile", error))
+	/* Valgrind's summaries leave out the C library's own reachable blocks, and only a profile tells which. */
+	if (request->given && !invocation_set(invocation, options_named("PROFILE"), "on", "profile", error))
 		return false;
 	if (flags->stands_in && !invocation_is_set(invocation, exit_code) &&
 	    !invocation_set(invocation, exit_code, "0", "error-exitcode", error))

@@ -194,14 +194,23 @@ bool log_read(const char *path, log_visitor *visit, void *data, GError **error)
 	return !*error;
 }
 
-void log_write(FILE *out, const struct log_entry *entry)
+static void write_cell(FILE *out, const char *cell, bool for_terminal)
 {
-	static char field[EVENT_TEXT_SIZE(CSV_ROW_LIMIT)];
+	static char field[EVENT_TEXT_SIZE(CSV_ROW_LIMIT) + 1];
+	char *end = event_format_text(field, cell);
 
+	*end = '\0';
+
+	g_autofree char *printable = for_terminal ? message_printable(field) : NULL;
+
+	fputs_unlocked(printable ? printable : field, out);
+}
+
+void log_write(FILE *out, const struct log_entry *entry, bool for_terminal)
+{
 	for (enum log_column column = 0; column < LOG_COLUMNS; column++) {
-		const char *cell = column == COLUMN_EVENT ? log_event_names[entry->event] : entry->cells[column];
-
-		fwrite_unlocked(field, 1, (size_t)(event_format_text(field, cell) - field), out);
+		write_cell(out, column == COLUMN_EVENT ? log_event_names[entry->event] : entry->cells[column],
+			   for_terminal);
 		fputs_unlocked(column + 1 < LOG_COLUMNS ? "," : "\r\n", out);
 	}
 }

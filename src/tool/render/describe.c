@@ -115,6 +115,13 @@ char *describe_stack(const struct stack *stack)
 	return g_string_free(lines, false);
 }
 
+struct words describe_allowance(const struct leak *leak)
+{
+	struct trace_amount allowed = leak->site->match->amount;
+
+	return allowed.bytes == BASELINE_ANY ? wording_count(allowed.blocks, "block") : describe_amount(allowed);
+}
+
 char *describe_leak(const struct leak *leak)
 {
 	g_autofree char *origin = describe_origin(leak->stack);
@@ -126,8 +133,7 @@ char *describe_leak(const struct leak *leak)
 	if (leak->held.blocks)
 		g_string_append_printf(text, "; %s more hang from it", AMOUNT(leak->held));
 	if (leak->status == STATUS_GROWN)
-		g_string_append_printf(text, "; the baseline allows %s",
-				       COUNT(leak->site->match->amount.blocks, "block"));
+		g_string_append_printf(text, "; the baseline has %s", describe_allowance(leak).text);
 	return g_string_free(text, false);
 }
 
@@ -270,9 +276,13 @@ char *describe_fault_suppression(const struct report *report, const struct fault
 
 double describe_fragmentation(const struct trace_summary *summary)
 {
+	enum { STEPS = 10000 };
+
 	if (summary->allocator_resident <= summary->allocator_in_use)
 		return 0;
-	return 1 - (double)summary->allocator_in_use / (double)summary->allocator_resident;
+	double share = 1 - (double)summary->allocator_in_use / (double)summary->allocator_resident;
+
+	return (int)(share * STEPS + 0.5) / (double)STEPS;
 }
 
 char *describe_objects(const struct object_finding *objects)

@@ -26,6 +26,9 @@ const char *describe_stack_end(const struct stack *stack);
 /* One line a frame, printable, without colour. */
 char *describe_stack(const struct stack *stack);
 
+/* What the baseline has for the site of a leak that has grown. */
+struct words describe_allowance(const struct leak *leak);
+
 /* "100 bytes in 1 block definitely lost, allocated by malloc in list_new (src/list.c:12); it holds ..." */
 char *describe_leak(const struct leak *leak);
 
@@ -51,5 +54,5 @@ char *describe_command(const struct process *process);
 char *describe_leak_suppression(const struct report *report, const struct leak *leak);
 char *describe_fault_suppression(const struct report *report, const struct fault *fault);
 
-/* The share of the allocator's resident memory that no block uses, from 0 to 1. */
+/* The share of the allocator's resident memory that no block uses, from 0 to 1, to four places. */
 double describe_fragmentation(const struct trace_summary *summary);

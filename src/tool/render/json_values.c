@@ -1,5 +1,6 @@
 #include "tool/render/json_values.h"
 
+#include <float.h>
 #include <glib.h>
 
 json_t *json_values_text(const char *text)
@@ -25,7 +26,7 @@ json_t *json_values_count(uint64_t count)
 
 void json_values_write(FILE *out, json_t *document)
 {
-	json_dumpf(document, out, JSON_INDENT(1) | JSON_REAL_PRECISION(4));
+	json_dumpf(document, out, JSON_INDENT(1) | JSON_REAL_PRECISION(DBL_DIG));
 	fputc('\n', out);
 	json_decref(document);
 }

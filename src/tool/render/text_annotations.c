@@ -82,7 +82,8 @@ static void print_object_findings(struct page *page, const struct report *report
 	unsigned show = report->options->show, count = report->objects->len,
 		 shown = limit(report, count, BRIEF_OBJECTS);
 
-	if (report->options->detail == DETAIL_TOTALS || !(show == FINDING_AS_FAIL_ON || show & FINDING_OBJECTS))
+	if (report->options->detail == DETAIL_TOTALS ||
+	    !(show == FINDING_AS_FAIL_ON || show & FINDING_OBJECTS || report->objects_fail))
 		return;
 	for (unsigned i = 0; i < shown; i++)
 		print_object_finding(page, report, report->objects->pdata[i]);

@@ -173,19 +173,15 @@ static void print_parts(struct page *page, const struct report *report, const st
 
 static void print_status(struct page *page, const struct report *report, const struct leak *leak)
 {
-	if (leak->status == STATUS_GROWN) {
-		struct trace_amount allowed = leak->site->match->amount;
-
+	if (leak->status == STATUS_GROWN)
 		page_line(page, STYLE_WARNING, "  grown: this site leaked %s; the baseline has %s",
-			  AMOUNT(leak->site->amount),
-			  allowed.bytes == BASELINE_ANY ? COUNT(allowed.blocks, "block") : AMOUNT(allowed));
-	} else if (leak->status == STATUS_KNOWN) {
+			  AMOUNT(leak->site->amount), describe_allowance(leak).text);
+	else if (leak->status == STATUS_KNOWN)
 		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
-	} else if (leak->status == STATUS_RESERVE) {
+	else if (leak->status == STATUS_RESERVE)
 		page_line(page, STYLE_PLAIN, "  kept by the C or C++ library for itself");
-	} else if (report->evidence.baseline && is_gated(report, leak)) {
+	else if (report->evidence.baseline && is_gated(report, leak))
 		page_line(page, STYLE_WARNING, "  new: not in the baseline");
-	}
 }
 
 static void print_leak(struct page *page, const struct report *report, const struct leak *leak,

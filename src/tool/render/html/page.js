@@ -1,6 +1,6 @@
 /* Puts the page together from the report that it carries. */
 /* global make, count, size, KIND_NAMES, errorsSection, leaksSection, retentionSection, flameSection */
-/* global timelineSection, scopesSection, objectsSection, processesSection */
+/* global timelineSection, scopesSection, objectsSection, poolsSection, processesSection */
 
 function themeButton() {
 	const root = document.documentElement;
@@ -46,7 +46,7 @@ function overview(report) {
 
 function drawPage(report) {
 	const sections = [errorsSection, leaksSection, flameSection, timelineSection, retentionSection, scopesSection,
-		objectsSection, processesSection].map(draw => draw(report)).filter(Boolean);
+		objectsSection, poolsSection, processesSection].map(draw => draw(report)).filter(Boolean);
 	const links = sections.map(part => make('a', { href: `#${part.id}` }, part.querySelector('h2').textContent));
 
 	document.title = `${report.verdict.toUpperCase()}: ${report.command} · leaktrace`;

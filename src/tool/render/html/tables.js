@@ -1,6 +1,6 @@
-/* The sections that are tables: scopes, objects and processes. */
+/* The sections that are tables: scopes, objects, pools and processes. */
 /* global make, number, count, size, duration, section, table, card, stackList, frameName, inPortions */
-/* exported scopesSection, objectsSection, processesSection */
+/* exported scopesSection, objectsSection, poolsSection, processesSection */
 
 function lost(bytes) {
 	return make(bytes ? 'span.lost' : 'span', size(bytes));
@@ -46,6 +46,18 @@ function objectsSection({ objects }) {
 		['Peak', object => number(object.peak)],
 		['Live bytes', object => size(object.live_bytes)],
 	], objects), list, inPortions(list, findings, drawFinding, 10));
+}
+
+function poolsSection({ pools }) {
+	return pools.length > 0 && section('pools', 'Pools', '', ...table([
+		['Pool', pool => pool.name, 'name'],
+		['Allocated', pool => number(pool.allocations)],
+		['Freed', pool => number(pool.frees)],
+		['Live', pool => number(pool.live)],
+		['Peak', pool => number(pool.peak)],
+		['Live bytes', pool => size(pool.live_bytes)],
+		['Peak bytes', pool => size(pool.peak_bytes)],
+	], pools));
 }
 
 function processesSection({ processes }) {

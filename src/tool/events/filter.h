@@ -1,0 +1,12 @@
+/* Which entries of an event log the user asked for. */
+#pragma once
+
+#include "tool/events/log.h"
+
+struct filter {
+	const char *globs[LOG_COLUMNS]; /* NULL lets all values of a column pass */
+	unsigned events;                /* a bit for each enum log_event that is wanted */
+};
+
+/* A thread also passes by its id, and a scope by any of those around it. */
+bool filter_admits(const struct filter *filter, const struct log_entry *entry);
