@@ -7,7 +7,9 @@ import pytest
 
 import browser
 import harness
+from reporting import report
 from service import SOURCE, plain
+from traces import leaking
 
 MARKUP = "</script><img src=x onerror=document.title='run'><!--"
 
@@ -145,3 +147,12 @@ def test_a_large_tree_makes_few_elements(show, build):
     page.act("focus", ".flame")
     page.press(*["ArrowDown"] * 18, "ArrowRight")
     assert status(page).startswith("16 B (0.0%) left")
+
+
+def test_many_deep_stacks_make_few_elements(tab, leaktrace, tmp_path):
+    trace = leaking(*(" < ".join([*(f"step{depth}" for depth in range(60)), f"job{job}"]) for job in range(200)))
+    report(leaktrace, trace, "--output", "report.html")
+    tab.open(tmp_path / "report.html")
+    assert len(tab.texts(".box")) == 2000 and tab.texts("#flame-rest") == ["Zoom in to see 10,201 more narrow frames."]
+    tab.act("click", ".box[aria-label^=job7]")
+    assert tab.texts(".box")[-1] == "step0" and tab.texts("#flame-rest") == [""]

@@ -1,9 +1,10 @@
-/* The flame graph, callers on top. Only boxes that are wide enough to see become elements, however large the tree. */
+/* The flame graph, callers on top. However large the tree, only its widest boxes become elements. */
 /* global make, size, percent, section, count */
 /* exported flameSection */
 
 const ROW_HEIGHT = 22;
 const NARROWEST_BOX = 3;
+const MOST_BOXES = 2000;
 const HUES = 6;
 
 /* A tree comes as label, total and depth for each node, in preorder: so a node's descendants follow it. */
@@ -46,6 +47,17 @@ class FlameTree {
 		return other >= node && other < this.ends[node];
 	}
 
+	/* A node and those below it that have at least `least`, largest first; so each comes after its caller. */
+	largestFrom(top, least) {
+		const found = [];
+
+		for (let node = top; node < this.ends[top]; node = this.total(node) >= least ? node + 1 : this.ends[node]) {
+			if (this.total(node) >= least)
+				found.push(node);
+		}
+		return found.sort((left, right) => this.total(right) - this.total(left) || this.depth(left) - this.depth(right));
+	}
+
 	/* The outermost nodes with one of these labels, largest first; so recursion counts once. */
 	find(labels) {
 		const found = [];
@@ -80,6 +92,7 @@ class Flame {
 			onmouseleave: () => this.describe(this.selected),
 		});
 		this.status = make('p.status', { id: 'flame-status' });
+		this.rest = make('p.facts', { id: 'flame-rest' });
 		this.matches = make('span.matches', { id: 'flame-matches', role: 'status' });
 		this.search = make('input', {
 			type: 'search',
@@ -206,13 +219,15 @@ class Flame {
 		const boxes = document.createDocumentFragment();
 		const whole = tree.total(this.focus) || 1;
 		const narrowest = NARROWEST_BOX / (this.graph.clientWidth || window.innerWidth);
+		const visible = tree.largestFrom(this.focus, narrowest * whole);
+		const drawn = new Set(visible.slice(0, MOST_BOXES));
 		let deepest = 0;
 
 		const drawFrom = (node, left) => {
 			boxes.append(this.box(node, left, node === this.focus ? 1 : tree.total(node) / whole));
 			deepest = Math.max(deepest, tree.depth(node));
 			for (const child of tree.children(node)) {
-				if (tree.total(child) / whole >= narrowest || tree.holds(child, this.selected))
+				if (drawn.has(child) || tree.holds(child, this.selected))
 					drawFrom(child, left);
 				left += tree.total(child) / whole;
 			}
@@ -224,6 +239,8 @@ class Flame {
 		this.graph.replaceChildren(boxes);
 		this.graph.style.height = `${ROW_HEIGHT * (deepest + 1)}px`;
 		this.graph.setAttribute('aria-activedescendant', `flame-${this.selected}`);
+		this.rest.textContent = visible.length > drawn.size
+			? `Zoom in to see ${count(visible.length - drawn.size, 'more narrow frame')}.` : '';
 		this.reset.disabled = this.focus === 0;
 		this.describe(this.selected);
 	}
@@ -239,5 +256,5 @@ function flameSection(report) {
 			make('div.toolbar',
 				make('div.segments', { role: 'group', 'aria-label': 'Measure' }, [...flame.buttons.values()]),
 				flame.matches, flame.search, flame.reset),
-			flame.status, flame.graph));
+			flame.status, flame.graph, flame.rest));
 }
