@@ -155,6 +155,11 @@ def test_skipping_everything_passes_and_says_so(leaktrace, options):
     assert last_line(result) == "leaktrace: PASS: no process was gated: SKIP leaves out all that would be"
 
 
+def test_a_guard_fault_in_a_process_that_is_left_out_is_mentioned(leaktrace):
+    result = report(leaktrace, Trace(), Trace("/bin/sed", 7, ending="fault"))
+    assert result.status == 0 and "sed (pid 7, not gated) was not checked: a guard fault ended it" in result.stderr
+
+
 def test_an_unchecked_process_is_named_however_short_its_name(leaktrace):
     result = report(leaktrace, Trace("/project/t").add(traces.UNCHECKED, b"", "it defines its own malloc"))
     assert "t (pid 100) could not be checked: it defines its own malloc" in last_line(result)

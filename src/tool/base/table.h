@@ -31,3 +31,8 @@ static inline int table_descending(uint64_t left, uint64_t right)
 {
 	return (left < right) - (left > right);
 }
+
+static inline int table_descending_signed(int64_t left, int64_t right)
+{
+	return (left < right) - (left > right);
+}

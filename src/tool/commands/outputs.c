@@ -1,19 +1,19 @@
 #include "tool/commands/outputs.h"
 
 #include "tool/base/message.h"
+#include "tool/base/pattern.h"
 #include "tool/render/formats.h"
 #include "tool/render/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 struct output {
 	char *pattern;
-	output_writer *writer; /* NULL if this build has none for the format */
+	output_writer *writer;
 };
 
 void outputs_copy_traces(FILE *out, const void *data)
@@ -74,19 +74,10 @@ bool outputs_want_traces(const struct options *options)
 	return false;
 }
 
-/* The directory that a relative pattern was joined to is no pattern itself, whatever its name. */
 static char *expand(const struct invocation *invocation, const char *pattern, const struct process *process)
 {
-	size_t fixed = invocation->directory && g_str_has_prefix(pattern, invocation->directory)
-			       ? strlen(invocation->directory)
-			       : 0;
-	char path[2 * PATH_MAX];
-	struct text text = TEXT_OVER(path);
-
-	text_add_bytes(&text, pattern, fixed);
-	text_add_pattern(&text, pattern + fixed, strlen(pattern + fixed), process ? process->pid : 0,
-			 process ? process->executable : "program");
-	return g_strdup(path);
+	return pattern_expand(pattern, invocation->directory, process ? process->pid : 0,
+			      process ? process->executable : "program");
 }
 
 static bool check_output(const struct invocation *invocation, const struct output *output, GError **error)
@@ -95,9 +86,6 @@ static bool check_output(const struct invocation *invocation, const struct outpu
 	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *pattern_directory = g_path_get_dirname(output->pattern);
 
-	if (!output->writer)
-		return message_fail(error, "cannot write %s: this build has no writer for that format",
-				    output->pattern);
 	/* A directory named after the process cannot be tried before there is one. */
 	return strcmp(directory, pattern_directory) != 0 || output_file_check(path, error);
 }
@@ -123,10 +111,8 @@ bool outputs_write_files(const struct invocation *invocation, const struct repor
 		const struct output *output = &g_array_index(outputs, struct output, i);
 		g_autofree char *path = expand(invocation, output->pattern, report->evidence.command);
 		const void *data = output->writer == outputs_copy_traces ? (const void *)traces : report;
-		GError **first_error = written ? error : NULL;
 
-		written &= output->writer ? output_file_write(path, output->writer, data, first_error)
-					  : check_output(invocation, output, first_error);
+		written &= output_file_write(path, output->writer, data, written ? error : NULL);
 	}
 	return written;
 }

@@ -3,13 +3,13 @@
 
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
+#include "tool/base/pattern.h"
 #include "tool/commands/measures.h"
 #include "tool/commands/outputs.h"
 #include "tool/commands/pipeline.h"
 #include "tool/live/request.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,8 +49,6 @@ static char *next_free_path(const char *directory, const struct target *target)
 static char *choose_path(const struct invocation *invocation, const struct target *target, GError **error)
 {
 	const struct options *options = &invocation->options;
-	char path[2 * PATH_MAX];
-	struct text text = TEXT_OVER(path);
 
 	if (invocation->operand_count > 1)
 		return g_strdup(invocation->operands[1]);
@@ -64,8 +62,7 @@ static char *choose_path(const struct invocation *invocation, const struct targe
 			     "a snapshot is one .trace file; `leaktrace check --output` writes the other formats");
 		return NULL;
 	}
-	text_add_pattern(&text, options->output, strlen(options->output), target->pid, target->name);
-	return g_strdup(path);
+	return pattern_expand(options->output, invocation->directory, target->pid, target->name);
 }
 
 static void save(const struct invocation *invocation, const struct target *target, GError **error)

@@ -30,8 +30,7 @@ static bool check_traces(const struct model *model, struct trace_amount *lost, G
 		if (process->state == PROCESS_CHECKED && !(process->record.flags & PROCESS_REACHABLE))
 			return message_fail(error, "the trace of %s (pid %d) holds no paths; record it with --profile",
 					    process_name(process), process->pid);
-		amount_add(lost, process->totals.kinds[LEAK_DEFINITE]);
-		amount_add(lost, process->totals.kinds[LEAK_INDIRECT]);
+		amount_add(lost, totals_lost(&process->totals));
 	}
 	return measures_check(model, MEASURE_LEAKED, false, error);
 }

@@ -1,24 +1,14 @@
 #include "tool/events/claim.h"
 
 #include "common/event_format.h"
-#include "common/text.h"
 #include "tool/base/message.h"
+#include "tool/base/pattern.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
-
-static char *expand(const char *pattern, int pid, const char *executable)
-{
-	char path[2 * PATH_MAX];
-	struct text text = TEXT_OVER(path);
-
-	text_add_pattern(&text, pattern, strlen(pattern), pid, executable);
-	return g_strdup(path);
-}
 
 static bool refuse(const char *path, GError **error)
 {
@@ -29,8 +19,8 @@ bool claim_event_log(const char *pattern, GError **error)
 {
 	if (!pattern)
 		return true;
-	g_autofree char *path = expand(pattern, 1, "one");
-	g_autofree char *other = expand(pattern, 2, "other");
+	g_autofree char *path = pattern_expand(pattern, NULL, 1, "one");
+	g_autofree char *other = pattern_expand(pattern, NULL, 2, "other");
 	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *other_directory = g_path_get_dirname(other);
 

@@ -6,6 +6,7 @@
 #include "tool/gate/steps.h"
 
 const char *const verdict_names[VERDICTS] = { "pass", "fail", "unchecked" };
+const char *const verdict_titles[VERDICTS] = { "PASS", "FAIL", "UNCHECKED" };
 
 static void add_summary(struct trace_summary *sum, const struct trace_summary *summary)
 {
@@ -221,7 +222,12 @@ bool leak_is_accepted(const struct leak *leak)
 	return leak->status == STATUS_KNOWN || leak->status == STATUS_RESERVE;
 }
 
+bool report_gates_leak(const struct report *report, const struct leak *leak)
+{
+	return report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak);
+}
+
 bool report_leak_fails(const struct report *report, const struct leak *leak)
 {
-	return report->leaks_fail && report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak);
+	return report->leaks_fail && report_gates_leak(report, leak);
 }

@@ -8,7 +8,8 @@
 
 enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_UNCHECKED, VERDICTS };
 
-extern const char *const verdict_names[VERDICTS];
+extern const char *const verdict_names[VERDICTS];  /* "pass" */
+extern const char *const verdict_titles[VERDICTS]; /* "PASS" */
 
 enum leak_status {
 	STATUS_NEW,
@@ -112,6 +113,9 @@ struct report {
 
 struct report *report_new(const struct evidence *evidence);
 void report_free(struct report *report);
+
+/* Whether a leak counts against the budget. */
+bool report_gates_leak(const struct report *report, const struct leak *leak);
 
 /* Whether a leak is among the reasons why the gate fails. */
 bool report_leak_fails(const struct report *report, const struct leak *leak);

@@ -66,7 +66,7 @@ static char *leaking_processes(const struct report *report, const char *otherwis
 	for (unsigned i = 0; i < report->all_leaks->len; i++) {
 		const struct leak *leak = report->all_leaks->pdata[i];
 
-		if (report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak))
+		if (report_gates_leak(report, leak))
 			witnesses_merge(&witnesses, &leak->witnesses);
 	}
 	return culprits_among(&witnesses, otherwise);
@@ -163,11 +163,9 @@ static void explain_tolerated(const struct report *report, GString *reason)
 
 static const char *pass_headline(const struct report *report)
 {
-	const struct trace_amount *kinds = report->totals.kinds;
-
 	if (report->known.blocks)
 		return "no new leaks";
-	return kinds[LEAK_DEFINITE].blocks || kinds[LEAK_INDIRECT].blocks ? "nothing that fails the gate" : "no leaks";
+	return totals_lost(&report->totals).blocks ? "nothing that fails the gate" : "no leaks";
 }
 
 static void explain_pass(const struct report *report, const char *subject, GString *reason)

@@ -1,7 +1,6 @@
 #include "tool/live/watch.h"
 
 #include "tool/model/load.h"
-#include "tool/model/profile.h"
 
 struct reading {
 	gint64 time;
@@ -67,9 +66,7 @@ bool watch_read(struct watch *watch, GError **error)
 	struct model *model = watch->model;
 	gint64 time = g_get_monotonic_time();
 
-	profile_free(model->profile);
-	model->profile = profile_new();
-	g_ptr_array_set_size(model->processes, 0);
+	model_clear(model);
 	if (!load_live_profile(model, watch->target->file, watch->target->path, NULL, error))
 		return false;
 	const struct trace_summary *summary = &watch_process(watch)->summary;

@@ -185,7 +185,7 @@ static bool is_suppressed(const struct merging *merging, const struct context *c
 	const struct suppressor *suppressor = &merging->model->suppressor;
 	const struct process *process = merging->source->process;
 
-	return suppressor->self && suppressor->applies(suppressor->self, process) &&
+	return model_suppresses(merging->model, process) &&
 	       suppressor->match_leak(suppressor->self, process, context, LEAK_DEFINITE);
 }
 

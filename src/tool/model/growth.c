@@ -74,11 +74,8 @@ static struct change *change_at(struct matcher *matcher, const struct stack *sta
 
 static void count(struct change *change, const struct usage *usage, bool is_new)
 {
-	int64_t *amount = is_new ? &change->after : &change->before;
-	int64_t *blocks = is_new ? &change->blocks_after : &change->blocks_before;
-
-	*amount = (int64_t)((uint64_t)*amount + (uint64_t)usage->amount);
-	*blocks = (int64_t)((uint64_t)*blocks + (uint64_t)usage->blocks);
+	figure_add(is_new ? &change->after : &change->before, usage->amount);
+	figure_add(is_new ? &change->blocks_after : &change->blocks_before, usage->blocks);
 }
 
 static void add_usages(struct matcher *matcher, const GPtrArray *usages, bool is_new, GPtrArray *seen)
@@ -100,7 +97,7 @@ static int by_growth(const void *first, const void *second)
 {
 	int64_t left = change_amount(*(void *const *)first), right = change_amount(*(void *const *)second);
 
-	return (left < right) - (left > right);
+	return table_descending_signed(left, right);
 }
 
 struct growth growth_between(const struct model *older, const struct model *newer, enum measure measure)

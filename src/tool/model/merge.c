@@ -169,7 +169,7 @@ static void suppress_holdings(struct merge *merge)
 	struct totals *totals = &merge->process->totals;
 	bool any = false;
 
-	if (!suppressor->self || !suppressor->applies(suppressor->self, merge->process))
+	if (!model_suppresses(merge->model, merge->process))
 		return;
 	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
 		const struct trace_holding *row = holding_at(merge, i);
@@ -223,8 +223,8 @@ static void merge_counters(struct merge *merge)
 
 		amount_add(&site->allocated, row->allocated);
 		amount_add(&site->freed, row->freed);
-		site->peak_blocks = (int64_t)((uint64_t)site->peak_blocks + (uint64_t)row->peak_blocks);
-		site->peak_bytes = (int64_t)((uint64_t)site->peak_bytes + (uint64_t)row->peak_bytes);
+		figure_add(&site->peak_blocks, row->peak_blocks);
+		figure_add(&site->peak_bytes, row->peak_bytes);
 		site->short_lived += row->short_lived;
 	}
 }
@@ -281,7 +281,7 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 	if (row->error.kind == ERROR_MISMATCHED_FREE &&
 	    (is_in_own_operator(merge, wanted.stack) || is_in_own_operator(merge, wanted.allocated)))
 		return;
-	if (suppressor->self && suppressor->applies(suppressor->self, merge->process))
+	if (model_suppresses(merge->model, merge->process))
 		wanted.suppression = suppressor->match_error(suppressor->self, merge->process, &wanted);
 	wanted.record.count = 0;
 

@@ -30,6 +30,20 @@ void model_free(struct model *model)
 	g_free(model);
 }
 
+static void clear_findings(struct model *model)
+{
+	profile_free(model->profile);
+	model->profile = profile_new();
+	g_ptr_array_set_size(model->notices, 0);
+}
+
+void model_clear(struct model *model)
+{
+	clear_findings(model);
+	g_ptr_array_set_size(model->processes, 0);
+	model->any_yours = false;
+}
+
 /* The first process of yours displaces the system's, which were gated only for want of one. */
 static void leave_out_system_processes(struct model *model)
 {
@@ -39,9 +53,7 @@ static void leave_out_system_processes(struct model *model)
 		if (process->gating == GATED_AS_NONE_IS_YOURS)
 			process->gating = LEFT_OUT_AS_SYSTEM;
 	}
-	profile_free(model->profile);
-	model->profile = profile_new();
-	g_ptr_array_set_size(model->notices, 0);
+	clear_findings(model);
 	model->any_yours = true;
 }
 

@@ -93,8 +93,7 @@ struct model {
 	struct contexts *contexts;
 	struct suppressor suppressor; /* optional; set it before adding traces */
 	int only_pid;                 /* optional, likewise: gate just this process and its forked children */
-	GHashTable
-		*sites_by_number; /* optional, likewise: a table to fill with the context of each KEY(pid, node id) */
+	GHashTable *sites_by_number;  /* optional, likewise: gets the context of each KEY(pid, node id) */
 
 	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */
 	GPtrArray *notices;   /* distinct sentences from the runtime */
@@ -105,6 +104,15 @@ struct model {
 /* `options` must outlive the model. */
 struct model *model_new(const struct options *options);
 void model_free(struct model *model);
+
+/* Forgets every process, and keeps the symbols and contexts for those to come. */
+void model_clear(struct model *model);
+
+/* Whether the suppressor has entries for a process, and so may be asked to match. */
+static inline bool model_suppresses(const struct model *model, const struct process *process)
+{
+	return model->suppressor.self && model->suppressor.applies(model->suppressor.self, process);
+}
 
 void model_add_trace(struct model *model, const struct trace *trace);
 

@@ -81,8 +81,23 @@ static inline void amount_add(struct trace_amount *sum, struct trace_amount amou
 	sum->bytes += amount.bytes;
 }
 
+/* Definitely or indirectly. */
+static inline struct trace_amount totals_lost(const struct totals *totals)
+{
+	struct trace_amount lost = totals->kinds[LEAK_DEFINITE];
+
+	amount_add(&lost, totals->kinds[LEAK_INDIRECT]);
+	return lost;
+}
+
 static inline struct trace_amount amount_less(struct trace_amount whole, struct trace_amount part)
 {
 	return (struct trace_amount){ whole.blocks - MIN(whole.blocks, part.blocks),
 				      whole.bytes - MIN(whole.bytes, part.bytes) };
+}
+
+/* A damaged trace may hold any figures, so sums wrap around rather than overflow. */
+static inline void figure_add(int64_t *sum, int64_t figure)
+{
+	*sum = (int64_t)((uint64_t)*sum + (uint64_t)figure);
 }

@@ -54,18 +54,13 @@ static struct key child_key(const struct tree_node *parent, const struct frame *
 		   by_line ? frame->line : 0);
 }
 
-static void add_value(int64_t *sum, int64_t value)
-{
-	*sum = (int64_t)((uint64_t)*sum + (uint64_t)value);
-}
-
 static void add_stack(struct tree *tree, GHashTable *index, const struct tree_request *request,
 		      const struct stack *stack, int64_t value)
 {
 	unsigned length = stack->count + (stack->end != STACK_COMPLETE);
 	struct tree_node *node = tree->root;
 
-	add_value(&node->total, value);
+	figure_add(&node->total, value);
 	for (unsigned step = 0; step < length; step++) {
 		unsigned position = request->inverted ? step : length - 1 - step;
 		const struct frame *frame = position < stack->count ? stack->frames[position] : NULL;
@@ -77,16 +72,16 @@ static void add_stack(struct tree *tree, GHashTable *index, const struct tree_re
 			g_ptr_array_add(node->children, child);
 		}
 		node = child;
-		add_value(&node->total, value);
+		figure_add(&node->total, value);
 	}
-	add_value(&node->self, value);
+	figure_add(&node->self, value);
 }
 
 static int by_total(const void *first, const void *second)
 {
 	const struct tree_node *left = *(void *const *)first, *right = *(void *const *)second;
 
-	return (left->total < right->total) - (left->total > right->total);
+	return table_descending_signed(left->total, right->total);
 }
 
 struct tree *tree_new(const struct model *model, const struct tree_request *request)

@@ -1,5 +1,7 @@
 #include "tool/model/usage.h"
 
+#include "tool/base/table.h"
+
 static int64_t blocks_of(const struct site *site, enum measure measure)
 {
 	uint64_t lost = site->held[LEAK_DEFINITE].blocks + site->held[LEAK_INDIRECT].blocks;
@@ -24,7 +26,7 @@ static int by_amount(const void *first, const void *second)
 {
 	const struct usage *left = *(void *const *)first, *right = *(void *const *)second;
 
-	return (left->amount < right->amount) - (left->amount > right->amount);
+	return table_descending_signed(left->amount, right->amount);
 }
 
 GPtrArray *usage_by_stack(const struct model *model, enum measure measure)
@@ -48,8 +50,8 @@ GPtrArray *usage_by_stack(const struct model *model, enum measure measure)
 			g_hash_table_insert(index, (void *)stack, usage);
 			g_ptr_array_add(usages, usage);
 		}
-		usage->amount = (int64_t)((uint64_t)usage->amount + (uint64_t)amount);
-		usage->blocks = (int64_t)((uint64_t)usage->blocks + (uint64_t)blocks);
+		figure_add(&usage->amount, amount);
+		figure_add(&usage->blocks, blocks);
 	}
 	/* A running process may have counted a free before another thread counted the allocation. */
 	for (unsigned i = usages->len; i--;) {

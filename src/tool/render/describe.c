@@ -1,13 +1,12 @@
 #include "tool/render/describe.h"
 
 #include "tool/base/message.h"
-#include "tool/gate/matcher.h"
 #include "tool/render/source.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { BRIEF_NAME_LIMIT = 72, COMMAND_LIMIT = 200, SUPPRESSION_FRAMES = 12 };
+enum { BRIEF_NAME_LIMIT = 72, COMMAND_LIMIT = 200 };
 
 const char *const leak_kind_phrases[LEAK_KINDS] = { "definitely lost", "indirectly lost", "possibly lost",
 						    "still reachable" };
@@ -95,21 +94,16 @@ const char *describe_stack_end(const struct stack *stack)
 	return ends[stack->end];
 }
 
-/* Takes `text`. */
-static void add_line(GString *lines, const char *indent, char *text)
-{
-	g_autofree char *printable = message_printable(text);
-
-	g_string_append_printf(lines, "%s%s\n", indent, printable);
-	g_free(text);
-}
-
 char *describe_stack(const struct stack *stack)
 {
 	GString *lines = g_string_new(NULL);
 
-	for (unsigned i = 0; i < stack->count; i++)
-		add_line(lines, "    ", describe_frame(stack->frames[i], false));
+	for (unsigned i = 0; i < stack->count; i++) {
+		g_autofree char *frame = describe_frame(stack->frames[i], false);
+		g_autofree char *printable = message_printable(frame);
+
+		g_string_append_printf(lines, "    %s\n", printable);
+	}
 	if (describe_stack_end(stack))
 		g_string_append_printf(lines, "    ... %s\n", describe_stack_end(stack));
 	return g_string_free(lines, false);
@@ -230,48 +224,6 @@ char *describe_command(const struct process *process)
 	if (text->len > COMMAND_LIMIT)
 		g_string_append(g_string_truncate(text, COMMAND_LIMIT), "...");
 	return g_string_free(text, false);
-}
-
-static char *suppression_step(const struct frame *frame)
-{
-	if (frame->linkage)
-		return g_strconcat("fun:", frame->linkage, NULL);
-	/* The directory of a build differs from one machine to the next. */
-	return frame->module ? g_strconcat("obj:*/", frame->module->name, NULL) : g_strdup("obj:*");
-}
-
-/* `type` is the entry's type line, and what follows it before the frames. */
-static char *describe_suppression(const struct report *report, const struct context *context, const char *name,
-				  const char *type)
-{
-	g_autoptr(GPtrArray) frames = contexts_whole_stack(report->evidence.model->contexts, context, false);
-	GString *lines = g_string_new(NULL);
-
-	g_string_append_printf(lines, "{\n   %s\n   %s\n", name, type);
-	if (context && context->location->kind == FRAME_FUNCTION)
-		g_string_append_printf(lines, "   fun:%s\n",
-				       matcher_valgrind_name((enum heap_function)context->location->value));
-	for (unsigned i = 0; i < MIN(frames->len, SUPPRESSION_FRAMES); i++)
-		add_line(lines, "   ", suppression_step(frames->pdata[i]));
-	return g_string_free(g_string_append(lines, "}\n"), false);
-}
-
-char *describe_leak_suppression(const struct report *report, const struct leak *leak)
-{
-	g_autofree char *name = g_strdup_printf("%s-leak-%s", leak_kind_names[leak->kind], leak->fingerprint->digits);
-	g_autofree char *type = g_strconcat("Memcheck:Leak\n   match-leak-kinds: ", leak_kind_names[leak->kind], NULL);
-
-	return describe_suppression(report, leak->context, name, type);
-}
-
-char *describe_fault_suppression(const struct report *report, const struct fault *fault)
-{
-	const struct heap_error *error = fault->first;
-	g_autofree char *name =
-		g_strdup_printf("%s-%s", error_kind_names[error->record.kind], fault->fingerprint->digits);
-
-	return describe_suppression(report, error->stack ? error->stack : error->allocated, name,
-				    error->record.access == ACCESS_RELEASE ? "Memcheck:Free" : "Memcheck:Addr1");
 }
 
 double describe_fragmentation(const struct trace_summary *summary)

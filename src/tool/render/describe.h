@@ -50,9 +50,5 @@ char *describe_witnesses(const struct witnesses *witnesses);
 /* The command line, quoted where a shell would need it, and cut if it is long. */
 char *describe_command(const struct process *process);
 
-/* Entries in Valgrind's syntax, in printable lines. */
-char *describe_leak_suppression(const struct report *report, const struct leak *leak);
-char *describe_fault_suppression(const struct report *report, const struct fault *fault);
-
 /* The share of the allocator's resident memory that no block uses, from 0 to 1, to four places. */
 double describe_fragmentation(const struct trace_summary *summary);

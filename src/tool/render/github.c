@@ -119,7 +119,7 @@ void render_github_summary(FILE *out, const void *data)
 {
 	const struct report *report = data;
 	g_autoptr(GArray) items = failing_items(report, SUMMARY_ITEM_LIMIT);
-	g_autofree char *verdict = g_ascii_strup(verdict_names[report->verdict], -1);
+	const char *verdict = verdict_titles[report->verdict];
 	g_autofree char *one_line = message_printable(report->reason);
 	g_autofree char *reason = xml_escape(one_line);
 

@@ -10,8 +10,6 @@
 
 #include <string.h>
 
-#define SET json_object_set_new
-
 /* These bound the file. The flame graph and the totals are whole in any case. */
 enum { FINDING_LIMIT = 500, SOURCE_LIMIT = 100, KEEPER_LIMIT = 8, PATH_LIMIT = 5, QUOTED_FRAMES = 4 };
 
@@ -198,7 +196,7 @@ void render_html(FILE *out, const void *data)
 	const struct report *report = data;
 	g_autofree char *script_hash = policy_hash(html_script);
 	g_autofree char *styles_hash = policy_hash(html_styles);
-	g_autofree char *verdict = g_ascii_strup(verdict_names[report->verdict], -1);
+	const char *verdict = verdict_titles[report->verdict];
 	g_autofree char *reason = xml_escape(report->reason);
 	json_t *document = document_of(report);
 

@@ -8,8 +8,6 @@
 
 enum { JSON_SCHEMA = 1 };
 
-#define SET json_object_set_new
-
 /* Stacks share most of their frames, and so can the document. */
 struct writer {
 	const struct report *report;

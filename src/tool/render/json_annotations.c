@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define SET json_object_set_new
-
 static void set_count(json_t *object, const char *key, uint64_t count)
 {
 	SET(object, key, json_values_count(count));

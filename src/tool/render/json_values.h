@@ -1,9 +1,12 @@
-/* What the JSON and SARIF writers need beyond Jansson. */
+/* What the writers of JSON need beyond Jansson. */
 #pragma once
 
 #include <jansson.h>
 #include <stdint.h>
 #include <stdio.h>
+
+/* Gives an object a member, and takes the value. */
+#define SET json_object_set_new
 
 /* Null for NULL; bytes that are not UTF-8 become U+FFFD. */
 json_t *json_values_text(const char *text);

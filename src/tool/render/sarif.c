@@ -5,7 +5,6 @@
 #include "tool/render/json_values.h"
 #include "tool/render/source.h"
 
-#define SET json_object_set_new
 #define ROOT_ID "SRCROOT"
 #define SCHEMA_URI "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

@@ -2,33 +2,13 @@
 #include "tool/render/formats.h"
 
 #include "tool/render/describe.h"
-#include "tool/render/source.h"
 #include "tool/render/text_annotations.h"
 #include "tool/render/text_findings.h"
+#include "tool/render/text_processes.h"
+#include "tool/render/text_upkeep.h"
 #include "tool/render/text_usage.h"
 
-#include <string.h>
-
-enum { BRIEF_LIST = 8 };
-
-/* Prints at most BRIEF_LIST items of a list, unless DETAIL is "all". */
-struct listing {
-	struct page *page;
-	const struct report *report;
-	unsigned count;
-};
-
-static bool listing_admits(struct listing *listing)
-{
-	return ++listing->count <= BRIEF_LIST || listing->report->options->detail == DETAIL_ALL;
-}
-
-static void listing_end(const struct listing *listing)
-{
-	if (listing->count > BRIEF_LIST && listing->report->options->detail != DETAIL_ALL)
-		page_line(listing->page, STYLE_DIM, "  ... and %s more (--detail all)",
-			  NUMBER(listing->count - BRIEF_LIST));
-}
+enum { BRIEF_CONTEXTS = 8 };
 
 static void print_title(struct page *page, const struct report *report)
 {
@@ -37,160 +17,6 @@ static void print_title(struct page *page, const struct report *report)
 
 	if (command)
 		page_line(page, STYLE_BOLD, "leaktrace: report on %s (pid %d)", command, process->pid);
-}
-
-static void print_generated(struct page *page, char *entry)
-{
-	fputs(entry, page->out);
-	g_free(entry);
-}
-
-static void print_generated_suppressions(struct page *page, const struct report *report, const GPtrArray *causes)
-{
-	g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	page_gap(page);
-	page_line(page, STYLE_BOLD, "# Suppressions for the above");
-	for (unsigned i = 0; i < report->faults->len; i++)
-		print_generated(page, describe_fault_suppression(report, report->faults->pdata[i]));
-	for (unsigned i = 0; i < causes->len; i++) {
-		char *entry = describe_leak_suppression(report, causes->pdata[i]);
-
-		if (!g_hash_table_contains(printed, entry))
-			fputs(entry, page->out);
-		g_hash_table_add(printed, entry);
-	}
-}
-
-static void print_fixed(struct page *page, const struct report *report)
-{
-	struct listing listing = { page, report };
-
-	page_gap(page);
-	page_line(page, STYLE_GOOD, "fixed: %s of the baseline did not occur; --update-baseline shrinks the file",
-		  COUNT(report->fixed->len, "leak"));
-	for (unsigned i = 0; i < report->fixed->len; i++) {
-		const struct baseline_entry *entry = report->fixed->pdata[i];
-
-		if (listing_admits(&listing))
-			page_line(page, STYLE_PLAIN, "  %s %s%s", entry->fingerprint->digits,
-				  entry->fingerprint->functions,
-				  entry->amount.blocks == BASELINE_ANY ? " (blocks=any: remove it by hand)" : "");
-	}
-	listing_end(&listing);
-}
-
-static void print_used_suppressions(struct page *page, const struct report *report)
-{
-	struct listing listing = { page, report };
-
-	page_gap(page);
-	page_line(page, STYLE_BOLD, "suppressions used");
-	for (unsigned i = 0; i < report->used_suppressions->len; i++) {
-		const struct suppression_use *use = report->used_suppressions->pdata[i];
-
-		if (listing_admits(&listing))
-			page_line(page, STYLE_PLAIN, "  %s:%u: %s: %s", source_short_path(use->entry->file),
-				  use->entry->line, use->entry->name,
-				  use->errors ? COUNT(use->errors, "heap error") : AMOUNT(use->amount));
-	}
-	listing_end(&listing);
-}
-
-static void print_unused_suppressions(struct page *page, const struct report *report)
-{
-	const GPtrArray *entries = report->evidence.suppressions;
-	unsigned count = 0;
-
-	for (unsigned i = 0; i < entries->len; i++) {
-		const struct suppression *entry = entries->pdata[i];
-
-		if (entry->used)
-			continue;
-		if (!count++) {
-			page_gap(page);
-			page_line(page, STYLE_BOLD, "unused suppressions");
-		}
-		page_line(page, STYLE_PLAIN, "  %s:%u: %s", source_short_path(entry->file), entry->line, entry->name);
-	}
-}
-
-static bool has_lost_blocks(const struct report *report, const struct process *process)
-{
-	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		if (report->options->fail_on & 1U << kind && process->totals.kinds[kind].blocks)
-			return true;
-	return false;
-}
-
-static void add_witnesses(GHashTable *processes, const struct witnesses *witnesses)
-{
-	for (unsigned i = 0; i < witnesses->count; i++)
-		g_hash_table_add(processes, (void *)witnesses->processes[i]);
-}
-
-/* A leak names only its first few processes. Where they, or leaks, are left out, any with lost blocks may fail.
- */
-static GHashTable *failing_processes(const struct report *report)
-{
-	const GPtrArray *all = report->evidence.model->processes;
-	GHashTable *processes = g_hash_table_new(NULL, NULL);
-	bool some_unnamed = report->sample || report->options->show != FINDING_AS_FAIL_ON;
-
-	for (unsigned i = 0; i < report->all_leaks->len; i++) {
-		const struct leak *leak = report->all_leaks->pdata[i];
-
-		if (report_leak_fails(report, leak)) {
-			add_witnesses(processes, &leak->witnesses);
-			some_unnamed |= leak->witnesses.more;
-		}
-	}
-	for (unsigned i = 0; some_unnamed && i < all->len; i++)
-		if (has_lost_blocks(report, all->pdata[i]))
-			g_hash_table_add(processes, all->pdata[i]);
-	for (unsigned i = 0; i < report->faults->len; i++)
-		add_witnesses(processes, &((struct fault *)report->faults->pdata[i])->witnesses);
-	return processes;
-}
-
-static void print_process(struct page *page, const struct process *process)
-{
-	g_autofree char *why = process_explain_gating(process);
-	g_autofree char *command = describe_command(process);
-	struct trace_amount lost = process->totals.kinds[LEAK_DEFINITE];
-
-	amount_add(&lost, process->totals.kinds[LEAK_INDIRECT]);
-	page_print(page, STYLE_PLAIN, "  pid %d, %s: ", process->pid, command);
-	if (process->state == PROCESS_CHECKED)
-		page_print(page, STYLE_PLAIN, "%s lost", lost.blocks ? AMOUNT(lost) : "nothing");
-	else
-		page_print(page, STYLE_PLAIN, "%s", process_state_name(process));
-	page_line(page, STYLE_DIM, "; %s because %s", process_is_gated(process) ? "gated" : "left out", why);
-}
-
-/* Those that fail the gate and why they were gated; with DETAIL=all, every one. */
-static void print_processes(struct page *page, const struct report *report)
-{
-	const GPtrArray *processes = report->evidence.model->processes;
-	g_autoptr(GHashTable) failing = failing_processes(report);
-	struct listing listing = { page, report };
-
-	for (unsigned i = 0; i < processes->len; i++) {
-		const struct process *process = processes->pdata[i];
-		bool fails = report->verdict != VERDICT_PASS && process_is_gated(process) &&
-			     g_hash_table_contains(failing, process);
-
-		if (!fails && report->options->detail != DETAIL_ALL)
-			continue;
-		if (!listing.count) {
-			page_gap(page);
-			page_line(page, STYLE_BOLD, "processes: %s gated, %s left out", NUMBER(report->gated),
-				  NUMBER(report->left_out));
-		}
-		if (listing_admits(&listing))
-			print_process(page, process);
-	}
-	listing_end(&listing);
 }
 
 static void print_total(struct page *page, const char *label, struct trace_amount amount, enum style style)
@@ -245,38 +71,15 @@ static void print_totals(struct page *page, const struct report *report)
 			  SIZE(report->sample));
 }
 
-/* The verdict line speaks for the first unchecked process itself. */
-static void print_gaps_in_coverage(struct page *page, const struct report *report)
-{
-	const GPtrArray *processes = report->evidence.model->processes;
-	struct listing listing = { page, report };
-
-	for (unsigned i = 0; i < processes->len; i++) {
-		const struct process *process = processes->pdata[i];
-		const char *what =
-			process->state == PROCESS_KILLED ? "it was killed" : "it still ran when the command ended";
-
-		if (process->state == PROCESS_CHECKED || process->state == PROCESS_FAULTED ||
-		    process == report->unchecked_process ||
-		    (process == report->evidence.command && report->verdict == VERDICT_UNCHECKED && !process->reason))
-			continue;
-		if (listing_admits(&listing))
-			page_line(page, STYLE_PLAIN, "leaktrace: %s (pid %d%s) was not checked: %s",
-				  process_name(process), process->pid, process_is_gated(process) ? "" : ", not gated",
-				  process->reason ? process->reason : what);
-	}
-	listing_end(&listing);
-}
-
 static void print_verdict(struct page *page, const struct report *report)
 {
 	static const enum style styles[] = { STYLE_GOOD, STYLE_BAD, STYLE_WARNING };
-	g_autofree char *verdict = g_ascii_strup(verdict_names[report->verdict], -1);
+	const char *verdict = verdict_titles[report->verdict];
 
 	page_gap(page);
 	for (unsigned i = 0; i < report->notices->len; i++)
 		page_line(page, STYLE_PLAIN, "leaktrace: note: %s", (char *)report->notices->pdata[i]);
-	print_gaps_in_coverage(page, report);
+	text_processes_print_unchecked(page, report);
 	page_print(page, styles[report->verdict], "leaktrace: %s", verdict);
 	page_line(page, STYLE_PLAIN, ": %s", report->reason);
 }
@@ -290,7 +93,7 @@ static void print_live_profile(struct page *page, const struct report *report)
 	print_title(page, report);
 	if (report->options->detail != DETAIL_TOTALS)
 		text_usage_print_largest(page, report->evidence.model,
-					 (struct usage_style){ brief ? BRIEF_LIST : G_MAXUINT, brief });
+					 (struct usage_style){ brief ? BRIEF_CONTEXTS : G_MAXUINT, brief });
 	page_gap(page);
 	page_line(page, STYLE_BOLD, "in use: %s in all; the peak was %s",
 		  AMOUNT(amount_less(summary->allocated, summary->freed)), SIZE(summary->peak.bytes));
@@ -323,15 +126,10 @@ static void print_report(struct page *page, const struct report *report)
 		text_findings_print(page, report, causes);
 	text_annotations_print(page, report);
 	if (options->gen_suppressions && has_findings)
-		print_generated_suppressions(page, report, causes);
-	if (report->fixed->len)
-		print_fixed(page, report);
-	if (report->used_suppressions->len && (options->detail == DETAIL_ALL || options->unused_suppressions))
-		print_used_suppressions(page, report);
-	if (options->unused_suppressions)
-		print_unused_suppressions(page, report);
+		text_upkeep_print_entries(page, report, causes);
+	text_upkeep_print(page, report);
 	if (in_full && (report->gated + report->left_out > 1 || options->detail == DETAIL_ALL))
-		print_processes(page, report);
+		text_processes_print(page, report);
 	if (in_full && report->peak_process)
 		print_totals(page, report);
 	print_verdict(page, report);

@@ -3,6 +3,7 @@
 #include "tool/base/table.h"
 #include "tool/render/columns.h"
 #include "tool/render/describe.h"
+#include "tool/render/text_list.h"
 #include "tool/render/text_stack.h"
 
 #include <inttypes.h>
@@ -13,11 +14,6 @@ enum { BRIEF_BIRTHS = 3, BRIEF_OBJECTS = 10, BRIEF_ROWS = 40 };
 static const struct annotations *annotations_of(const struct report *report)
 {
 	return report->evidence.model->profile->annotations;
-}
-
-static unsigned limit(const struct report *report, unsigned count, unsigned brief_limit)
-{
-	return report->options->detail == DETAIL_ALL ? count : MIN(count, brief_limit);
 }
 
 static void finish_table(struct page *page, struct columns *table, unsigned left_out)
@@ -45,7 +41,7 @@ static struct words duration(uint64_t nanoseconds)
 void text_annotations_print_births(struct page *page, const struct report *report, const struct leak *leak)
 {
 	const GPtrArray *births = annotations_births(annotations_of(report), leak->stack, leak->kind);
-	unsigned count = births ? births->len : 0, shown = limit(report, count, BRIEF_BIRTHS);
+	unsigned count = births ? births->len : 0, shown = text_list_length(report, count, BRIEF_BIRTHS);
 
 	for (unsigned i = 0; i < shown; i++) {
 		const struct birth *birth = births->pdata[i];
@@ -63,7 +59,6 @@ static void print_object_finding(struct page *page, const struct report *report,
 {
 	const struct object_group *first = objects->first;
 	g_autofree char *text = describe_objects(objects);
-	g_autofree char *names = describe_witnesses(&objects->witnesses);
 
 	page_gap(page);
 	page_print(page, report->objects_fail ? STYLE_BAD : STYLE_WARNING, "objects");
@@ -71,16 +66,15 @@ static void print_object_finding(struct page *page, const struct report *report,
 	page_print(page, STYLE_PLAIN, " (%s%s%s", objects->amount.bytes ? COUNT(objects->amount.bytes, "byte") : "",
 		   objects->amount.bytes ? "; " : "", objects->amount.blocks > 1 ? "one is " : "");
 	page_line(page, STYLE_PLAIN, first->is_handle ? "handle %" PRIu64 ")" : "at 0x%" PRIx64 ")", first->example);
-	if (report->gated + report->left_out > 1)
-		page_line(page, STYLE_PLAIN, "  in %s", names);
+	text_list_witnesses(page, report, &objects->witnesses);
 	page_line(page, STYLE_PLAIN, "  %s at", first->fate == FATE_UNKNOWN ? "destroyed" : "created");
-	text_stack_print(page, objects->stack, report->options->detail != DETAIL_ALL);
+	text_stack_print(page, objects->stack, text_list_is_brief(report));
 }
 
 static void print_object_findings(struct page *page, const struct report *report)
 {
 	unsigned show = report->options->show, count = report->objects->len,
-		 shown = limit(report, count, BRIEF_OBJECTS);
+		 shown = text_list_length(report, count, BRIEF_OBJECTS);
 
 	if (report->options->detail == DETAIL_TOTALS ||
 	    !(show == FINDING_AS_FAIL_ON || show & FINDING_OBJECTS || report->objects_fail))
@@ -120,7 +114,7 @@ static void print_kinds(struct page *page, const struct report *report, bool poo
 	if (!kinds->len)
 		return;
 	struct columns *table = columns_new(1);
-	unsigned shown = limit(report, kinds->len, BRIEF_ROWS);
+	unsigned shown = text_list_length(report, kinds->len, BRIEF_ROWS);
 
 	g_ptr_array_sort(kinds, by_live);
 	columns_add_row(table, pools ? "pools" : "objects", pools ? "allocated" : "created",
@@ -176,7 +170,7 @@ static void print_scopes(struct page *page, const struct report *report, const G
 	for (unsigned i = 0; i < scopes->len; i++) {
 		const struct scope *scope = scopes->pdata[i];
 
-		if (shown < limit(report, scopes->len, scope->leaked.blocks ? 2 * BRIEF_ROWS : BRIEF_ROWS)) {
+		if (shown < text_list_length(report, scopes->len, scope->leaked.blocks ? 2 * BRIEF_ROWS : BRIEF_ROWS)) {
 			add_scope(table, scope);
 			shown++;
 		}
@@ -187,7 +181,7 @@ static void print_scopes(struct page *page, const struct report *report, const G
 static void print_times(struct page *page, const struct report *report)
 {
 	g_autoptr(GArray) flat = scope_flatten(annotations_of(report)->merged);
-	unsigned shown = limit(report, flat->len, BRIEF_ROWS / 2);
+	unsigned shown = text_list_length(report, flat->len, BRIEF_ROWS / 2);
 
 	if (!flat->len)
 		return;

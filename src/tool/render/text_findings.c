@@ -3,21 +3,12 @@
 #include "tool/base/table.h"
 #include "tool/render/describe.h"
 #include "tool/render/text_annotations.h"
+#include "tool/render/text_list.h"
 #include "tool/render/text_stack.h"
 
 #include <inttypes.h>
 
 enum { BRIEF_LEAKS = 10, BRIEF_TOLERATED_LEAKS = 3, BRIEF_FAULTS = 5, BRIEF_PARTS = 4, BRIEF_EVENTS = 6 };
-
-static bool is_brief(const struct report *report)
-{
-	return report->options->detail != DETAIL_ALL;
-}
-
-static unsigned limit(const struct report *report, unsigned count, unsigned brief_limit)
-{
-	return is_brief(report) ? MIN(count, brief_limit) : count;
-}
 
 static struct trace_amount whole_of(const struct leak *leak)
 {
@@ -27,23 +18,18 @@ static struct trace_amount whole_of(const struct leak *leak)
 	return whole;
 }
 
-static bool is_gated(const struct report *report, const struct leak *leak)
-{
-	return report->options->fail_on & 1U << leak->kind && !leak_is_accepted(leak);
-}
-
 static int by_urgency(const void *first, const void *second, void *report)
 {
 	const struct leak *left = *(void *const *)first, *right = *(void *const *)second;
 
-	if (is_gated(report, left) != is_gated(report, right))
-		return is_gated(report, left) ? -1 : 1;
+	if (report_gates_leak(report, left) != report_gates_leak(report, right))
+		return report_gates_leak(report, left) ? -1 : 1;
 	return table_descending(whole_of(left).bytes, whole_of(right).bytes);
 }
 
 static bool is_listed(const struct report *report, const struct leak *leak)
 {
-	return !is_brief(report) || !leak_is_accepted(leak);
+	return !text_list_is_brief(report) || !leak_is_accepted(leak);
 }
 
 GPtrArray *text_findings_causes(const struct report *report)
@@ -75,14 +61,6 @@ bool text_findings_has_faults(const struct report *report)
 				       report->options->show & FINDING_ERRORS || report->errors_fail);
 }
 
-static void print_witnesses(struct page *page, const struct report *report, const struct witnesses *witnesses)
-{
-	g_autofree char *names = describe_witnesses(witnesses);
-
-	if (report->gated + report->left_out > 1)
-		page_line(page, STYLE_PLAIN, "  in %s", names);
-}
-
 static void print_fault_stack(struct page *page, const struct report *report, const char *verb,
 			      const struct stack *stack, int tid)
 {
@@ -94,7 +72,7 @@ static void print_fault_stack(struct page *page, const struct report *report, co
 	if (tid)
 		page_print(page, STYLE_PLAIN, " on thread %d", tid);
 	page_line(page, STYLE_PLAIN, " at");
-	text_stack_print(page, stack, is_brief(report));
+	text_stack_print(page, stack, text_list_is_brief(report));
 }
 
 static void print_events(struct page *page, const struct report *report, const struct heap_error *error)
@@ -103,7 +81,7 @@ static void print_events(struct page *page, const struct report *report, const s
 
 	if (events->len)
 		page_line(page, STYLE_PLAIN, "  the thread's last heap events, oldest first");
-	for (unsigned i = events->len - limit(report, events->len, BRIEF_EVENTS); i < events->len; i++) {
+	for (unsigned i = events->len - text_list_length(report, events->len, BRIEF_EVENTS); i < events->len; i++) {
 		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
 		g_autofree char *origin =
 			describe_origin(contexts_stack(report->evidence.model->contexts, event->site));
@@ -131,7 +109,7 @@ static void print_fault(struct page *page, const struct report *report, const st
 	if (fault->count > 1)
 		page_print(page, STYLE_PLAIN, " (%s)", COUNT(fault->count, "time"));
 	page_end_line(page);
-	print_witnesses(page, report, &fault->witnesses);
+	text_list_witnesses(page, report, &fault->witnesses);
 	print_fault_stack(page, report, verbs[error->access], fault->stack, error->tid);
 	print_fault_stack(page, report, error->kind == ERROR_DOUBLE_FREE ? "first freed" : "freed", fault->freed,
 			  error->freed_tid);
@@ -141,7 +119,7 @@ static void print_fault(struct page *page, const struct report *report, const st
 
 static void print_faults(struct page *page, const struct report *report)
 {
-	unsigned count = report->faults->len, shown = limit(report, count, BRIEF_FAULTS);
+	unsigned count = report->faults->len, shown = text_list_length(report, count, BRIEF_FAULTS);
 
 	for (unsigned i = 0; i < shown; i++)
 		print_fault(page, report, report->faults->pdata[i]);
@@ -153,7 +131,7 @@ static void print_faults(struct page *page, const struct report *report)
 
 static void print_parts(struct page *page, const struct report *report, const struct leak *leak)
 {
-	unsigned shown = limit(report, leak->parts->len, BRIEF_PARTS);
+	unsigned shown = text_list_length(report, leak->parts->len, BRIEF_PARTS);
 	struct trace_amount rest = leak->held;
 
 	for (unsigned i = 0; i < shown; i++) {
@@ -162,7 +140,7 @@ static void print_parts(struct page *page, const struct report *report, const st
 
 		page_line(page, STYLE_PLAIN, "  holds %s%s from %s", part->leak->estimated ? "about " : "",
 			  AMOUNT(part->amount), origin);
-		if (!is_brief(report))
+		if (!text_list_is_brief(report))
 			text_stack_print(page, part->leak->stack, false);
 		rest = amount_less(rest, part->amount);
 	}
@@ -180,7 +158,7 @@ static void print_status(struct page *page, const struct report *report, const s
 		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
 	else if (leak->status == STATUS_RESERVE)
 		page_line(page, STYLE_PLAIN, "  kept by the C or C++ library for itself");
-	else if (report->evidence.baseline && is_gated(report, leak))
+	else if (report->evidence.baseline && report_gates_leak(report, leak))
 		page_line(page, STYLE_WARNING, "  new: not in the baseline");
 }
 
@@ -188,18 +166,19 @@ static void print_leak(struct page *page, const struct report *report, const str
 		       const struct stack *above)
 {
 	page_gap(page);
-	page_print(page, is_gated(report, leak) ? STYLE_BAD : STYLE_WARNING, "%s", leak_kind_phrases[leak->kind]);
+	page_print(page, report_gates_leak(report, leak) ? STYLE_BAD : STYLE_WARNING, "%s",
+		   leak_kind_phrases[leak->kind]);
 	page_print(page, STYLE_BOLD, ": %s%s", leak->estimated ? "about " : "", AMOUNT(whole_of(leak)));
 	if (leak->held.blocks)
 		page_print(page, STYLE_PLAIN, " (%s directly, the rest through %s)", AMOUNT(leak->amount),
 			   leak->amount.blocks == 1 ? "it" : "them");
 	page_end_line(page);
 	print_status(page, report, leak);
-	print_witnesses(page, report, &leak->witnesses);
+	text_list_witnesses(page, report, &leak->witnesses);
 	text_annotations_print_births(page, report, leak);
 	page_line(page, STYLE_PLAIN, "  allocated by %s at",
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
-	text_stack_print_below(page, leak->stack, above, is_brief(report));
+	text_stack_print_below(page, leak->stack, above, text_list_is_brief(report));
 	print_parts(page, report, leak);
 }
 
@@ -213,8 +192,8 @@ static void print_leaks(struct page *page, const struct report *report, const GP
 		const struct leak *leak = causes->pdata[i];
 
 		/* Possible leaks that nobody asked for must not bury the verdict. */
-		tolerated += !is_gated(report, leak) && report->options->show == FINDING_AS_FAIL_ON;
-		if (is_brief(report) && (shown == BRIEF_LEAKS || tolerated > BRIEF_TOLERATED_LEAKS)) {
+		tolerated += !report_gates_leak(report, leak) && report->options->show == FINDING_AS_FAIL_ON;
+		if (text_list_is_brief(report) && (shown == BRIEF_LEAKS || tolerated > BRIEF_TOLERATED_LEAKS)) {
 			amount_add(&rest, whole_of(leak));
 			continue;
 		}

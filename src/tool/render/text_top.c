@@ -1,6 +1,7 @@
 #include "tool/render/text_top.h"
 
 #include "tool/base/message.h"
+#include "tool/base/table.h"
 #include "tool/render/describe_usage.h"
 
 #define ROW_FORMAT "%10s %11s %13s  "
@@ -59,7 +60,7 @@ static int by_rate(const void *first, const void *second)
 {
 	const struct trend *left = first, *right = second;
 
-	return (left->rate < right->rate) - (left->rate > right->rate);
+	return table_descending_signed(left->rate, right->rate);
 }
 
 static void print_heading(struct page *page, const struct watch *watch, unsigned columns)

@@ -112,7 +112,7 @@ static void write_log(FILE *out, const struct report *report, bool quiet)
 {
 	struct log log = { { .out = out }, report };
 	g_autoptr(GPtrArray) records = valgrind_records(report);
-	g_autofree char *verdict = g_ascii_strup(verdict_names[report->verdict], -1);
+	const char *verdict = verdict_titles[report->verdict];
 
 	if (!quiet && report->evidence.command) {
 		g_autofree char *command = describe_command(report->evidence.command);

@@ -231,16 +231,7 @@ static const struct frame *describe(struct debug_info *info, Dwarf_Die *die)
 static const char *source_path(struct debug_info *info, struct scope *unit, const char *file)
 {
 	const char *directory = string_of(&unit->lines, DW_AT_comp_dir);
-
-	if (!file)
-		return NULL;
-	/* Reproducible builds record no absolute directory. */
-	if (*file != '/' && (!directory || *directory != '/')) {
-		while (g_str_has_prefix(file, "./"))
-			file += 2;
-		return symbols_intern(info->symbols, file);
-	}
-	g_autofree char *path = g_canonicalize_filename(file, *file == '/' ? "/" : directory);
+	g_autofree char *path = file ? module_file_source_path(file, directory) : NULL;
 
 	return symbols_intern(info->symbols, path);
 }
@@ -352,13 +343,13 @@ const struct calls *debug_info_calls(struct debug_info *info, uint64_t address)
 struct debug_info *debug_info_read(struct symbols *symbols, const struct module_file *file)
 {
 	struct debug_info *info = g_new(struct debug_info, 1);
-	Dwarf_Addr bias = 0;
-	Dwarf *dwarf = file->handle ? dwfl_module_getdwarf(file->handle, &bias) : NULL;
+	uint64_t shift = 0;
+	Dwarf *dwarf = module_file_dwarf(file, &shift);
 	Dwarf_Die die, split;
 	uint8_t type = 0;
 
 	*info = (struct debug_info){ .symbols = symbols,
-				     .shift = file->bias - bias,
+				     .shift = shift,
 				     .units = ranges_new(),
 				     .scopes = g_ptr_array_new_with_free_func(free_scope),
 				     .unit_of_die = g_hash_table_new(NULL, NULL),

@@ -137,3 +137,22 @@ void module_file_close(struct module_file *file)
 	g_free(file->search_path);
 	g_free(file);
 }
+
+Dwarf *module_file_dwarf(const struct module_file *file, uint64_t *shift)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf *dwarf = file->handle ? dwfl_module_getdwarf(file->handle, &bias) : NULL;
+
+	*shift = file->bias - bias;
+	return dwarf;
+}
+
+char *module_file_source_path(const char *name, const char *directory)
+{
+	if (*name == '/' || (directory && *directory == '/'))
+		return g_canonicalize_filename(name, *name == '/' ? "/" : directory);
+	/* Reproducible builds record no absolute directory. */
+	while (g_str_has_prefix(name, "./"))
+		name += 2;
+	return g_strdup(name);
+}

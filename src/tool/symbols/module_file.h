@@ -19,4 +19,10 @@ struct module_file {
 struct module_file *module_file_open(const struct module *module, const char *debug_directories, GPtrArray *notices);
 void module_file_close(struct module_file *file);
 
+/* NULL if there is none. `shift` becomes DWARF's addresses minus the file's. */
+Dwarf *module_file_dwarf(const struct module_file *file, uint64_t *shift);
+
+/* The path of a source file that was compiled in `directory`, which may be NULL. The caller frees it. */
+char *module_file_source_path(const char *name, const char *directory);
+
 char *module_file_hexadecimal(const uint8_t *bytes, size_t size);

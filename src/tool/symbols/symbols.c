@@ -103,7 +103,7 @@ const GPtrArray *symbols_modules(const struct symbols *symbols)
 	return symbols->modules;
 }
 
-static struct module_file *file_of(struct symbols *symbols, const struct module *module)
+struct module_file *symbols_file_of(struct symbols *symbols, const struct module *module)
 {
 	if (!module->file)
 		((struct module *)module)->file =
@@ -113,7 +113,7 @@ static struct module_file *file_of(struct symbols *symbols, const struct module 
 
 struct symbol_table *symbols_table_of(struct symbols *symbols, const struct module *module)
 {
-	struct module_file *file = file_of(symbols, module);
+	struct module_file *file = symbols_file_of(symbols, module);
 
 	if (!file->symbol_table)
 		file->symbol_table = symbol_table_read(file);
@@ -122,7 +122,7 @@ struct symbol_table *symbols_table_of(struct symbols *symbols, const struct modu
 
 struct debug_info *symbols_debug_info_of(struct symbols *symbols, const struct module *module)
 {
-	struct module_file *file = file_of(symbols, module);
+	struct module_file *file = symbols_file_of(symbols, module);
 
 	if (!file->debug_info)
 		file->debug_info = debug_info_read(symbols, file);
@@ -189,7 +189,7 @@ const char *symbols_variable(struct symbols *symbols, const struct module *modul
 bool symbols_may_be_entry(struct symbols *symbols, const struct module *module, uint64_t address)
 {
 	enum { ENTRY_CODE_SIZE = 64 };
-	struct module_file *file = file_of(symbols, module);
+	struct module_file *file = symbols_file_of(symbols, module);
 	GElf_Ehdr header;
 
 	return !file->handle || !gelf_getehdr(dwfl_module_getelf(file->handle, &file->bias), &header) ||

@@ -85,13 +85,10 @@ static void add_variable(struct indexer *indexer, Dwarf_Die *die)
 	if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &type) ||
 	    dwarf_aggregate_size(&type, &size) != 0)
 		size = sizeof(void *);
-	bool is_rooted = *file == '/' || (indexer->directory && *indexer->directory == '/');
-	g_autofree char *path =
-		is_rooted ? g_canonicalize_filename(file, *file == '/' ? "/" : indexer->directory) : NULL;
+	g_autofree char *path = module_file_source_path(file, indexer->directory);
 	struct definition *definition = g_new(struct definition, 1);
 
-	*definition =
-		(struct definition){ symbols_intern(indexer->variables->symbols, path ? path : file), (unsigned)line };
+	*definition = (struct definition){ symbols_intern(indexer->variables->symbols, path), (unsigned)line };
 	g_ptr_array_add(indexer->variables->definitions, definition);
 	ranges_add(indexer->ranges, address - indexer->shift, address - indexer->shift + size, definition);
 }
@@ -113,11 +110,8 @@ static void add_children(struct indexer *indexer, Dwarf_Die *parent, int depth)
 
 static GArray *index_module(struct variables *variables, const struct module *module)
 {
-	symbols_table_of(variables->symbols, module); /* opens the file */
-
-	Dwarf_Addr bias = 0;
-	Dwarf *dwarf = module->file->handle ? dwfl_module_getdwarf(module->file->handle, &bias) : NULL;
-	struct indexer indexer = { variables, ranges_new(), module->file->bias - bias };
+	struct indexer indexer = { variables, ranges_new() };
+	Dwarf *dwarf = module_file_dwarf(symbols_file_of(variables->symbols, module), &indexer.shift);
 	Dwarf_Attribute attribute;
 	Dwarf_Die die, split;
 	uint8_t type = 0;

@@ -92,7 +92,7 @@ class Flame {
 			onmouseleave: () => this.describe(this.selected),
 		});
 		this.status = make('p.status', { id: 'flame-status' });
-		this.rest = make('p.facts', { id: 'flame-rest' });
+		this.rest = make('p.facts.rest', { id: 'flame-rest' });
 		this.matches = make('span.matches', { id: 'flame-matches', role: 'status' });
 		this.search = make('input', {
 			type: 'search',

@@ -1,0 +1,7 @@
+/* Ready-to-paste suppressions in Valgrind's syntax, in printable lines. The caller frees them. */
+#pragma once
+
+#include "tool/gate/report.h"
+
+char *describe_leak_suppression(const struct report *report, const struct leak *leak);
+char *describe_fault_suppression(const struct report *report, const struct fault *fault);
