@@ -41,6 +41,7 @@ heap_sources = files(
   'heap/guard.c',
   'heap/heap.c',
   'heap/slots.c',
+  'heap/spares.c',
 )
 
 python_sources = files(
@@ -115,6 +116,7 @@ interpose_sources = files(
   'interpose/signals.c',
   'interpose/start.c',
   'interpose/syscall.c',
+  'interpose/tuning.c',
 )
 
 api_sources = files(

@@ -85,6 +85,7 @@ void heap_start(void)
 	heap.valloc = symbols_next("valloc").address;
 	heap.pvalloc = symbols_next("pvalloc").address;
 	heap.clears = !fills_blocks();
+	heap.keeps_spares = heap.kind == HEAP_GLIBC && heap.clears && !mentions("GLIBC_TUNABLES", "malloc.tcache");
 	if (heap.kind == HEAP_JEMALLOC) {
 		heap.pvalloc = pvalloc_by_memalign;
 		heap.mallocx = symbols_in(heap.object, "mallocx").address;
@@ -106,7 +107,7 @@ static uint64_t jemalloc_figure(const char *name)
 	return value;
 }
 
-void heap_read_statistics(struct trace_summary *summary)
+void heap_read_statistics(struct trace_summary *summary, uint64_t spare)
 {
 	if (heap.kind == HEAP_JEMALLOC) {
 		uint64_t epoch = 1; /* writing it refreshes the figures */
@@ -121,7 +122,7 @@ void heap_read_statistics(struct trace_summary *summary)
 
 		/* glibc does not say which pages are resident. What it holds is the nearest figure; the top could be
 		 * trimmed. */
-		summary->allocator_in_use = figures.uordblks + figures.hblkhd;
+		summary->allocator_in_use = figures.uordblks - smaller(spare, figures.uordblks) + figures.hblkhd;
 		summary->allocator_resident = figures.arena + figures.hblkhd;
 		summary->allocator_active = summary->allocator_resident - figures.keepcost;
 		summary->allocator_retained = figures.keepcost;

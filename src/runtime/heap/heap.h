@@ -13,7 +13,7 @@ enum heap_kind {
 	HEAP_UNKNOWN, /* perhaps only a layer that forwards to the next malloc */
 };
 
-/* Written at start-up only, but for the two atomic fields. jemalloc's own functions are NULL on the others. */
+/* Written at start-up only, but for the atomic fields. jemalloc's own functions are NULL on the others. */
 struct heap {
 	void *(*malloc)(size_t);
 	void (*free)(void *);
@@ -24,6 +24,7 @@ struct heap {
 	_Atomic bool clears;        /* off where the allocator fills blocks with a pattern, which must stay */
 	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
 				       ones */
+	_Atomic bool keeps_spares;  /* see spares.h; once off, it stays off */
 	enum heap_kind kind;
 	bool has_side_doors;
 	const char *name;
@@ -58,11 +59,31 @@ static inline void heap_note_slack_is_used(void)
 		STORE_RELAXED(&heap.slack_is_used, true);
 }
 
-/* Whether a block has a mapping to itself, which cannot hold an earlier block's data. glibc flags that in the size. */
-static inline bool heap_is_fresh_mapping(const void *block)
+/* glibc keeps a block in a chunk: a word with the chunk's size and some flags, and then the block. */
+enum { CHUNK_HEADER = sizeof(size_t), CHUNK_STEP = 16, SMALLEST_CHUNK = 32, CHUNK_IS_MAPPED = 2 };
+
+ALWAYS_INLINE size_t heap_chunk_for(size_t size)
 {
-	return heap.kind == HEAP_GLIBC && ((const size_t *)block)[-1] & 2;
+	return larger(align_up(size + CHUNK_HEADER, CHUNK_STEP), SMALLEST_CHUNK);
 }
 
-/* Fills in the allocator_* fields. It takes the allocator's locks. */
-void heap_read_statistics(struct trace_summary *summary);
+ALWAYS_INLINE size_t heap_chunk_of(const void *block)
+{
+	return align_down(((const size_t *)block)[-1], CHUNK_STEP);
+}
+
+/* Whether a block has a mapping to itself, which cannot hold an earlier block's data. */
+ALWAYS_INLINE bool heap_is_fresh_mapping(const void *block)
+{
+	return heap.kind == HEAP_GLIBC && ((const size_t *)block)[-1] & CHUNK_IS_MAPPED;
+}
+
+/* For a live block. glibc's own function would also read the next chunk, which is often a cache miss. */
+ALWAYS_INLINE size_t heap_usable_size(void *block)
+{
+	return heap.kind == HEAP_GLIBC && !heap_is_fresh_mapping(block) ? heap_chunk_of(block) - CHUNK_HEADER
+									: heap.usable_size(block);
+}
+
+/* Fills in the allocator_* fields, counting `spare` bytes as free. It takes the allocator's locks. */
+void heap_read_statistics(struct trace_summary *summary, uint64_t spare);

@@ -20,7 +20,7 @@ enum standing {
 
 void calls_clear_slack(char *block, size_t size)
 {
-	size_t start = align_up(size, 8), usable = LOAD_RELAXED(&heap.clears) ? heap.usable_size(block) : 0;
+	size_t start = align_up(size, 8), usable = LOAD_RELAXED(&heap.clears) ? heap_usable_size(block) : 0;
 
 	if (start < usable)
 		clear_small(block + start, smaller(usable - start, ALWAYS_CLEARED));
@@ -78,7 +78,7 @@ static void *heap_allocate_aside(struct thread *self, const struct request *requ
 	stack_t alternate = { 0 };
 
 	if (settings.allocator != ALLOCATOR_JEMALLOC || range_holds(self->walk.stack, sp))
-		return heap_allocate(request);
+		return request_serve(&self->spares, request);
 	/* Off the signal stack, another signal would start from its top again. */
 	SYSCALL(SYS_sigaltstack, NULL, &alternate);
 	if (alternate.ss_flags & SS_ONSTACK ||
@@ -155,12 +155,15 @@ void calls_release_slowly(void *pointer, enum heap_function function, int flags,
 		section_leave();
 }
 
-void calls_drain_and_release(void *pointer, enum heap_function function, int flags)
+void calls_finish_release(void *pointer, enum heap_function function, int flags)
 {
-	if (local.section)
+	if (local.section) {
 		drain_thread(local.thread);
+		spares_make_way(&local.thread->spares, 0);
+	}
 	section_leave();
-	heap_release(pointer, function, flags);
+	if (pointer)
+		heap_release(pointer, function, flags);
 }
 
 static void *resize_untracked(const struct release *release, const struct request *request)

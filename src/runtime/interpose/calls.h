@@ -4,18 +4,9 @@
  */
 #pragma once
 
+#include "runtime/heap/request.h"
 #include "runtime/record/bad_free.h"
 #include "runtime/record/record.h"
-
-struct request {
-	enum heap_function function;
-	size_t size;
-	size_t alignment; /* 0 for the allocator's own */
-	int flags;        /* jemalloc's */
-	int *error;       /* posix_memalign's result */
-};
-
-enum { JEMALLOC_ZERO = 0x40 };
 
 /*
  * Enters a section. NULL if the thread's records are out of reach, because the call comes from within a wrapper (from
@@ -28,10 +19,12 @@ struct thread *calls_enter(uintptr_t sp);
 void calls_count_release(struct thread *self, const struct block *block, const struct release *release);
 
 void *calls_allocate_slowly(const struct request *request, const struct caller *caller);
-/* With `flags` for dallocx. These two take their arguments in registers, so that the fast path can jump to them. */
+/* With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can jump to
+ * them. */
 void calls_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
 			  uintptr_t fp);
-void calls_drain_and_release(void *pointer, enum heap_function function, int flags);
+/* Does what is due before the section ends, and frees the block unless it is NULL. */
+void calls_finish_release(void *pointer, enum heap_function function, int flags);
 void *calls_resize_slowly(const struct release *release, const struct request *request);
 
 /* Whether a pointer is in guarded memory; then `size` is its block's, which has no slack. */
@@ -41,52 +34,6 @@ size_t calls_usable_size(void *block);
 /* For a block that has shrunk: what it gave up may stay in its slack, and would come back when it grows. */
 void calls_clear_slack(char *block, size_t size);
 void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean);
-
-ALWAYS_INLINE void *heap_allocate(const struct request *request)
-{
-	void *block = NULL;
-
-	switch (request->function) {
-	case FUNCTION_CALLOC:
-		return heap.calloc(request->size, 1);
-	case FUNCTION_POSIX_MEMALIGN:
-		*request->error = heap.posix_memalign(&block, request->alignment, request->size);
-		return block;
-	case FUNCTION_ALIGNED_ALLOC:
-		return heap.aligned_alloc(request->alignment, request->size);
-	case FUNCTION_MEMALIGN:
-		return heap.memalign(request->alignment, request->size);
-	case FUNCTION_VALLOC:
-		return heap.valloc(request->size);
-	case FUNCTION_PVALLOC:
-		return heap.pvalloc(request->size);
-	case FUNCTION_MALLOCX:
-	case FUNCTION_RALLOCX:
-		return heap.mallocx(request->size, request->flags);
-	default:
-		return request->alignment ? heap.memalign(request->alignment, request->size)
-					  : heap.malloc(request->size);
-	}
-}
-
-ALWAYS_INLINE void *heap_resize(void *block, const struct request *request)
-{
-	return request->function == FUNCTION_RALLOCX ? heap.rallocx(block, request->size, request->flags)
-						     : heap.realloc(block, request->size);
-}
-
-ALWAYS_INLINE void heap_release(void *block, enum heap_function function, int flags)
-{
-	if (function == FUNCTION_DALLOCX || function == FUNCTION_RALLOCX)
-		heap.dallocx(block, flags);
-	else
-		heap.free(block);
-}
-
-ALWAYS_INLINE bool request_is_zeroed(const struct request *request)
-{
-	return request->function == FUNCTION_CALLOC || request->flags & JEMALLOC_ZERO;
-}
 
 /* Clears a new block from `offset` on. */
 ALWAYS_INLINE void calls_clear(struct thread *self, char *block, size_t offset, const struct request *request)
@@ -133,7 +80,7 @@ ALWAYS_INLINE void *calls_allocate(struct request request, struct caller caller)
 					     &(struct caller){ caller.pc, caller.sp, caller.fp });
 	/* The site comes first, so that no deeper call leaves a copy of the new pointer on the stack. */
 	context_id site = context_of_allocation(self, request.function, caller, request.size);
-	void *block = calls_adopt(self, heap_allocate(&request), &request, site);
+	void *block = calls_adopt(self, request_serve(&self->spares, &request), &request, site);
 
 	section_leave();
 	return block;
@@ -156,10 +103,13 @@ ALWAYS_INLINE void calls_release(void *pointer, enum heap_function function, int
 		local.section = 0;
 		return calls_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
 	}
+	if (LOAD_RELAXED(&heap.keeps_spares) && spares_put(&self->spares, pointer))
+		pointer = NULL;
 	if (unlikely(tree_is_own(block.site) && record_push(self, record_release_event(&block, function, caller.pc))) ||
-	    unlikely(!section_try_to_leave()))
-		return calls_drain_and_release(pointer, function, flags);
-	heap_release(pointer, function, flags);
+	    unlikely(pointer && spares_need_tending(&self->spares)) || unlikely(!section_try_to_leave()))
+		return calls_finish_release(pointer, function, flags);
+	if (pointer)
+		heap_release(pointer, function, flags);
 }
 
 /* For a block that is out of the table already. As in Valgrind, this is one free and one allocation. */
@@ -168,11 +118,11 @@ ALWAYS_INLINE void *calls_resize_at(struct thread *self, const struct block *old
 {
 	/* The program may have used the slack, asking or not, and the allocator keeps that too. */
 	size_t kept = LOAD_RELAXED(&heap.clears) && request->size > old->size
-			      ? align_up(heap.usable_size((void *)old->address), 8)
+			      ? align_up(heap_usable_size((void *)old->address), 8)
 			      : SIZE_MAX;
 
 	self->resizing = (struct range){ old->address, old->address + old->size };
-	void *block = heap_resize((void *)old->address, request);
+	void *block = request_serve_again(&self->spares, (void *)old->address, kept, request);
 
 	if (likely(block) || !request->size)
 		record_release(self, old, request->function, pc);

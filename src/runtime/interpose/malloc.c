@@ -115,14 +115,6 @@ DEFINE_BACK_DOOR(void *, calloc, (size_t count, size_t size), count, size)
 DEFINE_BACK_DOOR(void *, realloc, (void *block, size_t size), block, size)
 DEFINE_BACK_DOOR(void *, memalign, (size_t alignment, size_t size), alignment, size)
 
-EXPORT int mallopt(int param, int val)
-{
-	start_if_needed();
-	if (param == M_PERTURB && heap.kind == HEAP_GLIBC)
-		heap.clears = !val;
-	return NEXT(mallopt)(param, val);
-}
-
 /* mimalloc replaces these with versions that allocate without calling malloc. The jump leaves no frame of ours. */
 static void *copier(void *_Atomic *cache, const char *name)
 {

@@ -87,6 +87,15 @@ struct thread *thread_first(void)
 	return LOAD_ACQUIRE(&first);
 }
 
+uint64_t thread_all_spares(void)
+{
+	uint64_t size = 0;
+
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		size += spares_size(&thread->spares);
+	return size;
+}
+
 void thread_read_name(struct thread *self)
 {
 	SYSCALL(SYS_prctl, PR_GET_NAME, self->facts.name);
@@ -96,5 +105,6 @@ void thread_read_name(struct thread *self)
 void thread_restart_in_child(void)
 {
 	first = cursor = local.thread = NULL;
+	spares_restart_in_child();
 	map_free(&by_descriptor);
 }

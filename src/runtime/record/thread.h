@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runtime/heap/clear.h"
+#include "runtime/heap/spares.h"
 #include "runtime/os/section.h"
 #include "runtime/python/python.h"
 #include "runtime/record/counters.h"
@@ -33,6 +34,7 @@ struct thread {
 	struct trace_thread facts; /* these three are guarded by the lock */
 	uintptr_t descriptor;
 	struct thread *next;
+	struct spares spares;
 	struct ring ring;
 	struct predictor predictor;
 	struct python_frame python_frames[PYTHON_FRAME_LIMIT];
@@ -52,6 +54,9 @@ ALWAYS_INLINE struct thread *thread_self(void)
 
 /* The list only grows, at its front, so it can be followed without the lock. */
 struct thread *thread_first(void);
+
+/* The size of all threads' spares. */
+uint64_t thread_all_spares(void);
 
 void thread_read_name(struct thread *self);
 

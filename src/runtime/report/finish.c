@@ -5,6 +5,7 @@
 #include "runtime/os/process.h"
 #include "runtime/os/section.h"
 #include "runtime/os/system.h"
+#include "runtime/record/thread.h"
 #include "runtime/report/journal.h"
 #include "runtime/report/launcher.h"
 #include "runtime/report/plain_report.h"
@@ -194,7 +195,7 @@ void finish_prepare(void)
 {
 	if (process_is_current() && !process_unchecked_reason() && !avoids_allocator && !may_be_in_signal_handler() &&
 	    SECTION_ENTER()) {
-		heap_read_statistics(&allocator_figures);
+		heap_read_statistics(&allocator_figures, thread_all_spares());
 		section_leave();
 	}
 }

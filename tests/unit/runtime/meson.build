@@ -22,6 +22,19 @@ foreach name : ['block_table', 'range_set', 'random']
   )
 endforeach
 
+# It reads glibc's chunks, so it needs glibc's allocator.
+test(
+  'runtime spares',
+  executable(
+    'test_spares',
+    'test_spares.c',
+    runtime_folder / 'heap/spares.c',
+    include_directories: runtime_includes,
+    dependencies: unit_main,
+    override_options: ['b_sanitize=none'],
+  ),
+)
+
 # Built with ThreadSanitizer by tests/test_concurrency.py as well.
 test(
   'runtime concurrency',

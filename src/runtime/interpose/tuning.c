@@ -1,0 +1,51 @@
+/* Programs that tune or measure glibc's allocator must find it as they would without the runtime's clearing and spares.
+ */
+#include "runtime/interpose/calls.h"
+#include "runtime/interpose/start.h"
+#include "runtime/os/symbols.h"
+
+#include <malloc.h>
+
+/* Other threads give theirs up as they go on. */
+static void stop_keeping_spares(void)
+{
+	STORE_RELAXED(&heap.keeps_spares, false);
+	if (local.thread && SECTION_ENTER()) {
+		spares_give_up_all(&local.thread->spares);
+		section_leave();
+	}
+}
+
+EXPORT int mallopt(int param, int val)
+{
+	start_if_needed();
+	if (param == M_PERTURB && heap.kind == HEAP_GLIBC) {
+		heap.clears = !val;
+		stop_keeping_spares();
+	}
+	return NEXT(mallopt)(param, val);
+}
+
+EXPORT int malloc_trim(size_t pad)
+{
+	start_if_needed();
+	stop_keeping_spares();
+	return NEXT(malloc_trim)(pad);
+}
+
+#define DEFINE_MALLINFO(name, number)                                                          \
+	EXPORT struct name name(void)                                                          \
+	{                                                                                      \
+		start_if_needed();                                                             \
+		struct name figures = NEXT(name)();                                            \
+		number spare = (number)smaller(thread_all_spares(), (size_t)figures.uordblks); \
+                                                                                               \
+		figures.uordblks -= spare;                                                     \
+		figures.fordblks += spare;                                                     \
+		return figures;                                                                \
+	}
+
+DEFINE_MALLINFO(mallinfo2, size_t)
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+DEFINE_MALLINFO(mallinfo, int)

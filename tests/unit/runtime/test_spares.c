@@ -1,0 +1,181 @@
+/* The spares' rules, over this program's own glibc heap. */
+#include "runtime/heap/request.h"
+
+#include <check.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SIZE = 56, CHUNK = 64, BURST = 20000, HUGE_BURST = 2 * SPARES_BUDGET / CHUNK };
+
+Suite *unit_suite(void);
+
+struct heap heap = { .malloc = malloc, .free = free, .calloc = calloc, .realloc = realloc, .keeps_spares = true };
+
+static struct spares spares, other_thread;
+static void *blocks[HUGE_BURST];
+
+static void *ask(struct spares *self, enum heap_function function, size_t size)
+{
+	return request_serve(self, &(struct request){ function, size });
+}
+
+static void build(struct spares *self, int count)
+{
+	for (int i = 0; i < count; i++)
+		blocks[i] = memset(ask(self, FUNCTION_MALLOC, SIZE), 0xa5, SIZE);
+}
+
+static void tear_down(struct spares *self, int count)
+{
+	for (int i = 0; i < count; i++) {
+		if (!spares_put(self, blocks[i]))
+			free(blocks[i]);
+		spares_make_way(self, 0);
+	}
+}
+
+static void repeat(struct spares *self, int count, int rounds)
+{
+	while (rounds--) {
+		build(self, count);
+		tear_down(self, count);
+	}
+}
+
+START_TEST(what_is_freed_once_is_not_kept)
+{
+	repeat(&spares, BURST, 1);
+	ck_assert_uint_eq(spares_size(&spares), 0);
+}
+END_TEST
+
+START_TEST(a_thread_that_only_frees_keeps_nothing)
+{
+	for (int round = 0; round < 5; round++) {
+		build(&other_thread, BURST);
+		tear_down(&spares, BURST);
+	}
+	ck_assert_uint_eq(spares_size(&spares) + spares_size(&other_thread), 0);
+}
+END_TEST
+
+START_TEST(what_comes_back_is_kept)
+{
+	repeat(&spares, BURST, 10);
+	ck_assert_uint_ge(spares_size(&spares), (uint64_t)BURST * CHUNK - TRAFFIC_STEP);
+	ck_assert_uint_le(spares_size(&spares), (uint64_t)BURST * CHUNK);
+}
+END_TEST
+
+START_TEST(threads_share_one_budget)
+{
+	for (int round = 0; round < 4; round++) {
+		repeat(&spares, HUGE_BURST / 3, 1);
+		repeat(&other_thread, HUGE_BURST / 3, 1);
+		ck_assert_uint_le(spares.claimed + other_thread.claimed, SPARES_BUDGET);
+	}
+	ck_assert_uint_gt(spares.claimed + other_thread.claimed, SPARES_BUDGET / 2);
+}
+END_TEST
+
+START_TEST(other_requests_drive_spares_out)
+{
+	repeat(&spares, BURST, 10);
+	free(ask(&spares, FUNCTION_MALLOC, 2UL * BURST * CHUNK));
+	ck_assert_uint_eq(spares_size(&spares), 0);
+}
+END_TEST
+
+START_TEST(a_far_larger_tear_down_leaves_none)
+{
+	repeat(&spares, BURST, 10);
+	build(&other_thread, HUGE_BURST);
+	tear_down(&spares, HUGE_BURST);
+	ck_assert_uint_eq(spares_size(&spares), 0);
+}
+END_TEST
+
+static void *malloc_unless_spares_are_kept(size_t size)
+{
+	return spares_size(&spares) ? NULL : malloc(size);
+}
+
+START_TEST(a_request_does_not_fail_for_spares)
+{
+	repeat(&spares, BURST, 10);
+	heap.malloc = malloc_unless_spares_are_kept;
+	void *block = ask(&spares, FUNCTION_MALLOC, 1000);
+
+	ck_assert_ptr_nonnull(block);
+	free(block);
+}
+END_TEST
+
+START_TEST(calloc_clears_a_spare)
+{
+	static const char zeros[SIZE];
+
+	repeat(&spares, BURST, 3);
+	for (size_t size = SIZE - 15; size <= SIZE; size++) {
+		uint64_t before = spares_size(&spares);
+
+		ck_assert_mem_eq(ask(&spares, FUNCTION_CALLOC, size), zeros, size);
+		ck_assert_uint_eq(spares_size(&spares), before - CHUNK);
+	}
+}
+END_TEST
+
+START_TEST(a_block_grows_into_a_spare)
+{
+	static const char text[24] = "all that the block held";
+
+	repeat(&spares, BURST, 3);
+	void *spare = spares.shelves[CHUNK / CHUNK_STEP].first,
+	     *old = memcpy(ask(&spares, FUNCTION_MALLOC, sizeof text), text, sizeof text);
+	void *grown = request_serve_again(&spares, old, sizeof text, &(struct request){ FUNCTION_REALLOC, SIZE });
+
+	ck_assert_ptr_eq(grown, spare);
+	ck_assert_mem_eq(grown, text, sizeof text);
+}
+END_TEST
+
+START_TEST(a_link_that_was_written_over_is_not_followed)
+{
+	repeat(&spares, BURST, 3);
+	any_word *spare = (any_word *)spares.shelves[CHUNK / CHUNK_STEP].first;
+
+	spare[_i] -= 1;
+	ck_assert_ptr_eq(spares_take(&spares, SIZE), spare);
+	ck_assert_ptr_null(spares_take(&spares, SIZE));
+}
+END_TEST
+
+START_TEST(switched_off_they_go_back)
+{
+	repeat(&spares, BURST, 3);
+	heap.keeps_spares = false;
+	spares_tend(&spares);
+	ck_assert_uint_eq(spares_size(&spares), 0);
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+	Suite *suite = suite_create("spares");
+	TCase *tests = tcase_create("spares");
+
+	tcase_set_timeout(tests, 0);
+	tcase_add_test(tests, what_is_freed_once_is_not_kept);
+	tcase_add_test(tests, a_thread_that_only_frees_keeps_nothing);
+	tcase_add_test(tests, what_comes_back_is_kept);
+	tcase_add_test(tests, threads_share_one_budget);
+	tcase_add_test(tests, other_requests_drive_spares_out);
+	tcase_add_test(tests, a_far_larger_tear_down_leaves_none);
+	tcase_add_test(tests, a_request_does_not_fail_for_spares);
+	tcase_add_test(tests, calloc_clears_a_spare);
+	tcase_add_test(tests, a_block_grows_into_a_spare);
+	tcase_add_loop_test(tests, a_link_that_was_written_over_is_not_followed, 0, 2);
+	tcase_add_test(tests, switched_off_they_go_back);
+	suite_add_tcase(suite, tests);
+	return suite;
+}
