@@ -9,7 +9,11 @@ PATH=$PATH:/usr/sbin:/sbin
 if [ "$(id -u)" -eq 0 ] && ldconfig -N -X -v 2>/dev/null | grep -qF "$libdir:"; then
 	ldconfig || true
 fi
-case $(LD_TRACE_LOADED_OBJECTS=1 LD_PRELOAD=libleaktrace.so /bin/sh 2>/dev/null </dev/null) in
-*libleaktrace.so*) ;;
-*) echo "The loader does not search $libdir. Use leaktrace run, or LD_PRELOAD=$libdir/libleaktrace.so" ;;
-esac
+found=$(LD_TRACE_LOADED_OBJECTS=1 LD_PRELOAD=libleaktrace.so /bin/sh 2>/dev/null </dev/null |
+	sed -n 's/.*libleaktrace\.so => \(.*\) (0x.*/\1/p')
+advice="Use leaktrace run, or LD_PRELOAD=$libdir/libleaktrace.so"
+if [ -z "$found" ]; then
+	echo "The loader does not search $libdir. $advice"
+elif [ "$(realpath "$found")" != "$(realpath "$libdir/libleaktrace.so")" ]; then
+	echo "The loader finds another leaktrace first, $found. $advice"
+fi

@@ -80,6 +80,16 @@ def test_links_to_the_command_and_the_library_work(moved, leaky):
         assert result.status == 23 and "leaky.c:" in result.stderr
 
 
+def test_installing_says_when_a_bare_name_would_not_load_this_library(leaktrace, moved):
+    def advice(searched):
+        return succeed(moved, ROOT / "packaging/register-library.sh", moved.library.parent,
+                       env={"LD_LIBRARY_PATH": searched})
+
+    assert advice(moved.library.parent) == ""
+    assert advice("/nowhere").endswith(f"or LD_PRELOAD={moved.library}\n")
+    assert f"finds another leaktrace first, {leaktrace.library}." in advice(leaktrace.library.parent)
+
+
 def test_pkg_config_finds_a_moved_prefix(moved):
     env = {"PKG_CONFIG_PATH": moved.library.parent / "pkgconfig"}
 
