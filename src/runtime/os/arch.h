@@ -41,9 +41,11 @@ struct range arch_vector_registers(const ucontext_t *context);
 bool arch_in_system_call(const ucontext_t *context);
 bool arch_waits_on_futex(const ucontext_t *context);
 
-/* If the signal ended a sleep, poll or the like with EINTR, has the thread make the call again, where that can be done.
- */
-void arch_repeat_wait(ucontext_t *context);
+/* The stack pointer in a function of libc's, if the interrupted thread is making its system call there; else 0. */
+typedef uintptr_t arch_frame_finder(const ucontext_t *context, const char *function);
+
+/* If the signal ended a sleep, poll or the like with EINTR, has the thread make the call again where it can. */
+void arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame);
 
 bool arch_fault_is_write(const ucontext_t *context);
 

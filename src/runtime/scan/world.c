@@ -5,14 +5,19 @@
 #include "runtime/os/lock.h"
 #include "runtime/os/map.h"
 #include "runtime/os/process.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/thread.h"
+#include "runtime/unwind/step.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 
 enum { PATIENCE_SECONDS = 10, FIRST_NAP = 20000, LONGEST_NAP = 5 * MILLISECOND };
+
+/* How many frames a function of libc's may take to get to its system call. */
+enum { WAIT_FRAMES = 4 };
 
 /* With each thread's `stopped`, it is sequentially consistent: either side writes its own and then reads the other. */
 static _Atomic uint32_t stopping;
@@ -43,6 +48,22 @@ static void stay_stopped(const ucontext_t *context)
 		lock_acquire();
 }
 
+static uintptr_t find_libc_frame(const ucontext_t *context, const char *function)
+{
+	uintptr_t start = (uintptr_t)symbols_in(symbols_libc(), function).address;
+	struct registers registers;
+
+	arch_registers_of_context(context, &registers);
+	for (int i = 0; start && i < WAIT_FRAMES; i++) {
+		if (step_function(&registers) == start)
+			return registers.value[REGISTER_SP];
+		/* Past a signal frame lies another system call. */
+		if (!step_to_caller(&registers) || registers.interrupted)
+			break;
+	}
+	return 0;
+}
+
 /* A signal of the program's own that came meanwhile must end the wait, as it would have. */
 static void hide_interruption(ucontext_t *context)
 {
@@ -51,7 +72,7 @@ static void hide_interruption(ucontext_t *context)
 	__builtin_memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
 	SYSCALL(SYS_rt_sigpending, &pending, sizeof pending);
 	if (!(pending & ~blocked & ~SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL)))
-		arch_repeat_wait(context);
+		arch_repeat_wait(context, find_libc_frame);
 }
 
 static void on_broadcast(int signal, siginfo_t *info, void *context)

@@ -60,9 +60,10 @@ bool arch_waits_on_futex(const ucontext_t *context)
 }
 
 /* The result has replaced the call's first argument, so there is no making it again. */
-void arch_repeat_wait(ucontext_t *context)
+void arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame)
 {
 	(void)context;
+	(void)find_frame;
 }
 
 bool arch_fault_is_write(const ucontext_t *context)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
+enum { SYSCALL_SIZE = 2 };
+
 void arch_try_abandoned(void);
 
 void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
@@ -47,28 +49,64 @@ bool arch_waits_on_futex(const ucontext_t *context)
 	return arch_in_system_call(context) && context->uc_mcontext.gregs[REG_RAX] == SYS_futex;
 }
 
-/* The result has replaced the call's number; but glibc loads that just before the call, so it can be read from the
- * code. */
-void arch_repeat_wait(ucontext_t *context)
+/* The calls that SA_RESTART does not repeat, each with libc's function for it if there is one. */
+static const struct {
+	uint32_t number;
+	const char *function;
+} waits[] = {
+	{ SYS_clock_nanosleep, "clock_nanosleep" },
+	{ SYS_epoll_pwait, "epoll_pwait" },
+	{ SYS_epoll_wait, "epoll_wait" },
+	{ SYS_futex },
+	{ SYS_nanosleep },
+	{ SYS_pause, "pause" },
+	{ SYS_poll, "poll" },
+	{ SYS_ppoll, "ppoll" },
+	{ SYS_pselect6, "pselect" },
+	{ SYS_pselect6, "select" },
+	{ SYS_rt_sigsuspend, "sigsuspend" },
+	{ SYS_rt_sigtimedwait, "sigtimedwait" },
+	{ SYS_select },
+};
+
+/*
+ * The result has replaced the call's number. Up to glibc 2.40 each function makes its own call, and mostly loads the
+ * number just before. Later ones pass it to a shared routine as the seventh argument, which lies on the stack.
+ */
+static bool was_in_wait(const ucontext_t *context, size_t index, arch_frame_finder *find_frame)
 {
-	enum { MOVE_TO_EAX = 0xb8, MOVE_SIZE = 5, SYSCALL_SIZE = 2, SMALLEST_PAGE = 4096 };
-	greg_t *registers = context->uc_mcontext.gregs;
-	const uint8_t *move = (const uint8_t *)registers[REG_RIP] - SYSCALL_SIZE - MOVE_SIZE;
+	enum { MOVE_TO_EAX = 0xb8, MOVE_SIZE = 5, SMALLEST_PAGE = 4096 };
+	greg_t end = context->uc_mcontext.gregs[REG_RIP];
+	const uint8_t *move = (const uint8_t *)end - SYSCALL_SIZE - MOVE_SIZE;
 	uint32_t number = 0;
 
-	if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP] ||
-	    registers[REG_RIP] % SMALLEST_PAGE < SYSCALL_SIZE + MOVE_SIZE || *move != MOVE_TO_EAX)
-		return;
-	__builtin_memcpy(&number, move + 1, sizeof number);
-	/* An event loop deals with EINTR, and its timers would be late if its timeout began anew. */
-	bool is_endless_epoll = (number == SYS_epoll_wait || number == SYS_epoll_pwait) && (int)registers[REG_R10] < 0;
-
-	if (is_endless_epoll || number == SYS_pause || number == SYS_clock_nanosleep || number == SYS_nanosleep ||
-	    number == SYS_poll || number == SYS_ppoll || number == SYS_select || number == SYS_pselect6 ||
-	    number == SYS_rt_sigsuspend || number == SYS_rt_sigtimedwait) {
-		registers[REG_RAX] = number;
-		registers[REG_RIP] -= SYSCALL_SIZE;
+	if (end % SMALLEST_PAGE >= SYSCALL_SIZE + MOVE_SIZE && *move == MOVE_TO_EAX) {
+		__builtin_memcpy(&number, move + 1, sizeof number);
+		return number == waits[index].number;
 	}
+	uintptr_t sp = waits[index].function ? find_frame(context, waits[index].function) : 0;
+
+	return sp &&
+	       (sp == (uintptr_t)context->uc_mcontext.gregs[REG_RSP] || *(const any_word *)sp == waits[index].number);
+}
+
+void arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame)
+{
+	greg_t *registers = context->uc_mcontext.gregs;
+	size_t index = 0;
+
+	if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP])
+		return;
+	while (!was_in_wait(context, index, find_frame))
+		if (++index == COUNT_OF(waits))
+			return;
+	uint32_t number = waits[index].number;
+
+	/* An event loop deals with EINTR, and its timers would be late if its timeout began anew. */
+	if ((number == SYS_epoll_wait || number == SYS_epoll_pwait) && (int)registers[REG_R10] >= 0)
+		return;
+	registers[REG_RAX] = number;
+	registers[REG_RIP] -= SYSCALL_SIZE;
 }
 
 bool arch_fault_is_write(const ucontext_t *context)
