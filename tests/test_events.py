@@ -129,6 +129,11 @@ def test_the_program_meets_no_descriptor_and_may_use_up_its_own(leaktrace, logge
     assert summary(leaktrace, "events.csv")["heap"]["frees"] == report["heap"]["frees"] == 20000
 
 
+def test_the_last_rows_are_written_though_no_descriptor_is_left(logged, tmp_path):
+    assert logged("ending_without_descriptors").report["notices"] == []
+    assert [row["bytes"] for row in rows_of(tmp_path / "events.csv")] == ["1", "1", "2", "2"]
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 @pytest.mark.parametrize("way", ["preload", "run"])
 @pytest.mark.parametrize("quiet", ["0", "1"])

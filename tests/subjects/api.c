@@ -609,6 +609,16 @@ CASE without_descriptors(void)
 		close(last--);
 }
 
+CASE ending_without_descriptors(void)
+{
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 16, 16 });
+	while (dup(0) >= 0)
+		;
+	churn(1);
+	leaktrace_check();
+	churn(2);
+}
+
 CASE replacing_itself(void)
 {
 	churn(12345);
@@ -625,18 +635,41 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		NAMED(presence),         NAMED(pausing),          NAMED(start_paused),
-		NAMED(statistics),       NAMED(checks),           NAMED(many_checkpoints),
-		NAMED(child_signal),     NAMED(unable_to_write),  NAMED(check_beside_fork),
-		NAMED(ignoring),         NAMED(regions),          NAMED(vast_sizes),
-		NAMED(describing),       NAMED(reusing),          NAMED(crashing),
-		NAMED(guarding),         NAMED(protecting),       NAMED(objects),
-		NAMED(misusing_objects), NAMED(threads),          NAMED(pool),
-		NAMED(misusing_pool),    NAMED(pool_checkpoints), NAMED(ignoring_many),
-		NAMED(scopes),           NAMED(unbalanced),       NAMED(many_ghosts),
-		NAMED(many_scopes),      NAMED(forking),          NAMED(odd_names),
-		NAMED(long_names),       NAMED(churning),         NAMED(without_descriptors),
+		NAMED(presence),
+		NAMED(pausing),
+		NAMED(start_paused),
+		NAMED(statistics),
+		NAMED(checks),
+		NAMED(many_checkpoints),
+		NAMED(child_signal),
+		NAMED(unable_to_write),
+		NAMED(check_beside_fork),
+		NAMED(ignoring),
+		NAMED(regions),
+		NAMED(vast_sizes),
+		NAMED(describing),
+		NAMED(reusing),
+		NAMED(crashing),
+		NAMED(guarding),
+		NAMED(protecting),
+		NAMED(objects),
+		NAMED(misusing_objects),
+		NAMED(threads),
+		NAMED(pool),
+		NAMED(misusing_pool),
+		NAMED(pool_checkpoints),
+		NAMED(ignoring_many),
+		NAMED(scopes),
+		NAMED(unbalanced),
+		NAMED(many_ghosts),
+		NAMED(many_scopes),
+		NAMED(forking),
+		NAMED(odd_names),
+		NAMED(long_names),
+		NAMED(churning),
+		NAMED(without_descriptors),
 		NAMED(replacing_itself),
+		NAMED(ending_without_descriptors),
 	};
 
 	count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;

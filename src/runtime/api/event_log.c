@@ -12,6 +12,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/drain.h"
+#include "runtime/report/finish.h"
 #include "runtime/report/trace_writer.h"
 
 #include <fcntl.h>
@@ -202,15 +203,31 @@ static void add_heap_events(struct thread *thread, struct range batch)
 	}
 }
 
-void event_log_flush(void)
+static bool write_out_all(bool is_last_chance)
 {
-	if (!event_log_is_on)
-		return;
+	bool is_done = true;
+
 	lock_acquire();
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
 		if (thread->annotations && thread->annotations->rows)
-			write_out(thread->annotations->rows, true);
+			is_done &= write_out(thread->annotations->rows, is_last_chance);
 	lock_release();
+	return is_done;
+}
+
+void event_log_flush(void)
+{
+	if (event_log_is_on)
+		write_out_all(true);
+}
+
+void event_log_conclude(const struct findings *findings)
+{
+	/* While no descriptor is free, the rows of a program that goes on can wait. */
+	if (!event_log_is_on || write_out_all(false) || findings->ending == ENDING_RUNNING)
+		return;
+	finish_make_room_for_a_file();
+	write_out_all(true);
 }
 
 void event_log_select_stacks(struct selection *selection)

@@ -29,5 +29,6 @@ void event_log_add(struct thread *self, const struct log_row *row);
 /* Has a trace include every stack that a row may have referred to. The world must be stopped. */
 void event_log_select_stacks(struct selection *selection);
 
-/* Writes out every thread's rows. The others may be running. */
+/* Both write out every thread's rows: before exec, and after a check. The other threads may be running. */
 void event_log_flush(void);
+void event_log_conclude(const struct findings *findings);

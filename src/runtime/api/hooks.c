@@ -34,7 +34,7 @@ static void on_attach(struct thread *self)
 
 static void conclude(struct findings *findings)
 {
-	event_log_flush();
+	event_log_conclude(findings);
 	if (!findings->stopped)
 		return;
 	control_conclude(findings);

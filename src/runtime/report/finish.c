@@ -96,8 +96,7 @@ void finish_start(void)
 	}
 }
 
-/* The process is at its end, so its limits may be lifted, and one of its descriptors closed. */
-static void make_room_for_a_file(void)
+void finish_make_room_for_a_file(void)
 {
 	static const int resources[] = { RLIMIT_FSIZE, RLIMIT_NOFILE };
 	struct rlimit limit = { 0 };
@@ -117,7 +116,7 @@ static void leave_trace_for_run(const struct findings *findings)
 	int error = trace_write_into(process.run_directory, 0644, findings);
 
 	if (error == -EMFILE || error == -EFBIG) {
-		make_room_for_a_file();
+		finish_make_room_for_a_file();
 		error = trace_write_into(process.run_directory, 0644, findings);
 	}
 	if (error)
@@ -165,7 +164,7 @@ static void deliver(struct findings *findings, void *judgement)
 	if (process.run_directory)
 		return leave_trace_for_run(findings);
 	if (settings.dir || has_something_to_render(findings))
-		make_room_for_a_file();
+		finish_make_room_for_a_file();
 	if (settings.dir)
 		keep_trace(findings);
 	if (has_something_to_render(findings))

@@ -15,5 +15,8 @@ int finish_process(enum trace_ending ending, int status, const struct standpoint
 /* Reads what needs the allocator's locks. Call first, if the process ends by exit. */
 void finish_prepare(void);
 
+/* For a process that is at its end: lifts its limits, and closes some of its descriptors. */
+void finish_make_room_for_a_file(void);
+
 /* Makes finish_prepare() do nothing, in a process whose allocator may stay locked for ever. */
 void finish_avoid_allocator(void);
