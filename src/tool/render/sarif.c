@@ -31,6 +31,7 @@ struct writer {
 	const struct report *report;
 	const char *root;
 	json_t *results;
+	GHashTable *frames; /* their values, which stacks share and the document owns */
 	bool explains_failure;
 };
 
@@ -84,19 +85,26 @@ static json_t *location_value(const struct writer *writer, const struct frame *f
 	return location;
 }
 
+static json_t *frame_value(const struct writer *writer, const struct frame *frame)
+{
+	json_t *value = g_hash_table_lookup(writer->frames, frame);
+
+	if (value)
+		return json_incref(value);
+	value = json_pack("{s:o, s:o*}", "location", location_value(writer, frame), "module",
+			  frame->module ? json_values_text(frame->module->name) : NULL);
+	g_hash_table_insert(writer->frames, (void *)frame, value);
+	return value;
+}
+
 static void add_stack(const struct writer *writer, json_t *stacks, const char *title, const struct stack *stack)
 {
 	if (!stack)
 		return;
 	json_t *frames = json_array();
 
-	for (unsigned i = 0; i < stack->count; i++) {
-		const struct frame *frame = stack->frames[i];
-
-		json_array_append_new(frames,
-				      json_pack("{s:o, s:o*}", "location", location_value(writer, frame), "module",
-						frame->module ? json_values_text(frame->module->name) : NULL));
-	}
+	for (unsigned i = 0; i < stack->count; i++)
+		json_array_append_new(frames, frame_value(writer, stack->frames[i]));
 	json_array_append_new(stacks, json_pack("{s:{s:s}, s:o}", "message", "text", title, "frames", frames));
 }
 
@@ -201,7 +209,8 @@ void render_sarif(FILE *out, const void *data)
 {
 	const struct report *report = data;
 	g_autofree char *root = source_root(report->options);
-	struct writer writer = { .report = report, .root = root, .results = json_array() };
+	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+	struct writer writer = { .report = report, .root = root, .results = json_array(), .frames = frames };
 
 	for (unsigned i = 0; i < report->faults->len; i++)
 		add_fault(&writer, report->faults->pdata[i]);

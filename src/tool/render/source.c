@@ -42,6 +42,19 @@ const char *source_below(const char *directory, const char *path)
 	return strncmp(path, directory, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
 }
 
+/* A report asks for every frame, and always about one root. */
+static const char *resolved(const char *root)
+{
+	static char given[PATH_MAX], real[PATH_MAX];
+
+	if (strcmp(root, given) != 0) {
+		g_strlcpy(given, root, sizeof given);
+		if (!realpath(root, real))
+			g_strlcpy(real, root, sizeof real);
+	}
+	return real;
+}
+
 const char *source_in_repository(const char *root, const struct frame *frame)
 {
 	if (!frame->file || (frame->system && *frame->file != '/'))
@@ -50,9 +63,8 @@ const char *source_in_repository(const char *root, const struct frame *frame)
 	if (*frame->file != '/')
 		return g_str_has_prefix(frame->file, "../") ? NULL : frame->file;
 	const char *below = symbols_is_system_source(frame->file) ? NULL : source_below(root, frame->file);
-	g_autofree char *real_root = below ? NULL : realpath(root, NULL);
 
-	return real_root && !frame->system ? source_below(real_root, frame->file) : below;
+	return below || frame->system ? below : source_below(resolved(root), frame->file);
 }
 
 const struct frame *source_repository_frame(const char *root, const struct stack *stack)
