@@ -111,6 +111,13 @@ def test_malformed_baseline_is_refused_before_the_program_starts(leaktrace, base
     assert baseline.read_text() == text
 
 
+@pytest.mark.parametrize("flag", ["--baseline", "--suppressions"])
+def test_a_report_never_replaces_a_list_of_known_leaks(leaktrace, tmp_path, flag):
+    (tmp_path / "known.txt").write_text("# none yet\n")
+    assert_refused(report(leaktrace, Trace(), flag, "known.txt", "--output", "./known.txt"), "would replace")
+    assert (tmp_path / "known.txt").read_text() == "# none yet\n"
+
+
 def test_missing_and_unusable_baselines(leaktrace, baseline):
     assert_refused(report(leaktrace, Trace(), "--baseline", "none.txt"), "none.txt does not exist")
     assert_refused(report(leaktrace, Trace(), "--update-baseline"), "needs --baseline")

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import os
 import pty
 import re
@@ -102,6 +103,18 @@ def test_diff_gates_on_a_budget(leaktrace, record, options, status):
     assert ("FAIL" in result.stderr, "PASS" in result.stderr) == (status != 0, status == 0 and options != [])
 
 
+def test_diff_and_why_as_json(leaktrace, record):
+    traces = record("a.trace", "grow 10"), record("b.trace", "grow 30", "lose 7")
+    growth = json.loads(leaktrace.tool("diff", "--json", "--limit", "1", *traces).stdout)
+    assert (growth["total"]["after"] - growth["total"]["before"], growth["context_count"]) == (10007, 2)
+    [context] = growth["contexts"]
+    assert (context["before"], context["after"], context["blocks_after"]) == (5000, 15000, 30)
+    assert context["stack"][1]["function"] == "session_new"
+    why = json.loads(leaktrace.tool("why", "--json", "b.trace").stdout)
+    assert why["lost"] == {"blocks": 1, "bytes": 7} and why["roots"][0]["name"].startswith("global sessions")
+    assert (why["sites"][0]["bytes"], why["sites"][0]["paths"][0][1]) == (15000, "1 block from table_new")
+
+
 def test_diff_sees_a_peak_that_has_passed(leaktrace, record):
     traces = record("a.trace", "grow 1", "expire"), record("b.trace", "grow 3", "expire")
     assert "0 contexts changed" in output(leaktrace, "diff", *traces)
@@ -115,6 +128,8 @@ def test_diff_sees_a_peak_that_has_passed(leaktrace, record):
     (["diff", "--max-growth", "lots", "a.trace", "a.trace"], "--max-growth: 'lots'"),
     (["diff", "--max-growth", "-5%", "a.trace", "a.trace"], "not a percentage"),
     (["diff", "--max-growth", "0", "--only", "nothing", "a.trace", "a.trace"], "leave out every process"),
+    (["diff", "--measure", "allocations", "--max-bytes", "1", "a.trace", "a.trace"], "takes --max-blocks"),
+    (["diff", "--output", "diff.json", "a.trace", "a.trace"], "diff writes no --output file"),
     (["why", "--limit", "-1", "a.trace"], "--limit: '-1'"),
     (["why", "server"], "not a leaktrace trace"),
 ])

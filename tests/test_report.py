@@ -155,6 +155,12 @@ def test_skipping_everything_passes_and_says_so(leaktrace, options):
     assert last_line(result) == "leaktrace: PASS: no process was gated: SKIP leaves out all that would be"
 
 
+def test_a_process_that_fails_by_an_error_is_listed_with_it(leaktrace):
+    trace = Trace()
+    trace.error("invalid-free", "release", trace.site("main", "free"))
+    assert "pid 100, /project/app: heap errors, nothing lost" in report(leaktrace, trace, Trace(pid=1)).stderr
+
+
 def test_a_guard_fault_in_a_process_that_is_left_out_is_mentioned(leaktrace):
     result = report(leaktrace, Trace(), Trace("/bin/sed", 7, ending="fault"))
     assert result.status == 0 and "sed (pid 7, not gated) was not checked: a guard fault ended it" in result.stderr

@@ -238,6 +238,11 @@ def test_no_file_takes_the_place_of_a_closed_standard_error(leaktrace, leaky, tm
     assert "leaktrace: FAIL" not in (tmp_path / "events.csv").read_text()
 
 
+def test_valgrinds_flag_that_skips_children_spares_the_command(leaktrace, leaky):
+    assert leaktrace.run(leaky, options=["--trace-children-skip=*"]).status == 23
+    assert leaktrace.run("sh", "-c", "./leaky; :", options=["--trace-children-skip=*/leaky"]).status == 0
+
+
 def test_a_flag_of_valgrinds_does_not_hide_what_fails(leaktrace, build):
     program = build("#include <stdlib.h>\nvoid *kept;\nint main() { kept = malloc(7); }")
     result = leaktrace.run(program, options=["--fail-on", "reachable", "--num-callers=9"])

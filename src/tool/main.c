@@ -20,6 +20,9 @@ static int dispatch(const struct command *command, char **arguments, unsigned st
 	} else if (invocation->operand_count < command->min_operands) {
 		message_print("too few arguments; usage: leaktrace %s [OPTIONS] %s", command->name, command->operands);
 		status = STATUS_UNCHECKED;
+	} else if (command->style & INVOCATION_PRINTS && invocation_is_flagged(invocation, options_named("OUTPUT"))) {
+		message_print("%s writes no --output file; redirect its standard output", command->name);
+		status = STATUS_UNCHECKED;
 	} else {
 		status = command->run(invocation);
 	}

@@ -58,6 +58,7 @@ tool_sources = files(
   'render/html_flame.c',
   'render/json.c',
   'render/json_annotations.c',
+  'render/json_usage.c',
   'render/json_values.c',
   'render/junit.c',
   'render/page.c',

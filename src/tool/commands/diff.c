@@ -5,14 +5,14 @@
 #include "tool/commands/measures.h"
 #include "tool/commands/pipeline.h"
 #include "tool/render/describe_usage.h"
-
-#include <unistd.h>
+#include "tool/render/json_usage.h"
 
 const struct flag diff_flags[] = {
 	{ "measure", "NAME",
 	  "What to compare: live (the default), leaked, peak, allocated, allocations or short-lived." },
 	{ "max-growth", "SIZE|PERCENT%", "Fail if the total grew by more than this." },
 	{ "limit", "COUNT", "How many contexts to list (default 10; all with --detail all)." },
+	{ "json", NULL, "Print the answer as JSON." },
 	{ NULL },
 };
 
@@ -26,6 +26,7 @@ struct settings {
 	enum measure measure;
 	struct usage_style style;
 	struct budget amount, blocks;
+	bool as_json;
 };
 
 static bool parse_growth(const char *given, struct budget *budget, GError **error)
@@ -55,6 +56,7 @@ static bool parse_settings(const struct invocation *invocation, struct settings 
 
 	*settings = (struct settings){
 		.measure = MEASURE_LIVE,
+		.as_json = invocation_flag(invocation, "json") != NULL,
 		.amount = { invocation_is_set(invocation, options_named("MAX_BYTES")), false,
 			    invocation->options.max_bytes },
 		.blocks = { invocation_is_set(invocation, options_named("MAX_BLOCKS")), false,
@@ -65,6 +67,9 @@ static bool parse_settings(const struct invocation *invocation, struct settings 
 				    invocation->operand_count);
 	if (!measures_parse(invocation, &settings->measure, error))
 		return false;
+	if (!measure_table[settings->measure].in_bytes && invocation_is_flagged(invocation, options_named("MAX_BYTES")))
+		return message_fail(error, "--measure %s counts blocks, so it takes --max-blocks, not --max-bytes",
+				    measure_table[settings->measure].name);
 	settings->amount.is_set &= measure_table[settings->measure].in_bytes;
 	return measures_parse_style(invocation, &settings->style, error) &&
 	       (!growth || parse_growth(growth, &settings->amount, error));
@@ -98,18 +103,28 @@ static bool is_within(const struct budget *budget, int64_t before, int64_t growt
 	return within;
 }
 
+static void print_growth(const struct growth *growth, const struct settings *settings)
+{
+	struct page page = page_for_standard_output();
+
+	if (settings->as_json)
+		json_values_write(stdout, json_usage_growth(growth, settings->measure, settings->style.limit));
+	else
+		text_usage_print_growth(&page, growth, settings->measure, settings->style);
+}
+
 static int compare(const struct model *older, const struct model *newer, const struct settings *settings)
 {
 	const struct options *options = newer->options;
-	struct page page = { .out = stdout, .colour = page_wants_colour(STDOUT_FILENO) };
 	struct growth growth = growth_between(older, newer, settings->measure);
 	g_autoptr(GString) reason = g_string_new(NULL);
 	bool passes = is_within(&settings->amount, growth.total.before, change_amount(&growth.total),
 				measure_table[settings->measure].in_bytes ? "byte" : "block", reason);
 
 	passes &= is_within(&settings->blocks, 0, change_blocks(&growth.total), "block", reason);
+	if (!passes || !options->quiet || settings->as_json)
+		print_growth(&growth, settings);
 	if (!passes || !options->quiet) {
-		text_usage_print_growth(&page, &growth, settings->measure, settings->style);
 		measures_print_notices(older);
 		measures_print_notices(newer);
 		if (reason->len)

@@ -213,11 +213,16 @@ const char *invocation_flag(const struct invocation *invocation, const char *nam
 	return g_hash_table_lookup(invocation->flags, name);
 }
 
+bool invocation_is_flagged(const struct invocation *invocation, const struct option_spec *spec)
+{
+	return g_hash_table_contains(invocation->values, spec);
+}
+
 bool invocation_is_set(const struct invocation *invocation, const struct option_spec *spec)
 {
 	g_autofree char *variable = g_strconcat(OPTION_PREFIX, spec->name, NULL);
 
-	return g_hash_table_contains(invocation->values, spec) || (g_getenv(variable) && *g_getenv(variable));
+	return invocation_is_flagged(invocation, spec) || (g_getenv(variable) && *g_getenv(variable));
 }
 
 void invocation_export(const struct invocation *invocation)

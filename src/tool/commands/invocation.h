@@ -14,10 +14,11 @@ struct flag {
 
 /* What Valgrind's flags ask for that no option expresses. */
 struct valgrind_request {
-	bool given;         /* report in Valgrind's words */
-	bool no_children;   /* --trace-children=no */
-	int log_descriptor; /* --log-fd */
-	char *log_file;     /* absolute patterns, or NULL */
+	bool given;          /* report in Valgrind's words */
+	bool no_children;    /* --trace-children=no */
+	bool skips_children; /* SKIP came from --trace-children-skip, which spares the command itself */
+	int log_descriptor;  /* --log-fd */
+	char *log_file;      /* absolute patterns, or NULL */
 	char *xml_file;
 };
 
@@ -35,7 +36,8 @@ struct invocation {
 enum invocation_style {
 	INVOCATION_WRAPS = 1 << 0,    /* the first operand ends the flags, and Valgrind's flags are understood */
 	INVOCATION_INTERNAL = 1 << 1, /* the runtime has already warned about unknown variables */
-	INVOCATION_BARE = 1 << 2, /* there was no subcommand: leaktrace may be standing in for the word `valgrind` */
+	INVOCATION_BARE = 1 << 2,   /* there was no subcommand: leaktrace may be standing in for the word `valgrind` */
+	INVOCATION_PRINTS = 1 << 3, /* the result goes to standard output, and OUTPUT has no part in it */
 };
 
 /* `arguments` follow the command's name. `flags` ends with a NULL name, or is NULL. "help" is always a flag. */
@@ -49,7 +51,8 @@ const char *invocation_flag(const struct invocation *invocation, const char *nam
 bool invocation_set(struct invocation *invocation, const struct option_spec *spec, const char *value, const char *flag,
 		    GError **error);
 
-/* Whether a flag or a variable gave the option. */
+/* Whether a flag gave the option; and whether a flag or a variable did. */
+bool invocation_is_flagged(const struct invocation *invocation, const struct option_spec *spec);
 bool invocation_is_set(const struct invocation *invocation, const struct option_spec *spec);
 
 /* "fail-on" for FAIL_ON. The caller frees it. */

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct output {
@@ -80,12 +81,34 @@ static char *expand(const struct invocation *invocation, const char *pattern, co
 			      process ? process->executable : "program");
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+	struct stat first, second;
+
+	if (stat(path, &first) != 0 || stat(other, &second) != 0)
+		return strcmp(path, other) == 0;
+	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool is_input(const struct options *options, const char *path)
+{
+	g_auto(GStrv) suppressions = g_strsplit(options->suppressions ? options->suppressions : "", ",", -1);
+
+	for (char **file = suppressions; *file; file++)
+		if (is_same_file(path, *file))
+			return true;
+	return options->baseline && is_same_file(path, options->baseline);
+}
+
 static bool check_output(const struct invocation *invocation, const struct output *output, GError **error)
 {
 	g_autofree char *path = expand(invocation, output->pattern, NULL);
 	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *pattern_directory = g_path_get_dirname(output->pattern);
 
+	if (is_input(&invocation->options, path))
+		return message_fail(error, "the report would replace %s, which lists known leaks; name another file",
+				    path);
 	/* A directory named after the process cannot be tried before there is one. */
 	return strcmp(directory, pattern_directory) != 0 || output_file_check(path, error);
 }

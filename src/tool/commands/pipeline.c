@@ -105,6 +105,8 @@ void pipeline_set_command(struct pipeline *pipeline, int pid)
 	pipeline->evidence.sets_status = true;
 	if (pipeline->invocation->valgrind.no_children)
 		pipeline->evidence.model->only_pid = pid;
+	if (pipeline->invocation->valgrind.skips_children)
+		pipeline->evidence.model->unskipped_pid = pid;
 }
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)

@@ -7,9 +7,6 @@
 #include "tool/render/folded.h"
 #include "tool/render/text_tree.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 const struct flag tree_flags[] = {
 	{ "measure", "NAME",
 	  "What to add up: leaked, live, peak, allocated (the default), allocations or short-lived." },
@@ -74,7 +71,7 @@ static void print_tree(struct page *page, const struct model *model, const struc
 
 static void print_trees(const struct model *model, const struct settings *settings)
 {
-	struct page page = { .out = stdout, .colour = page_wants_colour(STDOUT_FILENO) };
+	struct page page = page_for_standard_output();
 	const GPtrArray *threads = model->profile->threads;
 
 	for (unsigned i = 0; settings->per_thread && i < threads->len; i++)

@@ -64,6 +64,13 @@ static bool set_children(struct valgrind_flags *flags, const struct valgrind_fla
 	return true;
 }
 
+static bool skip_children(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+			  GError **error)
+{
+	flags->invocation->valgrind.skips_children = true;
+	return set_option(flags, flag, value, error);
+}
+
 static bool set_descriptor(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
 			   GError **error)
 {
@@ -119,7 +126,7 @@ static const struct valgrind_flag table[] = {
 	{ "xml", remember, YES_NO, FIELD(xml) },
 	{ "error-exitcode", set_option, .text = "EXIT_CODE" },
 	{ "num-callers", set_option, .text = "DEPTH" },
-	{ "trace-children-skip", set_option, .text = "SKIP" },
+	{ "trace-children-skip", skip_children, .text = "SKIP" },
 	{ "extra-debuginfo-path", set_option, .text = "DEBUG_DIRS" },
 	{ "gen-suppressions", set_switch, "|no|yes|all|", "GEN_SUPPRESSIONS" },
 	{ "trace-children", set_children, YES_NO },

@@ -5,11 +5,11 @@
 #include "tool/commands/measures.h"
 #include "tool/commands/pipeline.h"
 #include "tool/render/describe.h"
-
-#include <unistd.h>
+#include "tool/render/json_usage.h"
 
 const struct flag why_flags[] = {
 	{ "limit", "COUNT", "How many allocation sites to list (default 10; all with --detail all)." },
+	{ "json", NULL, "Print the answer as JSON." },
 	{ NULL },
 };
 
@@ -35,16 +35,31 @@ static bool check_traces(const struct model *model, struct trace_amount *lost, G
 	return measures_check(model, MEASURE_LEAKED, false, error);
 }
 
-static void print_paths(const struct model *model, struct usage_style style, struct trace_amount lost)
+static void print_text(const struct retention *retention, struct usage_style style, struct trace_amount lost)
 {
-	struct page page = { .out = stdout, .colour = page_wants_colour(STDOUT_FILENO) };
-	struct retention *retention = retention_new(model);
+	struct page page = page_for_standard_output();
 
 	text_usage_print_retention(&page, retention, style);
 	page_gap(&page);
 	if (lost.blocks)
 		page_line(&page, STYLE_PLAIN, "lost, and so on no path: %s; `leaktrace report` lists them",
 			  AMOUNT(lost));
+}
+
+static void print_json(const struct retention *retention, struct usage_style style, struct trace_amount lost)
+{
+	json_t *document =
+		json_usage_retention(retention, (struct retention_limits){ G_MAXUINT, style.limit, G_MAXUINT });
+
+	SET(document, "lost", json_values_amount(lost));
+	json_values_write(stdout, document);
+}
+
+static void print_paths(const struct model *model, struct usage_style style, struct trace_amount lost, bool as_json)
+{
+	struct retention *retention = retention_new(model);
+
+	(as_json ? print_json : print_text)(retention, style, lost);
 	retention_free(retention);
 	measures_print_notices(model);
 }
@@ -60,7 +75,7 @@ int command_why(const struct invocation *invocation)
 	if (!pipeline)
 		return message_refuse(error);
 	if (check_traces(pipeline_model(pipeline), &lost, &error))
-		print_paths(pipeline_model(pipeline), style, lost);
+		print_paths(pipeline_model(pipeline), style, lost, invocation_flag(invocation, "json") != NULL);
 	pipeline_free(pipeline);
 	return error ? message_refuse(error) : 0;
 }

@@ -4,8 +4,6 @@
 #include "tool/render/columns.h"
 #include "tool/render/json_values.h"
 
-#include <unistd.h>
-
 enum { BRIEF_GROUPS = 20 };
 
 /* A group may free more than it allocates. */
@@ -99,7 +97,7 @@ static void print_grouping(struct page *page, const struct grouping *grouping, b
 
 void print_summary_as_text(const struct summary *summary, enum detail detail)
 {
-	struct page page = { .out = stdout, .colour = page_wants_colour(STDOUT_FILENO) };
+	struct page page = page_for_standard_output();
 
 	page_print(&page, STYLE_BOLD, "%s", COUNT(summary->all.events, "event"));
 	if (!summary->all.events)

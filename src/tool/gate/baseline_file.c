@@ -100,7 +100,7 @@ static char *normalise_functions(const char *text)
 
 	for (char **word = words; *word; word++)
 		if (**word)
-			g_string_append(g_string_append(functions, functions->len ? " " : ""), *word);
+			g_string_append_printf(functions, "%s%s", functions->len ? " " : "", *word);
 	return g_string_free(functions, false);
 }
 

@@ -57,16 +57,22 @@ static void leave_out_system_processes(struct model *model)
 	model->any_yours = true;
 }
 
-static bool is_other_program(const struct model *model, const struct process *process)
+static bool runs_program_of(const struct process *process, int pid)
 {
-	return model->only_pid && process->pid != model->only_pid &&
-	       !(process->parent == model->only_pid && process->record.flags & PROCESS_FORKED);
+	return pid && (process->pid == pid || (process->parent == pid && process->record.flags & PROCESS_FORKED));
+}
+
+static enum gating choose_gating(const struct model *model, const struct process *process)
+{
+	if (model->only_pid && !runs_program_of(process, model->only_pid))
+		return LEFT_OUT_AS_CHILD;
+	return process_choose_gating(process, model->options->only,
+				     runs_program_of(process, model->unskipped_pid) ? NULL : model->options->skip);
 }
 
 static void admit(struct model *model, struct process *process)
 {
-	process->gating =
-		is_other_program(model, process) ? LEFT_OUT_AS_CHILD : process_choose_gating(process, model->options);
+	process->gating = choose_gating(model, process);
 	/* A skipped program of yours still shows that the system's programs are not what is being tested. */
 	if (process->own_module && !model->any_yours && !model->options->only && process->gating != LEFT_OUT_AS_CHILD)
 		leave_out_system_processes(model);

@@ -93,6 +93,7 @@ struct model {
 	struct contexts *contexts;
 	struct suppressor suppressor; /* optional; set it before adding traces */
 	int only_pid;                 /* optional, likewise: gate just this process and its forked children */
+	int unskipped_pid;            /* optional, likewise: SKIP does not apply to it and its forked children */
 	GHashTable *sites_by_number;  /* optional, likewise: gets the context of each KEY(pid, node id) */
 
 	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */

@@ -77,12 +77,12 @@ static bool is_listed(const struct process *process, const char *globs)
 	return false;
 }
 
-enum gating process_choose_gating(const struct process *process, const struct options *options)
+enum gating process_choose_gating(const struct process *process, const char *only, const char *skip)
 {
-	if (is_listed(process, options->skip))
+	if (is_listed(process, skip))
 		return LEFT_OUT_BY_SKIP;
-	if (options->only)
-		return is_listed(process, options->only) ? GATED_BY_ONLY : LEFT_OUT_BY_ONLY;
+	if (only)
+		return is_listed(process, only) ? GATED_BY_ONLY : LEFT_OUT_BY_ONLY;
 	return process->own_module ? GATED_AS_YOURS : GATED_AS_NONE_IS_YOURS;
 }
 
@@ -109,11 +109,18 @@ char *process_explain_gating(const struct process *process)
 	return g_strdup(reasons[process->gating]);
 }
 
-void witnesses_add(struct witnesses *witnesses, const struct process *process)
+bool witnesses_include(const struct witnesses *witnesses, const struct process *process)
 {
 	for (unsigned i = 0; i < witnesses->count; i++)
 		if (witnesses->processes[i] == process)
-			return;
+			return true;
+	return false;
+}
+
+void witnesses_add(struct witnesses *witnesses, const struct process *process)
+{
+	if (witnesses_include(witnesses, process))
+		return;
 	if (witnesses->count < WITNESS_LIMIT)
 		witnesses->processes[witnesses->count++] = process;
 	else

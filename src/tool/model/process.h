@@ -57,7 +57,7 @@ char *process_explain_state(const struct process *process);
 bool process_matches(const struct process *process, const char *glob);
 
 /* How ONLY, SKIP and `own_module` place a process; GATED_AS_NONE_IS_YOURS holds until one of yours turns up. */
-enum gating process_choose_gating(const struct process *process, const struct options *options);
+enum gating process_choose_gating(const struct process *process, const char *only, const char *skip);
 bool process_is_gated(const struct process *process);
 
 /* Why it is gated or left out, worded to follow "because". The caller frees it. */
@@ -72,6 +72,7 @@ struct witnesses {
 	bool more;
 };
 
+bool witnesses_include(const struct witnesses *witnesses, const struct process *process);
 void witnesses_add(struct witnesses *witnesses, const struct process *process);
 void witnesses_merge(struct witnesses *witnesses, const struct witnesses *others);
 

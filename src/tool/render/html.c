@@ -1,10 +1,11 @@
 /* The HTML report: the JSON report with a few additions, and the script in html/ that draws it. */
 #include "tool/render/formats.h"
 
-#include "tool/render/describe_usage.h"
+#include "tool/render/describe.h"
 #include "tool/render/html_assets.h"
 #include "tool/render/html_flame.h"
 #include "tool/render/json.h"
+#include "tool/render/json_usage.h"
 #include "tool/render/source.h"
 #include "tool/render/xml.h"
 
@@ -14,7 +15,7 @@
 enum { FINDING_LIMIT = 500, SOURCE_LIMIT = 100, KEEPER_LIMIT = 8, PATH_LIMIT = 5, QUOTED_FRAMES = 4 };
 
 /* Adds what people need beyond the JSON report's fields. Frames are shared, so each is done once. */
-static json_t *annotate_stack(json_t *frames, const struct stack *stack)
+static void annotate_stack(json_t *frames, const struct stack *stack)
 {
 	const struct frame *own = stack ? stack_own_frame(stack) : NULL;
 	unsigned quoted = 0;
@@ -31,7 +32,6 @@ static json_t *annotate_stack(json_t *frames, const struct stack *stack)
 		SET(value, "place", json_values_take_text(describe_place(frame)));
 		SET(value, "system", json_boolean(frame->system && !own->system));
 	}
-	return frames;
 }
 
 static void annotate_findings(json_t *document, const struct report *report)
@@ -54,45 +54,16 @@ static void annotate_findings(json_t *document, const struct report *report)
 	}
 }
 
-static json_t *source_value(const struct retention *retention, const struct source *source)
-{
-	unsigned shown = MIN(source->holds->len, PATH_LIMIT);
-	json_t *paths = json_array();
-
-	for (unsigned i = 0; i < shown; i++) {
-		g_autoptr(GPtrArray) steps = describe_path(retention, source->holds->pdata[i]);
-		json_t *path = json_array();
-
-		for (unsigned step = 0; step < steps->len; step++)
-			json_array_append_new(path, json_values_text(steps->pdata[step]));
-		json_array_append_new(paths, path);
-	}
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "origin",
-			 json_values_take_text(describe_origin(source->stack)), "bytes",
-			 json_values_count(source->amount.bytes), "blocks", json_values_count(source->amount.blocks),
-			 "paths", paths, "other_paths", json_values_count(source->holds->len - shown), "stack",
-			 annotate_stack(json_report_stack(source->stack), source->stack));
-}
-
 static json_t *retention_value(const struct model *model)
 {
 	struct retention *retention = retention_new(model);
-	json_t *keepers = json_array(), *sources = json_array();
-
-	for (unsigned i = 0; i < MIN(retention->keepers->len, KEEPER_LIMIT); i++) {
-		const struct keeper *keeper = retention->keepers->pdata[i];
-
-		json_array_append_new(keepers, json_pack("{s:o, s:o}", "name",
-							 json_values_take_text(describe_keeper(retention, keeper)),
-							 "bytes", json_values_count(keeper->retained.bytes)));
-	}
-	for (unsigned i = 0; i < MIN(retention->sources->len, SOURCE_LIMIT); i++)
-		json_array_append_new(sources, source_value(retention, retention->sources->pdata[i]));
-
 	json_t *value =
-		json_pack("{s:o, s:o, s:o, s:o}", "bytes", json_values_count(retention->total.bytes), "keepers",
-			  keepers, "sources", sources, "source_count", json_values_count(retention->sources->len));
+		json_usage_retention(retention, (struct retention_limits){ KEEPER_LIMIT, SOURCE_LIMIT, PATH_LIMIT });
+	json_t *sites = json_object_get(value, "sites");
 
+	for (unsigned i = 0; i < json_array_size(sites); i++)
+		annotate_stack(json_object_get(json_array_get(sites, i), "stack"),
+			       ((struct source *)retention->sources->pdata[i])->stack);
 	retention_free(retention);
 	return value;
 }

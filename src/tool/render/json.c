@@ -6,8 +6,6 @@
 #include "tool/render/json_annotations.h"
 #include "tool/render/json_values.h"
 
-enum { JSON_SCHEMA = 1 };
-
 /* Stacks share most of their frames, and so can the document. */
 struct writer {
 	const struct report *report;
@@ -44,12 +42,6 @@ static json_t *stack_value(struct writer *writer, const struct stack *stack)
 	return frames;
 }
 
-static json_t *amount_value(struct trace_amount amount)
-{
-	return json_pack("{s:o, s:o}", "blocks", json_values_count(amount.blocks), "bytes",
-			 json_values_count(amount.bytes));
-}
-
 static json_t *pids_value(const struct witnesses *witnesses)
 {
 	json_t *pids = json_array();
@@ -80,8 +72,8 @@ static json_t *totals_value(const struct totals *totals)
 	json_t *value = json_object();
 
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		SET(value, leak_kind_names[kind], amount_value(totals->kinds[kind]));
-	SET(value, "suppressed", amount_value(totals->suppressed));
+		SET(value, leak_kind_names[kind], json_values_amount(totals->kinds[kind]));
+	SET(value, "suppressed", json_values_amount(totals->suppressed));
 	return value;
 }
 
@@ -103,13 +95,13 @@ static json_t *leak_value(struct writer *writer, const struct leak *leak)
 {
 	json_t *value = json_pack("{s:s}", "kind", leak_kind_names[leak->kind]);
 
-	json_object_update_new(value, amount_value(leak->amount));
+	json_object_update_new(value, json_values_amount(leak->amount));
 	SET(value, "allocator", json_values_text(leak->stack->heap_function));
 	SET(value, "fingerprint", json_string(leak->fingerprint->digits));
 	SET(value, "status", json_string(leak_is_accepted(leak) ? "known" : "new"));
 	SET(value, "grown", json_boolean(leak->status == STATUS_GROWN));
 	SET(value, "estimated", json_boolean(leak->estimated));
-	SET(value, "holds", amount_value(leak->held));
+	SET(value, "holds", json_values_amount(leak->held));
 	SET(value, "pids", pids_value(&leak->witnesses));
 	json_annotations_add_births(value, writer->report, leak);
 	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
@@ -219,7 +211,7 @@ static json_t *suppressions_value(const struct report *report)
 		const struct suppression_use *use = report->used_suppressions->pdata[i];
 		json_t *value = entry_value(use->entry);
 
-		json_object_update_new(value, amount_value(use->amount));
+		json_object_update_new(value, json_values_amount(use->amount));
 		SET(value, "errors", json_values_count(use->errors));
 		json_array_append_new(used, value);
 	}
@@ -241,8 +233,8 @@ static json_t *baseline_value(const struct report *report)
 		json_array_append_new(fixed, json_pack("{s:s, s:o}", "fingerprint", fingerprint->digits, "functions",
 						       json_values_text(fingerprint->functions)));
 	}
-	return json_pack("{s:o, s:o, s:o}", "known", amount_value(report->known), "new", amount_value(report->charged),
-			 "fixed", fixed);
+	return json_pack("{s:o, s:o, s:o}", "known", json_values_amount(report->known), "new",
+			 json_values_amount(report->charged), "fixed", fixed);
 }
 
 static json_t *stack_for_annotation(void *writer, const struct stack *stack)

@@ -4,6 +4,8 @@
 #include "tool/gate/report.h"
 #include "tool/render/json_values.h"
 
+enum { JSON_SCHEMA = 1 };
+
 json_t *json_report(const struct report *report);
 
 /* An array of frames, as the report spells them. */

@@ -24,6 +24,12 @@ json_t *json_values_count(uint64_t count)
 	return json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
+json_t *json_values_amount(struct trace_amount amount)
+{
+	return json_pack("{s:o, s:o}", "blocks", json_values_count(amount.blocks), "bytes",
+			 json_values_count(amount.bytes));
+}
+
 void json_values_write(FILE *out, json_t *document)
 {
 	json_dumpf(document, out, JSON_INDENT(1) | JSON_REAL_PRECISION(DBL_DIG));

@@ -1,8 +1,9 @@
 /* What the writers of JSON need beyond Jansson. */
 #pragma once
 
+#include "common/trace_format.h"
+
 #include <jansson.h>
-#include <stdint.h>
 #include <stdio.h>
 
 /* Gives an object a member, and takes the value. */
@@ -15,6 +16,7 @@ json_t *json_values_text(const char *text);
 json_t *json_values_take_text(char *text);
 
 json_t *json_values_count(uint64_t count);
+json_t *json_values_amount(struct trace_amount amount);
 
 /* Writes a document with a final newline, and releases it. */
 void json_values_write(FILE *out, json_t *document);

@@ -11,6 +11,11 @@ bool page_wants_colour(int descriptor)
 	return isatty(descriptor) && !(refusal && *refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
+struct page page_for_standard_output(void)
+{
+	return (struct page){ .out = stdout, .colour = page_wants_colour(STDOUT_FILENO) };
+}
+
 G_GNUC_PRINTF(3, 0) static void print(struct page *page, enum style style, const char *format, va_list arguments)
 {
 	static const char *const codes[] = { [STYLE_BOLD] = "1",       [STYLE_DIM] = "2",     [STYLE_BAD] = "1;31",

@@ -17,6 +17,8 @@ struct page {
 /* Whether it is a terminal that can show colour, and NO_COLOR is not set. */
 bool page_wants_colour(int descriptor);
 
+struct page page_for_standard_output(void);
+
 G_GNUC_PRINTF(3, 4) void page_print(struct page *page, enum style style, const char *format, ...);
 
 /* The same, and ends the line. */

@@ -40,7 +40,15 @@ static GHashTable *failing_processes(const struct report *report)
 	return processes;
 }
 
-static void print_process(struct page *page, const struct process *process)
+static bool has_errors(const struct report *report, const struct process *process)
+{
+	for (unsigned i = 0; i < report->faults->len; i++)
+		if (witnesses_include(&((struct fault *)report->faults->pdata[i])->witnesses, process))
+			return true;
+	return false;
+}
+
+static void print_process(struct page *page, const struct report *report, const struct process *process)
 {
 	g_autofree char *why = process_explain_gating(process);
 	g_autofree char *command = describe_command(process);
@@ -48,7 +56,8 @@ static void print_process(struct page *page, const struct process *process)
 
 	page_print(page, STYLE_PLAIN, "  pid %d, %s: ", process->pid, command);
 	if (process->state == PROCESS_CHECKED)
-		page_print(page, STYLE_PLAIN, "%s lost", lost.blocks ? AMOUNT(lost) : "nothing");
+		page_print(page, STYLE_PLAIN, "%s%s lost", has_errors(report, process) ? "heap errors, " : "",
+			   lost.blocks ? AMOUNT(lost) : "nothing");
 	else
 		page_print(page, STYLE_PLAIN, "%s", process_state_name(process));
 	page_line(page, STYLE_DIM, "; %s because %s", process_is_gated(process) ? "gated" : "left out", why);
@@ -73,7 +82,7 @@ void text_processes_print(struct page *page, const struct report *report)
 				  NUMBER(report->left_out));
 		}
 		if (text_list_admits(&list))
-			print_process(page, process);
+			print_process(page, report, process);
 	}
 	text_list_end(&list);
 }

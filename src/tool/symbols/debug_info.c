@@ -137,8 +137,10 @@ static void index_functions(struct debug_info *info, GArray *ranges, Dwarf_Die *
 			add_ranges(info, ranges, &die, NULL);
 		if ((!named && tag != DW_TAG_lexical_block) || depth == NESTING_LIMIT || dwarf_haschildren(&die) <= 0)
 			continue;
-		if (named)
-			g_string_append(g_string_append(prefix, enclosure_name(&die, tag)), "::");
+		if (named) {
+			g_string_append(prefix, enclosure_name(&die, tag));
+			g_string_append(prefix, "::");
+		}
 		index_functions(info, ranges, &die, prefix, depth + 1);
 		g_string_truncate(prefix, length);
 	}

@@ -96,12 +96,12 @@ function retentionSection({ retention }) {
 			stackList(source.stack, 'Where most of it was allocated'),
 		]);
 
-	return retention.sources.length > 0 && section('retention', 'Who holds the memory',
+	return retention.sites.length > 0 && section('retention', 'Who holds the memory',
 		`${size(retention.bytes)} is not lost. These roots keep it alive, by the paths below.`,
 		...table([
 			['Root', keeper => keeper.name, 'name'],
 			['Keeps alive', keeper => size(keeper.bytes)],
 			['Share', keeper => [percent(keeper.bytes, retention.bytes), bar(keeper.bytes, retention.bytes)]],
-		], retention.keepers),
-		...cardList(retention.sources, drawSource, retention.source_count));
+		], retention.roots),
+		...cardList(retention.sites, drawSource, retention.site_count));
 }
