@@ -41,7 +41,10 @@ static struct words duration(uint64_t nanoseconds)
 void text_annotations_print_births(struct page *page, const struct report *report, const struct leak *leak)
 {
 	const GPtrArray *births = annotations_births(annotations_of(report), leak->stack, leak->kind);
-	unsigned count = births ? births->len : 0, shown = text_list_length(report, count, BRIEF_BIRTHS);
+
+	if (!births)
+		return;
+	unsigned count = births->len, shown = text_list_length(report, count, BRIEF_BIRTHS);
 
 	for (unsigned i = 0; i < shown; i++) {
 		const struct birth *birth = births->pdata[i];

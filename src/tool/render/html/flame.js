@@ -55,7 +55,8 @@ class FlameTree {
 			if (this.total(node) >= least)
 				found.push(node);
 		}
-		return found.sort((left, right) => this.total(right) - this.total(left) || this.depth(left) - this.depth(right));
+		return found.sort((left, right) =>
+			this.total(right) - this.total(left) || this.depth(left) - this.depth(right));
 	}
 
 	/* The outermost nodes with one of these labels, largest first; so recursion counts once. */
