@@ -161,7 +161,7 @@ def test_blocks_are_ignored_by_the_hundred_thousand(leaktrace, api):
 def test_vast_holes_and_negative_sizes_do_not_hold_up_the_check(leaktrace, api):
     result = leaktrace.preload(api, "vast_sizes")
     assert result.total("definite") == (1, 10)
-    assert [notice.split(" of more than 16 TiB")[0] for notice in result.report["notices"]] == [
+    assert [notice.split(" was left out")[0] for notice in result.report["notices"]] == [
         "a root region", "a pool block"]
 
 

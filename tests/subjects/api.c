@@ -286,6 +286,8 @@ CASE vast_sizes(void)
 {
 	on_thread(make_sparse_region);
 	leaktrace_add_root(&count, (size_t)-8);
+	leaktrace_add_root(MAP_FAILED, 4096);
+	leaktrace_add_root((char *)MAP_FAILED - 4095, 4096);
 	leaktrace_pool_alloc(&count, &count, (size_t)-8);
 	lose(10);
 }

@@ -23,8 +23,8 @@ void leaktrace_add_root(const void *start, size_t size)
 	lock_acquire();
 	struct entry *region = ledger_find(ENTRY_REGION, size, (uintptr_t)start);
 
-	if (size > LEDGER_SIZE_LIMIT)
-		process_add_notice("a root region of more than 16 TiB was left out; is its size negative?");
+	if (!ledger_is_plausible(start, size))
+		process_add_notice("a root region was left out: its size is over 16 TiB, or its start is no address");
 	else if (region || (region = ledger_add(ENTRY_REGION, size, (uintptr_t)start)))
 		region->size++;
 	lock_release();
@@ -117,10 +117,8 @@ static void mark_around_holes(struct marker *marker, struct trace_root root, str
 static void mark_region(struct entry *entry, void *marker)
 {
 	if (entry->type == ENTRY_REGION)
-		mark_around_holes(
-			marker, (struct trace_root){ .kind = ROOT_REGION, .address = entry->address },
-			(struct range){ entry->address,
-					entry->address + smaller(entry->owner, UINTPTR_MAX - entry->address) });
+		mark_around_holes(marker, (struct trace_root){ .kind = ROOT_REGION, .address = entry->address },
+				  (struct range){ entry->address, entry->address + entry->owner });
 }
 
 static void keep_if_ignored(struct block *block, void *marker)

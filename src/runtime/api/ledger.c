@@ -49,6 +49,13 @@ static bool grow(void)
 	return true;
 }
 
+bool ledger_is_plausible(const void *start, size_t size)
+{
+	const uintptr_t size_limit = 1UL << 44;
+
+	return size <= size_limit && (uintptr_t)start < UINTPTR_MAX - 2 * size_limit;
+}
+
 struct entry *ledger_find(enum entry_type type, uintptr_t owner, uintptr_t address)
 {
 	struct entry *entry = buckets ? *bucket_of(type, owner, address) : NULL;

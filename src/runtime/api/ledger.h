@@ -8,9 +8,6 @@
 
 enum entry_type { ENTRY_UNUSED, ENTRY_OBJECT, ENTRY_HANDLE, ENTRY_POOL, ENTRY_POOL_BLOCK, ENTRY_REGION };
 
-/* A scan would never get through a larger region or pool block. Such a size is a negative number, or garbage. */
-#define LEDGER_SIZE_LIMIT (1UL << 44)
-
 struct entry {
 	/* These three identify it. The owner is an object's kind, a block's pool, or a region's size. */
 	uintptr_t address, owner;
@@ -22,6 +19,9 @@ struct entry {
 	struct entry *previous, *next; /* a ring: a pool and its blocks */
 	struct entry *chain;           /* private */
 };
+
+/* Whether a scan could get through a region or pool block. If not, its size is negative or its start MAP_FAILED. */
+bool ledger_is_plausible(const void *start, size_t size);
 
 struct entry *ledger_find(enum entry_type type, uintptr_t owner, uintptr_t address);
 

@@ -68,8 +68,8 @@ void leaktrace_pool_alloc(const void *pool, const void *block, size_t size)
 	lock_acquire();
 	struct entry *owner = find_pool(pool);
 
-	if (size > LEDGER_SIZE_LIMIT)
-		process_add_notice("a pool block of more than 16 TiB was left out; is its size negative?");
+	if (!ledger_is_plausible(block, size))
+		process_add_notice("a pool block was left out: its size is over 16 TiB, or its start is no address");
 	else if (owner || (owner = name_pool(pool, NULL)))
 		add_block(self, owner, (uintptr_t)block, size, site);
 	lock_release();
