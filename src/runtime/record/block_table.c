@@ -163,10 +163,3 @@ void block_table_clear_marks(void)
 {
 	each_leaf(&(struct tour){ 0 }, clear_leaf_marks);
 }
-
-struct range block_table_span(void)
-{
-	uintptr_t end = larger(highest[GRAIN_COARSE], highest[GRAIN_FINE]);
-
-	return (struct range){ smaller(end, smaller(lowest[GRAIN_COARSE], lowest[GRAIN_FINE])), end };
-}

@@ -157,6 +157,17 @@ ALWAYS_INLINE struct block block_table_decode(enum grain grain, table_cell *leaf
 			       block_table_marks(grain, leaf) + index };
 }
 
+ALWAYS_INLINE void block_table_prefetch(uintptr_t address)
+{
+	table_cell *leaf = block_table_leaf(GRAIN_COARSE, address);
+	size_t index = block_table_index(GRAIN_COARSE, address);
+
+	if (leaf) {
+		__builtin_prefetch(leaf + index);
+		__builtin_prefetch(block_table_marks(GRAIN_COARSE, leaf) + index, 1);
+	}
+}
+
 /* The live block that starts at `address`, or else the freed one that did. */
 bool block_table_find(uintptr_t address, struct block *block);
 
@@ -170,6 +181,3 @@ void block_table_amend(uintptr_t address, enum block_state state, context_id sit
  */
 void block_table_each(void (*visit)(struct block *block, void *data), void *data);
 void block_table_clear_marks(void);
-
-/* All addresses that may hold a block lie in this range. */
-struct range block_table_span(void);

@@ -15,25 +15,31 @@ static void correct_if_guarded(struct block *block)
 	}
 }
 
-static void count_block(struct block *block, void *data)
+void census_admit(struct census *census, const struct block *block)
 {
-	struct census *census = data;
+	uintptr_t first = block->address >> DISTRICT_SHIFT, last = (block->address + block->size) >> DISTRICT_SHIFT;
 
 	census->own_blocks += tree_is_own(block->site);
 	census->untracked_blocks += !tree_is_own(block->site);
-	if (block->size <= CENSUS_REACH)
-		return;
-	struct block *listed = VECTOR_PUSH(&census->large, struct block);
+	census->span.start = smaller(census->span.start, block->address);
+	census->span.end = larger(census->span.end, block->address + block->size + 1);
+	for (uintptr_t district = first; district <= smaller(last, first + DISTRICTS); district++)
+		census->inhabited[district % DISTRICTS / 64] |= 1UL << district % 64;
+}
 
+static void count_block(struct block *block, void *data)
+{
+	struct census *census = data;
+	struct block *listed = block->size > CENSUS_REACH ? VECTOR_PUSH(&census->large, struct block) : NULL;
+
+	census_admit(census, block);
 	if (listed)
 		*listed = *block;
-	census->span.end = larger(census->span.end, block->address + block->size);
 }
 
 void census_take(struct census *census)
 {
-	*census = (struct census){ .span = block_table_span() };
-	census->span.end += CENSUS_REACH;
+	census->span = (struct range){ UINTPTR_MAX, 0 };
 	census_each(count_block, census);
 	/* The table yields one sorted run for each grain. */
 	block_list_sort(&census->large);

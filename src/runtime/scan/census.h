@@ -7,6 +7,9 @@
 /* The table is searched this far back for a block's start; larger blocks are listed apart. */
 enum { CENSUS_REACH = 256, HINT_SHIFT = 11, HINT_LIMIT = 1 << 16 };
 
+/* The address space is cut into districts, and a bit says whether any that shares its number has a block. */
+enum { DISTRICT_SHIFT = 16, DISTRICTS = 1 << 15 };
+
 struct census {
 	struct range span; /* no block lies outside */
 	uint64_t own_blocks, untracked_blocks;
@@ -14,10 +17,23 @@ struct census {
 	/* By address, the position in `large` that was found last: arenas draw many pointers into few blocks. */
 	uint32_t *hints;
 	size_t hint_mask;
+	uint64_t inhabited[DISTRICTS / 64];
 };
 
+/* Fills in a census that is all zeros. */
 void census_take(struct census *census);
 void census_free(struct census *census);
+
+/* Counts a block that is not in the table. census_may_find() then knows of it, though census_find() does not. */
+void census_admit(struct census *census, const struct block *block);
+
+/* Quickly rules out most addresses that are in no block. */
+ALWAYS_INLINE bool census_may_find(const struct census *census, uintptr_t address)
+{
+	size_t district = (address >> DISTRICT_SHIFT) % DISTRICTS;
+
+	return census->inhabited[district / 64] >> district % 64 & 1;
+}
 
 bool census_search(const struct census *census, uintptr_t address, struct block *block);
 

@@ -103,7 +103,7 @@ ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintp
 	}
 }
 
-static bool find_block(const struct marker *marker, uintptr_t address, struct block *block)
+ALWAYS_INLINE bool find_block(const struct marker *marker, uintptr_t address, struct block *block)
 {
 	const struct block *pooled =
 		unlikely(marker->pools.list.count) ? pool_blocks_from(&marker->pools, address) : NULL;
@@ -124,6 +124,29 @@ static NOINLINE void reach_container(struct marker *marker, const struct block *
 		reach(marker, &container, container.address);
 }
 
+static void follow_oldest_lead(struct marker *marker)
+{
+	const struct lead *lead = &marker->leads[marker->leads_followed++ % WAITING_LEADS];
+	struct block block;
+
+	if (!find_block(marker, lead->word, &block))
+		return;
+	marker->holder = lead->holder;
+	if (unlikely(marker->root_bias != UINTPTR_MAX)) {
+		marker->holdings->root.id = 0;
+		marker->holdings->root.address = lead->place - marker->root_bias;
+	}
+	if (tree_is_own(block.site))
+		reach(marker, &block, lead->word);
+	if (unlikely(marker->pools.list.count))
+		reach_container(marker, &block, lead->word);
+}
+
+static bool has_leads(const struct marker *marker)
+{
+	return marker->leads_found != marker->leads_followed;
+}
+
 struct sweep {
 	struct marker *marker;
 	struct range range;
@@ -137,18 +160,13 @@ static void sweep_words(void *data)
 
 	for (uintptr_t at = sweep.range.start; at + WORD <= sweep.range.end; at += WORD) {
 		uintptr_t word = *(const any_word *)at;
-		struct block block;
 
-		if (!range_holds(span, word) || !find_block(marker, word, &block))
+		if (!range_holds(span, word) || !census_may_find(&marker->census, word))
 			continue;
-		if (unlikely(marker->root_bias != UINTPTR_MAX)) {
-			marker->holdings->root.id = 0;
-			marker->holdings->root.address = at - marker->root_bias;
-		}
-		if (tree_is_own(block.site))
-			reach(marker, &block, word);
-		if (unlikely(marker->pools.list.count))
-			reach_container(marker, &block, word);
+		block_table_prefetch(word);
+		marker->leads[marker->leads_found++ % WAITING_LEADS] = (struct lead){ word, at, marker->swept };
+		if (marker->leads_found - marker->leads_followed == WAITING_LEADS)
+			follow_oldest_lead(marker);
 	}
 }
 
@@ -195,32 +213,36 @@ static void sweep(struct marker *marker, struct range range)
 		sweep_all(marker, range);
 }
 
+static void sweep_block(struct marker *marker, struct queued_block queued)
+{
+	struct block block = { .size = queued.size };
+
+	if (unlikely(queued.size == UINT32_MAX))
+		census_find(&marker->census, queued.address, &block);
+	marker->swept = queued.holding;
+	sweep(marker, (struct range){ queued.address, queued.address + block.size });
+}
+
 static void drain_queue(struct marker *marker)
 {
 	marker->root_bias = UINTPTR_MAX;
 	marker->in_libc = false;
-	for (struct queued_block queued; queue_take(&marker->queue, &queued);) {
-		struct block block = { .size = queued.size };
-
-		if (unlikely(queued.size == UINT32_MAX))
-			census_find(&marker->census, queued.address, &block);
-		marker->holder = queued.holding;
-		sweep(marker, (struct range){ queued.address, queued.address + block.size });
+	for (struct queued_block queued;;) {
+		if (queue_take(&marker->queue, &queued))
+			sweep_block(marker, queued);
+		else if (has_leads(marker))
+			follow_oldest_lead(marker);
+		else
+			break;
 	}
-	marker->holder = 0;
+	marker->swept = marker->holder = 0;
 }
 
 void marker_admit_pool_blocks(struct marker *marker)
 {
-	struct census *census = &marker->census;
-
 	pool_blocks_arrange(&marker->pools);
-	VECTOR_EACH (struct block, block, &marker->pools.list) {
-		census->own_blocks += tree_is_own(block->site);
-		census->untracked_blocks += !tree_is_own(block->site);
-		census->span.start = smaller(census->span.start, block->address);
-		census->span.end = larger(census->span.end, block->address + block->size + 1);
-	}
+	VECTOR_EACH (struct block, block, &marker->pools.list)
+		census_admit(&marker->census, block);
 }
 
 void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker))
@@ -244,6 +266,8 @@ void marker_add_root(struct marker *marker, struct trace_root root, struct range
 	memory.start = root.kind == ROOT_UNTRACKED ? memory.start : align_up(memory.start, WORD);
 	if (memory.start < memory.end)
 		sweep(marker, memory);
+	while (has_leads(marker))
+		follow_oldest_lead(marker);
 }
 
 void marker_keep(struct marker *marker, struct trace_root root, uintptr_t address)

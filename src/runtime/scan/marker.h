@@ -13,6 +13,14 @@ enum phase {
 	PHASE_INDIRECT,  /* from these, to count what hangs from each */
 };
 
+/* A word that may point to a block. It waits for a few others, while the table's memory for it is fetched. */
+struct lead {
+	uintptr_t word, place;
+	holding_id holder;
+};
+
+enum { WAITING_LEADS = 16 };
+
 /* All zeros, with `holdings` set and the census taken, is ready. */
 struct marker {
 	struct census census;
@@ -21,8 +29,11 @@ struct marker {
 	struct queue queue;
 	struct vector doubts; /* blocks that only interior pointers have led to so far */
 	struct map loader_sites;
+	struct lead leads[WAITING_LEADS]; /* a ring; empty between the calls below */
+	uint32_t leads_found, leads_followed;
 	enum phase phase;
-	holding_id holder;     /* of the block that is being scanned; 0 for a root */
+	holding_id swept;      /* of the block that is being scanned; 0 for a root */
+	holding_id holder;     /* the same, for the pointer that is being followed */
 	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
 	uintptr_t root_bias;   /* for ROOT_GLOBAL, where each word is a root of its own */
 	bool in_libc;          /* scanning libc's data, which holds its allocator's state */
