@@ -98,7 +98,8 @@ ALWAYS_INLINE uint64_t digest_of(const struct python_layout *layout, uintptr_t c
 	return hash_word(parts) + position + (code << 24);
 }
 
-size_t python_read_stack(struct python_frame *frames, uint64_t *digest)
+/* With `frames` NULL only the digest's work is left, for which the two kinds of chain are alike. */
+ALWAYS_INLINE size_t read_stack(enum python_activation activation, struct python_frame *frames, uint64_t *digest)
 {
 	const struct python_layout *layout = &python.layout;
 	uintptr_t state = own_state(),
@@ -113,8 +114,8 @@ size_t python_read_stack(struct python_frame *frames, uint64_t *digest)
 	     frame; frame = python_field(frame, layout->frame_previous)) {
 		uint8_t boundary = *(const uint8_t *)(frame + (uintptr_t)layout->frame_boundary);
 
-		if (layout->activation == ACTIVATION_SHIM && boundary >= FIRST_SHIM_OWNER) {
-			while (anchored < count)
+		if (activation == ACTIVATION_SHIM && boundary >= FIRST_SHIM_OWNER) {
+			while (frames && anchored < count)
 				frames[anchored++].anchor = frame;
 			sum = mix(sum, count);
 			if (count == PYTHON_FRAME_LIMIT)
@@ -127,19 +128,38 @@ size_t python_read_stack(struct python_frame *frames, uint64_t *digest)
 
 		position = layout->code_instructions ? position : (uint32_t)position;
 		if (count < PYTHON_FRAME_LIMIT && is_live_code(code)) {
-			frames[count] =
-				(struct python_frame){ code, position, digest_of(layout, code, position), cframe };
-			sum = mix(sum, frames[count++].digest + boundary);
+			struct python_frame found = { code, position, digest_of(layout, code, position), cframe };
+
+			if (frames)
+				frames[count] = found;
+			count++;
+			sum = mix(sum, found.digest + boundary);
 		}
-		if (layout->activation == ACTIVATION_SHIM)
+		if (activation == ACTIVATION_SHIM)
 			continue;
 		if (count == PYTHON_FRAME_LIMIT)
 			break;
-		if (cframe && (layout->activation == ACTIVATION_PER_FRAME || boundary))
+		if (frames && cframe && (activation == ACTIVATION_PER_FRAME || boundary))
 			cframe = python_field(cframe, layout->cframe_previous);
 	}
 	*digest = sum;
 	return count;
+}
+
+uint64_t python_stack_digest(void)
+{
+	uint64_t digest = 0;
+	size_t count = python.layout.activation == ACTIVATION_SHIM ? read_stack(ACTIVATION_SHIM, NULL, &digest)
+								   : read_stack(ACTIVATION_FLAGGED, NULL, &digest);
+
+	return count ? digest : 0;
+}
+
+size_t python_read_stack(struct python_frame *frames)
+{
+	uint64_t digest = 0;
+
+	return read_stack(python.layout.activation, frames, &digest);
 }
 
 frame_id python_frame_id(const struct python_frame *frame)

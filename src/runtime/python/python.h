@@ -22,8 +22,10 @@ extern INTERNAL const struct module *_Atomic python_module;
 /* Looks at a module that has just been met. Returns whether it is such an interpreter. */
 bool python_notice(const struct module *module);
 
-/* Stores the frames, innermost first, and returns their number. `digest` tells one stack from
- * another. */
-size_t python_read_stack(struct python_frame *frames, uint64_t *digest);
+/* Tells one stack from another; 0 if there are no frames. */
+uint64_t python_stack_digest(void);
+
+/* Stores the frames, innermost first, and returns their number. */
+size_t python_read_stack(struct python_frame *frames);
 
 frame_id python_frame_id(const struct python_frame *frame);

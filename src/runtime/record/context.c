@@ -153,8 +153,8 @@ static context_id context_of_unsampled(struct thread *self, uint64_t call)
 	return site;
 }
 
-static NOINLINE context_id context_of_chosen(struct thread *self, enum heap_function function, uintptr_t pc,
-					     uintptr_t sp, uintptr_t fp)
+ALWAYS_INLINE context_id context_of_chosen(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
+					   uintptr_t fp)
 {
 	uint64_t shortened = self->shortened_stacks;
 	context_id site = context_of_stack(self, function, (struct caller){ pc, sp, fp });

@@ -22,7 +22,7 @@ static frame_id frame_of(struct thread *self, const struct python_frame *frame)
 }
 
 /* A native frame that holds the anchor of Python frames is the evaluation loop, and gives way to them. */
-static NOINLINE context_id place(struct thread *self, context_id site, struct caller caller, size_t count)
+static context_id place(struct thread *self, context_id site, struct caller caller, size_t count)
 {
 	const struct walk *walk = &self->walk;
 	const struct python_frame *frames = self->python_frames;
@@ -46,21 +46,11 @@ static NOINLINE context_id place(struct thread *self, context_id site, struct ca
 	return has_room ? node : site;
 }
 
-context_id interleave_python(struct thread *self, context_id site, struct caller caller)
+context_id interleave_afresh(struct thread *self, context_id site, uint64_t key, struct caller caller)
 {
-	uint64_t digest = 0;
-	size_t count = python_read_stack(self->python_frames, &digest);
-
-	if (!count)
-		return site;
-	digest += 2UL * site;
-	context_id known = (context_id)map_get(&self->python_cache, digest | 1);
-
-	if (likely(known))
-		return known;
 	if (self->python_cache.count >= CACHE_LIMIT)
 		map_free(&self->python_cache);
-	site = place(self, site, caller, count);
-	map_put(&self->python_cache, digest | 1, site);
+	site = place(self, site, caller, python_read_stack(self->python_frames));
+	map_put(&self->python_cache, key, site);
 	return site;
 }
