@@ -51,16 +51,13 @@ struct entry *places_pool_block(uintptr_t address)
 
 bool places_heap_block(uintptr_t address, struct block *block)
 {
-	size_t reach = ALWAYS_CLEARED;
 	struct slot slot;
 
 	/* The table has a guarded block under an aligned address of its own. */
 	if (guard_is_in_use && guard_find(address, &slot))
 		return slot.state == SLOT_LIVE && holds(slot.address, slot.size, address) &&
 		       block_table_find_around(slot.address, 16, block);
-	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
-		reach = larger(reach, thread->largest);
-	return block_table_find_around(address, reach, block);
+	return block_table_find_around(address, thread_largest_block(), block);
 }
 
 static struct place place_of(const struct entry *entry)

@@ -75,20 +75,11 @@ static void recall_first_free(struct thread *self, struct trace_error *error)
 	}
 }
 
-static size_t largest_block(void)
-{
-	size_t largest = ALWAYS_CLEARED;
-
-	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
-		largest = larger(largest, thread->largest);
-	return smaller(largest, LONGEST_SEARCH);
-}
-
 static bool find_in_heap(struct thread *self, uintptr_t address, struct trace_error *error)
 {
 	struct block block;
 
-	if (block_table_find_around(address, largest_block(), &block)) {
+	if (block_table_find_around(address, smaller(thread_largest_block(), LONGEST_SEARCH), &block)) {
 		*error = error_in_block(ERROR_INVALID_FREE, &block);
 	} else if (block_table_find(address, &block)) {
 		*error = error_in_block(ERROR_DOUBLE_FREE, &block);

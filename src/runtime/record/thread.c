@@ -16,6 +16,8 @@ enum { PROBES = 8 };
 void (*thread_on_attach)(struct thread *self);
 
 static struct thread *_Atomic first;
+/* Changes only while there is one thread. */
+static size_t inherited_largest = ALWAYS_CLEARED;
 /* Guarded by the lock. */
 static struct thread *cursor;
 static struct map by_descriptor;
@@ -87,6 +89,15 @@ struct thread *thread_first(void)
 	return LOAD_ACQUIRE(&first);
 }
 
+size_t thread_largest_block(void)
+{
+	size_t largest = inherited_largest;
+
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		largest = larger(largest, thread->largest);
+	return largest;
+}
+
 uint64_t thread_all_spares(void)
 {
 	uint64_t size = 0;
@@ -104,6 +115,7 @@ void thread_read_name(struct thread *self)
 /* The parent's records stay mapped: if a signal handler forked, the wrapper that it interrupted still uses one. */
 void thread_restart_in_child(void)
 {
+	inherited_largest = thread_largest_block();
 	first = cursor = local.thread = NULL;
 	spares_restart_in_child();
 	map_free(&by_descriptor);

@@ -55,6 +55,9 @@ ALWAYS_INLINE struct thread *thread_self(void)
 /* The list only grows, at its front, so it can be followed without the lock. */
 struct thread *thread_first(void);
 
+/* No block of this process, or inherited by it, was ever larger. */
+size_t thread_largest_block(void);
+
 /* The size of all threads' spares. */
 uint64_t thread_all_spares(void);
 
