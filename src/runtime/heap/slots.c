@@ -18,13 +18,14 @@ struct chunk {
 	struct slot slots[];
 };
 
+/* These two are guarded by the lock. */
 static struct size_class {
 	struct chunk *newest;
 	struct slot *spare;
 } classes[CLASSES];
 
-static struct vector
-	chunks; /* of pointers, highest address first: that is the order in which the kernel hands them out */
+/* Of pointers, highest address first: that is the order in which the kernel hands them out. */
+static struct vector chunks;
 
 static struct chunk *chunk_of(const struct slot *slot)
 {

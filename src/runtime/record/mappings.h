@@ -1,4 +1,4 @@
-/* The memory that the program has mapped for itself, or registered as a root. Call inside a section. */
+/* The memory that the program has mapped for itself. Call inside a section. */
 #pragma once
 
 #include "runtime/os/memory.h"
