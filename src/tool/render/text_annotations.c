@@ -84,10 +84,7 @@ static void print_object_findings(struct page *page, const struct report *report
 		return;
 	for (unsigned i = 0; i < shown; i++)
 		print_object_finding(page, report, report->objects->pdata[i]);
-	page_gap(page);
-	if (shown < count)
-		page_line(page, STYLE_BOLD, "... and objects from %s; --detail all lists them",
-			  COUNT(count - shown, "more stack"));
+	text_list_end_findings(page, "objects from", count - shown, "more stack");
 }
 
 static struct trace_amount live_of(const struct object_kind *kind)

@@ -123,10 +123,7 @@ static void print_faults(struct page *page, const struct report *report)
 
 	for (unsigned i = 0; i < shown; i++)
 		print_fault(page, report, report->faults->pdata[i]);
-	page_gap(page);
-	if (shown < count)
-		page_line(page, STYLE_BOLD, "... and heap errors at %s; --detail all lists them",
-			  COUNT(count - shown, "more place"));
+	text_list_end_findings(page, "heap errors at", count - shown, "more place");
 }
 
 static void print_parts(struct page *page, const struct report *report, const struct leak *leak)

@@ -14,6 +14,13 @@ unsigned text_list_length(const struct report *report, unsigned count, unsigned 
 	return text_list_is_brief(report) ? MIN(count, brief_length) : count;
 }
 
+void text_list_end_findings(struct page *page, const char *what, unsigned left_out, const char *noun)
+{
+	page_gap(page);
+	if (left_out)
+		page_line(page, STYLE_BOLD, "... and %s %s; --detail all lists them", what, COUNT(left_out, noun));
+}
+
 bool text_list_admits(struct text_list *list)
 {
 	return ++list->count <= BRIEF_LINES || !text_list_is_brief(list->report);

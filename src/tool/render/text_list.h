@@ -9,6 +9,9 @@ bool text_list_is_brief(const struct report *report);
 /* How many of `count` items to print. */
 unsigned text_list_length(const struct report *report, unsigned count, unsigned brief_length);
 
+/* Ends a list of findings. If some were left out, it says "... and `what` 3 `noun`s". */
+void text_list_end_findings(struct page *page, const char *what, unsigned left_out, const char *noun);
+
 /* For a list of single lines whose length is not known beforehand. */
 struct text_list {
 	struct page *page;
