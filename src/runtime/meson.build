@@ -162,10 +162,11 @@ runtime_library = shared_library(
   gnu_symbol_visibility: 'hidden',
   # Exceptions and cancellation pass through the wrappers. Fortified string functions would be libc's, not ours.
   # With 64-bit file offsets asked for, libc's headers rename functions that are defined here.
-  c_args: ['-fasynchronous-unwind-tables', '-fno-plt', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS']
+  c_args: ['-fasynchronous-unwind-tables', '-fno-plt', '-fdata-sections', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS']
   + cc.get_supported_arguments('-fno-builtin-bcmp'),
   link_args: [
     '-Wl,-z,now,-z,initfirst,-z,nodelete,-Bsymbolic-functions',
+    '-Wl,--sort-section=alignment,-z,noseparate-code', # fewer pages and mappings for each process to set up
     '-Wl,--version-script=' + meson.current_source_dir() / 'private.map',
   ],
   link_depends: 'private.map',

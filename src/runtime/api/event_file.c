@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 /* Guarded by the lock, or written while there is one thread. */
-static char path[PATH_MAX];
+static char path[PATH_MAX] BULKY;
 static bool has_failed;
 
 const char *event_file_path(void)
@@ -51,7 +51,7 @@ static int write_whole(int descriptor, const char *bytes, size_t size)
 void event_file_fail(int error)
 {
 	static const char prefix[] = "leaktrace: ";
-	static char buffer[PATH_MAX + 128];
+	static char buffer[PATH_MAX + 128] BULKY;
 	struct text line = TEXT_OVER(buffer);
 
 	if (has_failed)

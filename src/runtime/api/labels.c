@@ -11,7 +11,7 @@
 enum { PAGE_LABELS = 4096, TWIN_LIMIT = SITE_LIMIT / 4 };
 
 /* Pages are mapped under the lock, and published with release. A label is written before any block has its twin. */
-static struct label *_Atomic pages[SITE_LIMIT / PAGE_LABELS];
+static struct label *_Atomic pages[SITE_LIMIT / PAGE_LABELS] BULKY;
 
 /* These publish nothing, so relaxed loads do. */
 static _Atomic uint64_t last_checkpoint;

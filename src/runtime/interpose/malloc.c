@@ -146,7 +146,7 @@ EXPORT char *strndup(const char *string, size_t n)
 
 static void give_up_on(const char *function, const struct link_map *object)
 {
-	static char reason[PATH_MAX + 256];
+	static char reason[PATH_MAX + 256] BULKY;
 	struct text text = TEXT_OVER(reason);
 
 	if (object == _r_debug.r_map)

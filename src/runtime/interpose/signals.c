@@ -21,7 +21,7 @@
 enum { SIGNAL_STACK_SIZE = (256 << 10) - 16 /* an odd size, by which it is known again */ };
 
 static uint64_t watched;
-static _Alignas(16) char main_signal_stack[SIGNAL_STACK_SIZE];
+static char main_signal_stack[SIGNAL_STACK_SIZE] BULKY;
 
 static void (*_Atomic fault_examiner)(siginfo_t *info, ucontext_t *context);
 /* What the program believes SIGSEGV does. A change goes to the next entry, so that a handler never reads half of one.

@@ -28,7 +28,7 @@ static struct {
 	size_t backed; /* up to here the pages exist */
 	size_t used;
 	char path[PATH_MAX], link[PATH_MAX]; /* empty if there is none */
-} file;
+} file BULKY;
 
 static uint64_t limit_of(int resource)
 {

@@ -15,6 +15,9 @@
 /* On a variable's declaration: lets other files address it directly rather than through the GOT. */
 #define INTERNAL __attribute__((visibility("hidden")))
 
+/* On a variable of a page or more. The linker sorts by alignment, so the small ones then share a few pages. */
+#define BULKY __attribute__((aligned(128)))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Keeps the compiler from moving memory accesses past a point where a signal handler may look. */

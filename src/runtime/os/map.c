@@ -2,7 +2,7 @@
 
 #include "runtime/os/memory.h"
 
-enum { FIRST_CAPACITY = 256 };
+enum { FIRST_CAPACITY = 32 };
 
 static bool grow(struct map *map)
 {

@@ -6,6 +6,7 @@
 
 #include "runtime/os/compiler.h"
 
+/* Aligned to a cache line; to a page if it is one or more. */
 void *memory_map(size_t size);
 void *memory_remap(void *memory, size_t old_size, size_t size);
 void memory_unmap(void *memory, size_t size);

@@ -31,7 +31,7 @@ void pages_end(void)
 
 static bool ask_page_map(uintptr_t start, size_t count, unsigned char *touched)
 {
-	static uint64_t entries[WINDOW];
+	static uint64_t entries[WINDOW] BULKY;
 	long size = (long)(count * sizeof *entries);
 
 	if (page_map < 0 ||

@@ -14,13 +14,13 @@
 enum { ARGUMENTS_LIMIT = 16 << 10 };
 
 struct process process;
-struct options settings;
+struct options settings BULKY;
 
 static const char *_Atomic unchecked_reason;
 static const char *_Atomic notices[MAX_NOTICES];
 
 /* For start-up alone, when there is one thread, whose stack may be small. */
-static char scratch[OPTION_TEXT_LIMIT + 64];
+static char scratch[OPTION_TEXT_LIMIT + 64] BULKY;
 
 void process_refuse(const char *message)
 {

@@ -89,7 +89,7 @@ static int line_in_locations(struct reader table, int line, int64_t offset)
 
 frame_id python_code_frame(const struct python_layout *layout, uintptr_t code, uintptr_t position)
 {
-	static char name_buffer[512], file_buffer[4096]; /* guarded by the lock */
+	static char name_buffer[512], file_buffer[4096] BULKY; /* guarded by the lock */
 	uintptr_t lines = python_field(code, layout->code_lines);
 	struct reader table = { (const uint8_t *)lines + BYTES_DATA,
 				(const uint8_t *)lines + BYTES_DATA + python_field(lines, OBJECT_LENGTH) };

@@ -3,7 +3,7 @@
 #include "runtime/os/memory.h"
 #include "runtime/os/pages.h"
 
-table_branch *_Atomic block_table_trunk[GRAINS][1 << TRUNK_BITS];
+table_branch *_Atomic block_table_trunk[GRAINS][1 << TRUNK_BITS] BULKY;
 
 /* Bounds of the addresses that have leaves, so that a small heap is gone through quickly. */
 static _Atomic uintptr_t lowest[GRAINS] = { UINTPTR_MAX, UINTPTR_MAX }, highest[GRAINS];

@@ -14,7 +14,7 @@ enum { FIRST_INTERVAL = 100000 /* ns */, CACHED_SITES = 4096 };
 static struct site_counters uncounted;
 static bool profiling;
 
-static struct ledger own_ledger;
+static struct ledger own_ledger BULKY;
 /* These two change only while there is one thread. */
 static struct ledger *whole = &own_ledger;
 static counters_placer *placer;

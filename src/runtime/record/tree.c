@@ -3,12 +3,12 @@
 #include "runtime/os/lock.h"
 #include "runtime/os/memory.h"
 
-struct node *tree_chunks[CHUNK_LIMIT];
+struct node *tree_chunks[CHUNK_LIMIT] BULKY;
 context_id tree_first_own = CHUNK_NODES;
 
 /* Written under the lock. The first chunk's ids are reserved. */
 static _Atomic uint32_t chunk_count = 1;
-static uint32_t chunk_owners[CHUNK_LIMIT];
+static uint32_t chunk_owners[CHUNK_LIMIT] BULKY;
 
 static bool add_chunk(struct tree *tree)
 {

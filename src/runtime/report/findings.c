@@ -26,7 +26,7 @@ struct findings_hooks findings_hooks;
 
 static struct local *_Atomic gatherer;
 /* A thread's own stack may be nearly full; and what the check leaves on this one is in no root. */
-static _Alignas(16) char stack[STACK_SIZE];
+static char stack[STACK_SIZE] BULKY;
 
 static bool is_ours(uintptr_t pc)
 {

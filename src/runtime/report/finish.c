@@ -149,7 +149,7 @@ static enum judgement render(const struct findings *findings)
 
 static void keep_trace(const struct findings *findings)
 {
-	static char reason[PATH_MAX + 256];
+	static char reason[PATH_MAX + 256] BULKY;
 	struct text text = TEXT_OVER(reason);
 	int error = trace_write_into(settings.dir, 0, findings);
 

@@ -12,7 +12,7 @@
 #include <sys/uio.h>
 
 static struct journal_header *header;
-static char journal_path[PATH_MAX];
+static char journal_path[PATH_MAX] BULKY;
 
 void journal_note_failure(int pid, const char *executable, int error)
 {

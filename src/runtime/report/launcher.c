@@ -135,7 +135,7 @@ static int await(int pid)
 
 int launcher_run(const char *subcommand, int input, int errors)
 {
-	static _Alignas(16) char stack[CHILD_STACK];
+	static char stack[CHILD_STACK] BULKY;
 	uint64_t mask = system_set_signal_mask(UINT64_MAX);
 	struct kernel_action former;
 

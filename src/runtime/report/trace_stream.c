@@ -12,7 +12,7 @@ static struct {
 	size_t used;
 	struct trace_record *open;
 	_Alignas(8) char buffer[FLUSH_AT + RECORD_LIMIT + 2 * sizeof(struct trace_record)];
-} stream;
+} stream BULKY;
 
 static void close_record(void)
 {

@@ -19,7 +19,7 @@ void (*modules_on_load)(const struct module *module);
 /* All guarded by the lock. */
 static struct module *first, *last;
 static struct map by_object, by_id;
-static char path_buffer[2 * PATH_MAX];
+static char path_buffer[2 * PATH_MAX] BULKY;
 
 static uintptr_t parse_hex(const char **text)
 {
@@ -33,7 +33,7 @@ static uintptr_t parse_hex(const char **text)
 /* Copies the path of the file that is mapped at `start` into path_buffer. */
 static bool find_mapped_path(uintptr_t start)
 {
-	static char chunk[4096];
+	static char chunk[4096] BULKY;
 	int maps = system_open("/proc/thread-self/maps", O_RDONLY, 0);
 	struct text line = TEXT_OVER(path_buffer);
 	const char *path = NULL;
