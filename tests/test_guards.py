@@ -159,8 +159,10 @@ def test_debugger_stops_at_the_faulting_instruction(leaktrace, build):
     assert "overflow" in result.stderr
 
 
-@pytest.mark.parametrize("case", run.find_cases([run.FOLDER / "verdicts", run.FOLDER / "stacks"]),
-                         ids=lambda case: case.stem)
+# With a page for each of its million blocks, the long list takes 4 GiB.
+@pytest.mark.parametrize("case", [
+    pytest.param(case, id=case.stem, marks=[pytest.mark.thorough] if case.stem == "lost-long-list" else [])
+    for case in run.find_cases([run.FOLDER / "verdicts", run.FOLDER / "stacks"])])
 def test_verdicts_are_the_same_with_guards(case, prefix):
     assert run.check(case, "guard", prefix) == []
 

@@ -3,10 +3,12 @@
  * holds 7 of a size, so a program that frees a tree and builds another has every block merged and split again, often
  * under an arena's lock. Saving that pays for much of what leaktrace costs.
  *
- * Spares must not make the heap grow, so three rules bound them:
- * - a thread gets room for a block only by freeing one of that size and then asking glibc for one again;
- * - all threads together have room for SPARES_BUDGET bytes;
- * - for every two bytes that a thread passes to or from glibc, it gives up one of its spares, and the room for it.
+ * Spares must not make the heap grow, so these rules bound them:
+ * - a thread gets room for a block only by asking glibc for one of that size;
+ * - it has room for at most half of what the other threads leave of SPARES_BUDGET;
+ * - for each byte that it asks of glibc, it gives up a byte of the spares that it is not using, and the room for it;
+ * - among several threads, a quarter of the bytes that it frees to glibc count too. Its spares could otherwise lie
+ *   scattered over a large free area, and keep another thread from using that in large pieces.
  *
  * Only their thread changes them, inside a section, and only on glibc's heap. All zeros is a valid set.
  */
@@ -14,10 +16,12 @@
 
 #include "runtime/heap/heap.h"
 
+#include <sys/single_threaded.h>
+
 enum {
 	SHELVES = 32, /* one for each size of chunk */
 	LARGEST_SPARE = (SHELVES - 1) * CHUNK_STEP - CHUNK_HEADER,
-	SPARES_BUDGET = 16 << 20,
+	SPARES_BUDGET = 32 << 20,
 	TRAFFIC_STEP = 128 << 10,
 };
 
@@ -32,12 +36,12 @@ struct shelf {
 	struct spare *first;
 	_Atomic uint32_t count; /* relaxed: other threads read it for statistics */
 	uint32_t limit;
-	uint64_t refused; /* passed on to glibc, and not asked for again yet */
-	uint64_t wanted;  /* asked for again, since spares_tend() */
+	uint32_t wanted;       /* asked of glibc since spares_tend() */
+	uint32_t former_count; /* at that time */
 };
 
 struct spares {
-	uint64_t traffic; /* bytes that have passed to or from glibc since spares_tend() */
+	uint64_t traffic; /* bytes that count against the spares, since spares_tend() */
 	uint64_t claimed; /* of the budget: the shelves' limits, in bytes */
 	struct shelf shelves[SHELVES];
 };
@@ -96,8 +100,7 @@ ALWAYS_INLINE void *spares_take(struct spares *self, size_t size)
 
 	if (shelf->first)
 		return shelf_pop(shelf);
-	shelf->wanted += shelf->refused > 0;
-	shelf->refused -= shelf->refused > 0;
+	shelf->wanted++;
 	return NULL;
 }
 
@@ -111,8 +114,7 @@ ALWAYS_INLINE bool spares_put(struct spares *self, void *block)
 
 	/* No chunk belongs on the first shelf, so that one never gets room. */
 	if (count >= shelf->limit) {
-		shelf->refused++;
-		self->traffic += size;
+		self->traffic += __libc_single_threaded ? 0 : size / 4;
 		return false;
 	}
 	spare->next = shelf->first;

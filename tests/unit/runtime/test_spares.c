@@ -2,10 +2,11 @@
 #include "runtime/heap/request.h"
 
 #include <check.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIZE = 56, CHUNK = 64, BURST = 20000, HUGE_BURST = 2 * SPARES_BUDGET / CHUNK };
+enum { SIZE = 56, CHUNK = 64, BURST = 20000, HUGE_BURST = SPARES_BUDGET / CHUNK };
 
 Suite *unit_suite(void);
 
@@ -42,13 +43,6 @@ static void repeat(struct spares *self, int count, int rounds)
 	}
 }
 
-START_TEST(what_is_freed_once_is_not_kept)
-{
-	repeat(&spares, BURST, 1);
-	ck_assert_uint_eq(spares_size(&spares), 0);
-}
-END_TEST
-
 START_TEST(a_thread_that_only_frees_keeps_nothing)
 {
 	for (int round = 0; round < 5; round++) {
@@ -69,12 +63,15 @@ END_TEST
 
 START_TEST(threads_share_one_budget)
 {
-	for (int round = 0; round < 4; round++) {
-		repeat(&spares, HUGE_BURST / 3, 1);
-		repeat(&other_thread, HUGE_BURST / 3, 1);
-		ck_assert_uint_le(spares.claimed + other_thread.claimed, SPARES_BUDGET);
+	static struct spares threads[8];
+	uint64_t kept = 0;
+
+	for (size_t i = 0; i < COUNT_OF(threads); i++) {
+		repeat(&threads[i], HUGE_BURST, 1);
+		ck_assert_uint_le(spares_size(&threads[i]), (SPARES_BUDGET - kept) / 2);
+		kept += spares_size(&threads[i]);
 	}
-	ck_assert_uint_gt(spares.claimed + other_thread.claimed, SPARES_BUDGET / 2);
+	ck_assert_uint_gt(spares_size(&threads[1]), SPARES_BUDGET / 8);
 }
 END_TEST
 
@@ -86,8 +83,30 @@ START_TEST(other_requests_drive_spares_out)
 }
 END_TEST
 
-START_TEST(a_far_larger_tear_down_leaves_none)
+START_TEST(blocks_that_grow_together_leave_none_behind)
 {
+	build(&spares, BURST);
+	for (size_t size = SIZE + CHUNK_STEP; size <= LARGEST_SPARE; size += CHUNK_STEP) {
+		for (int i = 0; i < BURST; i++) {
+			if (!spares_put(&spares, blocks[i]))
+				free(blocks[i]);
+			blocks[i] = ask(&spares, FUNCTION_MALLOC, size);
+		}
+		ck_assert_uint_le(spares_size(&spares), 2UL * TRAFFIC_STEP);
+	}
+}
+END_TEST
+
+static void *do_nothing(void *nothing)
+{
+	return nothing;
+}
+
+START_TEST(among_threads_a_far_larger_tear_down_leaves_none)
+{
+	pthread_t thread;
+
+	ck_assert(pthread_create(&thread, NULL, do_nothing, NULL) == 0 && pthread_join(thread, NULL) == 0);
 	repeat(&spares, BURST, 10);
 	build(&other_thread, HUGE_BURST);
 	tear_down(&spares, HUGE_BURST);
@@ -165,12 +184,12 @@ Suite *unit_suite(void)
 	TCase *tests = tcase_create("spares");
 
 	tcase_set_timeout(tests, 0);
-	tcase_add_test(tests, what_is_freed_once_is_not_kept);
 	tcase_add_test(tests, a_thread_that_only_frees_keeps_nothing);
 	tcase_add_test(tests, what_comes_back_is_kept);
 	tcase_add_test(tests, threads_share_one_budget);
 	tcase_add_test(tests, other_requests_drive_spares_out);
-	tcase_add_test(tests, a_far_larger_tear_down_leaves_none);
+	tcase_add_test(tests, among_threads_a_far_larger_tear_down_leaves_none);
+	tcase_add_test(tests, blocks_that_grow_together_leave_none_behind);
 	tcase_add_test(tests, a_request_does_not_fail_for_spares);
 	tcase_add_test(tests, calloc_clears_a_spare);
 	tcase_add_test(tests, a_block_grows_into_a_spare);
