@@ -4,11 +4,10 @@
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/random.h"
-#include "runtime/record/tree.h"
 
 #include <string.h>
 
-enum { FIRST_INTERVAL = 100000 /* ns */, CACHED_SITES = 4096 };
+enum { FIRST_INTERVAL = 100000 /* ns */ };
 
 /* Unsampled sites share this one, as do those that found no memory. It is never read. */
 static struct site_counters uncounted;
@@ -51,13 +50,22 @@ double counters_sample_weight(size_t size)
 	return settings.sample ? 1 / random_chance_within((double)larger(size, 1) / (double)settings.sample) : 1;
 }
 
-static NOINLINE struct site_counters *add_site(struct counters *counters, context_id site)
+ALWAYS_INLINE struct site_counters *find_site(site_row *const *sites, context_id site)
 {
+	site_row *row = sites[site / CHUNK_NODES];
+
+	return likely(row) ? (*row)[site % CHUNK_NODES] : NULL;
+}
+
+static NOINLINE struct site_counters *add_site(site_row **sites, context_id site)
+{
+	site_row **row = &sites[site / CHUNK_NODES];
 	struct site_counters *found = tree_is_sampled(site) ? NULL : &uncounted;
 
 	found = !found && placer ? placer(site) : found;
 	found = found ? found : memory_keep(sizeof *found);
-	return found && map_put(&counters->sites, site, (uintptr_t)found) ? found : &uncounted;
+	*row = *row ? *row : memory_keep(sizeof **row);
+	return found && *row ? ((**row)[site % CHUNK_NODES] = found) : &uncounted;
 }
 
 ALWAYS_INLINE struct trace_amount weigh(size_t size, bool sampling)
@@ -74,17 +82,15 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 {
 	int64_t level = LOAD_RELAXED(&whole->live_bytes), peak = LOAD_RELAXED(&whole->peak_bytes);
 	uintptr_t newest = counters->newest;
-	struct map sites = counters->sites; /* a copy, which stays in registers */
+	site_row **sites = counters->sites;
 
 	for (peak = level > peak ? level : peak; event != end; event++) {
-		struct site_counters *site = (struct site_counters *)map_get(&sites, event->site);
+		struct site_counters *site = find_site(sites, event->site);
 		uint64_t is_free = event->kind, mask = -is_free, size = event->size;
 		uint64_t is_short_lived = mask & -(uint64_t)(event->address == newest);
 
-		if (unlikely(!site)) {
-			site = add_site(counters, event->site);
-			sites = counters->sites;
-		}
+		if (unlikely(!site))
+			site = add_site(sites, event->site);
 		newest ^= (newest ^ event->address) & ~mask;
 		if (!sampling || site != &uncounted) {
 			struct trace_amount amount = weigh(size, sampling);
@@ -103,19 +109,10 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 	counters->newest = newest;
 }
 
-/* With more sites than the caches hold, it pays to have a batch's misses overlap. */
-static void prefetch_sites(struct map sites, const struct event *first, const struct event *end)
-{
-	for (const struct event *event = first; event != end; event++)
-		__builtin_prefetch(&sites.entries[map_home(event->site) & sites.mask]);
-	for (const struct event *event = first; event != end; event++)
-		__builtin_prefetch((const void *)map_get(&sites, event->site), 1);
-}
-
 static NOINLINE void profile_events(struct counters *counters, const struct event *first, const struct event *end)
 {
-	if (counters->sites.count > CACHED_SITES)
-		prefetch_sites(counters->sites, first, end);
+	if (!counters->sites && !(counters->sites = memory_map(CHUNK_LIMIT * sizeof *counters->sites)))
+		return;
 	if (settings.sample)
 		count_by_site(counters, first, end, true);
 	else
@@ -262,15 +259,16 @@ void counters_add_share(const struct counters *counters, struct trace_summary *s
 void counters_each_site(const struct counters *counters, void (*visit)(const struct trace_counters *counts, void *data),
 			void *data)
 {
-	for (size_t i = 0; counters->sites.entries && i <= counters->sites.mask; i++) {
-		const struct site_counters *site = (const struct site_counters *)counters->sites.entries[i].value;
+	for (context_id chunk = 0; counters->sites && chunk < tree_end() / CHUNK_NODES; chunk++) {
+		for (context_id id = chunk * CHUNK_NODES; counters->sites[chunk] && id / CHUNK_NODES == chunk; id++) {
+			const struct site_counters *site = find_site(counters->sites, id);
 
-		if (!site || site == &uncounted)
-			continue;
-		struct trace_counters counts =
-			site_counters_export(site, (context_id)counters->sites.entries[i].key, whole->peak_bytes);
+			if (!site || site == &uncounted)
+				continue;
+			struct trace_counters counts = site_counters_export(site, id, whole->peak_bytes);
 
-		visit(&counts, data);
+			visit(&counts, data);
+		}
 	}
 }
 

@@ -7,17 +7,19 @@
 #pragma once
 
 #include "common/live_format.h"
-#include "runtime/os/map.h"
 #include "runtime/record/ring.h"
+#include "runtime/record/tree.h"
 
 /* An event of this size is drained at once. */
 enum { URGENT_SIZE = 16 << 10 };
+
+typedef struct site_counters *site_row[CHUNK_NODES];
 
 /* One thread's share. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
 struct counters {
 	_Atomic uint64_t allocations, bytes_allocated, frees, bytes_freed;
 	uintptr_t newest; /* the block that was allocated last */
-	struct map sites; /* to struct site_counters */
+	site_row **sites; /* a row, or NULL, for each chunk of ids; NULL before the first event is profiled */
 };
 
 void counters_start(bool profile);

@@ -6,6 +6,7 @@
 
 #include "runtime/heap/clear.h"
 #include "runtime/heap/spares.h"
+#include "runtime/os/map.h"
 #include "runtime/os/section.h"
 #include "runtime/python/python.h"
 #include "runtime/record/counters.h"
