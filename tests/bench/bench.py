@@ -6,9 +6,11 @@ the native run does. Examples:
   scripts/bench                               every section
   scripts/bench workloads -t default,lsan     one section, some columns
   scripts/bench -w lua,jq -t default -r 9     some workloads, more often
+  scripts/bench cpu -t default,lsan           steady ratios of CPU time, even on a busy machine
 """
 
 import argparse
+import math
 import shutil
 import statistics
 import sys
@@ -19,10 +21,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from measure import (COMMAND, TOOLS, WORK, Job, Sample, best_of, count_leaks, measure, probe,  # noqa: E402
-                     redis_rate, spawn_seconds, workloads)
+                     redis_rate, side_by_side, spawn_seconds, workloads)
 
 COLUMNS = ["default", "jemalloc", "sample", "lsan", "heaptrack", "valgrind"]
-OTHER_TOOLS = {"lsan", "heaptrack", "valgrind", "efence"}
+SLOW_TOOLS = {"heaptrack", "valgrind", "efence"}
+OTHER_TOOLS = {"lsan", *SLOW_TOOLS}
 
 
 @dataclass
@@ -83,6 +86,19 @@ def mean_cell(ratios: list[tuple[float, float]], expected: int) -> str:
 
 def section_workloads(bench: Bench) -> None:
     print_ratios(bench, "Workloads", bench.tools, bench.jobs)
+
+
+def section_cpu(bench: Bench) -> None:
+    tools = [name for name in bench.tools if name not in SLOW_TOOLS]
+    print_heading("CPU time as a ratio to native, with all runs of a workload at once on one core", "workload", *tools)
+    rows = []
+    for workload, job in bench.jobs.items():
+        seconds = side_by_side(min(bench.repeats, 3), {name: TOOLS[name] for name in ["native", *tools]}, job)
+        bench.troubles += [f"{name} on {workload}" for name in seconds
+                           if seconds[name] == math.inf and name not in OTHER_TOOLS]
+        rows.append([seconds[name] / seconds["native"] for name in tools])
+        print_row(workload, *(f"{ratio:.2f}" for ratio in rows[-1]))
+    print_row("geometric mean", *(f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows)))
 
 
 def section_threads(bench: Bench) -> None:
@@ -166,6 +182,7 @@ def section_redis(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "workloads": section_workloads,
+    "cpu": section_cpu,
     "threads": section_threads,
     "start": section_start,
     "exit": section_exit,

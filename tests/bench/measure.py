@@ -1,8 +1,11 @@
 """Runs commands under each checker and takes their time and peak memory."""
 
+import contextlib
 import json
+import math
 import os
 import re
+import resource
 import shlex
 import shutil
 import subprocess
@@ -101,11 +104,14 @@ def probe(name: str, *flags: str) -> str:
     return str(harness.compile_cached(FOLDER / "probes" / name, WORK / Path(name).stem, flags))
 
 
+def command_line(tool: Tool, job: Job) -> list[str]:
+    return ["env", *(f"{name}={value}" for name, value in (job.env | tool.env).items()), *tool.words, *job.words]
+
+
 def measure(tool: Tool, job: Job) -> Sample:
     """Peak memory is that of the largest process, a checker's own included."""
-    variables = [f"{name}={value}" for name, value in (job.env | tool.env).items()]
     # A child of this interpreter would inherit its peak; a child of time(1) starts small.
-    command = ["time", "-f", "%M", "-o", "peak", "env", *variables, *tool.words, *job.words]
+    command = ["time", "-f", "%M", "-o", "peak", *command_line(tool, job)]
     with open(WORK / "stdout", "w+") as stdout, open(WORK / "stderr", "w") as stderr:
         start = time.monotonic()
         with harness.started(["timeout", str(TIME_LIMIT), *command], WORK, stdin=subprocess.DEVNULL, stdout=stdout,
@@ -136,6 +142,24 @@ def best_of(repeats: int, runs: Mapping[str, tuple[Tool, Job]]) -> dict[str, Sam
                 sample.kibibytes = min(sample.kibibytes, best[key].kibibytes)
             best[key] = sample
     return best
+
+
+def side_by_side(repeats: int, tools: Mapping[str, Tool], job: Job) -> dict[str, float]:
+    """Total CPU time under each tool, or infinity if a run fails. The runs share one core, and so the same noise."""
+    core = str(min(os.sched_getaffinity(0)))
+    seconds = dict.fromkeys(tools, 0.0)
+    for _ in range(repeats):
+        with contextlib.ExitStack() as stack:
+            processes = {
+                name: stack.enter_context(harness.started(
+                    ["taskset", "-c", core, "timeout", str(TIME_LIMIT), *command_line(tool, job)], WORK,
+                    stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+                for name, tool in tools.items()}
+            for name, process in processes.items():
+                before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+                failed = process.wait()
+                seconds[name] += math.inf if failed else sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return seconds
 
 
 def redis_rate(tool: Tool) -> float:
