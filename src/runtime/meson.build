@@ -9,6 +9,7 @@ runtime_includes = [source_root, public_headers, include_directories('os' / arch
 os_sources = files(
   'os' / architecture / 'arch.c',
   'os' / architecture / 'switch.S',
+  'os/elf_file.c',
   'os/fault.c',
   'os/glibc.c',
   'os/lock.c',
@@ -26,6 +27,7 @@ os_sources = files(
 
 unwind_sources = files(
   'unwind/cfi.c',
+  'unwind/debug_frame.c',
   'unwind/expression.c',
   'unwind/frames.c',
   'unwind/modules.c',

@@ -1,5 +1,7 @@
 #include "runtime/unwind/cfi.h"
 
+#include "runtime/unwind/debug_frame.h"
+
 #include <dlfcn.h>
 
 /* Pointer encodings, from the Linux Standard Base: a format in the low bits and a base in the high ones. */
@@ -43,7 +45,7 @@ enum { MAX_REMEMBERED = 3 };
 
 struct interpreter {
 	struct cfi_row *row;
-	uintptr_t location;
+	uintptr_t location, bias;
 	uint64_t code_factor, return_register;
 	int64_t data_factor;
 	uint8_t encoding;
@@ -212,7 +214,7 @@ static void perform(struct interpreter *self, struct reader *reader, enum operat
 		dwarf_unsigned(reader);
 		break;
 	case CFA_SET_LOC:
-		self->location = read_pointer(reader, self->encoding);
+		self->location = self->bias + read_pointer(reader, self->encoding);
 		break;
 	case CFA_ADVANCE_LOC1:
 	case CFA_ADVANCE_LOC2:
@@ -260,25 +262,15 @@ static bool run_until(struct interpreter *self, struct reader *reader, uintptr_t
 	return !reader->failed;
 }
 
-bool cfi_find_row(uintptr_t instruction, struct cfi_row *row)
+static bool read_row(struct frame_entries entries, uintptr_t instruction, struct cfi_row *row)
 {
-	struct dl_find_object found;
+	struct interpreter self = { .row = row, .bias = entries.bias };
+	struct reader entry = open_entry(entries.description), common = open_entry(entries.common);
 
-	if (_dl_find_object((void *)instruction, &found) != 0 || !found.dlfo_eh_frame)
-		return false;
-	*row = (struct cfi_row){ .entry = search_table(found.dlfo_eh_frame, instruction) };
-	if (!row->entry)
-		return false;
-
-	struct interpreter self = { .row = row };
-	struct reader entry = open_entry(row->entry);
-	const uint8_t *link = entry.at;
-	struct reader common = open_entry(link - dwarf_fixed(&entry, 4));
-
-	if (entry.failed)
-		return false;
+	*row = (struct cfi_row){ .entry = entries.description };
+	dwarf_fixed(&entry, 4);
 	read_common_entry(&self, &common);
-	row->function = read_pointer(&entry, self.encoding);
+	row->function = self.bias + read_pointer(&entry, self.encoding);
 	if (instruction - row->function >= read_pointer(&entry, self.encoding & FORMAT_MASK))
 		return false;
 	if (self.has_augmentation)
@@ -297,6 +289,32 @@ bool cfi_find_row(uintptr_t instruction, struct cfi_row *row)
 					       : rule;
 	}
 	return true;
+}
+
+/* In .eh_frame, an entry says how far back its common entry lies. */
+static bool find_loaded_entries(const uint8_t *header, uintptr_t instruction, struct frame_entries *entries)
+{
+	const uint8_t *description = header ? search_table(header, instruction) : NULL;
+
+	if (!description)
+		return false;
+	struct reader entry = open_entry(description);
+	const uint8_t *link = entry.at;
+
+	*entries = (struct frame_entries){ description, link - dwarf_fixed(&entry, 4) };
+	return !entry.failed;
+}
+
+bool cfi_find_row(uintptr_t instruction, struct cfi_row *row)
+{
+	struct dl_find_object found;
+	struct frame_entries entries;
+
+	if (_dl_find_object((void *)instruction, &found) != 0)
+		return false;
+	return (find_loaded_entries(found.dlfo_eh_frame, instruction, &entries) &&
+		read_row(entries, instruction, row)) ||
+	       (debug_frame_find(found.dlfo_link_map, instruction, &entries) && read_row(entries, instruction, row));
 }
 
 struct reader cfi_expression(const struct cfi_row *row, struct cfi_rule rule)

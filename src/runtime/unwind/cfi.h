@@ -1,6 +1,7 @@
 /*
- * Reads a module's call frame information (.eh_frame, through the table in .eh_frame_hdr): for one instruction, where
- * the caller's registers are. It takes no lock and allocates nothing, so it works in any state of the process.
+ * Reads a module's call frame information (.eh_frame through its table, or else what debug_frame.h has): for one
+ * instruction, where the caller's registers are. It takes no lock and allocates nothing, so it works in any state of
+ * the process.
  */
 #pragma once
 

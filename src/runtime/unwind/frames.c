@@ -5,6 +5,7 @@
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/unwind/cfi.h"
+#include "runtime/unwind/debug_frame.h"
 #include "runtime/unwind/expression.h"
 #include "runtime/unwind/modules.h"
 
@@ -113,11 +114,20 @@ static bool is_trampoline(uintptr_t pc)
 	return arch_signal_frame(&registers);
 }
 
-static enum rule_kind derive_rule(uintptr_t pc, struct rule *rule)
+/* Only for code that the loaded information does not cover is the module's file read. */
+static bool find_row(const struct module *module, uintptr_t instruction, struct cfi_row *row)
+{
+	if (cfi_find_row(instruction, row))
+		return true;
+	debug_frame_load(module);
+	return cfi_find_row(instruction, row);
+}
+
+static enum rule_kind derive_rule(const struct module *module, uintptr_t pc, struct rule *rule)
 {
 	struct cfi_row row;
 
-	if (cfi_find_row(pc - 1, &row))
+	if (find_row(module, pc - 1, &row))
 		return simplify(&row, rule);
 	if (is_trampoline(pc))
 		return RULE_SLOW;
@@ -139,7 +149,7 @@ static const struct rule *fill_rule(const struct module *module, uintptr_t pc)
 	if (!found || frames_describe(rule->frame).module != module->facts.id)
 		rule->frame = add_frame(module, FRAME_CALL, pc);
 	frames_rules->count += !found;
-	STORE_RELEASE(&rule->kind, derive_rule(pc, rule));
+	STORE_RELEASE(&rule->kind, derive_rule(module, pc, rule));
 	STORE_RELEASE(&rule->pc, pc);
 	return rule;
 }
@@ -171,6 +181,8 @@ frame_id frames_at_instruction(uintptr_t pc)
 	frame_id id = (frame_id)map_get(&instructions, key);
 
 	if (!id) {
+		/* The step to its caller follows. */
+		find_row(module, pc, &(struct cfi_row){ 0 });
 		id = add_frame(module, FRAME_INSTRUCTION, pc);
 		map_put(&instructions, key, id);
 	}

@@ -12,8 +12,8 @@
 struct module {
 	struct trace_module facts;
 	const char *path;
-	const struct link_map *object; /* NULL once unloaded; guarded by the lock */
-	const Elf64_Phdr *segments;    /* in the module's own memory: valid while it is loaded */
+	const struct link_map *_Atomic object; /* NULL once unloaded; written under the lock */
+	const Elf64_Phdr *segments;            /* in the module's own memory: valid while it is loaded */
 	size_t segment_count;
 	bool is_loader;
 	struct module *next; /* in the order of the ids */
