@@ -168,7 +168,8 @@ runtime_library = shared_library(
   + cc.get_supported_arguments('-fno-builtin-bcmp'),
   link_args: [
     '-Wl,-z,now,-z,initfirst,-z,nodelete,-Bsymbolic-functions',
-    '-Wl,--sort-section=alignment,-z,noseparate-code', # fewer pages and mappings for each process to set up
+    # Fewer pages and mappings for each process to set up. gold cannot sort so.
+    cc.get_supported_link_arguments('-Wl,--sort-section=alignment', '-Wl,-z,noseparate-code'),
     '-Wl,--version-script=' + meson.current_source_dir() / 'private.map',
   ],
   link_depends: 'private.map',
