@@ -38,6 +38,12 @@ def test_bad_setting_is_one_line_before_the_program_starts(leaktrace, clean, nam
     assert words in result.stderr
 
 
+def test_an_allocator_in_front_is_not_green_even_if_its_symbols_are_old_versions(leaktrace, clean):
+    result = leaktrace.native(clean, env={"LD_PRELOAD": f"libc_malloc_debug.so.0:{leaktrace.library}"})
+    assert result.status == 125
+    assert "libc_malloc_debug.so.0 defines malloc and is loaded before leaktrace" in " ".join(result.stderr.split())
+
+
 def test_clean_process_prints_one_line_unless_quiet(leaktrace, clean):
     env = {"LD_PRELOAD": leaktrace.library}
     (line,) = leaktrace.native(clean, env=env).stderr.splitlines()

@@ -205,10 +205,10 @@ void malloc_start(void)
 	if (is_under_valgrind())
 		return process_give_up("it runs under Valgrind, which replaces malloc; use one checker at a time");
 	for (size_t i = 0; i < ESSENTIAL; i++) {
-		const struct link_map *first = symbols_first(family[i].name).object;
+		const struct link_map *rival = symbols_rival(family[i].name);
 
-		if (first != symbols_self())
-			return give_up_on(family[i].name, first);
+		if (rival)
+			return give_up_on(family[i].name, rival);
 	}
 	/* A layer that finds the next malloc by dlsym would find ours, and call itself for ever. */
 	if (heap.kind == HEAP_UNKNOWN)

@@ -84,15 +84,18 @@ static uint32_t search_hash(const struct tables *tables, const char *name)
 	return index;
 }
 
-Elf64_Sym *symbols_entry(const struct link_map *object, const char *name)
+static Elf64_Sym *search_tables(struct tables tables, const char *name)
 {
-	struct tables tables = tables_of(object);
-
 	if (!tables.symbols || !tables.strings || (!tables.gnu_hash && !tables.hash))
 		return NULL;
 	uint32_t index = tables.gnu_hash ? search_gnu_hash(&tables, name) : search_hash(&tables, name);
 
 	return index ? &tables.symbols[index] : NULL;
+}
+
+Elf64_Sym *symbols_entry(const struct link_map *object, const char *name)
+{
+	return search_tables(tables_of(object), name);
 }
 
 struct definition symbols_in(const struct link_map *object, const char *name)
@@ -144,6 +147,18 @@ const struct link_map *symbols_libc(void)
 struct definition symbols_first(const char *name)
 {
 	return search(_r_debug.r_map, last_at_startup, name);
+}
+
+const struct link_map *symbols_rival(const char *name)
+{
+	for (const struct link_map *object = _r_debug.r_map; object && object != self; object = object->l_next) {
+		struct tables tables = tables_of(object);
+
+		tables.versions = NULL;
+		if (search_tables(tables, name))
+			return object;
+	}
+	return NULL;
 }
 
 struct definition symbols_after(const struct link_map *object, const char *name)
