@@ -66,7 +66,7 @@ ALWAYS_INLINE bool request_is_plain(const struct request *request)
 	       ((request->function == FUNCTION_NEW || request->function == FUNCTION_NEW_ARRAY) && !request->alignment);
 }
 
-/* Spares are never the reason why a request fails. */
+/* The thread's own spares are never the reason why a request fails. */
 ALWAYS_INLINE void *request_serve(struct spares *spares, const struct request *request)
 {
 	if (heap.kind != HEAP_GLIBC)

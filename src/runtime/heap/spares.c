@@ -77,7 +77,13 @@ uint64_t spares_size(const struct spares *self)
 	return size;
 }
 
-void spares_restart_in_child(void)
+void spares_take_over(struct spares *self, struct spares *former)
 {
-	STORE_RELAXED(&all_claimed, 0);
+	*self = *former;
+	*former = (struct spares){ 0 };
+}
+
+void spares_restart_in_child(const struct spares *surviving)
+{
+	STORE_RELAXED(&all_claimed, surviving ? surviving->claimed : 0);
 }

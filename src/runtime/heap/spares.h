@@ -7,16 +7,14 @@
  * - a thread gets room for a block only by asking glibc for one of that size;
  * - it has room for at most half of what the other threads leave of SPARES_BUDGET;
  * - for each byte that it asks of glibc, it gives up a byte of the spares that it is not using, and the room for it;
- * - among several threads, a quarter of the bytes that it frees to glibc count too. Its spares could otherwise lie
- *   scattered over a large free area, and keep another thread from using that in large pieces.
+ * - a quarter of the bytes that it frees to glibc count too. Its spares could otherwise lie scattered over a vast free
+ *   area, and so would the blocks that they become; that area could never again be used in large pieces.
  *
  * Only their thread changes them, inside a section, and only on glibc's heap. All zeros is a valid set.
  */
 #pragma once
 
 #include "runtime/heap/heap.h"
-
-#include <sys/single_threaded.h>
 
 enum {
 	SHELVES = 32, /* one for each size of chunk */
@@ -25,7 +23,10 @@ enum {
 	TRAFFIC_STEP = 128 << 10,
 };
 
-/* Lies in the block. A program that writes to freed memory breaks the seal, and the link is then not followed. */
+/*
+ * Lies in the block. A program that writes to freed memory breaks the seal, and the link is then not followed. That
+ * loses the rest of the shelf, and would do so again and again, so such a program gets no more spares.
+ */
 struct spare {
 	struct spare *next;
 	uintptr_t seal;
@@ -55,7 +56,11 @@ bool spares_give_up_all(struct spares *self);
 /* In bytes, as glibc counts them. Another thread's figure may be a little out of date. */
 uint64_t spares_size(const struct spares *self);
 
-void spares_restart_in_child(void);
+/* Takes all that belonged to a thread that is gone, room included. `self` must have none. */
+void spares_take_over(struct spares *self, struct spares *former);
+
+/* Only the `surviving` ones, if any, keep their part of the budget. */
+void spares_restart_in_child(const struct spares *surviving);
 
 ALWAYS_INLINE bool spares_need_tending(const struct spares *self)
 {
@@ -85,6 +90,7 @@ ALWAYS_INLINE void *shelf_pop(struct shelf *shelf)
 	if (unlikely(spare->seal != spare_seal(spare))) {
 		shelf->first = NULL;
 		STORE_RELAXED(&shelf->count, 0);
+		STORE_RELAXED(&heap.keeps_spares, false);
 	}
 	__builtin_prefetch(shelf->first, 1);
 	*spare = (struct spare){ 0 };
@@ -114,7 +120,7 @@ ALWAYS_INLINE bool spares_put(struct spares *self, void *block)
 
 	/* No chunk belongs on the first shelf, so that one never gets room. */
 	if (count >= shelf->limit) {
-		self->traffic += __libc_single_threaded ? 0 : size / 4;
+		self->traffic += size / 4;
 		return false;
 	}
 	spare->next = shelf->first;

@@ -60,7 +60,7 @@ static void in_child(void)
 	atomic_store(&local.deferred, 0);
 	process_restart_in_child();
 	tree_restart_in_child();
-	thread_restart_in_child();
+	thread_restart_in_child(!entered_section);
 	counters_restart_in_child();
 	errors_restart_in_child();
 	guard_restart_in_child();

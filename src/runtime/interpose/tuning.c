@@ -6,12 +6,14 @@
 
 #include <malloc.h>
 
-/* Other threads give theirs up as they go on. */
+/* Other live threads give theirs up as they go on. */
 static void stop_keeping_spares(void)
 {
 	STORE_RELAXED(&heap.keeps_spares, false);
-	if (local.thread && SECTION_ENTER()) {
-		spares_give_up_all(&local.thread->spares);
+	struct thread *self = calls_enter((uintptr_t)__builtin_dwarf_cfa());
+
+	if (self) {
+		thread_give_up_spares(self);
 		section_leave();
 	}
 }

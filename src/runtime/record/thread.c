@@ -16,11 +16,20 @@ enum { PROBES = 8 };
 void (*thread_on_attach)(struct thread *self);
 
 static struct thread *_Atomic first;
-/* Changes only while there is one thread. */
+/* These two change only while there is one thread. */
 static size_t inherited_largest = ALWAYS_CLEARED;
+static uint64_t stranded_spares; /* in bytes: those of the threads that a fork left behind */
+/* Those of the thread that forked, until the child has a record. Changed under the lock; statistics read it without. */
+static struct spares *_Atomic inherited_spares;
 /* Guarded by the lock. */
 static struct thread *cursor;
 static struct map by_descriptor;
+
+/* To a child that shares the memory, as after vfork, the kernel denies that any of the parent's threads exists. */
+static bool has_finished(const struct thread *thread)
+{
+	return !system_thread_exists(thread->facts.tid) && process_is_current();
+}
 
 /* glibc reuses stacks, and with them descriptors: finding its own proves to a thread that the last owner is gone. */
 static struct thread *find_finished(uintptr_t descriptor)
@@ -31,7 +40,7 @@ static struct thread *find_finished(uintptr_t descriptor)
 		return found;
 	for (uint32_t i = 0; first && i < smaller(PROBES, first->facts.id); i++) {
 		cursor = cursor && cursor->next ? cursor->next : first;
-		if (!system_thread_exists(cursor->facts.tid))
+		if (has_finished(cursor))
 			return cursor;
 	}
 	return NULL;
@@ -47,6 +56,8 @@ static struct thread *create(void)
 	thread->facts.id = thread->tree.owner = first ? first->facts.id + 1 : 1;
 	thread->random = process.image ^ hash_word(thread->facts.id);
 	thread->until_sample = (int64_t)random_exponential(&thread->random, (double)settings.sample);
+	if (inherited_spares)
+		spares_take_over(&thread->spares, atomic_exchange(&inherited_spares, NULL));
 	STORE_RELEASE(&first, thread);
 	return thread;
 }
@@ -100,11 +111,28 @@ size_t thread_largest_block(void)
 
 uint64_t thread_all_spares(void)
 {
-	uint64_t size = 0;
+	const struct spares *inherited = inherited_spares;
+	uint64_t size = stranded_spares + (inherited ? spares_size(inherited) : 0);
 
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
 		size += spares_size(&thread->spares);
 	return size;
+}
+
+void thread_give_up_spares(struct thread *self)
+{
+	spares_give_up_all(&self->spares);
+	for (struct thread *thread = thread_first(); thread; thread = thread->next) {
+		struct spares left = { 0 };
+
+		if (!spares_size(&thread->spares))
+			continue;
+		lock_acquire();
+		if (has_finished(thread))
+			spares_take_over(&left, &thread->spares);
+		lock_release();
+		spares_give_up_all(&left);
+	}
 }
 
 void thread_read_name(struct thread *self)
@@ -113,10 +141,15 @@ void thread_read_name(struct thread *self)
 }
 
 /* The parent's records stay mapped: if a signal handler forked, the wrapper that it interrupted still uses one. */
-void thread_restart_in_child(void)
+void thread_restart_in_child(bool interrupts_wrapper)
 {
+	uint64_t all_spares = thread_all_spares();
+
+	if (local.thread && !interrupts_wrapper)
+		inherited_spares = &local.thread->spares;
+	stranded_spares = all_spares - (inherited_spares ? spares_size(inherited_spares) : 0);
 	inherited_largest = thread_largest_block();
 	first = cursor = local.thread = NULL;
-	spares_restart_in_child();
+	spares_restart_in_child(inherited_spares);
 	map_free(&by_descriptor);
 }

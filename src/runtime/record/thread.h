@@ -1,6 +1,6 @@
 /*
  * What the runtime keeps for each thread. Nothing runs when a thread ends, so its last destructor can still allocate;
- * instead a new thread looks for a finished one and takes over its tree and ring.
+ * instead a new thread looks for a finished one and takes over its tree, ring and spares.
  */
 #pragma once
 
@@ -62,6 +62,9 @@ size_t thread_largest_block(void);
 /* The size of all threads' spares. */
 uint64_t thread_all_spares(void);
 
+/* Once no more are kept: gives up the thread's own, and those of finished threads. Call inside a section. */
+void thread_give_up_spares(struct thread *self);
+
 void thread_read_name(struct thread *self);
 
-void thread_restart_in_child(void);
+void thread_restart_in_child(bool interrupts_wrapper);

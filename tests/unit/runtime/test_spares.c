@@ -2,7 +2,6 @@
 #include "runtime/heap/request.h"
 
 #include <check.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,16 +96,8 @@ START_TEST(blocks_that_grow_together_leave_none_behind)
 }
 END_TEST
 
-static void *do_nothing(void *nothing)
+START_TEST(a_far_larger_tear_down_leaves_none)
 {
-	return nothing;
-}
-
-START_TEST(among_threads_a_far_larger_tear_down_leaves_none)
-{
-	pthread_t thread;
-
-	ck_assert(pthread_create(&thread, NULL, do_nothing, NULL) == 0 && pthread_join(thread, NULL) == 0);
 	repeat(&spares, BURST, 10);
 	build(&other_thread, HUGE_BURST);
 	tear_down(&spares, HUGE_BURST);
@@ -166,6 +157,7 @@ START_TEST(a_link_that_was_written_over_is_not_followed)
 	spare[_i] -= 1;
 	ck_assert_ptr_eq(spares_take(&spares, SIZE), spare);
 	ck_assert_ptr_null(spares_take(&spares, SIZE));
+	ck_assert(!heap.keeps_spares);
 }
 END_TEST
 
@@ -188,7 +180,7 @@ Suite *unit_suite(void)
 	tcase_add_test(tests, what_comes_back_is_kept);
 	tcase_add_test(tests, threads_share_one_budget);
 	tcase_add_test(tests, other_requests_drive_spares_out);
-	tcase_add_test(tests, among_threads_a_far_larger_tear_down_leaves_none);
+	tcase_add_test(tests, a_far_larger_tear_down_leaves_none);
 	tcase_add_test(tests, blocks_that_grow_together_leave_none_behind);
 	tcase_add_test(tests, a_request_does_not_fail_for_spares);
 	tcase_add_test(tests, calloc_clears_a_spare);
