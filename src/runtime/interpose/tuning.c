@@ -1,5 +1,4 @@
-/* Programs that tune or measure glibc's allocator must find it as they would without the runtime's clearing and spares.
- */
+/* Programs that tune or measure glibc's allocator must not notice the runtime's clearing and spares. */
 #include "runtime/interpose/calls.h"
 #include "runtime/interpose/start.h"
 #include "runtime/os/symbols.h"
