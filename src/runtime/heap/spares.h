@@ -3,7 +3,7 @@
  * holds 7 of a size, so a program that frees a tree and builds another has every block merged and split again, often
  * under an arena's lock. Saving that pays for much of what leaktrace costs.
  *
- * Spares must not make the heap grow, so these rules bound them:
+ * Spares must add little to the heap, so these rules bound them:
  * - a thread gets room for a block only by asking glibc for one of that size;
  * - it has room for at most half of what the other threads leave of SPARES_BUDGET;
  * - for each byte that it asks of glibc, it gives up a byte of the spares that it is not using, and the room for it;
