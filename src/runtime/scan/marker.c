@@ -29,9 +29,9 @@ static void enqueue(struct marker *marker, const struct block *block, holding_id
 {
 	size_t size = block->size;
 
-	/* glibc's slack is under 16 bytes or a page; the other allocators answer without a lock too. */
+	/* glibc's least slack follows from the size; the other allocators answer without a lock too. */
 	if (unlikely(LOAD_RELAXED(&heap.slack_is_used)) && block->state != BLOCK_SPECIAL && heap_is_fully_seen())
-		size = larger(size, heap.kind == HEAP_GLIBC ? align_up(size + WORD, 16) - WORD
+		size = larger(size, heap.kind == HEAP_GLIBC ? heap_chunk_for(size) - CHUNK_HEADER
 							    : heap.usable_size((void *)block->address));
 	if (size >= WORD)
 		queue_add(&marker->queue,
