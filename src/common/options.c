@@ -7,7 +7,9 @@ static const struct option_word details[] = {
 	{ "totals", DETAIL_TOTALS }, { "summary", DETAIL_SUMMARY }, { "all", DETAIL_ALL }, { NULL }
 };
 
-static const struct option_word findings[] = {
+/* FAIL_ON takes all of these words, and SHOW those after the first. */
+static const struct option_word gated_findings[] = {
+	{ "killed", FINDING_KILLED },
 	{ "definite", FINDING_DEFINITE },
 	{ "indirect", FINDING_INDIRECT },
 	{ "possible", FINDING_POSSIBLE },
@@ -18,7 +20,6 @@ static const struct option_word findings[] = {
 	{ "none", 0 },
 	{ NULL },
 };
-
 static const struct option_word guards[] = {
 	{ "off", GUARD_OFF },
 	{ "overflow", GUARD_OVERFLOW },
@@ -39,6 +40,9 @@ static const struct option_word pythons[] = {
 	{ "auto", PYTHON_AUTO }, { "on", PYTHON_AUTO }, { "off", PYTHON_OFF }, { NULL }
 };
 
+static const struct option_word arguments[] = {
+	{ "masked", ARGUMENTS_MASKED }, { "none", ARGUMENTS_NONE }, { "all", ARGUMENTS_ALL }, { NULL }
+};
 static const struct option_word no_limit[] = { { "none", 0 }, { NULL } };
 
 #define AT(field) offsetof(struct options, field)
@@ -52,9 +56,12 @@ const struct option_spec option_table[] = {
 	{ "DETAIL", OPTION_CHOICE, AT(detail), "LEVEL", "summary", "How much the text report says.", details },
 	{ "EXIT_CODE", OPTION_NUMBER, AT(exit_code), "STATUS", "23",
 	  "Exit status when the gate fails; 0 keeps the program's own.", NULL, 0, 255 },
-	{ "FAIL_ON", OPTION_SET, AT(fail_on), "KINDS", "definite,indirect,errors", "What fails the gate.", findings },
+	{ "FAIL_ON", OPTION_SET, AT(fail_on), "KINDS", "definite,indirect,errors",
+	  "What fails the gate. With killed, which all leaves out, a gated process that was killed or still runs makes "
+	  "the run unchecked.",
+	  gated_findings },
 	{ "SHOW", OPTION_SET, AT(show), "KINDS", NULL,
-	  "What is listed with stacks. Unless set: whatever fails the gate, and possible leaks.", findings },
+	  "What is listed with stacks. Unless set: whatever fails the gate, and possible leaks.", gated_findings + 1 },
 	{ "MAX_BYTES", OPTION_SIZE, AT(max_bytes), "SIZE", "0", "Leaked bytes tolerated before the gate fails." },
 	{ "MAX_BLOCKS", OPTION_NUMBER, AT(max_blocks), "COUNT", "0", "Leaked blocks tolerated before the gate fails." },
 	{ "MAX_PEAK", OPTION_SIZE, AT(max_peak), "SIZE", "none", "Fail when a process's live heap ever passed this.",
@@ -76,6 +83,8 @@ const struct option_spec option_table[] = {
 	  "More places to look for debug files and for copies of the binaries, by build id or name." },
 	{ "SOURCE_ROOT", OPTION_PATH, AT(source_root), "DIRECTORY", NULL,
 	  "Source files are named relative to this. Unless set: the CI's checkout, or the enclosing Git repository." },
+	{ "ARGUMENTS", OPTION_CHOICE, AT(arguments), "MODE", "masked",
+	  "Command lines in traces and reports: with secrets hidden, just the program's name, or whole.", arguments },
 	{ "GITHUB", OPTION_BOOLEAN, AT(github), NULL, "on",
 	  "In GitHub Actions, annotate the source lines and add to the step summary." },
 	{ "GUARD", OPTION_CHOICE, AT(guard), "SIDE", "off",
@@ -128,7 +137,8 @@ const char *options_next_item(const char **list, size_t *length)
 
 unsigned options_shown(const struct options *options)
 {
-	return options->show == FINDING_AS_FAIL_ON ? options->fail_on | FINDING_POSSIBLE : options->show;
+	return options->show == FINDING_AS_FAIL_ON ? (options->fail_on & FINDING_ALL) | FINDING_POSSIBLE
+						   : options->show;
 }
 
 bool options_need_profile(const struct options *options)

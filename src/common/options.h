@@ -20,12 +20,14 @@ enum finding {
 	FINDING_OBJECTS = 1 << 5,
 	FINDING_ALL = (1 << 6) - 1,
 	FINDING_AS_FAIL_ON = 1 << 6, /* SHOW's default: see options_shown() */
+	FINDING_KILLED = 1 << 7,     /* only in FAIL_ON, and no part of `all` */
 };
 
 enum detail { DETAIL_TOTALS, DETAIL_SUMMARY, DETAIL_ALL };
 enum guard_mode { GUARD_OFF, GUARD_OVERFLOW, GUARD_UNDERFLOW };
 enum guard_method { GUARD_METHOD_AUTO, GUARD_METHOD_MPROTECT };
 enum allocator_choice { ALLOCATOR_NATIVE, ALLOCATOR_JEMALLOC };
+enum arguments_mode { ARGUMENTS_MASKED, ARGUMENTS_NONE, ARGUMENTS_ALL };
 enum python_mode { PYTHON_OFF, PYTHON_AUTO };
 
 enum output_format {
@@ -49,7 +51,7 @@ struct size_range {
 struct options {
 	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events, *debug_dirs, *source_root;
 	bool quiet, live, enabled, profile, verify_stacks, gen_suppressions, unused_suppressions, github;
-	unsigned detail, fail_on, show, guard, guard_method, allocator, python;
+	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments;
 	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample;
 	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;
 	struct size_range guard_sizes;

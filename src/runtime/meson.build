@@ -9,6 +9,7 @@ runtime_includes = [source_root, public_headers, include_directories('os' / arch
 os_sources = files(
   'os' / architecture / 'arch.c',
   'os' / architecture / 'switch.S',
+  'os/arguments.c',
   'os/elf_file.c',
   'os/fault.c',
   'os/glibc.c',
@@ -92,6 +93,7 @@ report_sources = files(
   'report/finish.c',
   'report/journal.c',
   'report/launcher.c',
+  'report/output_paths.c',
   'report/plain_report.c',
   'report/requests.c',
   'report/standard_error.c',

@@ -1,6 +1,7 @@
 #include "runtime/os/process.h"
 
 #include "common/run_protocol.h"
+#include "runtime/os/arguments.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/system.h"
@@ -10,8 +11,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <time.h>
-
-enum { ARGUMENTS_LIMIT = 16 << 10 };
 
 struct process process;
 struct options settings BULKY;
@@ -53,17 +52,6 @@ static const char *find_executable(void)
 		return absolute(given ? given : "?");
 	scratch[length] = '\0';
 	return needed(memory_keep_string(scratch));
-}
-
-/* Programs overwrite their arguments to set a title. */
-static void copy_arguments(char **arguments)
-{
-	struct text text = text_over(scratch, ARGUMENTS_LIMIT);
-
-	for (; *arguments && !text.cut; arguments++, process.argument_count++)
-		text_add_bytes(&text, *arguments, strlen(*arguments) + 1);
-	process.arguments_size = text.length + text.cut;
-	process.arguments = memcpy(needed(memory_keep(process.arguments_size + 1)), scratch, process.arguments_size);
 }
 
 static bool is_ours(const char *variable)
@@ -132,8 +120,8 @@ void process_start(const char *library)
 	process.directory = SYSCALL(SYS_getcwd, scratch, PATH_MAX) > 0 ? needed(memory_keep_string(scratch)) : ".";
 	process.executable = find_executable();
 	process.library = absolute(library);
-	copy_arguments(arguments);
 	read_settings();
+	arguments_copy(arguments);
 }
 
 void process_restart_in_child(void)

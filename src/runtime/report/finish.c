@@ -8,6 +8,7 @@
 #include "runtime/record/thread.h"
 #include "runtime/report/journal.h"
 #include "runtime/report/launcher.h"
+#include "runtime/report/output_paths.h"
 #include "runtime/report/plain_report.h"
 #include "runtime/report/standard_error.h"
 #include "runtime/report/trace_writer.h"
@@ -26,74 +27,14 @@ enum { MAX_HANDLER_FRAMES = 256 };
 static struct trace_summary allocator_figures;
 static bool avoids_allocator;
 
-static _Noreturn void refuse_path(const char *path, int error)
-{
-	char message[PATH_MAX + 256];
-	struct text text = TEXT_OVER(message);
-
-	text_add(&text, "leaktrace: cannot write to ");
-	text_add_printable(&text, path, strlen(path));
-	text_format(&text, ": %s\n", system_error_text(error));
-	process_refuse(message);
-}
-
-static void check_output(const char *pattern, size_t length)
-{
-	char path[PATH_MAX];
-	struct text text = TEXT_OVER(path);
-
-	text_add_pattern(&text, pattern, length, process.pid, process.executable);
-	char *slash = strrchr(path, '/');
-
-	if (!slash || slash == path)
-		return;
-	*slash = '\0';
-	int error = (int)SYSCALL(SYS_faccessat, AT_FDCWD, path, W_OK | X_OK);
-
-	*slash = '/';
-	if (error)
-		refuse_path(path, error);
-}
-
-static void make_directory(const char *directory)
-{
-	char path[PATH_MAX];
-	struct text text = TEXT_OVER(path);
-	int error = 0;
-
-	text_format(&text, "%s/", directory);
-	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		error = (int)SYSCALL(SYS_mkdirat, AT_FDCWD, path, 0777);
-	}
-	error = error && error != -EEXIST ? error : (int)SYSCALL(SYS_faccessat, AT_FDCWD, path, W_OK | X_OK);
-	if (error)
-		refuse_path(directory, error);
-}
-
 void finish_start(void)
 {
-	const char *list = settings.output;
-	size_t length = 0;
-
 	standard_error_start();
 	journal_start();
 	if (process.run_directory)
 		return;
 	launcher_start();
-	for (const char *output; (output = options_next_item(&list, &length));)
-		check_output(output, length);
-	if (settings.dir)
-		make_directory(settings.dir);
-	if (settings.suppressions || settings.baseline) {
-		int status = launcher_run("_validate", -1, 2);
-
-		if (status)
-			process_refuse(status == LAUNCH_FAILED
-					       ? "leaktrace: SUPPRESSIONS and BASELINE need the leaktrace command, "
-						 "which could not be run from beside the library\n"
-					       : "");
-	}
+	output_paths_check();
 }
 
 void finish_make_room_for_a_file(void)
