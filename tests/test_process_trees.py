@@ -237,10 +237,10 @@ def test_run_itself_works_as_another_user(prefix, leaky, public):
     assert result.status == 23 and "lose_block" in result.stderr
 
 
-def test_a_process_that_changes_its_root_is_not_green(leaktrace, mishap, unshared, tmp_path):
+def test_a_process_that_changes_its_root_is_judged(leaktrace, mishap, unshared, tmp_path):
     result = leaktrace.run(*unshared, "sh", "-c", f"./mishap change-root '{tmp_path}'; :")
     assert result.stdout == "ok\n"
-    assert_unchecked(result, "could not save its result")
+    assert_leaks(result, 1)
 
 
 def test_a_child_in_its_own_pid_namespace_is_checked(leaktrace, leaky, unshared):

@@ -14,4 +14,6 @@ CASES = [
 
 @pytest.mark.parametrize("case, tool", CASES)
 def test_case(case, tool, prefix):
+    if not run.can_run(case):
+        pytest.skip(f"it needs {run.directives(case)['needs'][0]}")
     assert run.check(case, tool, prefix) == []

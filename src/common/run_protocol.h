@@ -1,10 +1,12 @@
 /*
  * How the runtime and the command work together. Both always come from one build, so nothing here is versioned.
  *
- * Under `leaktrace run`, RUN_VARIABLE names a directory that every user may write to but only its owner may list,
- * with a name that cannot be guessed. Processes print nothing and keep their exit status. Each appends to
- * RUN_JOURNAL as it starts and when it starts another program, and ends by leaving PID.IMAGE.trace there (written
- * under another name first). The runtime ignores OUTPUT and DIR, except to decide whether to profile.
+ * Under `leaktrace run`, RUN_VARIABLE names a private directory. If the command could become another user, every user
+ * may write there, and only the name, which cannot be guessed or listed, keeps them out: it must never be put on a
+ * command line. Processes print nothing and keep their exit status. Each appends to RUN_JOURNAL as it starts and when
+ * it starts another program, and ends by leaving PID.IMAGE.trace there (written under another name first). One that
+ * cannot create that file, as after chroot, sends its trace through the journal. The runtime ignores OUTPUT and DIR,
+ * except to decide whether to profile.
  *
  * Under a plain preload the runtime itself starts the command, without LD_PRELOAD, with the LEAKTRACE_* variables
  * that it started with (paths made absolute), and with the program's first standard error as descriptor 2:
@@ -63,10 +65,14 @@ enum journal_event {
 	JOURNAL_EXEC_FAILED, /* ... and did not */
 	JOURNAL_SPAWNED,     /* posix_spawn started `path` as `pid`; that process's own entries may come first */
 	JOURNAL_HANDED_OVER, /* `pid` is about to exec under another `leaktrace run`, which answers for it */
+	JOURNAL_TRACE,       /* in the place of `path`, the next bytes of the trace of `image`, a multiple of 8 */
+	JOURNAL_FINISHED,    /* the trace of `image` is complete */
 };
 
 enum journal_flag {
-	JOURNAL_NO_ACCESS = 1, /* on EXEC and SPAWNED: the new program will be unable to read the library */
+	/* On EXEC and SPAWNED: why the runtime will not start in the new program. */
+	JOURNAL_NO_ACCESS = 1 << 0, /* it will be unable to read the library, or to write the journal */
+	JOURNAL_SECURE = 1 << 1,    /* its real and effective ids differ, so the loader will ignore the preload */
 };
 
 /* Entries follow the header, each appended by a single write. */
@@ -76,6 +82,6 @@ struct journal_entry {
 	uint16_t flags;
 	int32_t pid;
 	int32_t parent;
-	uint64_t image; /* on STARTED and FORKED: equals trace_process.image */
+	uint64_t image; /* if the entry is the process's own: equals trace_process.image */
 	char path[];    /* absolute, searched in PATH already; may be a script or a symbolic link */
 };

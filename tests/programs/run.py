@@ -9,6 +9,7 @@ A case is one .c or .cpp file that starts with directives:
   // env:    NAME=value ...
   // expect: definite=BLOCKS/BYTES indirect=... possible=... reachable>=BYTES error=KIND exit=N
   // stack:  inner < outer < main     (functions, in this order, in one leak's or error's stack)
+  // needs:  root, or io_uring; without it the case is left out
   // skip:   TOOL: why the case makes no sense with it; or qemu: why it cannot be emulated
 
 Unless `expect` says otherwise: no definite or indirect leak, no error, and exit status 23 if
@@ -16,6 +17,9 @@ something is expected, else 0. The program must print "ok" (not required where a
 """
 
 import argparse
+import ctypes
+import errno
+import os
 import re
 import shlex
 import subprocess
@@ -34,6 +38,7 @@ import harness  # noqa: E402
 RUN_OPTIONS = {"jemalloc": ["--allocator", "jemalloc"], "guard": ["--guard", "overflow"]}
 TOOLS = ("run", "preload", *RUN_OPTIONS, "valgrind", "lsan")
 TIME_LIMIT = 60.0
+IO_URING_SETUP = 425
 KINDS = ("definite", "indirect", "possible", "reachable")
 # LeakSanitizer at its best: the exact unwinder, and libstdc++ so that it starts before the program does.
 LSAN = "liblsan.so.0 libstdc++.so.6"
@@ -71,7 +76,7 @@ class Findings:
 
 def directives(case: Path) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for key, value in re.findall(r"^// (what|build|lib|env|expect|stack|skip):(.*)$", case.read_text(), re.M):
+    for key, value in re.findall(r"^// (what|build|lib|env|expect|stack|needs|skip):(.*)$", case.read_text(), re.M):
         found.setdefault(key, []).append(value.strip())
     return found
 
@@ -83,6 +88,17 @@ def words(header: dict[str, list[str]], key: str) -> list[str]:
 def find_cases(paths: list[Path]) -> list[Path]:
     files = [file for path in paths for file in (sorted(path.rglob("*.c*")) if path.is_dir() else [path])]
     return [file.resolve() for file in files if file.suffix in (".c", ".cpp")]
+
+
+def has_io_uring() -> bool:
+    """Containers often forbid it. With no entries, io_uring_setup fails for that reason or else for the arguments."""
+    ctypes.CDLL(None, use_errno=True).syscall(IO_URING_SETUP, 0, 0)
+    return ctypes.get_errno() not in (errno.ENOSYS, errno.EPERM)
+
+
+def can_run(case: Path) -> bool:
+    is_met = {"root": os.geteuid() == 0, "io_uring": has_io_uring()}
+    return all(is_met[need] for need in words(directives(case), "needs"))
 
 
 def applies(case: Path, tool: str) -> bool:
@@ -205,7 +221,7 @@ def main() -> int:
     if not args.prefix:
         harness.stage()
     prefix = args.prefix.resolve() if args.prefix else harness.staged_prefix()
-    cases = [case for case in find_cases(args.paths) if applies(case, args.tool)] * args.repeat
+    cases = [case for case in find_cases(args.paths) if applies(case, args.tool) and can_run(case)] * args.repeat
     failed = 0
     for case in cases:
         if wrong := check(case, args.tool, prefix, args.seconds):

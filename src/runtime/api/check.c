@@ -30,13 +30,10 @@ static void leave_out_older(struct findings *findings, uint64_t checkpoint)
 
 static struct check_answer count_lost(const struct findings *findings)
 {
-	struct check_answer answer = { 0 };
+	struct gate_figures figures = findings_figures(findings);
+	struct gate_result result = gate_decide(&settings, CHECKED_KINDS(settings.fail_on), &figures);
 
-	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		if (CHECKED_KINDS(settings.fail_on) >> kind & 1)
-			answer.blocks += findings->summary.totals[kind].blocks;
-	answer.exceeds_budget = answer.blocks != 0;
-	return answer;
+	return (struct check_answer){ result.charged.blocks, result.leaks_fail };
 }
 
 static bool ask_command(const struct findings *findings, struct inquiry *inquiry)

@@ -6,14 +6,12 @@
 
 #include "runtime/heap/heap.h"
 
-/* Up to this size a block is always cleared. Larger ones draw on a credit, which bounds the cost in any program. */
-enum { ALWAYS_CLEARED = 1024 };
+/* Up to this size, clear_small() is the quicker. */
+enum { LARGEST_SMALL_BLOCK = 1024 };
 
-struct clear_credit {
-	uint64_t spent; /* in bytes; each allocation earns a little back */
-};
-
-void clear_large(struct clear_credit *credit, uint64_t allocations, char *start, size_t size);
+void clear_large(char *start, size_t size);
+/* Clears only the words that could be addresses, and so leaves an allocator's fill pattern. */
+void clear_addresses(char *start, size_t size);
 
 ALWAYS_INLINE void clear_pair(char *at)
 {

@@ -1,5 +1,6 @@
 #include "runtime/heap/heap.h"
 
+#include "runtime/os/glibc.h"
 #include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
 
@@ -9,13 +10,14 @@
 
 struct heap heap;
 
+/* In the order of enum heap_kind. */
 static const struct known_heap {
 	const char *name, *telltale;
 	enum heap_kind kind;
 	size_t crowded_below;
 } known_heaps[] = {
 	{ "glibc", "gnu_get_libc_version", HEAP_GLIBC, 0 }, { "jemalloc", "mallctl", HEAP_JEMALLOC, 17 },
-	{ "tcmalloc", "tc_malloc", HEAP_OTHER, 32 },        { "mimalloc", "mi_malloc", HEAP_OTHER, 32 },
+	{ "tcmalloc", "tc_malloc", HEAP_TCMALLOC, 32 },     { "mimalloc", "mi_malloc", HEAP_MIMALLOC, 32 },
 	{ "unknown", "malloc", HEAP_UNKNOWN, 32 },
 };
 
@@ -42,33 +44,81 @@ static void *pvalloc_by_memalign(size_t size)
 	return heap.memalign(process.page_size, larger(size, align_up(size, process.page_size)));
 }
 
-static int note_tls(struct dl_phdr_info *module, size_t size, void *unused)
+static int note_tls(struct dl_phdr_info *module, size_t size, void *data)
 {
+	struct heap_library *library = data;
 	uintptr_t start = (uintptr_t)module->dlpi_tls_data;
 
-	(void)size, (void)unused;
-	for (size_t i = 0; module->dlpi_addr == heap.object->l_addr && start && i < module->dlpi_phnum; i++)
+	(void)size;
+	for (size_t i = 0; module->dlpi_addr == library->object->l_addr && start && i < module->dlpi_phnum; i++)
 		if (module->dlpi_phdr[i].p_type == PT_TLS)
-			heap.tls = (struct range){ start, start + module->dlpi_phdr[i].p_memsz };
+			library->tls = (struct range){ start, start + module->dlpi_phdr[i].p_memsz };
 	return 0;
+}
+
+static void add_library(struct definition definition, const struct known_heap *known)
+{
+	struct heap_library library = { definition.object, known->kind }, *place = heap.libraries;
+	struct dl_find_object found;
+
+	if (!definition.object || heap_library_of(definition.object) ||
+	    _dl_find_object(definition.address, &found) != 0)
+		return;
+	library.image = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
+	if (known->kind != HEAP_UNKNOWN)
+		dl_iterate_phdr(note_tls, &library);
+	while (place->object)
+		place++;
+	for (; place > heap.libraries && place[-1].tls.start > library.tls.start; place--)
+		*place = place[-1];
+	*place = library;
+	heap.crowded_below = larger(heap.crowded_below, known->crowded_below);
+}
+
+/* The data of a library that merely has an allocator linked into it must stay a root. */
+static void add_if_called_by_name(const struct known_heap *known)
+{
+	struct definition definition = symbols_after(symbols_self(), known->telltale);
+	const char *slash = definition.object ? strrchr(definition.object->l_name, '/') : NULL;
+
+	if (slash && strstr(slash, known->name))
+		add_library(definition, known);
 }
 
 static void identify(void)
 {
 	const struct known_heap *known = known_heaps;
 	struct definition malloc_definition = symbols_next("malloc");
-	struct dl_find_object found;
 
 	heap.object = malloc_definition.object;
 	while (!symbols_in(heap.object, known->telltale).address)
 		known++;
 	heap.kind = known->kind;
 	heap.name = known->name;
-	heap.crowded_below = known->crowded_below;
-	if (heap.kind != HEAP_GLIBC && _dl_find_object(malloc_definition.address, &found) == 0)
-		heap.image = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
-	if (heap.kind == HEAP_JEMALLOC || heap.kind == HEAP_OTHER)
-		dl_iterate_phdr(note_tls, NULL);
+	if (heap.kind != HEAP_GLIBC)
+		add_library(malloc_definition, known);
+	add_if_called_by_name(&known_heaps[HEAP_TCMALLOC]);
+	add_if_called_by_name(&known_heaps[HEAP_MIMALLOC]);
+	heap.main_arena = glibc_find_main_arena();
+	if (!heap.main_arena.start && (heap.kind == HEAP_GLIBC || heap.kind == HEAP_UNKNOWN))
+		process_give_up(
+			"this C library's allocator keeps its state in an unknown form, which could hide leaks");
+}
+
+const struct heap_library *heap_library_of(const struct link_map *object)
+{
+	for (const struct heap_library *library = heap.libraries; library->object; library++)
+		if (library->object == object)
+			return library;
+	return NULL;
+}
+
+const struct heap_library *heap_library_at(uintptr_t address)
+{
+	for (const struct heap_library *library = heap.libraries; library->object; library++)
+		if (range_holds(library->image, address))
+			return library;
+	return NULL;
 }
 
 void heap_start(void)

@@ -9,8 +9,17 @@
 enum heap_kind {
 	HEAP_GLIBC,
 	HEAP_JEMALLOC,
-	HEAP_OTHER,   /* tcmalloc, mimalloc: they have doors of their own, through which blocks pass unseen */
+	HEAP_TCMALLOC,
+	HEAP_MIMALLOC,
 	HEAP_UNKNOWN, /* perhaps only a layer that forwards to the next malloc */
+};
+
+/* An allocator other than glibc's: the one that serves malloc, or one that the program calls by its own names. */
+struct heap_library {
+	const struct link_map *object;
+	enum heap_kind kind;
+	struct range image;
+	struct range tls; /* in the main thread; empty for an unknown one */
 };
 
 /* Written at start-up only, but for the atomic fields. jemalloc's own functions are NULL on the others. */
@@ -20,8 +29,8 @@ struct heap {
 	void *(*calloc)(size_t, size_t);
 	void *(*realloc)(void *, size_t);
 	size_t (*usable_size)(void *);
-	size_t crowded_below;       /* blocks smaller than this may start less than 32 bytes apart */
-	_Atomic bool clears;        /* off where the allocator fills blocks with a pattern, which must stay */
+	size_t crowded_below; /* blocks smaller than this may start less than 32 bytes apart */
+	_Atomic bool clears;  /* with zeros; off where the allocator may fill blocks with a pattern, which must stay */
 	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
 				       ones */
 	_Atomic bool keeps_spares;  /* see spares.h; once off, it stays off */
@@ -29,8 +38,9 @@ struct heap {
 	bool has_side_doors;
 	const char *name;
 	const struct link_map *object;
-	struct range image; /* of that object */
-	struct range tls;   /* of that object, in the main thread; empty for glibc and unknown ones */
+	struct heap_library
+		libraries[HEAP_UNKNOWN + 1]; /* in the order of their TLS; one without an object ends them */
+	struct range main_arena;             /* glibc's */
 	int (*posix_memalign)(void **, size_t, size_t);
 	void *(*aligned_alloc)(size_t, size_t);
 	void *(*memalign)(size_t, size_t);
@@ -47,10 +57,22 @@ extern INTERNAL struct heap heap;
 /* Finds the allocator without calling it: jemalloc must not start before libc has an environment to configure it. */
 void heap_start(void);
 
+/* NULL unless the object, or the one that holds the address, is among `heap.libraries`. */
+const struct heap_library *heap_library_of(const struct link_map *object);
+const struct heap_library *heap_library_at(uintptr_t address);
+
+/* Whether `heap.usable_size` takes every block in the table. */
+static inline bool heap_knows_every_size(void)
+{
+	const struct heap_library *others = heap.libraries + (heap.kind != HEAP_GLIBC);
+
+	return heap.kind != HEAP_UNKNOWN && !heap.has_side_doors && !others->object;
+}
+
 /* Whether every block goes in and out through the runtime, so that the block table can prove a free wrong. */
 static inline bool heap_is_fully_seen(void)
 {
-	return heap.kind <= HEAP_JEMALLOC && !heap.has_side_doors;
+	return heap.kind <= HEAP_JEMALLOC && heap_knows_every_size();
 }
 
 static inline void heap_note_slack_is_used(void)
@@ -72,6 +94,12 @@ ALWAYS_INLINE size_t heap_chunk_of(const void *block)
 	return align_down(((const size_t *)block)[-1], CHUNK_STEP);
 }
 
+/* An array with destructors starts with its length, padded to the elements' alignment. An empty one is only that. */
+ALWAYS_INLINE bool heap_may_be_empty_array(size_t size)
+{
+	return size >= sizeof(size_t) && size <= 128 && is_power_of_two(size);
+}
+
 /* Whether a block has a mapping to itself, which cannot hold an earlier block's data. */
 ALWAYS_INLINE bool heap_is_fresh_mapping(const void *block)
 {
@@ -83,6 +111,13 @@ ALWAYS_INLINE size_t heap_usable_size(void *block)
 {
 	return heap.kind == HEAP_GLIBC && !heap_is_fresh_mapping(block) ? heap_chunk_of(block) - CHUNK_HEADER
 									: heap.usable_size(block);
+}
+
+/* The bytes that realloc keeps of a growing block. The program may have used the slack, asking or not. */
+ALWAYS_INLINE size_t heap_kept_size(void *block, size_t size)
+{
+	return align_up(heap.kind != HEAP_UNKNOWN || LOAD_RELAXED(&heap.slack_is_used) ? heap_usable_size(block) : size,
+			8);
 }
 
 /* Fills in the allocator_* fields, counting `spare` bytes as free. It takes the allocator's locks. */

@@ -14,6 +14,12 @@ struct request {
 
 enum { JEMALLOC_ZERO = 0x40 };
 
+/* new T[0] points just past its block. Where blocks lie side by side, one more byte keeps that out of the next. */
+ALWAYS_INLINE size_t request_padded_size(const struct request *request)
+{
+	return request->size + (request->function == FUNCTION_NEW_ARRAY && heap_may_be_empty_array(request->size));
+}
+
 ALWAYS_INLINE void *heap_allocate(const struct request *request)
 {
 	void *block = NULL;
@@ -36,8 +42,8 @@ ALWAYS_INLINE void *heap_allocate(const struct request *request)
 	case FUNCTION_RALLOCX:
 		return heap.mallocx(request->size, request->flags);
 	default:
-		return request->alignment ? heap.memalign(request->alignment, request->size)
-					  : heap.malloc(request->size);
+		return request->alignment ? heap.memalign(request->alignment, request_padded_size(request))
+					  : heap.malloc(request_padded_size(request));
 	}
 }
 
@@ -75,7 +81,7 @@ ALWAYS_INLINE void *request_serve(struct spares *spares, const struct request *r
 
 	if (block) {
 		if (request_is_zeroed(request))
-			clear_small(block, align_up(request->size, sizeof(any_word)));
+			clear_small(block, heap_chunk_of(block) - CHUNK_HEADER);
 		return block;
 	}
 	spares_make_way(spares, request->size);

@@ -6,11 +6,19 @@
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
+#include "runtime/record/side_stack.h"
 #include "runtime/unwind/frames.h"
 
 #include <errno.h>
 
-enum { SIDE_STACK_SIZE = 256 << 10 };
+/* A wrapper's call, on its way to the side stack. */
+struct call {
+	struct thread *self;
+	const struct request *request;
+	const struct release *release; /* for an allocation, only its caller */
+	int flags;
+	void *block;
+};
 
 enum standing {
 	STANDING_KNOWN,   /* a live block, now out of the table */
@@ -18,23 +26,23 @@ enum standing {
 	STANDING_BAD,     /* reported; the allocator must not see it */
 };
 
-void calls_clear_slack(char *block, size_t size)
+void calls_clear_part(char *block, size_t offset, size_t end)
 {
-	size_t start = align_up(size, 8), usable = LOAD_RELAXED(&heap.clears) ? heap_usable_size(block) : 0;
-
-	if (start < usable)
-		clear_small(block + start, smaller(usable - start, ALWAYS_CLEARED));
+	if (offset >= end)
+		return;
+	if (!LOAD_RELAXED(&heap.clears))
+		clear_addresses(block + offset, end - offset);
+	else if (end - offset <= LARGEST_SMALL_BLOCK)
+		clear_small(block + offset, end - offset);
+	else
+		clear_large(block + offset, end - offset);
 }
 
-void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean)
+void calls_clear_slowly(struct thread *self, char *block, size_t offset, size_t size, bool is_zeroed)
 {
 	self->largest = larger(self->largest, size);
-	if (is_clean || !LOAD_RELAXED(&heap.clears) || heap_is_fresh_mapping(block))
-		return;
-	if (size - offset <= ALWAYS_CLEARED)
-		clear_small(block + offset, size - offset);
-	else
-		clear_large(&self->credit, LOAD_RELAXED(&self->counters.allocations), block + offset, size - offset);
+	if (!is_zeroed && !(offset < size && heap_is_fresh_mapping(block)))
+		calls_clear_part(block, offset, heap.kind == HEAP_UNKNOWN ? size : heap_usable_size(block));
 }
 
 struct thread *calls_enter(uintptr_t sp)
@@ -56,38 +64,6 @@ static void *untracked(void *block, size_t size)
 	return block;
 }
 
-struct errand {
-	const struct request *request;
-	void *block;
-};
-
-static void run_errand(void *data)
-{
-	struct errand *errand = data;
-
-	errand->block = heap_allocate(errand->request);
-}
-
-/*
- * jemalloc leaves the addresses of future blocks on the stack, and all of a coroutine's stack is scanned, dead or not.
- * So that choosing jemalloc does not hide leaks, it then runs on a stack of the runtime's.
- */
-static void *heap_allocate_aside(struct thread *self, const struct request *request, uintptr_t sp)
-{
-	struct errand errand = { request };
-	stack_t alternate = { 0 };
-
-	if (settings.allocator != ALLOCATOR_JEMALLOC || range_holds(self->walk.stack, sp))
-		return request_serve(&self->spares, request);
-	/* Off the signal stack, another signal would start from its top again. */
-	SYSCALL(SYS_sigaltstack, NULL, &alternate);
-	if (alternate.ss_flags & SS_ONSTACK ||
-	    !(self->side_stack = self->side_stack ? self->side_stack : memory_map(SIDE_STACK_SIZE)))
-		return heap_allocate(request);
-	arch_call_on_stack(run_errand, &errand, self->side_stack + SIDE_STACK_SIZE);
-	return errand.block;
-}
-
 /* A thread that is opening a namespace stays off the fast path. */
 static void leave_request(struct thread *self)
 {
@@ -96,20 +72,38 @@ static void leave_request(struct thread *self)
 	section_leave();
 }
 
-void *calls_allocate_slowly(const struct request *request, const struct caller *caller)
+/* Leaves no copy on the stack. */
+ALWAYS_INLINE void *result_of(struct call *call)
 {
-	struct thread *self = calls_enter(caller->sp);
+	void *block = call->block;
 
-	if (!self)
-		return untracked(heap_allocate(request), request->size);
+	*(void *volatile *)&call->block = NULL;
+	return block;
+}
+
+static void allocate(void *data)
+{
+	struct call *call = data;
+	struct thread *self = call->self;
+	const struct request *request = call->request;
+
 	if (unlikely(self->opens_namespace))
 		namespaces_adopt(self);
-	context_id site = context_of_allocation(self, request->function, *caller, request->size);
+	context_id site = context_of_allocation(self, request->function, call->release->caller, request->size);
 	void *block = guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
 
-	block = block ? block : calls_adopt(self, heap_allocate_aside(self, request, caller->sp), request, site);
-	leave_request(self);
-	return block;
+	call->block = block ? block : calls_adopt(self, request_serve(&self->spares, request), request, site);
+}
+
+void *calls_allocate_slowly(const struct request *request, const struct caller *caller)
+{
+	struct call call = { calls_enter(caller->sp), request, &(struct release){ .caller = *caller } };
+
+	if (!call.self)
+		return untracked(heap_allocate(request), request->size);
+	side_stack_call(call.self, allocate, &call);
+	leave_request(call.self);
+	return result_of(&call);
 }
 
 static enum standing take(struct thread *self, const struct release *release, struct block *block)
@@ -139,19 +133,30 @@ static void release_unguarded(struct thread *self, const struct release *release
 
 	if (standing == STANDING_KNOWN)
 		calls_count_release(self, &block, release);
-	if (standing != STANDING_BAD)
+	bool may_keep = standing == STANDING_KNOWN && self && LOAD_RELAXED(&heap.keeps_spares) && heap_is_fully_seen();
+
+	if (standing != STANDING_BAD && !(may_keep && spares_put(&self->spares, (void *)release->address)))
 		heap_release((void *)release->address, release->function, flags);
+}
+
+static void release_any(void *data)
+{
+	const struct call *call = data;
+
+	if (!guarded_release(call->self, call->release))
+		release_unguarded(call->self, call->release, call->flags);
+	if (call->self)
+		spares_make_way(&call->self->spares, 0);
 }
 
 void calls_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
 			  uintptr_t fp)
 {
-	struct release release = { (uintptr_t)pointer, function, { pc, sp, fp } };
-	struct thread *self = calls_enter(sp);
+	struct call call = { calls_enter(sp),
+			     .release = &(struct release){ (uintptr_t)pointer, function, { pc, sp, fp } }, flags };
 
-	if (!guarded_release(self, &release))
-		release_unguarded(self, &release, flags);
-	if (self)
+	side_stack_call(call.self, release_any, &call);
+	if (call.self)
 		section_leave();
 }
 
@@ -198,18 +203,27 @@ static void *resize_unguarded(struct thread *self, const struct release *release
 	return block;
 }
 
+static void resize_any(void *data)
+{
+	struct call *call = data;
+	struct thread *self = call->self;
+	const struct request *request = call->request;
+	context_id site = self ? context_of_allocation(self, request->function, call->release->caller, request->size)
+			       : UNTRACKED_SITE;
+
+	if (!guard_is_in_use || !guarded_resize(self, call->release, request, site, &call->block))
+		call->block = self ? resize_unguarded(self, call->release, request, site)
+				   : resize_untracked(call->release, request);
+}
+
 void *calls_resize_slowly(const struct release *release, const struct request *request)
 {
-	struct thread *self = calls_enter(release->caller.sp);
-	context_id site =
-		self ? context_of_allocation(self, request->function, release->caller, request->size) : UNTRACKED_SITE;
-	void *block = NULL;
+	struct call call = { calls_enter(release->caller.sp), request, release };
 
-	if (!guard_is_in_use || !guarded_resize(self, release, request, site, &block))
-		block = self ? resize_unguarded(self, release, request, site) : resize_untracked(release, request);
-	if (self)
-		leave_request(self);
-	return block;
+	side_stack_call(call.self, resize_any, &call);
+	if (call.self)
+		leave_request(call.self);
+	return result_of(&call);
 }
 
 bool calls_find_guarded(const void *pointer, size_t *size)

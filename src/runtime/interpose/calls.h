@@ -31,17 +31,19 @@ void *calls_resize_slowly(const struct release *release, const struct request *r
 bool calls_find_guarded(const void *pointer, size_t *size);
 size_t calls_usable_size(void *block);
 
-/* For a block that has shrunk: what it gave up may stay in its slack, and would come back when it grows. */
-void calls_clear_slack(char *block, size_t size);
-void calls_clear_large(struct thread *self, char *block, size_t offset, size_t size, bool is_clean);
+void calls_clear_part(char *block, size_t offset, size_t end);
+void calls_clear_slowly(struct thread *self, char *block, size_t offset, size_t size, bool is_zeroed);
 
-/* Clears a new block from `offset` on. */
+/* Clears a block from `offset` on, with its slack: realloc keeps that, and the scan may read it. */
 ALWAYS_INLINE void calls_clear(struct thread *self, char *block, size_t offset, const struct request *request)
 {
-	if (unlikely(request->size > ALWAYS_CLEARED))
-		calls_clear_large(self, block, offset, request->size, request_is_zeroed(request));
-	else if (!request_is_zeroed(request) && likely(LOAD_RELAXED(&heap.clears)))
-		clear_small(block + offset, request->size - offset);
+	if (unlikely(request->size > LARGEST_SMALL_BLOCK || !LOAD_RELAXED(&heap.clears) || !request_is_plain(request) ||
+		     offset)) {
+		calls_clear_slowly(self, block, offset, request->size, request_is_zeroed(request));
+		arch_clear_dead_frames();
+	} else if (!request_is_zeroed(request)) {
+		clear_small(block, heap_usable_size(block));
+	}
 }
 
 /* Takes a new block, or NULL, on the books. */
@@ -54,17 +56,16 @@ ALWAYS_INLINE void *calls_adopt(struct thread *self, void *block, const struct r
 	return block;
 }
 
+/* Enters, unless the call needs the side stack. */
 ALWAYS_INLINE bool calls_enter_quickly(struct thread *self, struct caller caller)
 {
-	return likely(self && !local.section) && section_enter(caller.sp);
+	return likely(self && !local.section && range_holds(self->roomy_stack, caller.sp)) && section_enter(caller.sp);
 }
 
-/* Enters, unless the request's turn for a guard has come, or it is made on a foreign stack: see heap_allocate_aside().
- */
+/* The same, unless the request's turn for a guard has come. */
 ALWAYS_INLINE bool calls_enter_for_request(struct thread *self, struct caller caller)
 {
-	if (unlikely(!self || self->until_guard <= 1 || !range_holds(self->walk.stack, caller.sp)) ||
-	    !calls_enter_quickly(self, caller))
+	if (unlikely(!self || self->until_guard <= 1) || !calls_enter_quickly(self, caller))
 		return false;
 	self->until_guard--;
 	return true;
@@ -116,10 +117,7 @@ ALWAYS_INLINE void calls_release(void *pointer, enum heap_function function, int
 ALWAYS_INLINE void *calls_resize_at(struct thread *self, const struct block *old, const struct request *request,
 				    context_id site, uintptr_t pc)
 {
-	/* The program may have used the slack, asking or not, and the allocator keeps that too. */
-	size_t kept = LOAD_RELAXED(&heap.clears) && request->size > old->size
-			      ? align_up(heap_usable_size((void *)old->address), 8)
-			      : SIZE_MAX;
+	size_t kept = request->size > old->size ? heap_kept_size((void *)old->address, old->size) : SIZE_MAX;
 
 	self->resizing = (struct range){ old->address, old->address + old->size };
 	void *block = request_serve_again(&self->spares, (void *)old->address, kept, request);
@@ -129,9 +127,9 @@ ALWAYS_INLINE void *calls_resize_at(struct thread *self, const struct block *old
 	else
 		record_in_table(old->address, old->size, old->site, old->state);
 	if (likely(block)) {
-		if (request->size < old->size)
-			calls_clear_slack(block, request->size);
-		calls_clear(self, block, smaller(kept, request->size), request);
+		/* What a shrinking block gives up may stay in its slack, and would come back when it grows. */
+		if (request->size != old->size)
+			calls_clear(self, block, kept == SIZE_MAX ? align_up(request->size, 8) : kept, request);
 		record_allocation(self, block, request->size, site, BLOCK_MALLOC);
 	}
 	self->resizing.end = 0;

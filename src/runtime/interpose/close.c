@@ -1,5 +1,6 @@
 /* Tells report/standard_error before the program lets go of descriptor 2. Each wrapper ends in a jump, and leaves no
  * frame. */
+#include "runtime/os/kept_file.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/report/standard_error.h"
@@ -16,8 +17,8 @@ static void before_closing(int descriptor)
 
 EXPORT int close(int fd)
 {
-	/* A loop that closes every number comes to the copy too, which the program never opened. */
-	if (unlikely(standard_error_is_copy(fd)))
+	/* A loop that closes every number comes to the kept descriptor too, which the program never opened. */
+	if (unlikely(kept_file_is(fd)))
 		return NEXT(close)(-1);
 	before_closing(fd);
 	return NEXT(close)(fd);
@@ -49,13 +50,13 @@ EXPORT FILE *freopen(const char *filename, const char *modes, FILE *stream)
 
 EXPORT FILE *freopen64(const char *filename, const char *modes, FILE *stream) __attribute__((alias("freopen")));
 
-/* Closes the part of a range that lies below the copy, and returns where the rest starts. */
+/* Closes the part of a range that lies below the kept descriptor, and returns where the rest starts. */
 static unsigned close_around_copy(unsigned first, unsigned last)
 {
 	standard_error_before_closing(first, last);
-	unsigned copy = (unsigned)standard_error_copy();
+	unsigned copy = (unsigned)kept_file_descriptor();
 
-	if (copy == UINT_MAX || copy < first || copy >= last)
+	if (copy == UINT_MAX || copy < first || copy > last)
 		return first;
 	for (unsigned descriptor = first; descriptor < copy; descriptor++)
 		system_close((int)descriptor);
@@ -64,7 +65,9 @@ static unsigned close_around_copy(unsigned first, unsigned last)
 
 EXPORT int close_range(unsigned fd, unsigned max_fd, int flags)
 {
-	return NEXT(close_range)(flags ? fd : close_around_copy(fd, max_fd), max_fd, flags);
+	unsigned rest = flags ? fd : close_around_copy(fd, max_fd);
+
+	return rest > max_fd && fd <= max_fd ? 0 : NEXT(close_range)(rest, max_fd, flags);
 }
 
 EXPORT void closefrom(int lowfd)

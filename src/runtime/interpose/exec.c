@@ -6,6 +6,7 @@
 #include "runtime/os/system.h"
 
 #include <alloca.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -14,13 +15,12 @@
 #include <unistd.h>
 
 /* A macro, because the copy must live in the frame that makes the call. */
-#define INHERIT(environment)                                                          \
-	do {                                                                          \
-		start_if_needed();                                                    \
-		size_t room = heritage_room(environment);                             \
-                                                                                      \
-		if (room)                                                             \
-			(environment) = heritage_complete(environment, alloca(room)); \
+#define INHERIT(launch, environment)                                                          \
+	do {                                                                                  \
+		size_t room = heritage_room(launch, environment);                             \
+                                                                                              \
+		if (room)                                                                     \
+			(environment) = heritage_complete(launch, environment, alloca(room)); \
 	} while (0)
 
 enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
@@ -28,12 +28,14 @@ enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 static int exec(enum exec_form form, int directory, const char *path, char *const *arguments, char *const *environment,
 		int flags)
 {
-	struct program program = { directory, path, form == BY_SEARCH };
+	struct launch launch;
 	int result;
 
-	INHERIT(environment);
+	start_if_needed();
+	heritage_locate(&launch, (struct program){ directory, path, form == BY_SEARCH });
+	INHERIT(&launch, environment);
 	api_before_exec();
-	heritage_note(JOURNAL_EXEC, system_pid(), program, environment);
+	heritage_note(JOURNAL_EXEC, system_pid(), &launch, environment);
 	live_file_remove();
 	if (form == BY_PATH)
 		result = NEXT(execve)(path, arguments, environment);
@@ -44,7 +46,7 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 	else
 		result = NEXT(execveat)(directory, path, arguments, environment, flags);
 	live_file_restore();
-	heritage_note(JOURNAL_EXEC_FAILED, system_pid(), program, environment);
+	heritage_note(JOURNAL_EXEC_FAILED, system_pid(), &launch, environment);
 	return result;
 }
 
@@ -111,53 +113,59 @@ DEFINE_EXEC_LIST(execl, BY_PATH, false)
 DEFINE_EXEC_LIST(execlp, BY_SEARCH, false)
 DEFINE_EXEC_LIST(execle, BY_PATH, true)
 
-static int spawn(struct program program, pid_t *pid, const posix_spawn_file_actions_t *actions,
+/* posix_spawn and its kin. They give a pid, or a descriptor for the process. */
+typedef int spawn_function(int *child, const char *path, const posix_spawn_file_actions_t *actions,
+			   const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]);
+
+static int pid_of_descriptor(int descriptor)
+{
+	int (*ask)(int) = symbols_next("pidfd_getpid").address;
+	int former_error = errno, pid = ask ? ask(descriptor) : 0;
+
+	errno = former_error;
+	return pid > 0 ? pid : 0;
+}
+
+/* Before glibc 2.39 there is no pidfd_spawn. Whoever finds ours gets the answer that an old kernel would cause. */
+#define DEFINE_SPAWN(name, is_searched, gives_descriptor)                                                           \
+	EXPORT spawn_function wrapped_##name __asm__(#name);                                                        \
+	int wrapped_##name(int *child, const char *path, const posix_spawn_file_actions_t *actions,                 \
+			   const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+	{                                                                                                           \
+		static void *_Atomic cache;                                                                         \
+		spawn_function *real = symbols_cached_next(&cache, #name);                                          \
+                                                                                                                    \
+		return real ? spawn((struct spawner){ real, is_searched, gives_descriptor }, child, path, actions,  \
+				    attributes, arguments, environment)                                             \
+			    : ENOSYS;                                                                               \
+	}
+
+struct spawner {
+	spawn_function *function;
+	bool is_searched, gives_descriptor;
+};
+
+static int spawn(struct spawner spawner, int *result, const char *path, const posix_spawn_file_actions_t *actions,
 		 const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
-	pid_t child = 0;
+	struct launch launch;
+	int unwanted = 0, *child = result || spawner.gives_descriptor ? result : &unwanted;
 
-	INHERIT(environment);
-	int error = (program.is_searched ? NEXT(posix_spawnp) : NEXT(posix_spawn))(&child, program.path, actions,
-										   attributes, arguments, environment);
+	start_if_needed();
+	heritage_locate(&launch, (struct program){ AT_FDCWD, path, spawner.is_searched });
+	INHERIT(&launch, environment);
+	int error = spawner.function(child, path, actions, attributes, arguments, environment);
 
-	if (!error && pid)
-		*pid = child;
 	if (!error)
-		heritage_note(JOURNAL_SPAWNED, child, program, environment);
+		heritage_note(JOURNAL_SPAWNED,
+			      !child                     ? 0
+			      : spawner.gives_descriptor ? pid_of_descriptor(*child)
+							 : *child,
+			      &launch, environment);
 	return error;
 }
 
-EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *file_actions,
-		       const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
-{
-	return spawn((struct program){ AT_FDCWD, path, false }, pid, file_actions, attrp, argv, envp);
-}
-
-EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *file_actions,
-			const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
-{
-	return spawn((struct program){ AT_FDCWD, file, true }, pid, file_actions, attrp, argv, envp);
-}
-
-/* system and popen start the shell with `environ`, which is not ours to change while other threads may read it. */
-#define INHERIT_IN_SHELL(command)                                                 \
-	do {                                                                      \
-		start_if_needed();                                                \
-		size_t room = (command) ? heritage_command(NULL, 0, command) : 0; \
-		char *completed = room ? alloca(room) : NULL;                     \
-                                                                                  \
-		if (room && heritage_command(completed, room, command))           \
-			(command) = completed;                                    \
-	} while (0)
-
-EXPORT int system(const char *command)
-{
-	INHERIT_IN_SHELL(command);
-	return NEXT(system)(command);
-}
-
-EXPORT FILE *popen(const char *command, const char *modes)
-{
-	INHERIT_IN_SHELL(command);
-	return NEXT(popen)(command, modes);
-}
+DEFINE_SPAWN(posix_spawn, false, false)
+DEFINE_SPAWN(posix_spawnp, true, false)
+DEFINE_SPAWN(pidfd_spawn, false, true)
+DEFINE_SPAWN(pidfd_spawnp, true, true)

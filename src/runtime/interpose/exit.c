@@ -4,8 +4,10 @@
 #include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
+#include "runtime/record/side_stack.h"
 #include "runtime/report/finish.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,43 +16,47 @@ static void *in_libc(const char *name)
 	return symbols_in(symbols_libc(), name).address;
 }
 
-static _Noreturn void check_and_exit(int status, const struct standpoint *own)
+struct ending {
+	int status;
+	const char *function; /* of libc's, whose frames are not the program's; or NULL */
+	bool flushes;
+};
+
+static _Noreturn void check_and_exit(void *data)
 {
-	system_exit(finish_process(ENDING_EXIT, status & 0xff, own));
+	const struct ending *ending = data;
+	struct standpoint own = findings_standpoint(ending->function ? (uintptr_t)in_libc(ending->function) : 0);
+
+	if (ending->flushes) {
+		/* This is exit's own flush. Unlike fflush(NULL) it does not wait for a thread that is blocked reading a
+		 * stream. */
+		IN_LIBC(fcloseall)();
+		finish_prepare();
+	}
+	system_exit(finish_process(ENDING_EXIT, ending->status & 0xff, &own));
 }
 
 /* Registered first, so it runs last: after every destructor and handler. All that exit has left to do is to flush. */
 static void at_exit(int status, void *unused)
 {
 	(void)unused;
-	if (!process_is_current())
-		return;
-	struct standpoint own = findings_standpoint((uintptr_t)in_libc("exit"));
-
-	/* This is exit's own flush. Unlike fflush(NULL) it does not wait for a thread that is blocked reading a stream.
-	 */
-	((int (*)(void))in_libc("fcloseall"))();
-	finish_prepare();
-	check_and_exit(status, &own);
+	if (process_is_current())
+		side_stack_call(local.thread, check_and_exit, &(struct ending){ status, "exit", true });
 }
 
 static void at_quick(void *unused, int status)
 {
-	struct standpoint own = findings_standpoint((uintptr_t)in_libc("quick_exit"));
-
 	(void)unused;
-	check_and_exit(status, &own);
+	side_stack_call(local.thread, check_and_exit, &(struct ending){ status, "quick_exit" });
 }
 
 /* It may come from a signal handler that interrupted the allocator, so the allocator is not asked for its figures. */
 EXPORT void _exit(int status)
 {
 	start_if_needed();
-	if (!process_is_current())
-		system_exit(status);
-	struct standpoint own = findings_standpoint(0);
-
-	check_and_exit(status, &own);
+	if (process_is_current())
+		side_stack_call(local.thread, check_and_exit, &(struct ending){ status });
+	system_exit(status);
 }
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit"), nothrow, leaf));

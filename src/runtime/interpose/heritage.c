@@ -1,10 +1,13 @@
 #include "runtime/interpose/heritage.h"
 
+#include "common/program_file.h"
 #include "runtime/heap/heap.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 #include "runtime/report/journal.h"
+#include "runtime/report/standard_error.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -71,35 +74,65 @@ static size_t slots_needed(char *const *environment)
 
 static size_t preload_size(const char *theirs)
 {
-	return sizeof PRELOAD "=:" + strlen(preload) + (theirs ? strlen(theirs) : 0);
+	return sizeof PRELOAD "=:" + (preload ? strlen(preload) : 0) + (theirs ? strlen(theirs) : 0);
 }
 
-size_t heritage_room(char *const *environment)
+size_t heritage_room(const struct launch *launch, char *const *environment)
 {
-	const char *theirs = preload ? process_variable(environment, PRELOAD) : NULL;
+	const char *theirs = process_variable(environment, PRELOAD);
+	bool will_do = launch->rejects_library
+			       ? !theirs
+			       : !preload || belongs_to_another_run(environment) ||
+					 (preloads_us_first(theirs) && process_variable(environment, RUN_VARIABLE));
 
-	if (!preload || belongs_to_another_run(environment) ||
-	    (preloads_us_first(theirs) && process_variable(environment, RUN_VARIABLE)))
-		return 0;
-	return slots_needed(environment) * sizeof(char *) + preload_size(theirs);
+	return will_do ? 0 : slots_needed(environment) * sizeof(char *) + preload_size(theirs);
 }
 
-char **heritage_complete(char *const *environment, void *room)
+/* Whether an item of LD_PRELOAD names the same file as a path, by its last part. */
+static bool names(const char *item, size_t length, const char *path)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	size_t start = length - smaller(strlen(name), length);
+
+	return strncmp(item + start, name, strlen(name)) == 0 && length >= strlen(name) &&
+	       (!start || item[start - 1] == '/');
+}
+
+static void add_all_but_ours(struct text *variable, const char *list)
+{
+	for (const char *end = list, *separator = ""; *list; list = end + !!*end) {
+		for (end = list; !strchr(": ", *end);)
+			end++;
+		size_t length = (size_t)(end - list);
+
+		if (names(list, length, process.library) ||
+		    (settings.allocator == ALLOCATOR_JEMALLOC && names(list, length, heap.object->l_name)))
+			continue;
+		text_format(variable, "%s%.*s", separator, (int)length, list);
+		separator = ":";
+	}
+}
+
+char **heritage_complete(const struct launch *launch, char *const *environment, void *room)
 {
 	const char *theirs = process_variable(environment, PRELOAD);
 	char **completed = room, **next = completed;
 	struct text variable = text_over((char *)(completed + slots_needed(environment)), preload_size(theirs));
 
-	if (preloads_us_first(theirs))
-		text_format(&variable, PRELOAD "=%s", theirs);
+	text_add(&variable, PRELOAD "=");
+	if (launch->rejects_library)
+		add_all_but_ours(&variable, theirs);
+	else if (preloads_us_first(theirs))
+		text_add(&variable, theirs);
 	else
-		text_format(&variable, PRELOAD "=%s%s%s", preload, theirs ? ":" : "", theirs ? theirs : "");
+		text_format(&variable, "%s%s%s", preload, theirs ? ":" : "", theirs ? theirs : "");
 	for (char *const *own = environment; own && *own; own++)
 		if (strncmp(*own, PRELOAD "=", sizeof PRELOAD) != 0 && strcmp(*own, RUN_VARIABLE "=") != 0)
 			*next++ = *own;
-	*next++ = variable.data;
+	if (variable.length >= sizeof PRELOAD + 1)
+		*next++ = variable.data;
 	*next = NULL;
-	for (char **ours = process.variables; *ours; ours++) {
+	for (char **ours = process.variables; !launch->rejects_library && *ours; ours++) {
 		if (lacks(completed, *ours)) {
 			*next++ = *ours;
 			*next = NULL;
@@ -156,53 +189,61 @@ static void locate(struct text *path, struct program program)
 	join(path, program.directory, NULL, 0, program.path);
 }
 
-void heritage_note(enum journal_event event, int pid, struct program program, char *const *environment)
+static int open_program(const char *path)
 {
-	char buffer[PATH_MAX];
-	struct text path = TEXT_OVER(buffer);
+	return system_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+}
 
-	if (!process.run_directory || !program.path)
-		return;
-	if (event != JOURNAL_EXEC_FAILED)
+static ssize_t read_program(int descriptor, void *buffer, size_t size, off_t offset)
+{
+	return SYSCALL(SYS_pread64, descriptor, buffer, size, offset);
+}
+
+void heritage_locate(struct launch *launch, struct program program)
+{
+	static const struct file_access files = { open_program, read_program, system_close };
+	struct text path = TEXT_OVER(launch->path);
+
+	if (program.path)
 		locate(&path, program);
-	if (event != JOURNAL_EXEC_FAILED && belongs_to_another_run(environment)) {
+	launch->rejects_library =
+		is_executable_file(launch->path) && program_file_rejects_library(launch->path, &files);
+}
+
+unsigned heritage_obstacles(void)
+{
+	bool has_access = SYSCALL(SYS_faccessat, AT_FDCWD, process.library, R_OK) == 0 && journal_is_within_reach();
+	bool is_secure = SYSCALL(SYS_getuid) != SYSCALL(SYS_geteuid) || SYSCALL(SYS_getgid) != SYSCALL(SYS_getegid);
+
+	return (has_access ? 0 : JOURNAL_NO_ACCESS) | (is_secure ? JOURNAL_SECURE : 0);
+}
+
+static void say_unchecked(const char *path)
+{
+	char buffer[512];
+	struct text line = TEXT_OVER(buffer);
+	struct write_guard guard = write_guard_begin();
+
+	text_add(&line, "leaktrace: ");
+	text_add_printable(&line, path, smaller(strlen(path), sizeof buffer / 2));
+	text_add(&line, " is not checked: it does not use glibc 2.35 or newer\n");
+	system_write(standard_error_find(), line.data, line.length);
+	write_guard_end(guard);
+}
+
+void heritage_note(enum journal_event event, int pid, const struct launch *launch, char *const *environment)
+{
+	bool is_start = event != JOURNAL_EXEC_FAILED;
+
+	if (!process.run_directory && is_start && launch->rejects_library)
+		say_unchecked(launch->path);
+	if (!process.run_directory)
+		return;
+	if (is_start && belongs_to_another_run(environment)) {
 		if (event == JOURNAL_SPAWNED)
 			return;
 		event = JOURNAL_HANDED_OVER;
 	}
-	bool can_load = SYSCALL(SYS_faccessat, AT_FDCWD, process.library, R_OK) == 0;
-
-	journal_note(event, can_load ? 0 : JOURNAL_NO_ACCESS, pid,
-		     event == JOURNAL_SPAWNED ? system_pid() : (int)SYSCALL(SYS_getppid), buffer);
-}
-
-static void add_quoted(struct text *text, size_t *size, const char *word)
-{
-	text_add(text, " '");
-	for (*size += 3; *word; word++) {
-		text_add_bytes(text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-		*size += *word == '\'' ? 4 : 1;
-	}
-	text_add(text, "'");
-}
-
-size_t heritage_command(char *buffer, size_t capacity, const char *command)
-{
-	static const char before[] = "export", after[] = "; exec /bin/sh -c";
-	size_t room = heritage_room(environ), size = sizeof before + sizeof after;
-	char nowhere[1];
-	struct text text = capacity ? text_over(buffer, capacity) : TEXT_OVER(nowhere);
-
-	if (!room)
-		return 0;
-	void *memory[room / sizeof(void *) + 1];
-
-	text_add(&text, before);
-	for (char **variable = heritage_complete(environ, memory); *variable; variable++)
-		if (strncmp(*variable, PRELOAD "=", sizeof PRELOAD) == 0 ||
-		    strncmp(*variable, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
-			add_quoted(&text, &size, *variable);
-	text_add(&text, after);
-	add_quoted(&text, &size, command);
-	return size;
+	journal_note(event, is_start ? heritage_obstacles() : 0, pid,
+		     event == JOURNAL_SPAWNED ? system_pid() : (int)SYSCALL(SYS_getppid), launch->path);
 }

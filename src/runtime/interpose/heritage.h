@@ -1,5 +1,6 @@
 /*
- * What a program that is started under `leaktrace run` must inherit to be checked, and the record that it was started.
+ * What a program that is started must inherit, to be checked under `leaktrace run` or to start at all, and the record
+ * that it was started.
  * It may run in a vfork child, so it uses no memory but the caller's stack.
  */
 #pragma once
@@ -7,25 +8,29 @@
 #include "common/run_protocol.h"
 #include "runtime/os/compiler.h"
 
+#include <limits.h>
+
 struct program {
 	int directory; /* what a relative path is relative to; the file itself if the path is empty */
 	const char *path;
 	bool is_searched; /* in PATH */
 };
 
+/* A program whose file has been found. */
+struct launch {
+	char path[PATH_MAX];  /* absolute; empty if that cannot be told */
+	bool rejects_library; /* see common/program_file.h */
+};
+
 void heritage_start(void);
+void heritage_locate(struct launch *launch, struct program program);
 
 /* The bytes that heritage_complete() needs; 0 if the environment will do as it is. */
-size_t heritage_room(char *const *environment);
+size_t heritage_room(const struct launch *launch, char *const *environment);
+/* A copy of the environment with the preload and the options put back, or with the preload taken out. */
+char **heritage_complete(const struct launch *launch, char *const *environment, void *room);
 
-/* A copy of the environment with the preload and the options put back. */
-char **heritage_complete(char *const *environment, void *room);
-
-/*
- * The same for a command that a shell will run with `environ`: writes one that puts them back and runs the first.
- * Returns the size that this takes, or 0 if there is no need.
- */
-size_t heritage_command(char *buffer, size_t capacity, const char *command);
-
-/* Notes in the journal that `pid` starts, or has started, a program with this environment. */
-void heritage_note(enum journal_event event, int pid, struct program program, char *const *environment);
+/* Why the runtime would not start in a program that is started now, as a set of enum journal_flag. */
+unsigned heritage_obstacles(void);
+/* Notes in the journal that `pid` starts, or has started, a program with this environment. A pid of 0 is unknown. */
+void heritage_note(enum journal_event event, int pid, const struct launch *launch, char *const *environment);

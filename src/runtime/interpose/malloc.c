@@ -122,10 +122,10 @@ static void *copier(void *_Atomic *cache, const char *name)
 		start_if_needed();
 		struct definition next = symbols_next(name);
 
-		STORE_RELAXED(cache,
-			      (next.object == heap.object && heap.kind == HEAP_OTHER ? symbols_in(symbols_libc(), name)
-										     : next)
-				      .address);
+		STORE_RELAXED(cache, (next.object == heap.object && heap.kind == HEAP_MIMALLOC
+					      ? symbols_in(symbols_libc(), name)
+					      : next)
+					     .address);
 	}
 	return LOAD_RELAXED(cache);
 }

@@ -20,7 +20,7 @@
 #define CALLER() machine_code_address((uintptr_t)__builtin_return_address(0))
 
 /* Each call and its note are one section, so that no scan comes between them. */
-#define ENTER() (start_if_needed(), !range_holds(heap.image, CALLER()) && SECTION_ENTER())
+#define ENTER() (start_if_needed(), !heap_library_at(CALLER()) && SECTION_ENTER())
 
 #define VAST_RESERVATION (16UL << 30)
 
@@ -77,8 +77,11 @@ static void *map(bool entered, void *address, size_t size, int protection, int f
 {
 	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
-	if (entered && memory != MAP_FAILED)
+	if (entered && memory != MAP_FAILED) {
 		note(set_for(size, protection, flags, descriptor), pages_at(memory, size));
+		if (flags & MAP_SHARED)
+			mappings_some_are_shared = true;
+	}
 	if (entered)
 		section_leave();
 	return memory;
@@ -201,6 +204,7 @@ EXPORT void *shmat(int shmid, const void *shmaddr, int shmflg)
 		lock_acquire();
 		map_put(&segment_sizes, (uintptr_t)memory, segment.shm_segsz);
 		note(&mappings, pages_at(memory, segment.shm_segsz));
+		mappings_some_are_shared = true;
 		lock_release();
 	}
 	if (entered)
@@ -226,7 +230,7 @@ EXPORT int shmdt(const void *shmaddr)
 long mmap_system_call(uintptr_t caller, long number, const long *with)
 {
 	start_if_needed();
-	bool entered = !range_holds(heap.image, caller) && SECTION_ENTER();
+	bool entered = !heap_library_at(caller) && SECTION_ENTER();
 
 	/* From within a wrapper this may be the way that the next mmap has to the kernel. */
 	if (!entered)

@@ -86,8 +86,10 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 	{                                                                                                             \
 		if (unlikely(passed_to[INDEX##name]))                                                                 \
 			return ((new_operator *)passed_to[INDEX##name])(size, second, third);                         \
-		void *block =                                                                                         \
-			calls_allocate((struct request){ function, size, (is_aligned) ? second : 0 }, THIS_CALLER()); \
+		void *block = (is_aligned) && !is_power_of_two(second)                                                \
+				      ? NULL                                                                          \
+				      : calls_allocate((struct request){ function, size, (is_aligned) ? second : 0 }, \
+						       THIS_CALLER());                                                \
                                                                                                                       \
 		return likely(block) ? block : library_operator(INDEX##name)(size, second, third);                    \
 	}

@@ -34,10 +34,13 @@ static void die_on_return(int signal, siginfo_t *info, ucontext_t *context)
 {
 	uint64_t mask = ~SIGNAL_BIT(signal);
 
-	system_handle_signal(signal, NULL, 0, NULL);
 	__builtin_memcpy(&context->uc_sigmask, &mask, sizeof mask);
-	if (SYSCALL(SYS_rt_tgsigqueueinfo, system_pid(), system_tid(), signal, info) != 0)
-		SYSCALL(SYS_tgkill, system_pid(), system_tid(), signal);
+	/* Under a seccomp filter that allows none of this, the status is the one that a shell would give. */
+	if (!system_handle_signal(signal, NULL, 0, NULL) ||
+	    (SYSCALL(SYS_rt_tgsigqueueinfo, system_pid(), system_tid(), signal, info) != 0 &&
+	     SYSCALL(SYS_tgkill, system_pid(), system_tid(), signal) != 0 &&
+	     SYSCALL(SYS_kill, system_pid(), signal) != 0))
+		system_exit(128 + signal);
 }
 
 static void on_fatal_signal(int signal, siginfo_t *info, void *context)
@@ -169,10 +172,20 @@ DEFINE_SIGNAL(sysv_signal)
 DEFINE_SIGNAL(__sysv_signal)
 DEFINE_SIGNAL(sigset)
 
+static void note_stack(void)
+{
+	stack_t stack = { 0 };
+
+	SYSCALL(SYS_sigaltstack, NULL, &stack);
+	local.signal_stack = (struct range){ (uintptr_t)stack.ss_sp, (uintptr_t)stack.ss_sp + stack.ss_size };
+}
+
 EXPORT int sigaltstack(const stack_t *ss, stack_t *oss)
 {
 	int result = NEXT(sigaltstack)(ss, oss);
 
+	if (result == 0 && ss)
+		note_stack();
 	if (result == 0 && oss && oss->ss_size == SIGNAL_STACK_SIZE && !(oss->ss_flags & SS_ONSTACK))
 		*oss = (stack_t){ .ss_flags = SS_DISABLE };
 	return result;
@@ -183,8 +196,9 @@ void signals_lend_stack(void **stack)
 	stack_t current = { 0 };
 
 	SYSCALL(SYS_sigaltstack, NULL, &current);
-	if (current.ss_flags & SS_DISABLE && (*stack || (*stack = memory_map(SIGNAL_STACK_SIZE))))
-		SYSCALL(SYS_sigaltstack, (&(stack_t){ .ss_sp = *stack, .ss_size = SIGNAL_STACK_SIZE }), NULL);
+	if (current.ss_flags & SS_DISABLE && (*stack || (*stack = memory_map(SIGNAL_STACK_SIZE))) &&
+	    SYSCALL(SYS_sigaltstack, (&(stack_t){ .ss_sp = *stack, .ss_size = SIGNAL_STACK_SIZE }), NULL) == 0)
+		local.signal_stack = (struct range){ (uintptr_t)*stack, (uintptr_t)*stack + SIGNAL_STACK_SIZE };
 }
 
 void signals_start(void)

@@ -5,6 +5,7 @@
 #include "runtime/interpose/guarded.h"
 #include "runtime/interpose/heritage.h"
 #include "runtime/interpose/jemalloc.h"
+#include "runtime/interpose/libraries.h"
 #include "runtime/interpose/malloc.h"
 #include "runtime/interpose/mmap.h"
 #include "runtime/interpose/new.h"
@@ -35,6 +36,7 @@ __attribute__((constructor)) void start_runtime(void)
 	counters_start(settings.live || options_need_profile(&settings));
 	malloc_start();
 	jemalloc_start();
+	libraries_start();
 	new_start();
 	finish_start();
 	requests_listen();

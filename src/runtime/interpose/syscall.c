@@ -1,6 +1,7 @@
 /* Programs that call syscall() mean the same as those that call the function of that name. */
 #include "runtime/interpose/fork.h"
 #include "runtime/interpose/mmap.h"
+#include "runtime/interpose/sandbox.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -38,6 +39,10 @@ long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f
 				   machine_code_address((uintptr_t)__builtin_return_address(0)));
 	if (unlikely(number == SYS_rt_sigprocmask && (a == SIG_BLOCK || a == SIG_SETMASK) && b))
 		return block_signals(a, b, c, d);
+	if (unlikely(number == SYS_sigaltstack))
+		return sigaltstack((const stack_t *)a, (stack_t *)b);
+	if (unlikely(sandbox_is_system_call(number, a)))
+		return sandbox_system_call(number, a, b, c, d, e);
 	if (unlikely(fork_is_system_call(number, a, b)))
 		return fork_by_system_call(number, a, b, c, d, e);
 	if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_only_thread())))

@@ -34,8 +34,19 @@ void arch_registers_of_context(const ucontext_t *context, struct registers *regi
 /* The context that a signal frame holds, if `registers` are about to return through a trampoline that has no CFI. */
 const ucontext_t *arch_signal_frame(const struct registers *registers);
 
-/* The vector registers of an interrupted thread. */
-struct range arch_vector_registers(const ucontext_t *context);
+/*
+ * Where a signal has saved a thread's vector and floating-point registers, at their full width. `is_in_call` leaves
+ * out those that no function preserves for its caller.
+ */
+struct register_areas {
+	struct range areas[3];
+};
+struct register_areas arch_vector_registers(const ucontext_t *context, bool is_in_call);
+/* The calling thread's values of those that functions do preserve; the rest is zeros. */
+struct preserved_vectors {
+	uint64_t value[8];
+};
+struct preserved_vectors arch_capture_vectors(void);
 
 /* Whether a signal found the thread in a system call, and whether that is a futex wait about to be restarted. */
 bool arch_in_system_call(const ucontext_t *context);
@@ -54,14 +65,24 @@ uintptr_t arch_thread_descriptor(size_t descriptor_size);
 struct range arch_static_tls(uintptr_t descriptor, size_t descriptor_size, size_t tls_size);
 uintptr_t arch_dtv_slot(uintptr_t descriptor, size_t descriptor_size);
 
+/*
+ * Clears 512 bytes of the stack below the caller. Functions that saved a new block's address there would hide its leak,
+ * once a frame that leaves that slot unwritten lies over it.
+ */
+void arch_clear_dead_frames(void);
+
 void arch_call_on_stack(void (*function)(void *), void *argument, void *stack_top);
 
 /* Calls function(argument) and returns 0, unless a handler passes `*recovery` to arch_abandon() meanwhile. */
 uintptr_t arch_try(void (*function)(void *), void *argument, uintptr_t *recovery);
 void arch_abandon(ucontext_t *context, uintptr_t recovery, uintptr_t result);
 
-/* Like vfork, but the child runs function(argument) on its own stack and must not return. Gives a pid or -errno. */
-long arch_spawn(void (*function)(void *), void *argument, void *stack_top);
+/*
+ * Like vfork, but the child runs function(argument) on its own stack and must not return. Gives a pid or -errno.
+ * `number` is one of MACHINE_SPAWN_CALLS, and gets SPAWN_FLAGS as its first argument.
+ */
+long arch_spawn(void (*function)(void *), void *argument, void *stack_top, long number);
+#define SPAWN_FLAGS (CLONE_VM | CLONE_VFORK | SIGCHLD)
 
 /* Ends a signal handler that was installed without libc. */
 void arch_signal_return(void);

@@ -50,6 +50,11 @@ ALWAYS_INLINE uintptr_t align_up(uintptr_t value, uintptr_t alignment)
 	return align_down(value + alignment - 1, alignment);
 }
 
+ALWAYS_INLINE bool is_power_of_two(uint64_t value)
+{
+	return value && !(value & (value - 1));
+}
+
 ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

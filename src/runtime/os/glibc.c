@@ -156,6 +156,36 @@ struct range glibc_dtv_of(uintptr_t descriptor)
 	return (struct range){ vector, vector + count * DTV_ENTRY };
 }
 
+/*
+ * The arena is not exported, and its layout varies. But it always ends with these fields, and is linked into a ring of
+ * arenas: so far, to itself.
+ */
+struct range glibc_find_main_arena(void)
+{
+	enum { BINS_SIZE = 254 * sizeof(void *), SURROUNDINGS = 256 };
+	struct arena_end {
+		uintptr_t next, next_free, attached_threads, system_memory, most_system_memory;
+	};
+	const struct link_map *libc = symbols_libc();
+	const Elf64_Ehdr *file = (const Elf64_Ehdr *)libc->l_addr;
+	const Elf64_Phdr *segments = (const Elf64_Phdr *)(libc->l_addr + file->e_phoff);
+
+	for (const Elf64_Phdr *segment = segments; segment < segments + file->e_phnum; segment++) {
+		uintptr_t start = libc->l_addr + segment->p_vaddr, end = align_down(start + segment->p_filesz, 8);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+		for (uintptr_t at = end - sizeof(struct arena_end); at >= start + BINS_SIZE; at -= sizeof(void *)) {
+			const struct arena_end *arena = (const struct arena_end *)at;
+
+			if (at - BINS_SIZE - arena->next < SURROUNDINGS && !arena->next_free &&
+			    arena->attached_threads == 1)
+				return (struct range){ arena->next, at + sizeof *arena };
+		}
+	}
+	return (struct range){ 0 };
+}
+
 uint64_t glibc_monotonic_time(void)
 {
 	struct timespec now = { 0 };

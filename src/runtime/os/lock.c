@@ -4,16 +4,29 @@
 #include "runtime/os/section.h"
 #include "runtime/os/system.h"
 
-enum { SPINS = 200, YIELDS = 100, NAP = MILLISECOND / 5, NAPS = 100000 };
+enum { SPINS = 200, YIELDS = 100, NAP = MILLISECOND / 5, NAPS = 100000, DEPTH_BITS = 8 };
 
-static struct local *_Atomic owner;
-static unsigned depth; /* guarded by the lock */
+/*
+ * The owner's `local` above, and how often it holds the lock below; 0 when free. In one word, because a signal handler
+ * may take and release the lock between any two instructions of the owner.
+ */
+static _Atomic uintptr_t state;
+
+static uintptr_t held_once(void)
+{
+	return (uintptr_t)&local << DEPTH_BITS | 1;
+}
+
+static bool is_ours(uintptr_t value)
+{
+	return value >> DEPTH_BITS == held_once() >> DEPTH_BITS;
+}
 
 static bool try_to_acquire(void)
 {
-	struct local *nobody = NULL;
+	uintptr_t nobody = 0;
 
-	return !LOAD_RELAXED(&owner) && atomic_compare_exchange_strong(&owner, &nobody, &local);
+	return !LOAD_RELAXED(&state) && atomic_compare_exchange_strong(&state, &nobody, held_once());
 }
 
 /* It naps rather than waits on a futex: the scan takes a thread in a futex wait for one that is blocked in the
@@ -23,8 +36,7 @@ static void wait_to_acquire(void)
 	for (unsigned attempt = 0; !try_to_acquire(); attempt++) {
 		if (attempt > SPINS + YIELDS + NAPS) {
 			process_give_up("a thread never left leaktrace's code; was it suspended or killed in malloc?");
-			atomic_store(&owner, &local);
-			depth = 0;
+			atomic_store(&state, held_once());
 			return;
 		}
 		if (attempt > SPINS + YIELDS)
@@ -36,19 +48,23 @@ static void wait_to_acquire(void)
 
 void lock_acquire(void)
 {
-	if (LOAD_RELAXED(&owner) != &local)
+	uintptr_t value = LOAD_RELAXED(&state);
+
+	if (is_ours(value))
+		STORE_RELAXED(&state, value + 1);
+	else
 		wait_to_acquire();
-	depth++;
 }
 
 void lock_release(void)
 {
-	if (depth && --depth == 0)
-		STORE_RELEASE(&owner, NULL);
+	uintptr_t value = LOAD_RELAXED(&state);
+
+	if (is_ours(value))
+		STORE_RELEASE(&state, value == held_once() ? 0 : value - 1);
 }
 
 void lock_reset(void)
 {
-	depth = 0;
-	atomic_store(&owner, NULL);
+	atomic_store(&state, 0);
 }

@@ -4,6 +4,7 @@
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -35,8 +36,10 @@ static void *cut_from_nursery(size_t size)
 static void *mapped(long result)
 {
 	if (result < 0 && result > -4096) {
-		process_give_up(
-			"leaktrace ran out of memory for its own records; raise the memory or address-space limit");
+		process_give_up(result == -EPERM
+					? "its seccomp filter forbids mmap, which leaktrace needs for its records"
+					: "leaktrace ran out of memory for its own records; raise the memory or "
+					  "address-space limit");
 		return NULL;
 	}
 	return (void *)result;
@@ -58,11 +61,18 @@ void *memory_map(size_t size)
 
 void *memory_remap(void *memory, size_t old_size, size_t size)
 {
-	if (memory && !is_in_nursery(memory))
-		return mapped(SYSCALL(SYS_mremap, memory, old_size, size, MREMAP_MAYMOVE));
+	long result =
+		memory && !is_in_nursery(memory) ? SYSCALL(SYS_mremap, memory, old_size, size, MREMAP_MAYMOVE) : -EPERM;
+
+	if (result != -EPERM)
+		return mapped(result);
 	void *moved = memory_map(size);
 
-	return moved && memory ? memcpy(moved, memory, smaller(old_size, size)) : moved;
+	if (moved && memory) {
+		memcpy(moved, memory, smaller(old_size, size));
+		memory_unmap(memory, old_size);
+	}
+	return moved;
 }
 
 void memory_unmap(void *memory, size_t size)

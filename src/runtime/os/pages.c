@@ -1,6 +1,7 @@
 #include "runtime/os/pages.h"
 
 #include "runtime/os/process.h"
+#include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
 
 #include <fcntl.h>
@@ -9,16 +10,19 @@
 
 enum { WINDOW = 2048, WORTH_ASKING = 8 };
 
-/* mincore is quicker and needs no /proc, but cannot tell a page that was swapped out from one never touched. */
-static bool has_swap;
+/*
+ * mincore is quicker and needs no /proc. But it cannot tell a page that was swapped out from one never touched, and
+ * common seccomp filters, such as systemd's @system-service, kill for it.
+ */
+static bool uses_mincore;
 static int page_map = -1;
 
 void pages_begin(void)
 {
 	struct sysinfo machine = { 0 };
 
-	has_swap = SYSCALL(SYS_sysinfo, &machine) != 0 || machine.totalswap;
-	if (has_swap)
+	uses_mincore = !seccomp_is_active() && SYSCALL(SYS_sysinfo, &machine) == 0 && !machine.totalswap;
+	if (!uses_mincore)
 		page_map = system_open("/proc/thread-self/pagemap", O_RDONLY, 0);
 }
 
@@ -46,7 +50,7 @@ static bool ask_page_map(uintptr_t start, size_t count, unsigned char *touched)
 static void ask_kernel(uintptr_t start, size_t count, unsigned char *touched)
 {
 	memset(touched, 1, count);
-	if (has_swap)
+	if (!uses_mincore)
 		ask_page_map(start, count, touched);
 	else if (SYSCALL(SYS_mincore, start, count * process.page_size, touched) != 0)
 		memset(touched, 1, count);
@@ -76,4 +80,9 @@ void pages_each_touched(struct range range, void (*visit)(struct range part, voi
 				      data);
 		}
 	}
+}
+
+bool pages_covers_shared_memory(void)
+{
+	return uses_mincore;
 }

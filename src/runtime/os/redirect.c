@@ -51,27 +51,35 @@ bool redirect_lookups(const struct link_map *library, const struct redirection *
 	}
 	if (!table.end || !set_writable(library, table, true))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (symbols[i])
-			symbols[i]->st_value = (uintptr_t)list[i].target - library->l_addr;
+	for (size_t i = 0; i < count; i++) {
+		if (!symbols[i])
+			continue;
+		symbols[i]->st_value = (uintptr_t)list[i].target - library->l_addr;
+		/* It may have been an indirect function. */
+		symbols[i]->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbols[i]->st_info), STT_FUNC);
+	}
 	return set_writable(library, table, false);
 }
 
 static bool rebind(const struct link_map *object, Elf64_Sxword table_tag, Elf64_Sxword size_tag,
-		   const uintptr_t *former, const struct redirection *list, size_t count)
+		   const uintptr_t *former, struct range span, const struct redirection *list, size_t count)
 {
 	const Elf64_Rela *table = NULL;
-	size_t length = 0;
+	size_t length = 0, relative = 0;
 
 	for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
 		table = entry->d_tag == table_tag ? symbols_dynamic_address(object, entry) : table;
 		length = entry->d_tag == size_tag ? entry->d_un.d_val / sizeof *table : length;
+		relative = entry->d_tag == DT_RELACOUNT && table_tag == DT_RELA ? entry->d_un.d_val : relative;
 	}
-	for (size_t at = 0; table && at < length; at++) {
+	for (size_t at = relative; table && at < length; at++) {
 		uintptr_t slot = object->l_addr + table[at].r_offset;
 		struct range range = { slot, slot + sizeof slot };
 
-		for (size_t i = 0; ELF64_R_SYM(table[at].r_info) && slot % sizeof slot == 0 && i < count; i++) {
+		bool may_match = ELF64_R_SYM(table[at].r_info) && slot % sizeof slot == 0 &&
+				 range_holds(span, *(any_word *)slot);
+
+		for (size_t i = 0; may_match && i < count; i++) {
 			if (!former[i] || *(any_word *)slot != former[i])
 				continue;
 			if (!set_writable(object, range, true))
@@ -86,13 +94,17 @@ static bool rebind(const struct link_map *object, Elf64_Sxword table_tag, Elf64_
 bool redirect_bindings(const struct link_map *library, const struct redirection *list, size_t count)
 {
 	uintptr_t former[count];
+	struct range span = { UINTPTR_MAX, 0 };
 	bool done = true;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		former[i] = (uintptr_t)symbols_in(library, list[i].name).address;
+		if (former[i])
+			span = (struct range){ smaller(span.start, former[i]), larger(span.end, former[i] + 1) };
+	}
 	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
 		if (object != library)
-			done &= rebind(object, DT_RELA, DT_RELASZ, former, list, count) &&
-				rebind(object, DT_JMPREL, DT_PLTRELSZ, former, list, count);
+			done &= rebind(object, DT_RELA, DT_RELASZ, former, span, list, count) &&
+				rebind(object, DT_JMPREL, DT_PLTRELSZ, former, span, list, count);
 	return done;
 }

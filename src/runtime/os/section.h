@@ -15,6 +15,8 @@ struct local {
 	uintptr_t section;                 /* inside a section, the stack pointer of whoever entered it; else 0 */
 	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each signal put off */
 	const ucontext_t *_Atomic stopped; /* while the thread is stopped for a scan */
+	struct range signal_stack;         /* as the program or the runtime last set it */
+	uint32_t first_later_filter;       /* see seccomp_note_thread() */
 };
 
 extern INTERNAL _Thread_local struct local local __attribute__((tls_model("initial-exec")));

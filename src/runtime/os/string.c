@@ -100,7 +100,8 @@ int strcmp(const char *s1, const char *s2)
 	return strncmp(s1, s2, PTRDIFF_MAX);
 }
 
-char *strchr(const char *s, int c)
+/* From glibc 2.43 on, these three names are also macros. */
+char *(strchr)(const char *s, int c)
 {
 	for (; *s != (char)c; s++)
 		if (!*s)
@@ -108,7 +109,7 @@ char *strchr(const char *s, int c)
 	return (char *)s;
 }
 
-char *strrchr(const char *s, int c)
+char *(strrchr)(const char *s, int c)
 {
 	const char *last = NULL;
 
@@ -119,7 +120,7 @@ char *strrchr(const char *s, int c)
 	return (char *)last;
 }
 
-char *strstr(const char *haystack, const char *needle)
+char *(strstr)(const char *haystack, const char *needle)
 {
 	for (size_t length = strlen(needle); strncmp(haystack, needle, length) != 0; haystack++)
 		if (!*haystack)

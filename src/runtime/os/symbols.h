@@ -54,4 +54,12 @@ const struct r_debug_extended *symbols_next_namespace(const struct r_debug_exten
 		(__typeof__(&(function)))(likely(known) ? known : symbols_cached_next(&cached, #function)); \
 	})
 
+/* The same for libc's own definition, whatever the program has put in its place. */
+#define IN_LIBC(function)                                                                      \
+	({                                                                                     \
+		static void *_Atomic cached;                                                   \
+		if (unlikely(!LOAD_RELAXED(&cached)))                                          \
+			STORE_RELAXED(&cached, symbols_in(symbols_libc(), #function).address); \
+		(__typeof__(&(function)))LOAD_RELAXED(&cached);                                \
+	})
 void *symbols_cached_next(void *_Atomic *cache, const char *name);

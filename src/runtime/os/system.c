@@ -1,5 +1,7 @@
 #include "runtime/os/system.h"
 
+#include "runtime/os/seccomp.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -7,6 +9,19 @@
 #include <time.h>
 
 enum { KERNEL_MASK_SIZE = sizeof(uint64_t), KERNEL_SA_RESTORER = 0x04000000, WRITE_PATIENCE_SECONDS = 10 };
+
+static NOINLINE long filtered_call(long a, long b, long c, long d, long e, long f, long number)
+{
+	return seccomp_allows(number, (const long[]){ a, b, c, d, e, f }) ? machine_syscall(number, a, b, c, d, e, f)
+									  : -EPERM;
+}
+
+long system_call(long a, long b, long c, long d, long e, long f, long number)
+{
+	if (unlikely(LOAD_RELAXED(&seccomp_has_filters)))
+		return filtered_call(a, b, c, d, e, f, number);
+	return machine_syscall(number, a, b, c, d, e, f);
+}
 
 int system_pid(void)
 {
@@ -41,7 +56,9 @@ void system_sleep(uint64_t nanoseconds)
 /* The kernel copies the new mask in before it looks at `how`, so an invalid `how` makes this a pure probe. */
 bool system_can_read(uintptr_t address)
 {
-	return address && SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_MASK_SIZE) != -EFAULT;
+	long result = address ? SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_MASK_SIZE) : -EFAULT;
+
+	return result != -EFAULT && result != -EPERM;
 }
 
 int system_open(const char *path, int flags, int mode)
@@ -106,12 +123,12 @@ uint64_t system_set_signal_mask(uint64_t mask)
 	return former;
 }
 
-void system_handle_signal(int signal, signal_handler *handler, unsigned long flags, struct kernel_action *former)
+bool system_handle_signal(int signal, signal_handler *handler, unsigned long flags, struct kernel_action *former)
 {
 	struct kernel_action action = { handler, flags | SA_SIGINFO | KERNEL_SA_RESTORER, arch_signal_return,
 					UINT64_MAX };
 
-	SYSCALL(SYS_rt_sigaction, signal, &action, former, KERNEL_MASK_SIZE);
+	return SYSCALL(SYS_rt_sigaction, signal, &action, former, KERNEL_MASK_SIZE) == 0;
 }
 
 void system_restore_signal(int signal, const struct kernel_action *action)
@@ -129,6 +146,8 @@ int system_queue_signal(int tid, int signal)
 
 void system_exit(int status)
 {
+	SYSCALL(SYS_exit_group, status);
+	/* Seccomp's strict mode allows only this one. */
 	for (;;)
-		SYSCALL(SYS_exit_group, status);
+		machine_syscall(SYS_exit, status, 0, 0, 0, 0, 0);
 }

@@ -1,6 +1,7 @@
 /*
  * System calls made directly: they leave errno alone, are no cancellation points, and cannot be replaced by the
  * program or another preload. Failures come back as -errno. All are safe in signal handlers and vfork children.
+ * One that a known seccomp filter does not allow is not made, and fails with EPERM.
  */
 #pragma once
 
@@ -10,7 +11,9 @@
 
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
-	machine_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	system_call((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
+/* The number comes last, so that the arguments are in their registers. */
+long system_call(long a, long b, long c, long d, long e, long f, long number);
 
 #define SIGNAL_BIT(signal) (1UL << ((signal)-1))
 
@@ -49,7 +52,7 @@ const char *system_error_text(int error);
 /* Returns the former mask. */
 uint64_t system_set_signal_mask(uint64_t mask);
 /* The handler runs with every signal blocked. With NULL, restores the default action. */
-void system_handle_signal(int signal, signal_handler *handler, unsigned long flags, struct kernel_action *former);
+bool system_handle_signal(int signal, signal_handler *handler, unsigned long flags, struct kernel_action *former);
 void system_restore_signal(int signal, const struct kernel_action *action);
 /* Sends a signal to one thread of this process, with the code SI_QUEUE. */
 int system_queue_signal(int tid, int signal);

@@ -102,7 +102,7 @@ bool bad_free_check_address(struct thread *self, const struct release *release)
 	if (range_holds(self->walk.stack, release->caller.sp) &&
 	    range_holds((struct range){ release->caller.sp, self->walk.stack.end }, address))
 		error.place = PLACE_STACK;
-	else if (modules_at(address) && !range_holds(heap.image, address))
+	else if (modules_at(address) && !heap_library_at(address))
 		error.place = PLACE_MODULE;
 	else if (!heap_is_fully_seen() || !find_in_heap(self, address, &error))
 		return false;

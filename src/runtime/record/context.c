@@ -6,7 +6,7 @@
 #include "runtime/record/verify.h"
 #include "runtime/unwind/modules.h"
 
-enum { FOLDED_FRAMES = 12 };
+#include <string.h>
 
 _Atomic bool context_is_special;
 struct context_hooks context_hooks;
@@ -57,26 +57,39 @@ static context_id place_whole(struct thread *self, bool *placed)
 	return node;
 }
 
-/* Places the distinct ones of the innermost frames, and then `last` unless it is 0. Recursion cannot multiply such
- * stacks. */
-static context_id place_folded(struct thread *self, size_t limit, frame_id last, enum tree_room room)
+/* Leaves the stack's frames in `self->folded`, outermost first and each once. Returns whether none was left out. */
+static bool fold(struct thread *self)
 {
-	frame_id frames[FOLDED_FRAMES + 1] = { last };
-	size_t count = 1;
+	struct folded_stack *folded = &self->folded;
+	const struct step *end = self->walk.steps + self->walk.depth;
+	bool is_whole = true;
 
-	for (uint32_t depth = self->walk.depth, looked = 0; depth-- && count <= limit && looked++ < 2 * limit;) {
-		size_t seen = 0;
+	folded->count = 0;
+	memset(folded->seen, 0, sizeof folded->seen);
+	for (const struct step *step = self->walk.steps; step < end; step++) {
+		uint16_t *position = &folded->seen[step->frame % COUNT_OF(folded->seen)];
+		/* The direct caller stays innermost, even if it has come before. */
+		bool is_repeat = *position && folded->frames[*position - 1] == step->frame && step + 1 < end;
 
-		frames[count] = self->walk.steps[depth].frame;
-		while (frames[seen] != frames[count])
-			seen++;
-		count += seen == count;
+		is_whole &= !is_repeat;
+		if (step->frame && !is_repeat) {
+			folded->frames[folded->count++] = step->frame;
+			*position = folded->count;
+		}
 	}
-	context_id node = tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS);
+	return is_whole;
+}
 
-	while (node && count--)
-		node = frames[count] ? tree_child(&self->tree, node, frames[count], room) : node;
-	return node;
+/* Places the folded stack's innermost `count` frames, and then `last` unless it is 0. */
+static context_id place_folded(struct thread *self, size_t count, bool is_cut, frame_id last, enum tree_room room)
+{
+	const frame_id *end = self->folded.frames + self->folded.count;
+	context_id node = is_cut ? tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS) : 0;
+	bool has_room = node || !is_cut;
+
+	for (const frame_id *frame = end - count; has_room && frame < end; frame++)
+		has_room = (node = tree_child(&self->tree, node, *frame, room));
+	return has_room && last ? tree_child(&self->tree, node, last, room) : node;
 }
 
 static context_id or_untracked(context_id node)
@@ -86,17 +99,28 @@ static context_id or_untracked(context_id node)
 	return node ? node : UNTRACKED_SITE;
 }
 
+/*
+ * It is recursion that fills a tree, so repeated frames go first. Every function stays, and suppressions go on
+ * matching. When that room is spent too, only the direct caller is kept.
+ */
+static NOINLINE context_id place_in_full_tree(struct thread *self, frame_id last)
+{
+	bool is_whole = fold(self);
+	context_id node =
+		place_folded(self, self->folded.count, !is_whole || self->walk.cut, last, ROOM_FOR_FOLDED_STACKS);
+
+	self->shortened_stacks += !is_whole || !node;
+	return or_untracked(node ? node
+				 : place_folded(self, smaller(self->folded.count, 1), true, last, ROOM_FOR_CALLERS));
+}
+
 static context_id place(struct thread *self, frame_id last, bool *whole)
 {
 	context_id node = place_whole(self, whole);
 
 	if (*whole && last)
 		*whole = (node = tree_child(&self->tree, node, last, ROOM_FOR_WHOLE_STACKS));
-	if (likely(*whole))
-		return node;
-	self->shortened_stacks++;
-	node = place_folded(self, FOLDED_FRAMES, last, ROOM_FOR_FOLDED_STACKS);
-	return or_untracked(node ? node : place_folded(self, 1, last, ROOM_FOR_CALLERS));
+	return likely(*whole) ? node : place_in_full_tree(self, last);
 }
 
 context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 struct range_set mappings;
+_Atomic bool mappings_some_are_shared;
 
 static size_t first_ending_after(const struct range_set *set, uintptr_t address)
 {

@@ -9,6 +9,7 @@ struct range_set {
 };
 
 extern INTERNAL struct range_set mappings;
+extern INTERNAL _Atomic bool mappings_some_are_shared; /* or were */
 
 void range_set_add(struct range_set *set, struct range range);
 bool range_set_holds(const struct range_set *set, uintptr_t address);

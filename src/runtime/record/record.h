@@ -13,8 +13,10 @@ ALWAYS_INLINE bool record_push(struct thread *self, struct event event)
 
 ALWAYS_INLINE void record_event(struct thread *self, struct event event)
 {
-	if (unlikely(record_push(self, event)))
+	if (unlikely(record_push(self, event))) {
 		drain_thread(self);
+		arch_clear_dead_frames();
+	}
 }
 
 ALWAYS_INLINE struct event record_release_event(const struct block *block, enum heap_function function, uintptr_t pc)

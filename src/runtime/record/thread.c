@@ -5,6 +5,7 @@
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/random.h"
+#include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
 #include "runtime/record/drain.h"
 
@@ -17,7 +18,7 @@ void (*thread_on_attach)(struct thread *self);
 
 static struct thread *_Atomic first;
 /* These two change only while there is one thread. */
-static size_t inherited_largest = ALWAYS_CLEARED;
+static size_t inherited_largest = LARGEST_SMALL_BLOCK;
 static uint64_t stranded_spares; /* in bytes: those of the threads that a fork left behind */
 /* Those of the thread that forked, until the child has a record. Changed under the lock; statistics read it without. */
 static struct spares *_Atomic inherited_spares;
@@ -88,6 +89,9 @@ struct thread *thread_attach(void)
 		walk_forget(&self->walk);
 		self->walk.stack = stack;
 	}
+	self->roomy_stack = (struct range){ smaller(stack.start + ROOM_FOR_WRAPPERS, stack.end), stack.end };
+	self->leftovers = (struct leftovers){ 0 };
+	seccomp_note_thread();
 	thread_read_name(self);
 	local.thread = self;
 	if (thread_on_attach)

@@ -3,6 +3,9 @@
 #include "runtime/os/lock.h"
 #include "runtime/os/memory.h"
 
+/* A node lists only the children that were used last, so that a search takes constant time. */
+enum { LISTED_CHILDREN = 8 };
+
 struct node *tree_chunks[CHUNK_LIMIT] BULKY;
 context_id tree_first_own = CHUNK_NODES;
 
@@ -26,39 +29,68 @@ static bool add_chunk(struct tree *tree)
 	return chunk;
 }
 
-context_id tree_child(struct tree *tree, context_id parent, frame_id frame, enum tree_room room)
+static uint64_t key_of(context_id parent, frame_id frame)
 {
-	context_id *first = parent ? &tree_node(parent)->first_child : &tree->first_root;
+	return (uint64_t)parent << 32 | frame;
+}
 
-	/* The child that is found moves to the front: most nodes have few children, and few of those are hot. */
-	for (context_id *link = first, id; (id = *link);) {
-		struct node *node = tree_node(id);
-
-		if (node->frame != frame) {
-			link = &node->next_sibling;
-			continue;
-		}
-		if (link != first) {
-			*link = node->next_sibling;
-			node->next_sibling = *first;
-			*first = id;
-		}
-		return id;
-	}
+static context_id add_node(struct tree *tree, context_id parent, frame_id frame, enum tree_room room)
+{
 	if ((room != ROOM_FOR_CALLERS && LOAD_RELAXED(&chunk_count) >= room) ||
 	    (tree->next_id % CHUNK_NODES == 0 && !add_chunk(tree)))
 		return 0;
-	*tree_node(tree->next_id) = (struct node){ parent, frame, 0, *first };
-	return *first = tree->next_id++;
+	*tree_node(tree->next_id) = (struct node){ parent, frame };
+	return tree->next_id++;
+}
+
+/* For a parent whose list is full and lacks the child. The list's `last` entry moves to the map to make room. */
+static NOINLINE context_id child_beyond_list(struct tree *tree, context_id parent, frame_id frame, enum tree_room room,
+					     context_id *last)
+{
+	context_id id = (context_id)map_get(&tree->unlisted, key_of(parent, frame));
+
+	id = id ? id : add_node(tree, parent, frame, room);
+	if (id) {
+		map_put(&tree->unlisted, key_of(parent, tree_node(*last)->frame), *last);
+		*last = 0;
+	}
+	return id;
+}
+
+context_id tree_child(struct tree *tree, context_id parent, frame_id frame, enum tree_room room)
+{
+	context_id *first = parent ? &tree_node(parent)->first_child : &tree->first_root, *link = first, id;
+
+	/* The child that is found moves to the front: most nodes have few children, and few of those are hot. */
+	for (unsigned seen = 1;; seen++) {
+		if (!(id = *link)) {
+			id = add_node(tree, parent, frame, room);
+			break;
+		}
+		struct node *node = tree_node(id);
+
+		if (node->frame == frame) {
+			if (link == first)
+				return id;
+			*link = node->next_sibling;
+			break;
+		}
+		if (unlikely(seen == LISTED_CHILDREN)) {
+			id = child_beyond_list(tree, parent, frame, room, link);
+			break;
+		}
+		link = &node->next_sibling;
+	}
+	if (id) {
+		tree_node(id)->next_sibling = *first;
+		*first = id;
+	}
+	return id;
 }
 
 context_id tree_twin(struct tree *tree, context_id site)
 {
-	if (LOAD_RELAXED(&chunk_count) >= ROOM_FOR_FOLDED_STACKS ||
-	    (tree->next_id % CHUNK_NODES == 0 && !add_chunk(tree)))
-		return 0;
-	*tree_node(tree->next_id) = (struct node){ tree_node(site)->parent, tree_node(site)->frame };
-	return tree->next_id++;
+	return add_node(tree, tree_node(site)->parent, tree_node(site)->frame, ROOM_FOR_FOLDED_STACKS);
 }
 
 context_id tree_end(void)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "runtime/os/map.h"
 #include "runtime/record/block_table.h"
 #include "runtime/unwind/frames.h"
 
@@ -28,7 +29,8 @@ struct node {
 struct tree {
 	uint32_t owner; /* a thread's number */
 	context_id first_root;
-	context_id next_id; /* a multiple of CHUNK_NODES when a new chunk is needed */
+	context_id next_id;  /* a multiple of CHUNK_NODES when a new chunk is needed */
+	struct map unlisted; /* by parent and frame: the children that have dropped off their parent's list */
 };
 
 extern INTERNAL struct node *tree_chunks[CHUNK_LIMIT];

@@ -6,12 +6,14 @@
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
 #include "runtime/record/drain.h"
+#include "runtime/record/errors.h"
 #include "runtime/record/guard_errors.h"
 #include "runtime/scan/world.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/step.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 enum { STACK_SIZE = 256 << 10, MAX_INNER_FRAMES = 12 };
 
@@ -40,7 +42,7 @@ static bool is_ours(uintptr_t pc)
 /* The frames of exit lie over those of functions that have returned, and their unused slots hold stale pointers. */
 struct standpoint findings_standpoint(uintptr_t function)
 {
-	struct standpoint point = { 0 };
+	struct standpoint point = { .vectors = arch_capture_vectors() };
 
 	arch_capture_registers(&point.registers);
 	while (is_ours(point.registers.pc - 1) && step_to_caller(&point.registers))
@@ -53,7 +55,7 @@ struct standpoint findings_standpoint(uintptr_t function)
 		if (!step_to_caller(&outer))
 			break;
 		if (found)
-			return (struct standpoint){ outer };
+			return (struct standpoint){ outer, .vectors = point.vectors };
 	}
 	return point;
 }
@@ -86,18 +88,26 @@ static void examine(void *data)
 		findings->summary.totals[kind] = findings->holdings.totals[kind];
 }
 
-static void stop_and_use(void *data)
+static void stop_and_examine(struct turn *turn)
 {
-	const struct turn *turn = data;
-	struct findings *findings = turn->findings;
-
-	fault_catching_begin();
+	if (!fault_catching_begin())
+		return process_give_up(
+			"its seccomp filter forbids handling signals, which the check needs; allow rt_sigaction, "
+			"rt_sigprocmask and rt_sigreturn");
 	pages_begin();
-	findings->stopped = world_stop();
-	if (findings->stopped && fault_try(examine, data))
+	turn->findings->stopped = world_stop();
+	if (turn->findings->stopped && fault_try(examine, turn))
 		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
 	pages_end();
 	fault_catching_end();
+}
+
+static void stop_and_use(void *data)
+{
+	struct turn *turn = data;
+	struct findings *findings = turn->findings;
+
+	stop_and_examine(turn);
 	if (findings_hooks.conclude)
 		findings_hooks.conclude(findings);
 	turn->use(findings, turn->data);
@@ -142,6 +152,18 @@ void findings_gather(struct findings *findings, const struct standpoint *own,
 	if (findings_hooks.prepare)
 		findings_hooks.prepare(findings);
 	in_turn(stop_and_use, &(struct turn){ findings, own, use, data }, findings->ending == ENDING_RUNNING);
+}
+
+struct gate_figures findings_figures(const struct findings *findings)
+{
+	const struct error *errors = NULL;
+	struct gate_figures figures = { .peak_bytes = findings->summary.peak.bytes,
+					.has_errors = errors_list(&errors),
+					.has_objects = findings->has_objects,
+					.has_faulted = findings->ending == ENDING_FAULT };
+
+	memcpy(figures.totals, findings->summary.totals, sizeof figures.totals);
+	return figures;
 }
 
 void findings_restart_in_child(void)

@@ -1,6 +1,7 @@
 /* Stops the process and gathers all that a report says about it. One thread at a time may do so. */
 #pragma once
 
+#include "common/gate.h"
 #include "runtime/scan/leak_check.h"
 
 struct findings {
@@ -41,5 +42,8 @@ void findings_take_turn(void (*function)(void *data), void *data);
 /* The state of the program's innermost frame outside the runtime, or outside `function` if that is among its callers.
  */
 struct standpoint findings_standpoint(uintptr_t function);
+
+/* What the gate needs to know, as if nothing were suppressed or known. */
+struct gate_figures findings_figures(const struct findings *findings);
 
 void findings_restart_in_child(void);

@@ -2,6 +2,7 @@
 
 #include "runtime/heap/heap.h"
 #include "runtime/live/file.h"
+#include "runtime/os/kept_file.h"
 #include "runtime/os/process.h"
 #include "runtime/os/section.h"
 #include "runtime/os/system.h"
@@ -12,6 +13,7 @@
 #include "runtime/report/plain_report.h"
 #include "runtime/report/standard_error.h"
 #include "runtime/report/trace_writer.h"
+#include "runtime/scan/world.h"
 #include "runtime/unwind/step.h"
 
 #include <errno.h>
@@ -26,9 +28,23 @@ enum { MAX_HANDLER_FRAMES = 256 };
 
 static struct trace_summary allocator_figures;
 static bool avoids_allocator;
+static _Atomic int own_status = -1; /* once the program has asked to exit */
+
+static void end_without_reporter(void)
+{
+	static const char message[] =
+		"leaktrace: UNCHECKED: the thread that ran the check was killed, probably by a seccomp filter\n";
+
+	if (process.run_directory)
+		journal_note_failure(process.pid, process.executable, -EPERM);
+	else
+		system_write(standard_error_find(), message, sizeof message - 1);
+	system_exit(process.run_directory && own_status >= 0 ? own_status : STATUS_UNCHECKED);
+}
 
 void finish_start(void)
 {
+	world_on_stopper_death = end_without_reporter;
 	standard_error_start();
 	journal_start();
 	if (process.run_directory)
@@ -43,12 +59,13 @@ void finish_make_room_for_a_file(void)
 	struct rlimit limit = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(resources); i++) {
-		SYSCALL(SYS_prlimit64, 0, resources[i], NULL, &limit);
+		if (SYSCALL(SYS_prlimit64, 0, resources[i], NULL, &limit) != 0)
+			continue;
 		limit.rlim_cur = limit.rlim_max;
 		SYSCALL(SYS_prlimit64, 0, resources[i], &limit, NULL);
 	}
-	for (int descriptor = 3, kept = standard_error_find(); descriptor < 6; descriptor++)
-		if (descriptor != kept)
+	for (int descriptor = 3; descriptor < 6; descriptor++)
+		if (!kept_file_is(descriptor))
 			system_close(descriptor);
 }
 
@@ -60,21 +77,31 @@ static void leave_trace_for_run(const struct findings *findings)
 		finish_make_room_for_a_file();
 		error = trace_write_into(process.run_directory, 0644, findings);
 	}
-	if (error)
+	if (!error)
+		journal_note_finished();
+	else if (kept_file_descriptor() < 0 ||
+		 trace_write_to((struct trace_sink){ journal_add_to_trace }, findings) != 0 ||
+		 journal_note_finished() != 0)
 		journal_note_failure(process.pid, process.executable, error);
+}
+
+static bool has_something_to_list(const struct findings *findings, const struct gate_figures *figures)
+{
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		if ((options_shown(&settings) | FINDING_DEFINITE | FINDING_POSSIBLE) >> kind & 1 &&
+		    figures->totals[kind].blocks)
+			return true;
+	return figures->has_errors || findings->has_annotations || findings->summary.unguarded || process_notice(0) ||
+	       settings.baseline || settings.suppressions || settings.detail == DETAIL_ALL;
 }
 
 static bool has_something_to_render(const struct findings *findings)
 {
-	unsigned kinds =
-		settings.fail_on |
-		(settings.quiet ? 0 : options_shown(&settings) | FINDING_ERRORS | FINDING_DEFINITE | FINDING_POSSIBLE);
+	struct gate_figures figures = findings_figures(findings);
+	struct gate_result result = gate_decide(&settings, settings.fail_on, &figures);
 
-	return plain_report_has(findings, kinds) || process_unchecked_reason() || settings.output ||
-	       findings->ending == ENDING_FAULT ||
-	       (settings.max_peak && findings->summary.peak.bytes > settings.max_peak) ||
-	       (!settings.quiet && (settings.baseline || settings.suppressions || settings.detail == DETAIL_ALL ||
-				    process_notice(0) || findings->summary.unguarded || findings->has_annotations));
+	return result.verdict != VERDICT_PASS || process_unchecked_reason() || settings.output ||
+	       (!settings.quiet && (result.charged.blocks || has_something_to_list(findings, &figures)));
 }
 
 static enum judgement render(const struct findings *findings)
@@ -150,8 +177,10 @@ int finish_process(enum trace_ending ending, int status, const struct standpoint
 
 	findings.holdings.with_reachable =
 		findings.profile || (options_shown(&settings) | settings.fail_on) & FINDING_REACHABLE;
-	if (process_is_current())
+	if (process_is_current()) {
+		own_status = ending == ENDING_EXIT ? status : -1;
 		findings_gather(&findings, own, deliver, &judgement);
+	}
 	live_file_remove();
 	if (judgement == JUDGEMENT_UNCHECKED)
 		return STATUS_UNCHECKED;

@@ -3,6 +3,9 @@
 
 #include "common/run_protocol.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+
 /* These do nothing under a plain preload. */
 void journal_start(void);
 void journal_restart_in_child(void);
@@ -11,3 +14,12 @@ void journal_note(enum journal_event event, unsigned flags, int pid, int parent,
 
 /* Says that a process cannot report, for the reason `error` (-errno). */
 void journal_note_failure(int pid, const char *executable, int error);
+
+/* Whether a program that is started now could write to it. */
+bool journal_is_within_reach(void);
+/* Call before the program gives up its access to files. */
+void journal_keep_open(void);
+
+/* These two return 0 or -errno. The first serves as a trace_sink. */
+int journal_add_to_trace(int unused, const void *bytes, size_t size);
+int journal_note_finished(void);

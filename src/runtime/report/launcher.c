@@ -2,10 +2,13 @@
 
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
+#include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -133,15 +136,27 @@ static int await(int pid)
 	return LAUNCH_FAILED;
 }
 
-int launcher_run(const char *subcommand, int input, int errors)
+/* The command inherits the program's seccomp filters. If one kills it, that is only a failure to launch. */
+static long spawn(struct launch *launch)
 {
 	static char stack[CHILD_STACK] BULKY;
+	static const long calls[] = { MACHINE_SPAWN_CALLS };
+
+	for (size_t i = 0; i < COUNT_OF(calls); i++)
+		if (seccomp_allows(calls[i], (const long[6]){ SPAWN_FLAGS }) &&
+		    seccomp_allows(SYS_execve, (const long[6]){ 0 }) && seccomp_allows(SYS_wait4, (const long[6]){ 0 }))
+			return arch_spawn(become_command, launch, stack + sizeof stack, calls[i]);
+	return -EPERM;
+}
+
+int launcher_run(const char *subcommand, int input, int errors)
+{
 	uint64_t mask = system_set_signal_mask(UINT64_MAX);
 	struct kernel_action former;
 
 	/* If the program ignores SIGCHLD, the kernel would reap the command before its status was read. */
 	system_handle_signal(SIGCHLD, NULL, 0, &former);
-	long pid = arch_spawn(become_command, &(struct launch){ subcommand, input, errors }, stack + sizeof stack);
+	long pid = spawn(&(struct launch){ subcommand, input, errors });
 	int status = pid < 0 ? LAUNCH_FAILED : await((int)pid);
 
 	/* Setting the default action once more discards a SIGCHLD that is still pending. */

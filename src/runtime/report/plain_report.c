@@ -66,16 +66,6 @@ void plain_report_clean(int descriptor, const struct findings *findings)
 	print(descriptor, &line);
 }
 
-bool plain_report_has(const struct findings *findings, unsigned kinds)
-{
-	const struct error *errors = NULL;
-
-	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		if (kinds >> kind & 1 && findings->summary.totals[kind].blocks)
-			return true;
-	return (kinds & FINDING_ERRORS && errors_list(&errors)) || (kinds & FINDING_OBJECTS && findings->has_objects);
-}
-
 static void print_stack(int descriptor, struct text *line, context_id id)
 {
 	print(descriptor, line);
@@ -136,30 +126,47 @@ void plain_report_stack(int descriptor, const char *caption, context_id site)
 	print_stack(descriptor, &line, site);
 }
 
-static bool fails_gate(const struct findings *findings, struct trace_amount *leaked)
+/* The figures at their most lenient: without all that the command might find a reason to leave out. */
+static struct gate_figures at_best(struct gate_figures figures, const struct findings *findings)
 {
-	for (int kind = 0; kind < LEAK_KINDS; kind++) {
-		leaked->blocks += settings.fail_on >> kind & 1 ? findings->summary.totals[kind].blocks : 0;
-		leaked->bytes += settings.fail_on >> kind & 1 ? findings->summary.totals[kind].bytes : 0;
-	}
-	bool over_budget = (settings.max_bytes && leaked->bytes > settings.max_bytes) ||
-			   (settings.max_blocks && leaked->blocks > settings.max_blocks);
+	bool suppresses = settings.suppressions || findings->suppressions;
 
-	return over_budget || (leaked->blocks && !settings.max_bytes && !settings.max_blocks) ||
-	       (settings.max_peak && findings->summary.peak.bytes > settings.max_peak) ||
-	       plain_report_has(findings, settings.fail_on & (FINDING_ERRORS | FINDING_OBJECTS));
+	if (settings.only || settings.skip)
+		return (struct gate_figures){ 0 };
+	/* Some of them are the C library's own. */
+	figures.totals[LEAK_REACHABLE] = (struct trace_amount){ 0 };
+	if (suppresses || settings.baseline)
+		memset(figures.totals, 0, sizeof figures.totals);
+	figures.has_errors &= !suppresses;
+	figures.has_objects &= !suppresses;
+	return figures;
+}
+
+static const char *reason_not_to_judge(const struct findings *findings, struct gate_figures figures,
+				       enum verdict verdict)
+{
+	struct gate_figures best = at_best(figures, findings);
+
+	if (process_unchecked_reason())
+		return process_unchecked_reason();
+	if (verdict == VERDICT_UNCHECKED)
+		return "a guard fault ended it before its leak check";
+	if (settings.output)
+		return "OUTPUT needs the leaktrace command";
+	if (gate_decide(&settings, settings.fail_on, &best).verdict != verdict)
+		return "only the leaktrace command can apply suppressions, BASELINE, ONLY, SKIP and FAIL_ON=reachable";
+	return NULL;
 }
 
 enum judgement plain_report_all(int descriptor, const struct findings *findings)
 {
-	const char *reason = process_unchecked_reason();
-	struct trace_amount leaked = { 0 };
-	bool fails = fails_gate(findings, &leaked);
+	struct gate_figures figures = findings_figures(findings);
+	struct gate_result result = gate_decide(&settings, settings.fail_on, &figures);
+	const char *reason = reason_not_to_judge(findings, figures, result.verdict);
+	bool fails = result.verdict == VERDICT_FAIL;
 	char buffer[LINE];
 	struct text line = TEXT_OVER(buffer);
 
-	if (!reason && (settings.output || (fails && (settings.suppressions || settings.baseline))))
-		reason = "OUTPUT, SUPPRESSIONS and BASELINE need the leaktrace command";
 	if (settings.quiet && !fails && !reason)
 		return JUDGEMENT_PASS;
 	if (findings->stopped)
@@ -172,9 +179,10 @@ enum judgement plain_report_all(int descriptor, const struct findings *findings)
 	if (reason)
 		text_format(&line, ": %s", reason);
 	else
-		text_format(&line, " leaked %lu bytes in %lu blocks%s%s", leaked.bytes, leaked.blocks,
-			    plain_report_has(findings, FINDING_ERRORS) ? " and had heap errors" : "",
-			    findings->has_objects ? " and left or misused objects" : "");
+		text_format(&line, " leaked %lu bytes in %lu blocks%s%s%s", result.charged.bytes, result.charged.blocks,
+			    figures.has_errors ? " and had heap errors" : "",
+			    figures.has_objects ? " and left or misused objects" : "",
+			    result.peak_fails ? " and passed MAX_PEAK" : "");
 	print(descriptor, &line);
 	return reason ? JUDGEMENT_UNCHECKED : fails ? JUDGEMENT_FAIL : JUDGEMENT_PASS;
 }

@@ -13,6 +13,3 @@ enum judgement plain_report_all(int descriptor, const struct findings *findings)
 /* Just the findings with their stacks, and a caption with any one stack. */
 void plain_report_stacks(int descriptor, const struct findings *findings);
 void plain_report_stack(int descriptor, const char *caption, context_id site);
-
-/* Whether anything of the kinds in a set of enum finding was found. */
-bool plain_report_has(const struct findings *findings, unsigned kinds);

@@ -1,69 +1,44 @@
 #include "runtime/report/standard_error.h"
 
+#include "runtime/os/kept_file.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
-/* High enough to leave the program its usual numbers, low enough not to grow the kernel's table much. */
-enum { PREFERRED_COPY = 1000 };
-
-static struct stat original;
-static bool is_known;
-static _Atomic int copy = -1;
+static struct file_identity original;
+static bool is_known, is_pipe;
 
 void standard_error_start(void)
 {
-	is_known = !process.run_directory && SYSCALL(SYS_fstat, 2, &original) == 0;
-}
+	struct stat file = { 0 };
 
-static bool is_original(int descriptor)
-{
-	struct stat found = { 0 };
-
-	return is_known && descriptor >= 0 && SYSCALL(SYS_fstat, descriptor, &found) == 0 &&
-	       found.st_dev == original.st_dev && found.st_ino == original.st_ino;
+	is_known = !process.run_directory && SYSCALL(SYS_fstat, 2, &file) == 0;
+	is_pipe = S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode);
+	original = (struct file_identity){ file.st_dev, file.st_ino };
 }
 
 /* A forked child that lets go of a pipe is most likely a daemon, and the reader is waiting for the pipe to close. */
 static bool would_hold_up_a_reader(void)
 {
-	return process.forked && (S_ISFIFO(original.st_mode) || S_ISSOCK(original.st_mode));
+	return process.forked && is_pipe;
 }
 
 void standard_error_restart_in_child(void)
 {
-	if (would_hold_up_a_reader() && is_original(copy))
-		system_close(atomic_exchange(&copy, -1));
+	if (would_hold_up_a_reader())
+		kept_file_close();
 }
 
 void standard_error_before_closing(unsigned first, unsigned last)
 {
-	struct rlimit limit = { PREFERRED_COPY };
-
-	if (first > 2 || last < 2 || !is_original(2) || is_original(copy) || would_hold_up_a_reader() ||
-	    !process_is_current())
-		return;
-	SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-	long descriptor =
-		SYSCALL(SYS_fcntl, 2, F_DUPFD_CLOEXEC, smaller(PREFERRED_COPY, larger(limit.rlim_cur, 4) - 1));
-
-	copy = descriptor < 0 ? -1 : (int)descriptor;
-}
-
-int standard_error_copy(void)
-{
-	return is_original(copy) ? copy : -1;
-}
-
-bool standard_error_is_copy(int descriptor)
-{
-	return descriptor == copy && is_original(descriptor);
+	if (first <= 2 && last >= 2 && standard_error_find() == 2 && !would_hold_up_a_reader() && process_is_current())
+		kept_file_set(2);
 }
 
 int standard_error_find(void)
 {
-	return is_original(2) ? 2 : standard_error_copy();
+	int copy = is_known ? kept_file_descriptor() : -1;
+
+	return copy < 0 && is_known && file_is(2, original) ? 2 : copy;
 }

@@ -13,9 +13,5 @@ void standard_error_restart_in_child(void);
 /* Call before the program closes or replaces the descriptors from `first` to `last`. */
 void standard_error_before_closing(unsigned first, unsigned last);
 
-/* The copy, which a sweeping close should spare, or -1. */
-int standard_error_copy(void);
-bool standard_error_is_copy(int descriptor);
-
 /* A descriptor for it, or -1 if it is gone. */
 int standard_error_find(void);

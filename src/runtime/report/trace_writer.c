@@ -179,14 +179,19 @@ static void write_records(const struct findings *findings)
 	memory_unmap(selection.nodes, selection.size);
 }
 
-int trace_write(int descriptor, const struct findings *findings)
+int trace_write_to(struct trace_sink sink, const struct findings *findings)
 {
-	trace_stream_begin(descriptor);
+	trace_stream_begin(sink);
 	write_process(findings);
 	if (findings->stopped)
 		write_records(findings);
 	write_text(TRACE_UNCHECKED, process_unchecked_reason());
 	return trace_stream_end();
+}
+
+int trace_write(int descriptor, const struct findings *findings)
+{
+	return trace_write_to((struct trace_sink){ system_write, descriptor }, findings);
 }
 
 int trace_write_exhibits(int descriptor, const struct exhibit *exhibits, size_t count)
@@ -195,7 +200,7 @@ int trace_write_exhibits(int descriptor, const struct exhibit *exhibits, size_t 
 
 	if (!selection.nodes)
 		return -ENOMEM;
-	trace_stream_begin(descriptor);
+	trace_stream_begin((struct trace_sink){ system_write, descriptor });
 	write_process(&(struct findings){ .ending = ENDING_UNSCANNED });
 	for (const struct exhibit *exhibit = exhibits; exhibit < exhibits + count; exhibit++) {
 		trace_stream_record(TRACE_EXHIBIT);

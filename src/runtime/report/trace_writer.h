@@ -1,8 +1,10 @@
-/* Writes findings as a trace. Call from findings_gather(). Both return 0 or -errno. */
+/* Writes findings as a trace. Call from findings_gather(). All return 0 or -errno. */
 #pragma once
 
 #include "runtime/report/findings.h"
+#include "runtime/report/trace_stream.h"
 
+int trace_write_to(struct trace_sink sink, const struct findings *findings);
 int trace_write(int descriptor, const struct findings *findings);
 
 /* Leaves PID.IMAGE.trace in a directory, whole or not at all. With a `mode` of 0, the umask decides. */

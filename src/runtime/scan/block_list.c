@@ -36,3 +36,12 @@ size_t block_list_position(const struct vector *list, uintptr_t address)
 		position += blocks[position + count / 2].address <= address ? count / 2 : 0;
 	return position;
 }
+
+const struct block *block_list_from(const struct vector *list, uintptr_t address)
+{
+	const struct block *blocks = list->items;
+	size_t position = block_list_position(list, address);
+
+	position += position < list->count && blocks[position].address + larger(blocks[position].size, 1) <= address;
+	return position < list->count ? &blocks[position] : NULL;
+}

@@ -1,6 +1,8 @@
 #include "runtime/scan/census.h"
 
 #include "runtime/heap/guard.h"
+#include "runtime/heap/heap.h"
+#include "runtime/record/bad_free.h"
 #include "runtime/record/tree.h"
 #include "runtime/scan/block_list.h"
 
@@ -27,12 +29,19 @@ void census_admit(struct census *census, const struct block *block)
 		census->inhabited[district % DISTRICTS / 64] |= 1UL << district % 64;
 }
 
+bool census_may_be_empty_array(const struct block *block)
+{
+	return heap_may_be_empty_array(block->size) &&
+	       (block->state >= BLOCK_NEW_ARRAY || LOAD_RELAXED(&bad_free_families_mix));
+}
+
 static void count_block(struct block *block, void *data)
 {
 	struct census *census = data;
 	struct block *listed = block->size > CENSUS_REACH ? VECTOR_PUSH(&census->large, struct block) : NULL;
 
 	census_admit(census, block);
+	census->may_have_empty_arrays |= census_may_be_empty_array(block);
 	if (listed)
 		*listed = *block;
 }

@@ -13,6 +13,7 @@ enum { DISTRICT_SHIFT = 16, DISTRICTS = 1 << 15 };
 struct census {
 	struct range span; /* no block lies outside */
 	uint64_t own_blocks, untracked_blocks;
+	bool may_have_empty_arrays;
 	struct vector large; /* of struct block, by address */
 	/* By address, the position in `large` that was found last: arenas draw many pointers into few blocks. */
 	uint32_t *hints;
@@ -26,6 +27,9 @@ void census_free(struct census *census);
 
 /* Counts a block that is not in the table. census_may_find() then knows of it, though census_find() does not. */
 void census_admit(struct census *census, const struct block *block);
+
+/* Whether a block could be what new T[0] allocates. A program's own operator new[] arrives as something else. */
+bool census_may_be_empty_array(const struct block *block);
 
 /* Quickly rules out most addresses that are in no block. */
 ALWAYS_INLINE bool census_may_find(const struct census *census, uintptr_t address)

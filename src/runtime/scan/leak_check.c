@@ -1,5 +1,7 @@
 #include "runtime/scan/leak_check.h"
 
+#include "runtime/scan/shared_memory.h"
+
 struct leak_check_hooks leak_check_hooks;
 
 void leak_check(const struct standpoint *own, struct holdings *holdings)
@@ -15,6 +17,8 @@ void leak_check(const struct standpoint *own, struct holdings *holdings)
 		roots_mark_all(&marker, own);
 		if (leak_check_hooks.mark_roots)
 			leak_check_hooks.mark_roots(&marker);
+		if (!marker_has_reached_all(&marker))
+			shared_memory_mark(&marker);
 		marker_mark_reachable(&marker);
 		marker_mark_possible(&marker);
 		marker_mark_lost(&marker);

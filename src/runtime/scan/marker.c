@@ -5,6 +5,7 @@
 #include "runtime/os/pages.h"
 #include "runtime/os/process.h"
 #include "runtime/record/tree.h"
+#include "runtime/scan/block_list.h"
 #include "runtime/scan/interior.h"
 #include "runtime/unwind/modules.h"
 
@@ -17,7 +18,7 @@ enum mark {
 	COUNTED_FOLLOWER,
 };
 
-enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
+enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SMALLEST_STACK = 1024, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
 
 struct doubt {
 	struct block block;
@@ -30,7 +31,7 @@ static void enqueue(struct marker *marker, const struct block *block, holding_id
 	size_t size = block->size;
 
 	/* glibc's least slack follows from the size; the other allocators answer without a lock too. */
-	if (unlikely(LOAD_RELAXED(&heap.slack_is_used)) && block->state != BLOCK_SPECIAL && heap_is_fully_seen())
+	if (unlikely(LOAD_RELAXED(&heap.slack_is_used)) && block->state != BLOCK_SPECIAL && heap_knows_every_size())
 		size = larger(size, heap.kind == HEAP_GLIBC ? heap_chunk_for(size) - CHUNK_HEADER
 							    : heap.usable_size((void *)block->address));
 	if (size >= WORD)
@@ -53,24 +54,15 @@ static bool is_loaders(struct marker *marker, const struct block *block)
 
 		/* An allocator's own blocks are like the loader's: the pointers to them lie in memory that is no root.
 		 */
-		known = module && (module->is_loader || (module->object == heap.object && heap.kind != HEAP_GLIBC))
-				? SITE_OF_LOADER
-				: SITE_OF_PROGRAM;
+		known = module && (module->is_loader || heap_library_of(module->object)) ? SITE_OF_LOADER
+											 : SITE_OF_PROGRAM;
 		map_put(&marker->loader_sites, block->site, known);
 	}
 	return known == SITE_OF_LOADER;
 }
 
-/* glibc lends a block the first word of the next chunk's header, and its bins point to such headers. */
-static bool is_next_chunk(const struct block *block, uintptr_t pointer)
-{
-	return pointer % 16 == 0 && pointer + WORD >= block->address + block->size;
-}
-
 static NOINLINE void reach_interior(struct marker *marker, const struct block *block, uintptr_t pointer)
 {
-	if (marker->in_libc && is_next_chunk(block, pointer))
-		return;
 	if (interior_counts_as_start(block, pointer) || is_loaders(marker, block))
 		return count(marker, block, LEAK_REACHABLE, COUNTED);
 	struct doubt *doubt = *block->mark == DOUBTED ? NULL : VECTOR_PUSH(&marker->doubts, struct doubt);
@@ -106,7 +98,7 @@ ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintp
 ALWAYS_INLINE bool find_block(const struct marker *marker, uintptr_t address, struct block *block)
 {
 	const struct block *pooled =
-		unlikely(marker->pools.list.count) ? pool_blocks_from(&marker->pools, address) : NULL;
+		unlikely(marker->pools.list.count) ? block_list_from(&marker->pools.list, address) : NULL;
 
 	if (!pooled || pooled->address > address)
 		return census_find(&marker->census, address, block);
@@ -124,18 +116,33 @@ static NOINLINE void reach_container(struct marker *marker, const struct block *
 		reach(marker, &container, container.address);
 }
 
+/* new T[0] gives a pointer just past the end of a block that holds only the length. */
+static NOINLINE void reach_empty_array(struct marker *marker, uintptr_t pointer)
+{
+	struct block block;
+	uintptr_t length = 1;
+
+	if (find_block(marker, pointer - 1, &block) && census_may_be_empty_array(&block) && tree_is_own(block.site) &&
+	    fault_read(pointer - WORD, &length) && !length)
+		reach(marker, &block, block.address);
+}
+
 static void follow_oldest_lead(struct marker *marker)
 {
 	const struct lead *lead = &marker->leads[marker->leads_followed++ % WAITING_LEADS];
 	struct block block;
 
-	if (!find_block(marker, lead->word, &block))
+	bool is_inside = find_block(marker, lead->word, &block);
+
+	if (!is_inside && !marker->census.may_have_empty_arrays)
 		return;
 	marker->holder = lead->holder;
 	if (unlikely(marker->root_bias != UINTPTR_MAX)) {
 		marker->holdings->root.id = 0;
 		marker->holdings->root.address = lead->place - marker->root_bias;
 	}
+	if (!is_inside)
+		return reach_empty_array(marker, lead->word);
 	if (tree_is_own(block.site))
 		reach(marker, &block, lead->word);
 	if (unlikely(marker->pools.list.count))
@@ -188,29 +195,40 @@ static void sweep_all(struct marker *marker, struct range range)
 		pages_each_touched(range, sweep_readable, marker);
 }
 
-/* What a pool's block points to is held by that block, and not by the memory around it. */
-static NOINLINE void sweep_around_pool_blocks(struct marker *marker, struct range range)
+/* Visits the parts of a range that lie in none of a list's blocks. */
+static NOINLINE void sweep_around(struct marker *marker, struct range range, const struct vector *list,
+				  void (*visit)(struct marker *marker, struct range part))
 {
-	const struct block *block = pool_blocks_from(&marker->pools, range.start);
-	const struct block *end = (const struct block *)marker->pools.list.items + marker->pools.list.count;
+	const struct block *end = (const struct block *)list->items + list->count;
 
-	if (block && block->address <= range.start && range.end <= block->address + block->size)
-		return sweep_all(marker, range);
-	for (; block && block < end && block->address < range.end; block++) {
+	for (const struct block *block = block_list_from(list, range.start);
+	     block && block < end && block->address < range.end; block++) {
 		if (range.start < block->address)
-			sweep_all(marker, (struct range){ range.start, block->address });
+			visit(marker, (struct range){ range.start, block->address });
 		range.start = align_up(block->address + block->size, WORD);
 	}
 	if (range.start < range.end)
+		visit(marker, range);
+}
+
+/* What a pool's block points to is held by that block, and not by the memory around it. */
+static void sweep_live(struct marker *marker, struct range range)
+{
+	const struct block *block =
+		unlikely(marker->pools.list.count) ? block_list_from(&marker->pools.list, range.start) : NULL;
+
+	if (block && !(block->address <= range.start && range.end <= block->address + block->size))
+		sweep_around(marker, range, &marker->pools.list, sweep_all);
+	else
 		sweep_all(marker, range);
 }
 
 static void sweep(struct marker *marker, struct range range)
 {
-	if (unlikely(marker->pools.list.count))
-		sweep_around_pool_blocks(marker, range);
+	if (unlikely(range.end - range.start >= SMALLEST_STACK && marker->dead.count))
+		sweep_around(marker, range, &marker->dead, sweep_live);
 	else
-		sweep_all(marker, range);
+		sweep_live(marker, range);
 }
 
 static void sweep_block(struct marker *marker, struct queued_block queued)
@@ -226,7 +244,6 @@ static void sweep_block(struct marker *marker, struct queued_block queued)
 static void drain_queue(struct marker *marker)
 {
 	marker->root_bias = UINTPTR_MAX;
-	marker->in_libc = false;
 	for (struct queued_block queued;;) {
 		if (queue_take(&marker->queue, &queued))
 			sweep_block(marker, queued);
@@ -252,6 +269,30 @@ void marker_each_block(struct marker *marker, void (*visit)(struct block *block,
 		visit(block, marker);
 }
 
+void marker_add_dead(struct marker *marker, struct range memory)
+{
+	memory.end = align_down(memory.end, WORD);
+	struct block *dead = memory.start < memory.end ? VECTOR_PUSH(&marker->dead, struct block) : NULL;
+
+	if (dead)
+		*dead = (struct block){ memory.start, memory.end - memory.start };
+}
+
+/* Sorts the ranges, and joins those that overlap. */
+void marker_arrange_dead(struct marker *marker)
+{
+	struct block *joined = marker->dead.items;
+
+	block_list_sort(&marker->dead);
+	VECTOR_EACH (struct block, dead, &marker->dead) {
+		if (dead->address <= joined->address + joined->size)
+			joined->size = larger(joined->size, dead->address + dead->size - joined->address);
+		else
+			*++joined = *dead;
+	}
+	marker->dead.count = joined ? (size_t)(joined + 1 - (struct block *)marker->dead.items) : 0;
+}
+
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory)
 {
 	const struct trace_root *current = &marker->holdings->root;
@@ -260,14 +301,29 @@ void marker_add_root(struct marker *marker, struct trace_root root, struct range
 	    root.module != current->module)
 		holdings_set_root(marker->holdings, root);
 	marker->root_bias = root.kind == ROOT_GLOBAL ? modules_by_id(root.module)->facts.bias : UINTPTR_MAX;
-	marker->in_libc = root.kind == ROOT_GLOBAL && heap.kind == HEAP_GLIBC &&
-			  modules_by_id(root.module)->object == heap.object;
 	/* Pointers are aligned within a block, and only a guarded block can itself be unaligned. */
 	memory.start = root.kind == ROOT_UNTRACKED ? memory.start : align_up(memory.start, WORD);
 	if (memory.start < memory.end)
 		sweep(marker, memory);
 	while (has_leads(marker))
 		follow_oldest_lead(marker);
+}
+
+/* A piece that is smaller than any stack is never taken for part of one. */
+void marker_add_registers(struct marker *marker, struct trace_root root, struct range memory)
+{
+	for (uintptr_t at = memory.start; at < memory.end; at += SMALLEST_STACK / 2)
+		marker_add_root(marker, root, (struct range){ at, smaller(at + SMALLEST_STACK / 2, memory.end) });
+}
+
+size_t marker_add_every_page(struct marker *marker, struct trace_root root, struct range memory)
+{
+	uintptr_t at = memory.start;
+
+	for (uintptr_t word; at < memory.end && (fault_read(at, &word) || !fault_was_past_end_of_file());
+	     at += process.page_size)
+		marker_add_root(marker, root, (struct range){ at, smaller(at + process.page_size, memory.end) });
+	return smaller(at, memory.end) - memory.start;
 }
 
 void marker_keep(struct marker *marker, struct trace_root root, uintptr_t address)
@@ -340,6 +396,12 @@ static bool all_counted(const struct marker *marker)
 	return totals[LEAK_REACHABLE].blocks + totals[LEAK_POSSIBLE].blocks == marker->census.own_blocks;
 }
 
+bool marker_has_reached_all(struct marker *marker)
+{
+	drain_queue(marker);
+	return all_counted(marker);
+}
+
 void marker_mark_lost(struct marker *marker)
 {
 	holdings_set_root(marker->holdings, (struct trace_root){ .kind = ROOT_LOADER });
@@ -359,5 +421,6 @@ void marker_free(struct marker *marker)
 	pool_blocks_free(&marker->pools);
 	queue_free(&marker->queue);
 	vector_free(&marker->doubts);
+	vector_free(&marker->dead);
 	map_free(&marker->loader_sites);
 }

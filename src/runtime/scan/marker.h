@@ -28,6 +28,7 @@ struct marker {
 	struct holdings *holdings;
 	struct queue queue;
 	struct vector doubts; /* blocks that only interior pointers have led to so far */
+	struct vector dead;   /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
 	struct map loader_sites;
 	struct lead leads[WAITING_LEADS]; /* a ring; empty between the calls below */
 	uint32_t leads_found, leads_followed;
@@ -36,7 +37,6 @@ struct marker {
 	holding_id holder;     /* the same, for the pointer that is being followed */
 	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
 	uintptr_t root_bias;   /* for ROOT_GLOBAL, where each word is a root of its own */
-	bool in_libc;          /* scanning libc's data, which holds its allocator's state */
 };
 
 /* Before any root: makes the blocks that are listed in `pools` count like the heap's. */
@@ -45,14 +45,23 @@ void marker_admit_pool_blocks(struct marker *marker);
 /* Visits the heap's blocks and the pools', with the marker as the data. */
 void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker));
 
+/* Before any root: notes memory that holds only leftovers. Call marker_arrange_dead() after the last. */
+void marker_add_dead(struct marker *marker, struct range memory);
+void marker_arrange_dead(struct marker *marker);
 /* Marks what a root's memory points to. Unreadable and untouched pages are skipped. */
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory);
 
+/* The same for saved registers, which count even where they lie in dead memory. */
+void marker_add_registers(struct marker *marker, struct trace_root root, struct range memory);
+/* The same with every page, up to the end of the file that is mapped there. Returns how many bytes that was. */
+size_t marker_add_every_page(struct marker *marker, struct trace_root root, struct range memory);
 /* Keeps the block that holds `address`, if any, as if the root pointed to its start. */
 void marker_keep(struct marker *marker, struct trace_root root, uintptr_t address);
 
 /* After all roots, though the first may also come between them: each runs to its end. */
 void marker_mark_reachable(struct marker *marker);
+/* Whether every block that the process answers for is known to be reachable. Runs marker_mark_reachable(). */
+bool marker_has_reached_all(struct marker *marker);
 void marker_mark_possible(struct marker *marker);
 void marker_mark_lost(struct marker *marker);
 

@@ -29,12 +29,3 @@ void pool_blocks_free(struct pool_blocks *pools)
 	memory_unmap(pools->marks, pools->list.count);
 	vector_free(&pools->list);
 }
-
-const struct block *pool_blocks_from(const struct pool_blocks *pools, uintptr_t address)
-{
-	const struct block *blocks = pools->list.items;
-	size_t position = block_list_position(&pools->list, address);
-
-	position += position < pools->list.count && end_of(&blocks[position]) <= address;
-	return position < pools->list.count ? &blocks[position] : NULL;
-}

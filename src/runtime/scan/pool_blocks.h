@@ -16,6 +16,3 @@ struct pool_blocks {
 /* Once the list is filled: sorts it, and leaves out each block that another pool has carved up. */
 void pool_blocks_arrange(struct pool_blocks *pools);
 void pool_blocks_free(struct pool_blocks *pools);
-
-/* The block that holds `address`, or else the first after it, or else NULL. */
-const struct block *pool_blocks_from(const struct pool_blocks *pools, uintptr_t address);

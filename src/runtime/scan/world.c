@@ -13,17 +13,45 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <pthread.h>
 
 enum { PATIENCE_SECONDS = 10, FIRST_NAP = 20000, LONGEST_NAP = 5 * MILLISECOND };
 
 /* How many frames a function of libc's may take to get to its system call. */
 enum { WAIT_FRAMES = 4 };
 
+void (*world_on_stopper_death)(void);
+
 /* With each thread's `stopped`, it is sequentially consistent: either side writes its own and then reads the other. */
 static _Atomic uint32_t stopping;
 /* Written only before the handler that reads them is installed, or with the values that they have. */
 static struct kernel_action glibc_action;
 static void (*request_handler)(siginfo_t *info, ucontext_t *context);
+
+/*
+ * The thread that has stopped the others holds this robust mutex, which the kernel marks if that thread dies. A seccomp
+ * filter that came through exec can kill it, and then nobody would resume the others or end the process.
+ */
+static pthread_mutex_t stopper_is_alive;
+static bool holds_mutex; /* only the stopper touches it */
+
+static void hold_mutex(void)
+{
+	pthread_mutexattr_t attributes = { 0 };
+
+	IN_LIBC(pthread_mutexattr_setrobust)(&attributes, PTHREAD_MUTEX_ROBUST);
+	holds_mutex = IN_LIBC(pthread_mutex_init)(&stopper_is_alive, &attributes) == 0 &&
+		      IN_LIBC(pthread_mutex_trylock)(&stopper_is_alive) == 0;
+}
+
+static void end_if_stopper_died(void)
+{
+	static atomic_flag is_ending;
+
+	if (*(volatile int *)&stopper_is_alive.__data.__lock & FUTEX_OWNER_DIED &&
+	    !atomic_flag_test_and_set(&is_ending))
+		world_on_stopper_death();
+}
 
 static void stay_stopped(const ucontext_t *context)
 {
@@ -40,7 +68,8 @@ static void stay_stopped(const ucontext_t *context)
 	/* Looks again after stepping out of sight, because the world may have been resumed and stopped once more. */
 	while (atomic_load(&stopping)) {
 		atomic_store(&local.stopped, context);
-		SYSCALL(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 1, NULL);
+		SYSCALL(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){ 1 });
+		end_if_stopper_died();
 		if (!atomic_load(&stopping))
 			atomic_store(&local.stopped, NULL);
 	}
@@ -112,7 +141,7 @@ void world_listen(void (*on_request)(siginfo_t *info, ucontext_t *context))
 struct round {
 	struct map signalled; /* by tid */
 	size_t running;
-	bool complete;
+	bool complete, is_forbidden;
 };
 
 static void stop_thread(uintptr_t descriptor, void *data)
@@ -129,10 +158,11 @@ static void stop_thread(uintptr_t descriptor, void *data)
 		return;
 	/* glibc installs its own handler when it starts the first thread, which may be happening just now. */
 	world_listen(request_handler);
-	int error = system_queue_signal(tid, GLIBC_BROADCAST_SIGNAL);
+	int error = system_pid() < 0 ? -EPERM : system_queue_signal(tid, GLIBC_BROADCAST_SIGNAL);
 
 	if (!error)
 		map_put(&round->signalled, (uint64_t)tid, 1);
+	round->is_forbidden |= error == -EPERM;
 	/* After a bare clone, glibc still lists the parent's threads. */
 	round->running -= error == -ESRCH;
 }
@@ -152,9 +182,11 @@ bool world_stop(void)
 	size_t known = 0;
 	bool stopped = false;
 
+	hold_mutex();
 	atomic_store(&stopping, 1);
 	/* The last thread to stop may have started another behind this round's back, so it takes two quiet rounds. */
-	for (uint64_t nap = FIRST_NAP, quiet = 0; !stopped && waited < (uint64_t)PATIENCE_SECONDS * SECOND;) {
+	for (uint64_t nap = FIRST_NAP, quiet = 0;
+	     !stopped && !round.is_forbidden && waited < (uint64_t)PATIENCE_SECONDS * SECOND;) {
 		quiet = !fault_try(run_round, &round) && round.complete && !round.running ? quiet + 1 : 0;
 		stopped = quiet == 2;
 		if (quiet)
@@ -168,6 +200,9 @@ bool world_stop(void)
 	map_free(&round.signalled);
 	if (stopped)
 		lock_reset();
+	else if (round.is_forbidden)
+		process_give_up("its seccomp filter forbids stopping its threads for the check; allow getpid and "
+				"rt_tgsigqueueinfo");
 	else
 		process_give_up("a thread did not stop for the check within 10 seconds; it blocks signal 33 or is "
 				"stuck in the kernel");
@@ -176,6 +211,9 @@ bool world_stop(void)
 
 void world_resume(void)
 {
+	if (holds_mutex)
+		IN_LIBC(pthread_mutex_unlock)(&stopper_is_alive);
+	holds_mutex = false;
 	atomic_store(&stopping, 0);
 	SYSCALL(SYS_futex, &stopping, FUTEX_WAKE_PRIVATE, INT_MAX);
 }

@@ -19,3 +19,6 @@ bool world_stop(void);
 void world_resume(void);
 
 void world_restart_in_child(void);
+
+/* Runs in one of the stopped threads if the thread that stopped them has been killed. It must end the process. */
+extern INTERNAL void (*world_on_stopper_death)(void);

@@ -3,6 +3,7 @@
 #include "runtime/os/fault.h"
 #include "runtime/os/lock.h"
 #include "runtime/os/map.h"
+#include "runtime/os/maps.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
@@ -21,38 +22,18 @@ static struct module *first, *last;
 static struct map by_object, by_id;
 static char path_buffer[2 * PATH_MAX] BULKY;
 
-static uintptr_t parse_hex(const char **text)
+static bool copy_path_if_at(const struct maps_entry *entry, void *start)
 {
-	uintptr_t value = 0;
-
-	for (; (**text >= '0' && **text <= '9') || (**text >= 'a' && **text <= 'f'); ++*text)
-		value = value * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
-	return value;
+	if (entry->range.start == (uintptr_t)start && *entry->name == '/')
+		memcpy(path_buffer, entry->name, strlen(entry->name) + 1);
+	return entry->range.start < (uintptr_t)start;
 }
 
 /* Copies the path of the file that is mapped at `start` into path_buffer. */
 static bool find_mapped_path(uintptr_t start)
 {
-	static char chunk[4096] BULKY;
-	int maps = system_open("/proc/thread-self/maps", O_RDONLY, 0);
-	struct text line = TEXT_OVER(path_buffer);
-	const char *path = NULL;
-
-	for (long size; !path && maps >= 0 && (size = SYSCALL(SYS_read, maps, chunk, sizeof chunk)) > 0;) {
-		for (long i = 0; i < size && !path; i++) {
-			const char *at = path_buffer;
-
-			if (chunk[i] != '\n')
-				text_add_bytes(&line, chunk + i, 1);
-			else if (parse_hex(&at) != start || !(path = strchr(at, '/')))
-				line = TEXT_OVER(path_buffer);
-		}
-	}
-	if (maps >= 0)
-		system_close(maps);
-	if (path)
-		memmove(path_buffer, path, strlen(path) + 1);
-	return path;
+	*path_buffer = '\0';
+	return maps_each(copy_path_if_at, (void *)start) && *path_buffer;
 }
 
 /* A relative name was relative to the directory of that moment, which only the kernel remembers. */

@@ -8,6 +8,7 @@
 #include "tool/model/trace_writer.h"
 #include "tool/run/archive.h"
 #include "tool/run/census.h"
+#include "tool/run/executable.h"
 #include "tool/run/preload.h"
 #include "tool/run/workspace.h"
 
@@ -36,7 +37,11 @@ static const char *reason_to_record(const struct run *run, const struct absentee
 {
 	if (absentee->state == PROCESS_UNCHECKED)
 		return absentee->reason;
-	return absentee->pid == run->child.pid && !run->invocation->options.live ? "it was killed" : NULL;
+	if (run->invocation->options.live)
+		return NULL;
+	if (absentee->pid != run->child.pid && !(run->invocation->options.fail_on & FINDING_KILLED))
+		return NULL;
+	return absentee->state == PROCESS_KILLED ? "it was killed" : "it still ran when the command ended";
 }
 
 static bool save_stand_in(struct run *run, const struct absentee *absentee, GError **error)
@@ -74,7 +79,7 @@ static bool add_processes(struct run *run, const struct census *census, GError *
 		const struct absentee *absentee = census->absentees->pdata[i];
 
 		model_add_untraced(pipeline_model(run->pipeline), absentee->pid, absentee->parent, absentee->executable,
-				   absentee->state, absentee->reason);
+				   absentee->state, absentee->reason, absentee->is_lost);
 		if (run->invocation->options.live && absentee->state == PROCESS_KILLED)
 			point_to_live_profile(absentee);
 	}
@@ -98,7 +103,10 @@ static bool collect(struct run *run, const struct workspace *workspace, GError *
 /* Returns 0, or sets `error` and returns the status to end with. */
 static int supervise(struct run *run, const struct workspace *workspace, GError **error)
 {
-	if (!preload_export(&run->invocation->options, workspace->enclosure, error))
+	g_autofree char *program = g_find_program_in_path(run->invocation->operands[0]);
+
+	if (!(program && executable_rejects_library(program)) &&
+	    !preload_export(&run->invocation->options, workspace->enclosure, error))
 		return STATUS_UNCHECKED;
 	invocation_export(run->invocation);
 	g_setenv(RUN_VARIABLE, workspace->path, true);

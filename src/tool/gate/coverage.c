@@ -75,8 +75,14 @@ char *coverage_explain_gap(const struct report *report)
 		return explain_lost_command(&report->evidence);
 	if (only_matches_none(report))
 		return explain_only(report);
-	if (report->faulted_process && !report->errors_fail)
+	if (report->verdict == VERDICT_UNCHECKED)
 		return process_explain_state(report->faulted_process);
+	if (report->killed_process && report->options->fail_on & FINDING_KILLED)
+		return g_strdup_printf("%s (pid %d) %s, so it was not checked", process_name(report->killed_process),
+				       report->killed_process->pid,
+				       report->killed_process->state == PROCESS_KILLED
+					       ? "was killed"
+					       : "still ran when the command ended");
 	if (report->sample && report->sites)
 		return g_strdup("a baseline needs every stack, and these were sampled; run without SAMPLE");
 	return NULL;

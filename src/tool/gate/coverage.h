@@ -3,7 +3,7 @@
 
 #include "tool/gate/report.h"
 
-/* Why the result cannot be trusted, or NULL if it can. Needs the report's `errors_fail`. */
+/* Why the result cannot be trusted, or NULL if it can. Needs the gate's own `verdict`. */
 char *coverage_explain_gap(const struct report *report);
 
 /* Why no process had a leak check although there is no gap. */

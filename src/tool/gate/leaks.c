@@ -91,6 +91,49 @@ void leaks_compare_with_baseline(struct report *report)
 		list_fixed(report);
 }
 
+/* The frames that a full tree has left of a site's stack, or 0 if it was not shortened. A deep stack keeps more. */
+static unsigned shortened_length(const struct report *report, const struct context *site)
+{
+	unsigned length = 0;
+
+	for (site = site->caller; site && site->caller && length <= report->options->depth; site = site->caller)
+		length++;
+	return site && site->location->kind == FRAME_OMITTED && length <= report->options->depth ? length : 0;
+}
+
+static gboolean names_a_sequence(const void *entry, G_GNUC_UNUSED const void *unused)
+{
+	const GArray *steps = ((const struct suppression *)entry)->steps;
+
+	return steps->len && g_array_index(steps, struct step, steps->len - 1).type != STEP_ANYTHING;
+}
+
+/* A stack without its repeats still has every function, and that is all that LeakSanitizer's entries ask for. */
+void leaks_count_uncertain(struct report *report)
+{
+	const struct evidence *evidence = &report->evidence;
+	const GPtrArray *holdings = evidence->model->profile->holdings;
+	bool needs_order = evidence->baseline || g_ptr_array_find_with_equal_func((GPtrArray *)evidence->suppressions,
+										  NULL, names_a_sequence, NULL);
+
+	for (unsigned i = 0; report->summary.shortened_stacks && i < holdings->len; i++) {
+		const struct holding *holding = holdings->pdata[i];
+		bool suppresses =
+			holding->witnesses.count && model_suppresses(evidence->model, holding->witnesses.processes[0]);
+
+		/* What hangs from a suppressed block is suppressed with it. */
+		for (const struct holding *holder = holding; holder && is_among(holding, report->options->fail_on);
+		     holder = holder->parent) {
+			unsigned length = shortened_length(report, holder->context);
+
+			if ((length && needs_order) || (length == 1 && suppresses)) {
+				amount_add(&report->uncertain, holding->amount);
+				break;
+			}
+		}
+	}
+}
+
 static void classify(const struct report *report, const struct holding *holding, struct leak *leak)
 {
 	leak->fingerprint = fingerprints_of_context(report->evidence.fingerprints, holding->context);

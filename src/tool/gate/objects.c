@@ -40,5 +40,4 @@ void objects_collect(struct report *report)
 			group->amount.blocks;
 	}
 	g_ptr_array_sort(report->objects, by_number);
-	report->objects_fail = report->objects->len && report->options->fail_on & FINDING_OBJECTS;
 }

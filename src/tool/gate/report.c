@@ -39,6 +39,8 @@ static void add_process(struct report *report, const struct process *process)
 		report->unchecked_process = process;
 	if (process->state == PROCESS_FAULTED && !report->faulted_process)
 		report->faulted_process = process;
+	if ((process->state == PROCESS_KILLED || process->state == PROCESS_RUNNING) && !report->killed++)
+		report->killed_process = process;
 }
 
 static void add_processes(struct report *report)
@@ -193,6 +195,7 @@ struct report *report_new(const struct evidence *evidence)
 				   .all_leaks = g_ptr_array_new_with_free_func(free_leak) };
 	add_processes(report);
 	leaks_compare_with_baseline(report);
+	leaks_count_uncertain(report);
 	leaks_collect(report);
 	collect_faults(report);
 	objects_collect(report);

@@ -1,12 +1,11 @@
 /* Everything that renderers say: the findings of the gated processes, symbolised and judged. */
 #pragma once
 
+#include "common/gate.h"
 #include "tool/gate/baseline.h"
 #include "tool/gate/suppression.h"
 #include "tool/model/annotations.h"
 #include "tool/model/model.h"
-
-enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_UNCHECKED, VERDICTS };
 
 extern const char *const verdict_names[VERDICTS];  /* "pass" */
 extern const char *const verdict_titles[VERDICTS]; /* "PASS" */
@@ -92,11 +91,15 @@ struct report {
 	struct totals totals;
 	const struct process *peak_process;
 	const struct process *unchecked_process, *faulted_process; /* the first of each, or NULL */
-	uint64_t sample;                                           /* not 0 if figures by stack are estimates */
+	const struct process *killed_process; /* the first of those that were killed or still ran */
+	unsigned killed;
+	uint64_t sample; /* not 0 if figures by stack are estimates */
 
 	struct trace_amount known;   /* of what FAIL_ON names: covered by the baseline */
 	struct trace_amount charged; /* the rest of it, which the budget must cover */
 	struct trace_amount reserve; /* reachable, with STATUS_RESERVE */
+	struct trace_amount
+		uncertain; /* charged, but with a stack too short to tell whether it is suppressed or known */
 	uint64_t error_count, suppressed_errors;
 
 	GPtrArray *leaks;   /* of the kinds in SHOW, largest first */

@@ -1,19 +1,10 @@
-/* The gate itself: pass, fail or unchecked, and the sentence that says why. */
+/* Puts a report's figures through the gate, and words the sentence that says why it came out so. */
 #include "tool/gate/steps.h"
 
 #include "tool/base/wording.h"
 #include "tool/gate/coverage.h"
 
 #include <sys/wait.h>
-
-/* Each budget counts only if it is set; with neither, one block is too many. */
-static bool exceeds_budget(struct trace_amount charged, const struct options *options)
-{
-	if (!options->max_bytes && !options->max_blocks)
-		return charged.blocks || charged.bytes;
-	return (options->max_bytes && charged.bytes > options->max_bytes) ||
-	       (options->max_blocks && charged.blocks > options->max_blocks);
-}
 
 G_GNUC_PRINTF(2, 3) static void add_clause(GString *reason, const char *format, ...)
 {
@@ -187,6 +178,9 @@ static void explain_status(const struct report *report, GString *reason)
 {
 	int status = report->evidence.wait_status;
 
+	if (report->killed && report->checked && report->verdict != VERDICT_UNCHECKED)
+		add_clause(reason, "%s killed or still running, and not checked (see FAIL_ON=killed)",
+			   COUNT(report->killed, "gated process"));
 	if (report->left_out && report->gated)
 		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
 	if (status < 0)
@@ -200,33 +194,43 @@ static void explain_status(const struct report *report, GString *reason)
 		add_clause(reason, "the program's own exit status was %d", WEXITSTATUS(status));
 }
 
-static void apply_limits(struct report *report)
+/* Returns whether it is only the uncertain leaks that fail the gate. */
+static bool apply_gate(struct report *report)
 {
 	const struct options *options = report->options;
+	struct gate_figures figures = { .excused = report->known,
+					.peak_bytes = report->summary.peak.bytes,
+					.has_errors = report->error_count,
+					.has_objects = report->objects->len,
+					.has_faulted = report->faulted_process };
 
-	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		if (options->fail_on & 1U << kind)
-			amount_add(&report->charged, report->totals.kinds[kind]);
-	report->charged = amount_less(report->charged, report->known);
+	memcpy(figures.totals, report->totals.kinds, sizeof figures.totals);
 	if (options->fail_on & FINDING_REACHABLE)
-		report->charged = amount_less(report->charged, report->reserve);
-	report->leaks_fail = exceeds_budget(report->charged, options);
-	report->errors_fail = report->error_count && options->fail_on & FINDING_ERRORS;
-	report->peak_fails = options->max_peak && report->summary.peak.bytes > options->max_peak;
+		amount_add(&figures.excused, report->reserve);
+	struct gate_result result = gate_decide(options, options->fail_on, &figures);
+
+	report->verdict = result.verdict;
+	report->charged = result.charged;
+	report->leaks_fail = result.leaks_fail;
+	report->errors_fail = result.errors_fail;
+	report->objects_fail = result.objects_fail;
+	report->peak_fails = result.peak_fails;
+	amount_add(&figures.excused, report->uncertain);
+	return gate_decide(options, options->fail_on, &figures).verdict != result.verdict;
 }
 
 void verdict_decide(struct report *report)
 {
-	apply_limits(report);
-
+	bool is_uncertain = apply_gate(report);
 	g_autofree char *subject = subject_of(report);
 	g_autofree char *gap = coverage_explain_gap(report);
 	GString *reason = g_string_new(gap);
 
-	if (gap)
+	if (!gap && is_uncertain)
+		g_string_append(reason, "the context tree was full, and the leaks' stacks are too short to tell "
+					"whether they are suppressed or known");
+	if (reason->len)
 		report->verdict = VERDICT_UNCHECKED;
-	else if (report->leaks_fail || report->errors_fail || report->objects_fail || report->peak_fails)
-		report->verdict = VERDICT_FAIL;
 	if (report->verdict == VERDICT_PASS)
 		explain_pass(report, subject, reason);
 	else

@@ -158,11 +158,13 @@ void model_add_trace(struct model *model, const struct trace *trace)
 }
 
 void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
-			const char *reason)
+			const char *reason, bool is_lost)
 {
 	struct process *process = new_process(pid, parent, executable, NULL);
 
 	process->state = state;
 	process->reason = g_strdup(!reason && state == PROCESS_UNCHECKED ? "it left no trace" : reason);
 	admit(model, process);
+	if (is_lost && (!pid || process->gating == GATED_AS_NONE_IS_YOURS || process->gating == LEFT_OUT_AS_SYSTEM))
+		process->gating = GATED_AS_UNKNOWN;
 }

@@ -117,6 +117,10 @@ static inline bool model_suppresses(const struct model *model, const struct proc
 
 void model_add_trace(struct model *model, const struct trace *trace);
 
-/* Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". */
+/*
+ * Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". If its trace
+ * `is_lost`, it is gated even as a program of the system's, since it may have loaded code of yours. With a
+ * pid of 0 it then stands for any process, and is always gated.
+ */
 void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
-			const char *reason);
+			const char *reason, bool is_lost);

@@ -97,6 +97,7 @@ char *process_explain_gating(const struct process *process)
 		[GATED_AS_YOURS] = "its executable lies outside the system's directories",
 		[GATED_BY_ONLY] = "it matches ONLY",
 		[GATED_AS_NONE_IS_YOURS] = "no process ran code from outside the system's directories",
+		[GATED_AS_UNKNOWN] = "what code it ran is not known",
 		[LEFT_OUT_AS_SYSTEM] = "it ran only the system's code",
 		[LEFT_OUT_BY_ONLY] = "it does not match ONLY",
 		[LEFT_OUT_BY_SKIP] = "it matches SKIP",

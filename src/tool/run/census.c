@@ -43,6 +43,17 @@ static bool has_trace(const char *directory, const struct journal_program *progr
 	return program->announced && access(path, F_OK) == 0;
 }
 
+/* Gives a trace that came through the journal a file like the others. */
+static void unpack_trace(const char *directory, const struct journal_program *program)
+{
+	g_autofree char *path = trace_path(directory, program);
+
+	if (program->finished && program->trace)
+		g_file_set_contents_full(path, (const char *)program->trace->data, program->trace->len,
+					 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
+					 NULL);
+}
+
 /* Returns whether any program had yet to end. */
 static bool await_stragglers(const struct journal *journal, const char *directory, int64_t deadline)
 {
@@ -51,7 +62,7 @@ static bool await_stragglers(const struct journal *journal, const char *director
 	for (unsigned i = 0; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
 
-		if (!program->superseded && !has_trace(directory, program)) {
+		if (program->pid && !program->superseded && !program->finished && !has_trace(directory, program)) {
 			still_runs(program->pid, deadline);
 			any = true;
 		}
@@ -69,13 +80,14 @@ static void absentee_free(void *data)
 }
 
 /* `trouble` follows the executable's name. */
-static void add_absentee(struct census *census, int pid, int parent, const char *executable, enum process_state state,
-			 const char *trouble)
+static struct absentee *add_absentee(struct census *census, int pid, int parent, const char *executable,
+				     enum process_state state, const char *trouble)
 {
 	struct absentee absentee = { pid, parent, g_strdup(executable), state,
 				     trouble ? g_strdup_printf("%s %s", executable, trouble) : NULL };
 
 	g_ptr_array_add(census->absentees, g_memdup2(&absentee, sizeof absentee));
+	return census->absentees->pdata[census->absentees->len - 1];
 }
 
 static unsigned named_failures(const struct journal_header *header)
@@ -96,13 +108,17 @@ static void add_failures(struct census *census, const struct journal_header *hea
 	for (unsigned i = 0; i < named_failures(header); i++) {
 		const struct journal_failure *failure = &header->failures[i];
 		g_autofree char *executable = g_strndup(failure->executable, sizeof failure->executable);
-		g_autofree char *trouble = g_strdup_printf("could not save its result: %s", g_strerror(failure->error));
+		g_autofree char *trouble =
+			g_strdup_printf("could not save its result: %s",
+					failure->error == EPERM ? "a seccomp filter or another policy forbids that"
+								: g_strerror(failure->error));
 
 		if (!has_failed(header, failure->pid, i))
 			add_absentee(census, failure->pid, 0, executable, PROCESS_UNCHECKED, trouble);
 	}
 	if (header->failure_count > JOURNAL_FAILURES)
-		add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED, "could not save their results");
+		add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED, "could not save their results")
+			->is_lost = true;
 }
 
 static void add_unannounced(struct census *census, const struct journal_program *program, bool is_command)
@@ -110,14 +126,18 @@ static void add_unannounced(struct census *census, const struct journal_program 
 	g_autofree char *executable = executable_resolve(program->path);
 
 	/* ldd runs the loader to list libraries. Had that gone on to run a program, the runtime would have started. */
-	if (!is_command && executable_is_loader(executable))
+	if (!is_command && executable_is_loader(executable) && !executable_rejects_library(executable))
 		return;
 	const char *trouble = executable_obstacle(executable);
 
-	if (!trouble && program->no_access)
-		trouble = "ran as a user, or under a root directory, that cannot read the leaktrace library";
+	if (!trouble && program->obstacles & JOURNAL_SECURE)
+		trouble = "was started with an effective user or group other than the real one, as after seteuid, so "
+			  "the loader ignored LD_PRELOAD; change the real one too";
+	if (!trouble && program->obstacles & JOURNAL_NO_ACCESS)
+		trouble = "ran as a user, or under a root directory, that cannot read the leaktrace library or write "
+			  "its result";
 	/* An orphan has a new parent between its launch and its start, and so looks like two programs. */
-	if (!trouble && program->superseded)
+	if (!trouble && (program->superseded || !program->pid))
 		return;
 	if (!trouble && is_command)
 		trouble = "ended before leaktrace could start in it; a library that it needs may be missing";
@@ -137,9 +157,15 @@ static void add_vanished(struct census *census, const struct journal_program *pr
 static void account_for(struct census *census, const struct journal_program *program, const char *directory,
 			bool is_command)
 {
+	unpack_trace(directory, program);
 	if (has_trace(directory, program))
 		return;
-	if (!is_command && !program->superseded && still_runs(program->pid, 0))
+	if (program->finished)
+		add_absentee(
+			census, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
+			"left a result that was then deleted; set TMPDIR to a directory that the command leaves alone")
+			->is_lost = true;
+	else if (!is_command && program->pid && !program->superseded && still_runs(program->pid, 0))
 		add_absentee(census, program->pid, program->parent, program->path, PROCESS_RUNNING, NULL);
 	else if (!program->announced)
 		add_unannounced(census, program, is_command);
@@ -187,10 +213,14 @@ struct census *census_take(const char *directory, const struct child *child, int
 	*census = (struct census){ g_ptr_array_new_with_free_func(g_free),
 				   g_ptr_array_new_with_free_func(absentee_free) };
 	add_failures(census, journal->header);
+	if (journal->is_damaged)
+		add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED,
+			     "may be missing, because the list of them is damaged; is TMPDIR full?")
+			->is_lost = true;
 	for (unsigned i = 0; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
 
-		if (!has_failed(journal->header, program->pid, named_failures(journal->header)))
+		if (!program->pid || !has_failed(journal->header, program->pid, named_failures(journal->header)))
 			account_for(census, program, directory, program->pid == child->pid);
 	}
 	list_traces(census, directory);

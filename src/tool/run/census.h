@@ -10,6 +10,7 @@ struct absentee {
 	char *executable;
 	enum process_state state;
 	char *reason; /* may be NULL, unless it is PROCESS_UNCHECKED */
+	bool is_lost; /* its trace has gone; without a pid, it stands for processes of which nothing is known */
 };
 
 struct census {

@@ -1,5 +1,7 @@
 #include "tool/run/executable.h"
 
+#include "common/program_file.h"
+
 #include <fcntl.h>
 #include <gelf.h>
 #include <glib.h>
@@ -19,6 +21,16 @@ extern const ElfW(Ehdr) __ehdr_start;
 static int open_program(const char *path)
 {
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static void close_program(int descriptor)
+{
+	close(descriptor);
+}
+
+bool executable_rejects_library(const char *path)
+{
+	return program_file_rejects_library(path, &(struct file_access){ open_program, pread, close_program });
 }
 
 static bool starts_with(const char *path, const char *magic, char start[FIRST_LINE_LIMIT])
@@ -145,11 +157,7 @@ static const char *format_obstacle(Elf *elf)
 		return "is built for another architecture than this leaktrace; build it for this one";
 	const Elf_Data *loader = read_segment(elf, PT_INTERP, ELF_T_BYTE);
 
-	if (!loader)
-		return "is statically linked, so nothing can be preloaded; link it dynamically";
-	if (!memmem(loader->d_buf, loader->d_size, "ld-linux", strlen("ld-linux")))
-		return "does not use glibc's dynamic loader; link it against glibc";
-	return NULL;
+	return loader ? NULL : "is statically linked, so nothing can be preloaded; link it dynamically";
 }
 
 const char *executable_obstacle(const char *path)
@@ -162,6 +170,9 @@ const char *executable_obstacle(const char *path)
 
 	if (obstacle)
 		return obstacle;
+	if (executable_rejects_library(path))
+		return "does not use glibc's dynamic loader, or uses one older than 2.35; link it against this "
+		       "machine's glibc";
 	Elf *elf = read_elf(path);
 
 	if (!elf)

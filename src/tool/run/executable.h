@@ -8,6 +8,9 @@ bool executable_is_elf(const char *path);
 /* Whether it is a dynamic loader, of any architecture. */
 bool executable_is_loader(const char *path);
 
+/* Whether it would not even start with the library in LD_PRELOAD. */
+bool executable_rejects_library(const char *path);
+
 /* Whether it was built with a sanitizer that brings its own malloc and its own way to exit. */
 bool executable_is_sanitized(const char *path);
 

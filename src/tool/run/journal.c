@@ -1,6 +1,7 @@
 #include "tool/run/journal.h"
 
 #include "tool/base/message.h"
+#include "tool/base/table.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ struct replay {
 	GHashTable *slots;
 	GPtrArray *programs;
 	GHashTable *withdrawn;
+	GHashTable *announced; /* by pid and image: in different PID namespaces, pids alone repeat */
 };
 
 static struct slot *slot_of(struct replay *replay, int pid)
@@ -33,7 +35,31 @@ static struct journal_program *add_program(struct replay *replay, const struct j
 	struct journal_program *copy = g_memdup2(program, sizeof *program);
 
 	g_ptr_array_add(replay->programs, copy);
+	if (copy->announced)
+		table_put(replay->announced, KEY(copy->pid, copy->image), copy);
 	return copy;
+}
+
+static void free_program(void *data)
+{
+	struct journal_program *program = data;
+
+	g_clear_pointer(&program->trace, g_byte_array_unref);
+	g_free(program);
+}
+
+/* The process may have failed to announce itself. */
+static void note_result(struct replay *replay, const struct journal_entry *entry)
+{
+	struct journal_program *program = table_find(replay->announced, KEY(entry->pid, entry->image));
+
+	if (!program)
+		program = add_program(replay,
+				      &(struct journal_program){ entry->pid, entry->parent, "?", true, entry->image });
+	program->finished = entry->event == JOURNAL_FINISHED;
+	if (entry->event == JOURNAL_TRACE)
+		program->trace = g_byte_array_append(program->trace ? program->trace : g_byte_array_new(),
+						     (const uint8_t *)entry->path, entry->size - sizeof *entry);
 }
 
 static void withdraw(struct replay *replay, struct journal_program **program)
@@ -78,7 +104,7 @@ static void replay_entry(struct replay *replay, const struct journal_entry *entr
 		.path = entry->path,
 		.announced = entry->event == JOURNAL_STARTED || entry->event == JOURNAL_FORKED,
 		.image = entry->image,
-		.no_access = entry->flags & JOURNAL_NO_ACCESS,
+		.obstacles = entry->flags,
 	};
 
 	switch (entry->event) {
@@ -108,25 +134,29 @@ static void replay_entry(struct replay *replay, const struct journal_entry *entr
 	case JOURNAL_EXEC_FAILED:
 		withdraw(replay, &slot->launched);
 		break;
+	case JOURNAL_TRACE:
+	case JOURNAL_FINISHED:
+		note_result(replay, entry);
+		break;
 	default:
 		break;
 	}
 }
 
-/* An entry that a full disk cut short ends the journal; its writer owns up in the header. */
 static const struct journal_entry *entry_at(const char *content, size_t size, size_t offset)
 {
 	const struct journal_entry *entry = (const void *)(content + offset);
 
 	if (size - offset <= sizeof *entry || entry->size <= sizeof *entry || entry->size > size - offset ||
-	    entry->size % 8 || !memchr(entry->path, '\0', entry->size - sizeof *entry))
+	    entry->size % 8 ||
+	    (entry->event != JOURNAL_TRACE && !memchr(entry->path, '\0', entry->size - sizeof *entry)))
 		return NULL;
 	return entry;
 }
 
 static GPtrArray *finish_replay(struct replay *replay)
 {
-	GPtrArray *programs = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *programs = g_ptr_array_new_with_free_func(free_program);
 	GHashTableIter slots;
 
 	g_hash_table_iter_init(&slots, replay->slots);
@@ -134,13 +164,16 @@ static GPtrArray *finish_replay(struct replay *replay)
 		if (slot->launched)
 			withdraw(replay, &slot->running);
 	for (unsigned i = 0; i < replay->programs->len; i++) {
-		if (g_hash_table_contains(replay->withdrawn, replay->programs->pdata[i]))
-			g_free(replay->programs->pdata[i]);
+		struct journal_program *program = replay->programs->pdata[i];
+
+		if (g_hash_table_contains(replay->withdrawn, program) && !program->finished)
+			free_program(program);
 		else
-			g_ptr_array_add(programs, replay->programs->pdata[i]);
+			g_ptr_array_add(programs, program);
 	}
 	g_hash_table_unref(replay->slots);
 	g_hash_table_unref(replay->withdrawn);
+	g_hash_table_unref(replay->announced);
 	g_ptr_array_unref(replay->programs);
 	return programs;
 }
@@ -159,12 +192,13 @@ struct journal *journal_read(const char *directory, const struct journal_program
 		return NULL;
 	}
 	struct replay replay = { g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(),
-				 g_hash_table_new(NULL, NULL) };
+				 g_hash_table_new(NULL, NULL), table_new(NULL) };
 	struct journal *journal = g_new(struct journal, 1);
 
 	slot_of(&replay, command->pid)->launched = add_program(&replay, command);
 	for (const struct journal_entry *entry; (entry = entry_at(content, size, offset)); offset += entry->size)
 		replay_entry(&replay, entry);
+	journal->is_damaged = offset < size;
 	journal->programs = finish_replay(&replay);
 	journal->content = g_steal_pointer(&content);
 	journal->header = (const void *)journal->content;

@@ -10,17 +10,20 @@
 struct journal_program {
 	int pid, parent;
 	const char *path;
-	bool announced;  /* the runtime started in it; otherwise it was only seen to be launched */
-	uint64_t image;  /* if announced */
-	bool no_access;  /* it could not read the library */
-	bool superseded; /* a later program had its pid: this one has ended, or became that one */
+	bool announced;     /* the runtime started in it; otherwise it was only seen to be launched */
+	uint64_t image;     /* if announced */
+	unsigned obstacles; /* if not: a set of enum journal_flag */
+	bool finished;      /* it has left a trace */
+	GByteArray *trace;  /* what it sent of that through the journal, or NULL */
+	bool superseded;    /* a later program had its pid: this one has ended, or became that one */
 };
 
 struct journal {
 	GPtrArray *programs; /* in the order in which they started */
 	const struct journal_header *header;
 
-	char *content; /* private */
+	bool is_damaged; /* an entry is cut short, as by a full disk, and those after it are lost */
+	char *content;   /* private */
 };
 
 /* `command` is the first program, whose launch is in nobody's journal. Its path must outlive the result. */

@@ -3,9 +3,11 @@
 #include "tool/base/message.h"
 
 #include <dlfcn.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -36,10 +38,15 @@ static bool others_can_reach(const char *path)
 	return false;
 }
 
-/* Only root's children can become another user and keep their preloads. */
+/* A setuid program can too, but the loader then drops the preload. */
+bool preload_children_can_change_user(void)
+{
+	return geteuid() == 0 || prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, CAP_SETUID, 0, 0) == 1;
+}
+
 static bool children_can_reach(const char *path)
 {
-	return geteuid() != 0 || others_can_reach(path);
+	return !preload_children_can_change_user() || others_can_reach(path);
 }
 
 bool preload_can_use(const char *path)

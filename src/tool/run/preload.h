@@ -5,6 +5,9 @@
 
 #include <glib.h>
 
+/* Whether our children could become another user and still be checked. */
+bool preload_children_can_change_user(void);
+
 /* Whether LD_PRELOAD can spell this path, and every user that our children could become can reach it. */
 bool preload_can_use(const char *path);
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -77,7 +78,7 @@ static void start_janitor(struct workspace *workspace)
 	workspace->janitor_pipe = ends[1];
 }
 
-static bool make_journal(const struct workspace *workspace)
+static bool make_journal(const struct workspace *workspace, mode_t mode)
 {
 	g_autofree char *path = g_build_filename(workspace->path, RUN_JOURNAL, NULL);
 	int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -85,7 +86,7 @@ static bool make_journal(const struct workspace *workspace)
 	if (descriptor < 0)
 		return false;
 	/* With its disk space in place, a store to the mapped header cannot fault when the disk is full. */
-	int failure = fchmod(descriptor, 0666) == 0 ? posix_fallocate(descriptor, 0, JOURNAL_HEADER_SIZE) : errno;
+	int failure = fchmod(descriptor, mode) == 0 ? posix_fallocate(descriptor, 0, JOURNAL_HEADER_SIZE) : errno;
 
 	close(descriptor);
 	errno = failure;
@@ -99,12 +100,15 @@ struct workspace *workspace_new(GError **error)
 	if (!enclosure)
 		return NULL;
 	struct workspace *workspace = g_new(struct workspace, 1);
-	g_autofree char *secret = g_strdup_printf("%08x%08x%08x", g_random_int(), g_random_int(), g_random_int());
+	uint64_t random[2] = { 0 };
+	bool is_shared = preload_children_can_change_user(), has_secret = getentropy(random, sizeof random) == 0;
+	g_autofree char *secret = g_strdup_printf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
 
 	*workspace = (struct workspace){ g_build_filename(enclosure, secret, NULL), enclosure, -1, -1 };
 	start_janitor(workspace);
-	if (chmod(enclosure, 0711) == 0 && mkdir(workspace->path, 0700) == 0 && make_journal(workspace) &&
-	    chmod(workspace->path, S_ISVTX | 0733) == 0)
+	if (has_secret && mkdir(workspace->path, 0700) == 0 && make_journal(workspace, is_shared ? 0666 : 0600) &&
+	    chmod(workspace->path, is_shared ? S_ISVTX | 0733 : 0700) == 0 &&
+	    chmod(enclosure, is_shared ? 0711 : 0700) == 0)
 		return workspace;
 	message_fail(error, "cannot write in %s: %s; set TMPDIR to another directory", enclosure, g_strerror(errno));
 	workspace_free(workspace);

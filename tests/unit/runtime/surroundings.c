@@ -2,6 +2,7 @@
 #include "runtime/os/lock.h"
 #include "runtime/os/pages.h"
 #include "runtime/os/process.h"
+#include "runtime/os/system.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -17,6 +18,11 @@ void lock_acquire(void)
 void lock_release(void)
 {
 	pthread_mutex_unlock(&mutex);
+}
+
+long system_call(long a, long b, long c, long d, long e, long f, long number)
+{
+	return machine_syscall(number, a, b, c, d, e, f);
 }
 
 void process_give_up(const char *reason)

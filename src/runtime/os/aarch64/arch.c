@@ -4,7 +4,14 @@
 
 #include <errno.h>
 
-enum { SVC = 0xd4000001, MOV_X8_SIGRETURN = 0xd2801168, FPSIMD_RECORD = 0x46508001, ESR_RECORD = 0x45535201 };
+enum { SVC = 0xd4000001, MOV_X8_SIGRETURN = 0xd2801168 };
+enum {
+	FPSIMD_RECORD = 0x46508001,
+	ESR_RECORD = 0x45535201,
+	EXTRA_RECORD = 0x45585401,
+	SVE_RECORD = 0x53564501,
+	ZA_RECORD = 0x54366345
+};
 
 void arch_try_abandoned(void);
 
@@ -13,14 +20,27 @@ static bool instruction_is(uintptr_t address, uint32_t instruction)
 	return !(address & 3) && system_can_read(align_down(address, 8)) && *(const uint32_t *)address == instruction;
 }
 
-/* The kernel appends records to a context, each starting with its magic number and size. */
+/*
+ * The kernel appends records to a context, each starting with its magic number and size. Those that do not fit lie
+ * where an extra record points.
+ */
 static const uint64_t *find_record(const ucontext_t *context, uint32_t magic)
 {
 	const uint32_t *record = (const uint32_t *)context->uc_mcontext.__reserved;
 
 	while (record[0] && record[0] != magic)
-		record += record[1] / sizeof *record;
+		record = record[0] == EXTRA_RECORD ? (const uint32_t *)((const any_word *)record)[1]
+						   : record + record[1] / sizeof *record;
 	return record[0] ? (const uint64_t *)record : NULL;
+}
+
+/* In each record of registers, they follow a header of 16 bytes. */
+static struct range registers_in(const ucontext_t *context, uint32_t magic)
+{
+	const uint64_t *record = find_record(context, magic);
+
+	return record ? (struct range){ (uintptr_t)(record + 2), (uintptr_t)record + (*record >> 32) }
+		      : (struct range){ 0 };
 }
 
 void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
@@ -41,11 +61,26 @@ const ucontext_t *arch_signal_frame(const struct registers *registers)
 	return (const ucontext_t *)(registers->value[REGISTER_SP] + sizeof(siginfo_t));
 }
 
-struct range arch_vector_registers(const ucontext_t *context)
+/* Functions preserve v8 to v15. */
+struct register_areas arch_vector_registers(const ucontext_t *context, bool is_in_call)
 {
-	const uint64_t *record = find_record(context, FPSIMD_RECORD);
+	enum { VECTOR_SIZE = 16 };
+	struct range neon = registers_in(context, FPSIMD_RECORD);
 
-	return record ? (struct range){ (uintptr_t)(record + 2), (uintptr_t)(record + 66) } : (struct range){ 0 };
+	if (is_in_call && neon.start)
+		return (struct register_areas){ { { neon.start + 8UL * VECTOR_SIZE,
+						    neon.start + 16UL * VECTOR_SIZE } } };
+	return (struct register_areas){ { neon, registers_in(context, SVE_RECORD), registers_in(context, ZA_RECORD) } };
+}
+
+struct preserved_vectors arch_capture_vectors(void)
+{
+	struct preserved_vectors saved;
+
+	__asm__ volatile("stp d8, d9, [%1]\n stp d10, d11, [%1, 16]\n stp d12, d13, [%1, 32]\n stp d14, d15, [%1, 48]"
+			 : "=m"(saved)
+			 : "r"(&saved));
+	return saved;
 }
 
 bool arch_in_system_call(const ucontext_t *context)

@@ -10,6 +10,8 @@ enum { REGISTER_FP = 29, REGISTER_RETURN = 30, REGISTER_SP = 31, REGISTER_COUNT 
 #define CALLEE_SAVED_REGISTERS 0x3ff80000U
 
 enum { RED_ZONE = 0 };
+#define MACHINE_AUDIT_ARCH AUDIT_ARCH_AARCH64
+#define MACHINE_SPAWN_CALLS SYS_clone
 
 static inline long machine_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

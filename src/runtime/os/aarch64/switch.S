@@ -38,6 +38,19 @@ function arch_capture_registers
 	ret
 end arch_capture_registers
 
+function arch_clear_dead_frames
+	sub sp, sp, 512
+	.cfi_adjust_cfa_offset 512
+	.set offset, 0
+	.rept 32
+	stp xzr, xzr, [sp, offset]
+	.set offset, offset + 16
+	.endr
+	add sp, sp, 512
+	.cfi_adjust_cfa_offset -512
+	ret
+end arch_clear_dead_frames
+
 function arch_call_on_stack
 	open_frame 16
 	.cfi_def_cfa_register x29
@@ -88,8 +101,8 @@ end arch_try
 function arch_spawn
 	stp x0, x1, [x2, -16]!
 	mov x1, x2
-	mov x0, 0x4111 /* CLONE_VM | CLONE_VFORK | SIGCHLD */
-	mov x8, SYS_clone
+	mov x0, 0x4111 /* SPAWN_FLAGS */
+	mov x8, x3
 	svc 0
 	cbz x0, 1f
 	ret

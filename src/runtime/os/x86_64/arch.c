@@ -1,6 +1,7 @@
 #include "runtime/os/arch.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 enum { SYSCALL_SIZE = 2 };
@@ -28,12 +29,30 @@ const ucontext_t *arch_signal_frame(const struct registers *registers)
 							      : NULL;
 }
 
-struct range arch_vector_registers(const ucontext_t *context)
+/*
+ * The kernel saves the x87 and SSE registers as FXSAVE does. Where the processor has more (AVX, AVX-512, AMX, APX), it
+ * leaves a magic number and the whole size in the unused end of that area; XSAVE's header and the rest follow.
+ */
+struct register_areas arch_vector_registers(const ucontext_t *context, bool is_in_call)
 {
+	enum { SOFTWARE_BYTES = 464, HEADER_END = 576 };
 	const struct _libc_fpstate *state = context->uc_mcontext.fpregs;
+	struct register_areas found = { 0 };
 
-	return state ? (struct range){ (uintptr_t)state->_xmm, (uintptr_t)state->_xmm + sizeof state->_xmm }
-		     : (struct range){ 0 };
+	if (!state || is_in_call)
+		return found;
+	const struct _fpx_sw_bytes *extension = (const void *)((const char *)state + SOFTWARE_BYTES);
+
+	found.areas[0] = (struct range){ (uintptr_t)state->_st, (uintptr_t)state->_xmm + sizeof state->_xmm };
+	if (extension->magic1 == FP_XSTATE_MAGIC1)
+		found.areas[1] =
+			(struct range){ (uintptr_t)state + HEADER_END, (uintptr_t)state + extension->xstate_size };
+	return found;
+}
+
+struct preserved_vectors arch_capture_vectors(void)
+{
+	return (struct preserved_vectors){ 0 };
 }
 
 /* The syscall instruction leaves its return address in rcx; a restart moves rip back by the instruction's 2 bytes. */

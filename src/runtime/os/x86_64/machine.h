@@ -11,6 +11,10 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_RETURN = 16, REGISTER_COUNT = 
 
 /* A leaf function may keep data this far below the stack pointer. */
 enum { RED_ZONE = 128 };
+/* How a seccomp filter knows this architecture. */
+#define MACHINE_AUDIT_ARCH AUDIT_ARCH_X86_64
+/* The system calls that arch_spawn() can use. */
+#define MACHINE_SPAWN_CALLS SYS_clone, SYS_vfork
 
 static inline long machine_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

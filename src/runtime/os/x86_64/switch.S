@@ -30,6 +30,20 @@ function arch_capture_registers
 	ret
 end arch_capture_registers
 
+function arch_clear_dead_frames
+	sub $512, %rsp
+	.cfi_adjust_cfa_offset 512
+	pxor %xmm0, %xmm0
+	.set offset, 0
+	.rept 32
+	movups %xmm0, offset(%rsp)
+	.set offset, offset + 16
+	.endr
+	add $512, %rsp
+	.cfi_adjust_cfa_offset -512
+	ret
+end arch_clear_dead_frames
+
 function arch_call_on_stack
 	push %rbp
 	.cfi_adjust_cfa_offset 8
@@ -70,13 +84,14 @@ function arch_spawn
 	mov %rdi, -8(%rdx)
 	mov %rsi, -16(%rdx)
 	lea -16(%rdx), %rsi
-	mov $0x4111, %edi /* CLONE_VM | CLONE_VFORK | SIGCHLD */
-	mov $SYS_clone, %eax
+	mov $0x4111, %edi /* SPAWN_FLAGS */
+	mov %ecx, %eax
 	syscall
 	test %rax, %rax
 	jz 1f
 	ret
 1:	.cfi_undefined rip
+	mov %rsi, %rsp /* vfork has not done that */
 	pop %rdi
 	pop %rax
 	call *%rax

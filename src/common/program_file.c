@@ -1,0 +1,96 @@
+#include "common/program_file.h"
+
+#include <elf.h>
+#include <string.h>
+
+/* The first two are the kernel's limits. A loader names its symbol versions near its start. */
+enum { FIRST_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5, PIECE = 2048, VERSIONS_WITHIN = 32 << 10 };
+
+/* The linker's name for this binary's own ELF header. */
+extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+
+static bool is_recent_glibc(int loader, const struct file_access *files, char piece[PIECE])
+{
+	static const char version[] = "GLIBC_2.35";
+
+	for (off_t offset = 0; offset < VERSIONS_WITHIN; offset += PIECE - sizeof version) {
+		ssize_t size = files->read_at(loader, piece, PIECE, offset);
+
+		for (const char *at = piece; at + sizeof version <= piece + (size > 0 ? size : 0); at++)
+			if (*at == *version && memcmp(at, version, sizeof version) == 0)
+				return true;
+	}
+	return false;
+}
+
+/* Leaves the path of the program's loader in `piece`, if it has one. */
+static bool find_loader(int program, const struct file_access *files, char piece[PIECE])
+{
+	Elf64_Ehdr header;
+	Elf64_Phdr segment = { 0 };
+
+	memcpy(&header, piece, sizeof header);
+	for (unsigned i = 0; i < header.e_phnum && segment.p_type != PT_INTERP; i++)
+		if (files->read_at(program, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
+		    sizeof segment)
+			return false;
+	ssize_t length =
+		segment.p_type == PT_INTERP ? files->read_at(program, piece, PIECE - 1, (off_t)segment.p_offset) : 0;
+
+	piece[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+static bool is_for_this_machine(const char *start, ssize_t size)
+{
+	Elf64_Ehdr header;
+
+	memcpy(&header, start, sizeof header);
+	return size >= (ssize_t)sizeof header && memcmp(header.e_ident, __ehdr_start.e_ident, EI_DATA + 1) == 0 &&
+	       header.e_machine == __ehdr_start.e_machine;
+}
+
+static const char *interpreter_of_script(char *line)
+{
+	char *start = line + 2, *end;
+
+	while (*start == ' ' || *start == '\t')
+		start++;
+	for (end = start; *end && !strchr(" \t\n", *end);)
+		end++;
+	*end = '\0';
+	return start;
+}
+
+static bool is_named_as_loader(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return strncmp(slash ? slash + 1 : path, "ld-", strlen("ld-")) == 0;
+}
+
+bool program_file_rejects_library(const char *path, const struct file_access *files)
+{
+	char piece[PIECE] = "";
+	bool is_loader = false, rejects = false;
+
+	/* Each round leads on: from a script to its interpreter, and from a program to its loader. */
+	for (int round = 0; path && round <= INTERPRETER_LIMIT + 1; round++) {
+		bool may_be_loader = is_loader || is_named_as_loader(path);
+		int file = files->open(path);
+		ssize_t size = file < 0 ? 0 : files->read_at(file, piece, FIRST_LINE_LIMIT, 0);
+
+		piece[size > 0 ? size : 0] = '\0';
+		path = NULL;
+		if (strncmp(piece, "#!", 2) == 0) {
+			path = interpreter_of_script(piece);
+		} else if (is_for_this_machine(piece, size)) {
+			is_loader = !is_loader && find_loader(file, files, piece);
+			path = is_loader ? piece : NULL;
+			rejects = !path && may_be_loader && !is_recent_glibc(file, files, piece);
+		}
+		if (file >= 0)
+			files->close(file);
+	}
+	return rejects;
+}

@@ -1,0 +1,83 @@
+#include "runtime/os/seccomp.h"
+
+#include "runtime/os/bpf.h"
+#include "runtime/os/memory.h"
+#include "runtime/os/section.h"
+#include "runtime/os/system.h"
+
+#include <errno.h>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+struct seccomp_filter {
+	const struct seccomp_filter *older;
+	uint32_t number;           /* from 1 */
+	const struct local *owner; /* NULL if it is for all threads */
+	size_t length;
+	struct sock_filter program[];
+};
+
+_Atomic bool seccomp_has_filters;
+/* The list only grows, at its front, with release. */
+static const struct seccomp_filter *_Atomic newest;
+
+struct seccomp_filter *seccomp_prepare(size_t length)
+{
+	struct seccomp_filter *filter = memory_keep(sizeof *filter + length * sizeof *filter->program);
+
+	if (filter)
+		filter->length = length;
+	return filter;
+}
+
+void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, bool is_for_all_threads)
+{
+	memcpy(filter->program, program, filter->length * sizeof *program);
+	filter->owner = is_for_all_threads ? NULL : &local;
+	filter->older = atomic_load(&newest);
+	do
+		filter->number = filter->older ? filter->older->number + 1 : 1;
+	while (!atomic_compare_exchange_strong(&newest, &filter->older, filter));
+	seccomp_has_filters = true;
+}
+
+void seccomp_note_thread(void)
+{
+	const struct seccomp_filter *filter = LOAD_ACQUIRE(&newest);
+
+	if (!local.first_later_filter)
+		local.first_later_filter = filter ? filter->number + 1 : 1;
+}
+
+/* A thread inherits the filters of whichever thread started it, so any that is older may be among them. */
+static bool may_apply(const struct seccomp_filter *filter)
+{
+	return !filter->owner || filter->owner == &local || !local.first_later_filter ||
+	       filter->number < local.first_later_filter;
+}
+
+bool seccomp_allows(long number, const long *arguments)
+{
+	struct seccomp_data call = { (int)number, MACHINE_AUDIT_ARCH, (uintptr_t)seccomp_allows };
+
+	memcpy(call.args, arguments, sizeof call.args);
+	for (const struct seccomp_filter *filter = LOAD_ACQUIRE(&newest); filter; filter = filter->older) {
+		uint32_t action = may_apply(filter) ? bpf_run(filter->program, filter->length, &call, sizeof call) &
+							      SECCOMP_RET_ACTION_FULL
+						    : SECCOMP_RET_ALLOW;
+
+		if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+			return false;
+	}
+	return true;
+}
+
+bool seccomp_is_active(void)
+{
+	/* EINVAL means a kernel without seccomp. */
+	long mode = SYSCALL(SYS_prctl, PR_GET_SECCOMP);
+
+	return mode != 0 && mode != -EINVAL;
+}

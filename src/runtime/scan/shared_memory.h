@@ -1,0 +1,10 @@
+/*
+ * Shared mappings can hold pointers where the search of the roots has not looked: in pages that are not resident, and
+ * in rings that are shared with the kernel, which libraries such as liburing map by inline system calls.
+ */
+#pragma once
+
+#include "runtime/scan/marker.h"
+
+/* It may read from disk, so call it only if some block has yet to be reached. */
+void shared_memory_mark(struct marker *marker);
