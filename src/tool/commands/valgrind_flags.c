@@ -228,8 +228,8 @@ static bool set_kinds(struct invocation *invocation, const char *name, unsigned 
 	const struct option_spec *spec = options_named(name);
 	g_autoptr(GString) list = g_string_new("errors");
 
-	for (const struct option_word *word = spec->words; word->value < FINDING_ERRORS; word++)
-		if (kinds & word->value)
+	for (const struct option_word *word = spec->words; word->word; word++)
+		if (word->value < FINDING_ERRORS && kinds & word->value)
 			g_string_append_printf(list, ",%s", word->word);
 	return invocation_is_set(invocation, spec) || invocation_set(invocation, spec, list->str, name, error);
 }
