@@ -14,7 +14,10 @@ static struct site_counters uncounted;
 static bool profiling;
 
 static struct ledger own_ledger BULKY;
-/* These two change only while there is one thread. */
+/*
+ * These two change only while there is one thread. A shared ledger, like the counters that `placer` gives, lies in a
+ * file that another user may write to: nothing read from there may serve as an index, a size or a divisor.
+ */
 static struct ledger *whole = &own_ledger;
 static counters_placer *placer;
 
@@ -23,6 +26,7 @@ static _Atomic uint64_t stray_frees, stray_bytes;
 static struct {
 	atomic_flag busy; /* guards the ledger's moments too; a thread that finds it set skips its turn */
 	uint64_t interval;
+	size_t count; /* of the moments; the ledger has a copy for its readers */
 } timeline;
 
 void counters_start(bool profile)
@@ -34,6 +38,7 @@ void counters_share(struct ledger *ledger, counters_placer *place)
 {
 	whole = ledger;
 	placer = place;
+	timeline.count = 0;
 }
 
 void counters_restart_in_child(void)
@@ -136,19 +141,21 @@ static void note_moment(struct level level)
 	STORE_RELAXED(&whole->time, now.time);
 	if (atomic_flag_test_and_set_explicit(&timeline.busy, memory_order_acquire))
 		return;
-	if (whole->moment_count == TIMELINE_MOMENTS) {
-		whole->moment_count /= 2;
-		timeline.interval = now.time / whole->moment_count;
-		for (size_t i = 0; i < whole->moment_count; i++) {
+	size_t count = timeline.count;
+
+	if (count == TIMELINE_MOMENTS) {
+		count /= 2;
+		timeline.interval = now.time / count;
+		for (size_t i = 0; i < count; i++) {
 			moments[i] = moments[2 * i];
 			keep_higher(&moments[i], &moments[2 * i + 1]);
 		}
 	}
-	if (whole->moment_count > 1 && moments[whole->moment_count - 1].time - moments[whole->moment_count - 2].time <
-					       larger(timeline.interval, FIRST_INTERVAL))
-		keep_higher(&moments[whole->moment_count - 1], &now);
+	if (count > 1 && moments[count - 1].time - moments[count - 2].time < larger(timeline.interval, FIRST_INTERVAL))
+		keep_higher(&moments[count - 1], &now);
 	else
-		moments[whole->moment_count++] = now;
+		moments[count++] = now;
+	whole->moment_count = timeline.count = count;
 	atomic_flag_clear_explicit(&timeline.busy, memory_order_release);
 }
 
@@ -276,5 +283,5 @@ size_t counters_timeline(const struct trace_moment **moments)
 {
 	note_moment((struct level){ whole->live_blocks, whole->live_bytes });
 	*moments = whole->moments;
-	return whole->moment_count;
+	return timeline.count;
 }
