@@ -1,2 +1,11 @@
 # Compiled into both sides, each with its own flags.
-common_sources = files('event_format.c', 'options.c', 'options_parse.c', 'text.c', 'trace_format.c')
+common_sources = files(
+  'command_line.c',
+  'event_format.c',
+  'options.c',
+  'options_parse.c',
+  'secret_names.c',
+  'secrets.c',
+  'text.c',
+  'trace_format.c',
+)

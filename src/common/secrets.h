@@ -1,0 +1,22 @@
+/* Finds the secrets in a command line; docs/reports.md lists the rules. Nothing here allocates. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Only secrets that start within so many bytes are found. They may end anywhere. */
+enum { SECRETS_RANGE = 16 << 10 };
+
+/* A bit for each byte of the arguments, as they would lie one after another with their NULs. */
+struct secrets {
+	uint8_t bits[SECRETS_RANGE / 8];
+};
+
+/* `secrets` starts as zeros. Both arrays end with NULL. */
+void secrets_find(struct secrets *secrets, char *const *arguments, char *const *environment);
+
+static inline bool secrets_cover(const struct secrets *secrets, size_t offset)
+{
+	return secrets->bits[offset / 8] >> offset % 8 & 1;
+}
