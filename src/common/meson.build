@@ -4,6 +4,8 @@ common_sources = files(
   'event_format.c',
   'options.c',
   'options_parse.c',
+  'output_path.c',
+  'output_rule.c',
   'secret_names.c',
   'secrets.c',
   'text.c',

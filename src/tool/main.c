@@ -1,6 +1,7 @@
 /* The leaktrace command: finds the subcommand, parses its flags and runs it. */
 #include "tool/base/message.h"
 #include "tool/commands/commands.h"
+#include "tool/commands/outputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,9 +14,9 @@ static int dispatch(const struct command *command, char **arguments, unsigned st
 	struct invocation *invocation = invocation_parse(arguments, command->flags, command->style | style, &error);
 	int status = 0;
 
-	if (!invocation)
-		return message_refuse(error);
-	if (invocation_flag(invocation, "help")) {
+	if (error) {
+		status = message_refuse(error);
+	} else if (invocation_flag(invocation, "help")) {
 		help_print_command(stdout, command);
 	} else if (invocation->operand_count < command->min_operands) {
 		message_print("too few arguments; usage: leaktrace %s [OPTIONS] %s", command->name, command->operands);
@@ -26,6 +27,8 @@ static int dispatch(const struct command *command, char **arguments, unsigned st
 	} else {
 		status = command->run(invocation);
 	}
+	if (status && command->style & INVOCATION_REPORTS)
+		outputs_remove_older(invocation);
 	invocation_free(invocation);
 	return status;
 }

@@ -6,10 +6,11 @@
 
 #include "runtime/os/compiler.h"
 
-/* Starts the file afresh, unless a running process logs to it. Returns 0 or -errno. */
-int event_file_claim(void);
-
-const char *event_file_path(void);
+/*
+ * Starts the file afresh, unless a running process logs to it. Call while there is one thread. If the file cannot or
+ * may not be written, it reports that there is no log; with `is_required`, it refuses to start the program.
+ */
+void event_file_claim(bool is_required);
 
 enum event_file_result {
 	FILE_WRITTEN,
@@ -17,8 +18,8 @@ enum event_file_result {
 	FILE_FAILED /* this has been reported, and nothing more will be written */
 };
 
-/* Appends whole rows, or none. Hold the lock. With `is_last_chance`, being busy is a failure. */
+/*
+ * Appends whole rows. Hold the lock. With `is_last_chance`, being busy is a failure. So is a pipe or terminal that
+ * keeps the caller waiting for seconds.
+ */
 enum event_file_result event_file_append(const char *rows, size_t size, bool is_last_chance);
-
-/* Reports that the log ends here, because of `error` (-errno). */
-void event_file_fail(int error);

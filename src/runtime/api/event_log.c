@@ -239,21 +239,9 @@ void event_log_select_stacks(struct selection *selection)
 
 void event_log_start(void)
 {
-	char buffer[ROW_LIMIT + 256];
-	struct text message = TEXT_OVER(buffer);
-
 	if (!settings.events)
 		return;
-	int error = event_file_claim();
-
-	if (error && !process.run_directory) {
-		text_add(&message, "leaktrace: cannot write the event log ");
-		text_add_printable(&message, event_file_path(), strlen(event_file_path()));
-		text_format(&message, ": %s\n", system_error_text(error));
-		process_refuse(buffer);
-	}
-	if (error)
-		event_file_fail(error);
+	event_file_claim(!process.run_directory);
 	for (size_t i = 0; i < LOG_EVENTS; i++)
 		event_columns[i].length =
 			(size_t)(put_text(event_columns[i].text, log_event_names[i]) - event_columns[i].text);
@@ -264,10 +252,8 @@ void event_log_start(void)
 
 void event_log_restart_in_child(struct annotations *annotations)
 {
-	int error = event_log_is_on ? event_file_claim() : 0;
-
-	if (error)
-		event_file_fail(error);
+	if (event_log_is_on)
+		event_file_claim(false);
 	if (annotations && annotations->rows)
 		annotations->rows->used = annotations->rows->written = annotations->rows->sampled_at = 0;
 }

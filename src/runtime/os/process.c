@@ -5,6 +5,7 @@
 #include "runtime/os/glibc.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -21,8 +22,32 @@ static const char *_Atomic notices[MAX_NOTICES];
 /* For start-up alone, when there is one thread, whose stack may be small. */
 static char scratch[OPTION_TEXT_LIMIT + 64] BULKY;
 
+struct run_files process_files(void)
+{
+	static struct input program = { .role = "the program" };
+
+	program.path = process.executable;
+	return (struct run_files){ .call = machine_syscall,
+				   .options = &settings,
+				   .inputs = &program,
+				   .input_count = 1,
+				   .directory = process.directory,
+				   .pid = process.pid,
+				   .executable = process.executable };
+}
+
+void process_remove_older_reports(void)
+{
+	struct run_files files = process_files();
+	struct output output;
+
+	for (size_t i = 0; !process.run_directory && output_rule_list(&files, i, &output); i++)
+		output_rule_remove_older(&files, output);
+}
+
 void process_refuse(const char *message)
 {
+	process_remove_older_reports();
 	system_write(2, message, strlen(message));
 	system_exit(STATUS_UNCHECKED);
 }
@@ -76,6 +101,51 @@ static char *copy_variable(char **variable)
 	return needed(memory_keep_string(*variable));
 }
 
+/* The variables after the bad one still say which files are outputs, and which are inputs. */
+static _Noreturn void refuse_settings(const char *message)
+{
+	char unused[1];
+
+	for (char **variable = process.environment; *variable; variable++)
+		options_read_environment(&settings, (char *[]){ *variable, NULL }, process.directory,
+					 &(struct text){ unused, .capacity = sizeof unused });
+	if (!settings.output)
+		settings.output = process_variable(process.environment, OPTION_PREFIX "OUTPUT");
+	process.run_directory = process_variable(process.environment, RUN_VARIABLE);
+	process_refuse(message);
+}
+
+/* As the loader does with its own: a program that this one starts may have its rights, and not be marked as secure. */
+static void remove_variables(void)
+{
+	char **kept = process.environment;
+
+	for (char **variable = process.environment; *variable; variable++) {
+		char *entry = *variable;
+
+		*variable = NULL;
+		if (!is_ours(entry))
+			*kept++ = entry;
+	}
+}
+
+static void decline_secure_process(void)
+{
+	static const char reason[] = "it runs with more rights than its caller (setuid, setgid or file capabilities); "
+				     "check a copy without them";
+	struct text line = TEXT_OVER(scratch);
+	struct write_guard guard = write_guard_begin();
+
+	text_add(&line, "leaktrace: ");
+	text_add_printable(&line, process.executable, strlen(process.executable));
+	text_format(&line, " is not checked: %s\n", reason);
+	system_write(2, scratch, line.length);
+	write_guard_end(guard);
+	process_give_up(reason);
+	/* A guard fault, too, leaves the program to its own fate. */
+	settings.exit_code = 0;
+}
+
 static void read_settings(void)
 {
 	struct text messages = TEXT_OVER(scratch);
@@ -83,7 +153,7 @@ static void read_settings(void)
 
 	options_init(&settings);
 	if (!options_read_environment(&settings, process.environment, process.directory, &messages))
-		process_refuse(scratch);
+		refuse_settings(scratch);
 	/* Under `run`, the command has given the warnings once. */
 	if (!process_variable(process.environment, RUN_VARIABLE))
 		system_write(2, scratch, messages.length);
@@ -120,7 +190,12 @@ void process_start(const char *library)
 	process.directory = SYSCALL(SYS_getcwd, scratch, PATH_MAX) > 0 ? needed(memory_keep_string(scratch)) : ".";
 	process.executable = find_executable();
 	process.library = absolute(library);
+	process.is_secure = getauxval(AT_SECURE);
+	if (process.is_secure)
+		remove_variables();
 	read_settings();
+	if (process.is_secure)
+		decline_secure_process();
 	arguments_copy(arguments);
 }
 

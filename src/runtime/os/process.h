@@ -1,7 +1,7 @@
 /* Who this process is, how it was configured, and whether its verdict can still be trusted. */
 #pragma once
 
-#include "common/options.h"
+#include "common/output_rule.h"
 #include "runtime/os/compiler.h"
 
 enum { MAX_NOTICES = 8 };
@@ -10,7 +10,8 @@ enum { MAX_NOTICES = 8 };
 struct process {
 	int pid, parent;
 	bool forked;
-	uint64_t image;      /* see trace_process */
+	bool is_secure; /* AT_SECURE: whoever started it has fewer rights, so it is not checked and takes no options */
+	uint64_t image; /* see trace_process */
 	uint64_t start_time; /* ns since 1970 */
 	size_t page_size;
 	const char *executable; /* these three are absolute */
@@ -47,5 +48,11 @@ void process_add_notice(const char *notice);
 /* NULL past the last. */
 const char *process_notice(size_t index);
 
-/* Says why on standard error and ends with status 125; for use before the program starts. */
+/* What this process reads and writes, for common/output_rule.h. */
+struct run_files process_files(void);
+
+/* Under a plain preload, when OUTPUT will not be written: an older report must not pass for this one. */
+void process_remove_older_reports(void);
+
+/* Says why on standard error, removes older reports and ends with status 125; for use before the program starts. */
 _Noreturn void process_refuse(const char *message);

@@ -22,12 +22,18 @@ static _Noreturn void refuse_path(const char *path, int error)
 	process_refuse(message);
 }
 
-static void check_output(const char *pattern, size_t length)
+static void check_output(const struct run_files *files, struct output output)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX + 256];
 	struct text text = TEXT_OVER(path);
 
-	text_add_pattern(&text, pattern, length, process.pid, process.executable);
+	text_add(&text, "leaktrace: ");
+	if (!output_rule_allows(files, output, &text)) {
+		text_add(&text, "\n");
+		process_refuse(path);
+	}
+	text = TEXT_OVER(path);
+	output_rule_expand(files, output, &text);
 	char *slash = strrchr(path, '/');
 
 	if (!slash || slash == path)
@@ -58,11 +64,13 @@ static void make_directory(const char *directory)
 
 void output_paths_check(void)
 {
-	const char *list = settings.output;
-	size_t length = 0;
+	struct run_files files = process_files();
+	struct output output;
 
-	for (const char *output; (output = options_next_item(&list, &length));)
-		check_output(output, length);
+	/* The event log is checked where it is opened. */
+	for (size_t i = 0; output_rule_list(&files, i, &output); i++)
+		if (output.format != FORMAT_EVENT_LOG)
+			check_output(&files, output);
 	if (settings.dir)
 		make_directory(settings.dir);
 	if (settings.suppressions || settings.baseline) {

@@ -1,17 +1,16 @@
 #include "tool/base/output_file.h"
 
+#include "common/output_path.h"
 #include "tool/base/message.h"
+#include "tool/base/rights.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LINK_LIMIT = 40 }; /* the kernel's */
-
 struct draft {
-	char *target;
+	const char *target;
 	char *temporary; /* NULL when the target is written to directly */
 	int descriptor;
 };
@@ -21,72 +20,34 @@ static bool refuse(const char *path, int cause, GError **error)
 	return message_fail(error, "cannot write %s: %s", path, g_strerror(cause));
 }
 
-/* The descriptor that a path such as /dev/fd/1 names, or -1. */
-static int descriptor_named(const char *path)
+long output_file_system_call(long number, long a, long b, long c, long d, long e, long f)
 {
-	static const char *const directories[] = { "/dev/fd/", "/proc/self/fd/" };
-	guint64 number = 0;
+	long result = syscall(number, a, b, c, d, e, f);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(directories); i++)
-		if (g_str_has_prefix(path, directories[i]) &&
-		    g_ascii_string_to_unsigned(path + strlen(directories[i]), 10, 0, G_MAXINT, &number, NULL))
-			return (int)number;
-	return -1;
-}
-
-/*
- * Unlike realpath(), this follows a link to a file that is yet to be made, and stops at a descriptor: replacing the
- * file behind /dev/stdout would lose all else that is written there.
- */
-static char *follow_links(const char *path)
-{
-	char *target = g_strdup(path);
-
-	for (int hops = 0; hops < LINK_LIMIT && descriptor_named(target) < 0; hops++) {
-		g_autofree char *link = g_file_read_link(target, NULL);
-		g_autofree char *directory = g_path_get_dirname(target);
-
-		if (!link)
-			break;
-		g_free(target);
-		target = *link == '/' ? g_strdup(link) : g_build_filename(directory, link, NULL);
-	}
-	return target;
-}
-
-static bool is_stream(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+	return result < 0 ? -errno : result;
 }
 
 /* Leaves the descriptor negative, and errno set, on failure. */
-static struct draft draft_open(const char *path)
+static struct draft draft_open(const struct output_path *output)
 {
-	struct draft draft = { .target = follow_links(path), .descriptor = -1 };
-	int named = descriptor_named(draft.target);
-	struct stat old;
+	struct draft draft = { .target = output->target, .descriptor = -1 };
 
-	if (is_stream(path) || named >= 0) {
-		draft.descriptor =
-			named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (output->kind != OUTPUT_PATH_FILE) {
+		draft.descriptor = output->descriptor >= 0
+					   ? fcntl(output->descriptor, F_DUPFD_CLOEXEC, 0)
+					   : open(output->target, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 		return draft;
 	}
-	bool exists = stat(path, &old) == 0;
-
-	if (!exists && errno != ENOENT)
-		return draft;
-	if (exists && S_ISDIR(old.st_mode)) {
-		errno = EISDIR;
+	if (output->error ? output->error != -ENOENT : S_ISDIR(output->status.st_mode)) {
+		errno = output->error ? -output->error : EISDIR;
 		return draft;
 	}
 	g_autofree char *directory = g_path_get_dirname(draft.target);
 
 	draft.temporary = g_build_filename(directory, ".leaktrace-XXXXXX", NULL);
 	draft.descriptor = g_mkstemp_full(draft.temporary, O_WRONLY | O_CLOEXEC, 0666);
-	if (exists && draft.descriptor >= 0)
-		fchmod(draft.descriptor, old.st_mode & 0777);
+	if (!output->error && draft.descriptor >= 0)
+		fchmod(draft.descriptor, output->status.st_mode & 0777);
 	return draft;
 }
 
@@ -94,8 +55,15 @@ static void draft_release(struct draft *draft, bool discard)
 {
 	if (discard && draft->temporary && draft->descriptor >= 0)
 		unlink(draft->temporary);
-	g_free(draft->target);
 	g_free(draft->temporary);
+}
+
+/* A writer looks up symbols and reads source lines. */
+static void call_writer(output_writer *writer, FILE *out, const void *data)
+{
+	WITH_LIMITED_RIGHTS;
+
+	writer(out, data);
 }
 
 /* Returns 0 or an errno. */
@@ -109,7 +77,7 @@ static int draft_fill(const struct draft *draft, output_writer *writer, const vo
 		close(draft->descriptor);
 		return cause;
 	}
-	writer(out, data);
+	call_writer(writer, out, data);
 	if (fflush(out) != 0 || ferror(out))
 		cause = errno ? errno : EIO;
 	/* Only a file that replaces another has something to lose in a power cut. */
@@ -124,7 +92,12 @@ static int draft_fill(const struct draft *draft, output_writer *writer, const vo
 
 bool output_file_write(const char *path, output_writer *writer, const void *data, GError **error)
 {
-	struct draft draft = draft_open(path);
+	WITH_OWN_RIGHTS;
+	struct output_path output;
+
+	output_path_resolve(&output, path, output_file_system_call);
+
+	struct draft draft = draft_open(&output);
 	int cause = draft.descriptor < 0 ? errno : draft_fill(&draft, writer, data);
 
 	draft_release(&draft, cause != 0);
@@ -133,12 +106,14 @@ bool output_file_write(const char *path, output_writer *writer, const void *data
 
 bool output_file_check(const char *path, GError **error)
 {
-	g_autofree char *target = follow_links(path);
+	WITH_OWN_RIGHTS;
+	struct output_path output;
 
+	output_path_resolve(&output, path, output_file_system_call);
 	/* Opening a pipe just to close it would tell its reader that the report is over. */
-	if (is_stream(path) && descriptor_named(target) < 0)
+	if (output.kind != OUTPUT_PATH_FILE && output.descriptor < 0)
 		return access(path, W_OK) == 0 || refuse(path, errno, error);
-	struct draft draft = draft_open(path);
+	struct draft draft = draft_open(&output);
 	int cause = draft.descriptor < 0 ? errno : 0;
 
 	if (draft.descriptor >= 0)

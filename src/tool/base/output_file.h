@@ -1,6 +1,7 @@
 /*
  * Files that appear whole or not at all. A symbolic link is followed. A pipe, a device, and a descriptor that is named
- * as /dev/stdout or /dev/fd/3 are written to directly.
+ * as /dev/stdout or /dev/fd/3 are written to directly. Whether a file may be replaced is for the caller to ask: see
+ * common/output_rule.h.
  */
 #pragma once
 
@@ -9,6 +10,9 @@
 #include <stdio.h>
 
 typedef void output_writer(FILE *out, const void *data);
+
+/* The system_call of common/output_path.h. */
+long output_file_system_call(long number, long a, long b, long c, long d, long e, long f);
 
 /* On failure an older file of that name is left as it was. */
 bool output_file_write(const char *path, output_writer *writer, const void *data, GError **error);

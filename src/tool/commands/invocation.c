@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/commands/valgrind_flags.h"
+#include "tool/events/claim.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -142,7 +143,17 @@ static bool parse_flag(struct parser *parser, const char *word, GError **error)
 	return message_fail(error, "%.80s is not an option; see --help", word);
 }
 
-static bool parse_arguments(struct parser *parser, bool wraps, GError **error)
+/* The word after a flag that was not understood may be its value, rather than the command. */
+static void skip_stray_value(struct parser *parser, const char *flag)
+{
+	const char *word = *parser->next;
+	g_autofree char *program = word && *word != '-' ? g_find_program_in_path(word) : NULL;
+
+	if (word && *word != '-' && !program && parser->next[-1] == flag && !strchr(flag, '='))
+		parser->next++;
+}
+
+static void parse_arguments(struct parser *parser, bool wraps, GError **error)
 {
 	struct invocation *invocation = parser->invocation;
 	bool only_operands = false;
@@ -155,27 +166,28 @@ static bool parse_arguments(struct parser *parser, bool wraps, GError **error)
 			only_operands |= wraps;
 		} else if (strcmp(word, "--") == 0) {
 			only_operands = true;
-		} else if (!parse_flag(parser, word, error)) {
-			return false;
+		} else if (!parse_flag(parser, word, *error ? NULL : error) && wraps) {
+			skip_stray_value(parser, word);
 		}
 	}
-	return true;
 }
 
 /* A bad value is the last line of the messages; any before it are warnings. */
-static bool read_environment(struct invocation *invocation, bool warn, GError **error)
+static void read_environment(struct invocation *invocation, bool warn, GError **error)
 {
 	char buffer[8192];
 	struct text messages = TEXT_OVER(buffer);
 	bool read = options_read_environment(&invocation->options, environ, invocation->directory, &messages);
 	const char *last = strrchr(g_strchomp(buffer), '\n');
 
-	if (!read)
-		return message_fail(error, "%s",
-				    (last ? last + 1 : buffer) + (messages.cut ? 0 : strlen("leaktrace: ")));
-	if (warn && *buffer)
+	if (read && warn && *buffer)
 		fprintf(stderr, "%s\n", buffer);
-	return true;
+	if (read)
+		return;
+	message_fail(error, "%s", (last ? last + 1 : buffer) + (messages.cut ? 0 : strlen("leaktrace: ")));
+	for (char **variable = environ; *variable; variable++)
+		options_read_environment(&invocation->options, (char *[]){ *variable, NULL }, invocation->directory,
+					 &messages);
 }
 
 struct invocation *invocation_parse(char **arguments, const struct flag *flags, unsigned style, GError **error)
@@ -190,11 +202,18 @@ struct invocation *invocation_parse(char **arguments, const struct flag *flags, 
 	invocation->values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	invocation->valgrind.log_descriptor = STDERR_FILENO;
 	options_init(&invocation->options);
-	if (read_environment(invocation, !(style & INVOCATION_INTERNAL), error) &&
-	    parse_arguments(&parser, style & INVOCATION_WRAPS, error) && valgrind_flags_apply(&valgrind, error))
-		return invocation;
-	invocation_free(invocation);
-	return NULL;
+	invocation->style = style;
+	read_environment(invocation, !(style & INVOCATION_INTERNAL), error);
+	parse_arguments(&parser, style & INVOCATION_WRAPS, error);
+	if (!*error)
+		valgrind_flags_apply(&valgrind, error);
+	/* A list with one bad name still names the others. */
+	if (*error && !invocation->options.output) {
+		const char *given = g_hash_table_lookup(invocation->values, options_named("OUTPUT"));
+
+		invocation->options.output = given ? given : g_getenv(OPTION_PREFIX "OUTPUT");
+	}
+	return invocation;
 }
 
 void invocation_free(struct invocation *invocation)
@@ -237,4 +256,9 @@ void invocation_export(const struct invocation *invocation)
 		if (stored || value)
 			g_setenv(variable, stored ? stored : value, true);
 	}
+	g_autofree char *events =
+		invocation->options.events ? claim_name_for_children(invocation->options.events) : NULL;
+
+	if (events)
+		g_setenv(OPTION_PREFIX "EVENTS", events, true);
 }

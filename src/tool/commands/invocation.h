@@ -28,6 +28,7 @@ struct invocation {
 	unsigned operand_count;
 	struct valgrind_request valgrind;
 
+	unsigned style; /* enum invocation_style */
 	char *directory;
 	GHashTable *flags;  /* private */
 	GHashTable *values; /* private */
@@ -36,11 +37,16 @@ struct invocation {
 enum invocation_style {
 	INVOCATION_WRAPS = 1 << 0,    /* the first operand ends the flags, and Valgrind's flags are understood */
 	INVOCATION_INTERNAL = 1 << 1, /* the runtime has already warned about unknown variables */
-	INVOCATION_BARE = 1 << 2,   /* there was no subcommand: leaktrace may be standing in for the word `valgrind` */
-	INVOCATION_PRINTS = 1 << 3, /* the result goes to standard output, and OUTPUT has no part in it */
+	INVOCATION_BARE = 1 << 2,    /* there was no subcommand: leaktrace may be standing in for the word `valgrind` */
+	INVOCATION_PRINTS = 1 << 3,  /* the result goes to standard output, and OUTPUT has no part in it */
+	INVOCATION_REPORTS = 1 << 4, /* it writes the reports that OUTPUT names */
+	INVOCATION_READS_TRACES = 1 << 5, /* ... of the traces that its operands name */
 };
 
-/* `arguments` follow the command's name. `flags` ends with a NULL name, or is NULL. "help" is always a flag. */
+/*
+ * `arguments` follow the command's name. `flags` ends with a NULL name, or is NULL. "help" is always a flag. After an
+ * error it reads on as best it can, and the result is good only for telling which files the command would have used.
+ */
 struct invocation *invocation_parse(char **arguments, const struct flag *flags, unsigned style, GError **error);
 void invocation_free(struct invocation *invocation);
 

@@ -1,23 +1,19 @@
 #include "tool/commands/outputs.h"
 
 #include "tool/base/message.h"
-#include "tool/base/pattern.h"
+#include "tool/base/rights.h"
+#include "tool/commands/output_plan.h"
 #include "tool/render/formats.h"
 #include "tool/render/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-struct output {
-	char *pattern;
-	output_writer *writer;
-};
+static bool has_written_files;
 
-void outputs_copy_traces(FILE *out, const void *data)
+static void copy_traces(FILE *out, const void *data)
 {
 	FILE *traces = (FILE *)data;
 	char piece[1 << 16];
@@ -31,39 +27,6 @@ static output_writer *log_writer(const struct invocation *invocation)
 	return invocation->options.quiet ? render_valgrind_quiet_log : render_valgrind_log;
 }
 
-static void clear_output(void *output)
-{
-	g_free(((struct output *)output)->pattern);
-}
-
-static void add_output(GArray *outputs, const char *pattern, size_t length, output_writer *writer)
-{
-	struct output output = { g_strndup(pattern, length), writer };
-
-	g_array_append_val(outputs, output);
-}
-
-static GArray *list_outputs(const struct invocation *invocation)
-{
-	const struct valgrind_request *valgrind = &invocation->valgrind;
-	GArray *outputs = g_array_new(false, false, sizeof(struct output));
-	const char *list = invocation->options.output;
-	size_t length = 0;
-
-	g_array_set_clear_func(outputs, clear_output);
-	for (const char *item; (item = options_next_item(&list, &length));) {
-		enum output_format format = options_output_format(item, length);
-
-		add_output(outputs, item, length,
-			   format == FORMAT_TRACE ? outputs_copy_traces : formats_writer(format));
-	}
-	if (valgrind->log_file)
-		add_output(outputs, valgrind->log_file, strlen(valgrind->log_file), log_writer(invocation));
-	if (valgrind->xml_file)
-		add_output(outputs, valgrind->xml_file, strlen(valgrind->xml_file), render_valgrind_xml);
-	return outputs;
-}
-
 bool outputs_want_traces(const struct options *options)
 {
 	const char *list = options->output;
@@ -75,69 +38,51 @@ bool outputs_want_traces(const struct options *options)
 	return false;
 }
 
-static char *expand(const struct invocation *invocation, const char *pattern, const struct process *process)
-{
-	return pattern_expand(pattern, invocation->directory, process ? process->pid : 0,
-			      process ? process->executable : "program");
-}
-
-static bool is_same_file(const char *path, const char *other)
-{
-	struct stat first, second;
-
-	if (stat(path, &first) != 0 || stat(other, &second) != 0)
-		return strcmp(path, other) == 0;
-	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool is_input(const struct options *options, const char *path)
-{
-	g_auto(GStrv) suppressions = g_strsplit(options->suppressions ? options->suppressions : "", ",", -1);
-
-	for (char **file = suppressions; *file; file++)
-		if (is_same_file(path, *file))
-			return true;
-	return options->baseline && is_same_file(path, options->baseline);
-}
-
-static bool check_output(const struct invocation *invocation, const struct output *output, GError **error)
-{
-	g_autofree char *path = expand(invocation, output->pattern, NULL);
-	g_autofree char *directory = g_path_get_dirname(path);
-	g_autofree char *pattern_directory = g_path_get_dirname(output->pattern);
-
-	if (is_input(&invocation->options, path))
-		return message_fail(error, "the report would replace %s, which lists known leaks; name another file",
-				    path);
-	/* A directory named after the process cannot be tried before there is one. */
-	return strcmp(directory, pattern_directory) != 0 || output_file_check(path, error);
-}
-
 bool outputs_check(const struct invocation *invocation, GError **error)
 {
-	g_autoptr(GArray) outputs = list_outputs(invocation);
 	int descriptor = invocation->valgrind.log_descriptor;
 
-	for (unsigned i = 0; i < outputs->len; i++)
-		if (!check_output(invocation, &g_array_index(outputs, struct output, i), error))
-			return false;
-	return descriptor == STDERR_FILENO || fcntl(descriptor, F_GETFD) >= 0 ||
-	       message_fail(error, "--log-fd: descriptor %d is not open", descriptor);
+	return output_plan_check(invocation, error) &&
+	       (descriptor == STDERR_FILENO || fcntl(descriptor, F_GETFD) >= 0 ||
+		message_fail(error, "--log-fd: descriptor %d is not open", descriptor));
+}
+
+static bool write_file(const char *path, unsigned format, const struct invocation *invocation,
+		       const struct report *report, FILE *traces, GError **error)
+{
+	if (format == FORMAT_TRACE)
+		return output_file_write(path, copy_traces, traces, error);
+	return output_file_write(path, format == FORMAT_VALGRIND_LOG ? log_writer(invocation) : formats_writer(format),
+				 report, error);
 }
 
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces, GError **error)
 {
-	g_autoptr(GArray) outputs = list_outputs(invocation);
+	const struct process *process = report->evidence.command;
+	struct output_plan *plan =
+		output_plan_new(invocation, process ? process->pid : 0, process ? process->executable : "program");
+	struct output output;
 	bool written = true;
 
-	for (unsigned i = 0; i < outputs->len; i++) {
-		const struct output *output = &g_array_index(outputs, struct output, i);
-		g_autofree char *path = expand(invocation, output->pattern, report->evidence.command);
-		const void *data = output->writer == outputs_copy_traces ? (const void *)traces : report;
+	for (size_t i = 0; output_rule_list(&plan->files, i, &output); i++) {
+		if (output.format == FORMAT_EVENT_LOG || output.format == FORMAT_BASELINE)
+			continue;
+		g_autofree char *path = output_plan_path(plan, output, written ? error : NULL);
 
-		written &= output_file_write(path, output->writer, data, written ? error : NULL);
+		if (path && write_file(path, output.format, invocation, report, traces, written ? error : NULL))
+			continue;
+		output_plan_remove_older(plan, output);
+		written = false;
 	}
+	output_plan_free(plan);
+	has_written_files = true;
 	return written;
+}
+
+void outputs_remove_older(const struct invocation *invocation)
+{
+	if (!has_written_files)
+		output_plan_remove_all_older(invocation);
 }
 
 /* A reader that has gone away is no reason to change the verdict. */
@@ -163,10 +108,17 @@ static void write_at_once(int descriptor, output_writer *writer, const struct re
 	free(text);
 }
 
+static int open_to_append(const char *path)
+{
+	WITH_OWN_RIGHTS;
+
+	return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+}
+
 static void tell_github(const struct report *report)
 {
 	const char *summary = g_getenv("GITHUB_STEP_SUMMARY");
-	int descriptor = summary && *summary ? open(summary, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
+	int descriptor = summary && *summary ? open_to_append(summary) : -1;
 
 	write_at_once(STDERR_FILENO, render_github_annotations, report);
 	if (descriptor >= 0) {

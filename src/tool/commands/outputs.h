@@ -9,14 +9,14 @@
 /* Whether OUTPUT names a .trace. */
 bool outputs_want_traces(const struct options *options);
 
-/* An output_writer that copies a seekable FILE. */
-void outputs_copy_traces(FILE *out, const void *data);
-
 bool outputs_check(const struct invocation *invocation, GError **error);
 
 /* Writes every file that it can, and fails with the first error. `traces` is for a .trace. */
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces,
 			 GError **error);
+
+/* For a command that fails. Unless it got as far as writing its reports, this removes older ones of their names. */
+void outputs_remove_older(const struct invocation *invocation);
 
 /*
  * Prints the report in one piece, so that those of processes that end together do not mix. `one_of_many` keeps a

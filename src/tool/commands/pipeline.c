@@ -3,6 +3,7 @@
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
 #include "tool/base/progress.h"
+#include "tool/base/rights.h"
 #include "tool/base/wording.h"
 #include "tool/commands/outputs.h"
 #include "tool/gate/suppressions.h"
@@ -64,6 +65,7 @@ static bool prepare_trace_copy(struct pipeline *pipeline, GError **error)
 
 struct pipeline *pipeline_new(const struct invocation *invocation, GError **error)
 {
+	WITH_OWN_RIGHTS;
 	struct pipeline *pipeline = g_new0(struct pipeline, 1);
 	struct model *model = model_new(&invocation->options);
 
@@ -95,8 +97,7 @@ void pipeline_free(struct pipeline *pipeline)
 
 bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error)
 {
-	return outputs_check(pipeline->invocation, error) &&
-	       (!pipeline->updates_baseline || output_file_check(pipeline->options->baseline, error));
+	return outputs_check(pipeline->invocation, error);
 }
 
 void pipeline_set_command(struct pipeline *pipeline, int pid)
@@ -111,9 +112,15 @@ void pipeline_set_command(struct pipeline *pipeline, int pid)
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	g_autofree char *profile = access(path, F_OK) == 0 ? NULL : target_find_profile(path);
+	struct model *model = pipeline->evidence.model;
 
-	return load_path(pipeline->evidence.model, profile ? profile : path, pipeline->traces, error);
+	if (!target_is_process_id(path) || access(path, F_OK) == 0)
+		return load_path(model, path, pipeline->traces, error);
+	struct target *target = target_open_profile(path, error);
+	bool loaded = target && load_live_profile(model, target->file, target->path, pipeline->traces, error);
+
+	g_clear_pointer(&target, target_free);
+	return loaded;
 }
 
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error)
@@ -281,6 +288,11 @@ enum judgement pipeline_judge(struct pipeline *pipeline)
 	if (!pipeline_report(pipeline, PIPELINE_NO_STATUS)->gated)
 		return JUDGEMENT_PASS;
 	return judgements[publish(pipeline, PIPELINE_NO_STATUS)];
+}
+
+void pipeline_abandon(const struct pipeline *pipeline)
+{
+	outputs_remove_older(pipeline->invocation);
 }
 
 int pipeline_finish(struct pipeline *pipeline, int wait_status)

@@ -57,6 +57,9 @@ const struct report *pipeline_report(struct pipeline *pipeline, int wait_status)
 /* As pipeline_finish(), for the runtime: a process that ONLY or SKIP leaves out passes without a word. */
 enum judgement pipeline_judge(struct pipeline *pipeline);
 
+/* In the place of pipeline_finish(), when there is nothing to report on: removes older reports. */
+void pipeline_abandon(const struct pipeline *pipeline);
+
 /*
  * Gates, prints the report on standard error and writes the outputs. `wait_status` is the command's, from waitpid().
  * Returns the status to exit with: the command's own, EXIT_CODE or 125. If a signal killed the command, the caller

@@ -123,6 +123,8 @@ static int run_and_report(struct run *run, GError **error)
 	int failure = workspace ? supervise(run, workspace, error) : STATUS_UNCHECKED;
 
 	g_clear_pointer(&workspace, workspace_free);
+	if (!run->collected)
+		pipeline_abandon(run->pipeline);
 	child_release(&run->child);
 	int verdict = run->collected ? pipeline_finish(run->pipeline, run->wait_status) : STATUS_UNCHECKED;
 

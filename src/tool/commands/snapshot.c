@@ -4,10 +4,13 @@
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
 #include "tool/base/pattern.h"
+#include "tool/base/rights.h"
 #include "tool/commands/measures.h"
+#include "tool/commands/output_plan.h"
 #include "tool/commands/outputs.h"
 #include "tool/commands/pipeline.h"
 #include "tool/live/request.h"
+#include "tool/model/load.h"
 
 #include <errno.h>
 #include <string.h>
@@ -48,6 +51,7 @@ static char *next_free_path(const char *directory, const struct target *target)
 
 static char *choose_path(const struct invocation *invocation, const struct target *target, GError **error)
 {
+	WITH_OWN_RIGHTS;
 	const struct options *options = &invocation->options;
 
 	if (invocation->operand_count > 1)
@@ -65,19 +69,42 @@ static char *choose_path(const struct invocation *invocation, const struct targe
 	return pattern_expand(options->output, invocation->directory, target->pid, target->name);
 }
 
+static bool check_path(const struct invocation *invocation, const char *path, GError **error)
+{
+	struct output_plan *plan = output_plan_new(invocation, 0, NULL);
+	g_autofree char *allowed =
+		output_plan_path(plan, (struct output){ path, strlen(path), FORMAT_TRACE, .is_literal = true }, error);
+
+	output_plan_free(plan);
+	return allowed && output_file_check(path, error);
+}
+
+static void write_bytes(FILE *out, const void *data)
+{
+	const GByteArray *bytes = data;
+
+	fwrite(bytes->data, 1, bytes->len, out);
+}
+
+static char *name_of_trace(const struct target *target)
+{
+	return g_strdup_printf("the trace of process %d", target->pid);
+}
+
 static void save(const struct invocation *invocation, const struct target *target, GError **error)
 {
 	g_autofree char *path = choose_path(invocation, target, error);
+	g_autofree char *name = name_of_trace(target);
 	bool is_piped = path && g_str_equal(path, "-");
-	FILE *trace = path && (is_piped || output_file_check(path, error)) ? fetch(invocation, target, error) : NULL;
+	FILE *file =
+		path && (is_piped || check_path(invocation, path, error)) ? fetch(invocation, target, error) : NULL;
+	g_autoptr(GByteArray) trace = file ? load_bytes(&invocation->options, file, name, error) : NULL;
 
-	if (!trace)
-		return;
-	if (is_piped)
-		outputs_copy_traces(stdout, trace);
-	else if (output_file_write(path, outputs_copy_traces, trace, error))
+	g_clear_pointer(&file, fclose);
+	if (trace && is_piped)
+		write_bytes(stdout, trace);
+	else if (trace && output_file_write(path, write_bytes, trace, error))
 		puts(path);
-	fclose(trace);
 }
 
 int command_snapshot(const struct invocation *invocation)
@@ -97,7 +124,7 @@ static bool add_process(struct pipeline *pipeline, const struct invocation *invo
 {
 	struct target *target = target_open(pid, error);
 	FILE *trace = target ? fetch(invocation, target, error) : NULL;
-	g_autofree char *name = trace ? g_strdup_printf("the trace of process %d", target->pid) : NULL;
+	g_autofree char *name = trace ? name_of_trace(target) : NULL;
 	bool added = trace && pipeline_add_stream(pipeline, trace, name, error);
 
 	g_clear_pointer(&trace, fclose);

@@ -2,6 +2,7 @@
 
 #include "common/live_format.h"
 #include "tool/base/message.h"
+#include "tool/base/rights.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -110,12 +111,17 @@ static int receive(int connection, unsigned seconds, int *trace)
 	if (cause || !rights || rights->cmsg_type != SCM_RIGHTS)
 		return cause ? cause : EPROTO;
 	memcpy(trace, CMSG_DATA(rights), sizeof *trace);
-	lseek(*trace, 0, SEEK_SET);
-	return 0;
+	/* Reading a pipe could last for ever. */
+	if (lseek(*trace, 0, SEEK_SET) == 0)
+		return 0;
+	close(*trace);
+	*trace = -1;
+	return EPROTO;
 }
 
 int request_trace(const struct target *target, unsigned seconds, GError **error)
 {
+	WITH_OWN_RIGHTS;
 	uint64_t request = 0;
 	int listener = listen_for(&request, error), trace = -1;
 

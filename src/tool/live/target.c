@@ -2,6 +2,7 @@
 
 #include "common/live_format.h"
 #include "tool/base/message.h"
+#include "tool/base/rights.h"
 #include "tool/model/live_trace.h"
 
 #include <errno.h>
@@ -21,8 +22,38 @@ static int parse_pid(const char *given)
 	return g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL) ? (int)pid : 0;
 }
 
-/* Anyone can make a file in these directories, so a name proves nothing. Links are resolved. */
-static GPtrArray *candidates_of(int pid)
+/* A file that may be a process's live profile. Anyone can make one in those directories, so a name proves nothing. */
+struct candidate {
+	char *path; /* with a link resolved */
+	int file;
+	struct stat status;
+};
+
+static void clear_candidate(void *data)
+{
+	struct candidate *candidate = data;
+
+	if (candidate->file >= 0)
+		close(candidate->file);
+	g_free(candidate->path);
+}
+
+/* A link counts only if it keeps the name, and is its file's owner's or root's. */
+static bool open_candidate(struct candidate *candidate, const char *path)
+{
+	char *linked = g_file_read_link(path, NULL);
+	struct stat entry;
+
+	*candidate = (struct candidate){ linked ? linked : g_strdup(path), -1 };
+	if (lstat(path, &entry) != 0 || !g_str_has_suffix(candidate->path, strrchr(path, '/')))
+		return false;
+	candidate->file = open(candidate->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
+	return candidate->file >= 0 && fstat(candidate->file, &candidate->status) == 0 &&
+	       S_ISREG(candidate->status.st_mode) && (entry.st_uid == candidate->status.st_uid || entry.st_uid == 0) &&
+	       live_trace_probe(candidate->file) == LIVE_PROFILE;
+}
+
+static GPtrArray *paths_for(int pid)
 {
 	static const char *const directories[] = { LIVE_DIRECTORIES };
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -32,30 +63,11 @@ static GPtrArray *candidates_of(int pid)
 		glob_t found = { 0 };
 
 		glob(pattern, 0, NULL, &found);
-		for (size_t at = 0; at < found.gl_pathc; at++) {
-			char *linked = g_file_read_link(found.gl_pathv[at], NULL);
-			g_autofree char *name = g_strconcat("/", strrchr(found.gl_pathv[at], '/') + 1, NULL);
-
-			if (!linked || g_str_has_suffix(linked, name))
-				g_ptr_array_add(paths, g_strdup(linked ? linked : found.gl_pathv[at]));
-			g_free(linked);
-		}
+		for (size_t at = 0; at < found.gl_pathc; at++)
+			g_ptr_array_add(paths, g_strdup(found.gl_pathv[at]));
 		globfree(&found);
 	}
 	return paths;
-}
-
-/* Gives a descriptor, or -1 with errno set. */
-static int open_profile(const char *path, struct stat *status)
-{
-	int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
-
-	if (file < 0 ||
-	    (fstat(file, status) == 0 && S_ISREG(status->st_mode) && live_trace_probe(file) == LIVE_PROFILE))
-		return file;
-	close(file);
-	errno = ENOENT;
-	return -1;
 }
 
 static bool is_in_use(int file)
@@ -64,27 +76,6 @@ static bool is_in_use(int file)
 		return errno == EWOULDBLOCK;
 	flock(file, LOCK_UN);
 	return false;
-}
-
-char *target_find_profile(const char *pid)
-{
-	g_autoptr(GPtrArray) paths = candidates_of(parse_pid(pid));
-	const char *newest = NULL;
-	time_t newest_time = 0;
-
-	for (unsigned i = 0; i < paths->len; i++) {
-		struct stat status;
-		int file = open_profile(paths->pdata[i], &status);
-
-		if (file < 0)
-			continue;
-		if (status.st_ctime >= newest_time) {
-			newest = paths->pdata[i];
-			newest_time = status.st_ctime;
-		}
-		close(file);
-	}
-	return g_strdup(newest);
 }
 
 static const char *status_field(const char *status, const char *name)
@@ -113,55 +104,139 @@ static bool read_status(struct target *target)
 	return state != 'Z' || strtoul(status_field(status, "Threads"), NULL, 10) > 1;
 }
 
-/* Only a file of the process's own user, or of root, can speak for the process. */
-static void find_file(struct target *target)
+/* How far a file can be believed to be the process's. */
+enum trust {
+	TRUST_NONE,
+	TRUST_OTHER_USER, /* the process has ended, and for all that root knows it was that user's */
+	TRUST_LEFT,       /* it is the caller's, root's, or that of the user who has the id now */
+	TRUST_RUNNING,
+};
+
+static enum trust trust_in(const struct target *target, bool is_running, const struct candidate *candidate)
 {
-	g_autoptr(GPtrArray) paths = candidates_of(target->pid);
+	uid_t owner = candidate->status.st_uid, caller = rights_own_user();
+	bool is_theirs = is_running && owner == target->user;
 
-	for (unsigned i = 0; i < paths->len && target->file < 0; i++) {
-		struct stat status;
-		int file = open_profile(paths->pdata[i], &status);
-
-		if (file >= 0 && (status.st_uid == target->user || status.st_uid == 0) && is_in_use(file)) {
-			target->file = file;
-			target->path = g_strdup(paths->pdata[i]);
-		} else if (file >= 0) {
-			close(file);
-		}
-	}
+	if (is_running && (is_theirs || owner == 0) && is_in_use(candidate->file))
+		return TRUST_RUNNING;
+	if (owner == caller || owner == 0 || (caller == 0 && is_theirs))
+		return TRUST_LEFT;
+	return caller == 0 && !is_running ? TRUST_OTHER_USER : TRUST_NONE;
 }
 
-static bool attach(struct target *target, const char *pid, GError **error)
-{
-	if (!target->pid)
-		return message_fail(error, "'%.40s' is not a process id", pid);
-	if (!read_status(target)) {
-		g_autofree char *profile = target_find_profile(pid);
+struct search {
+	bool is_running;
+	enum trust trust;
+	bool is_contested; /* files of several other users are trusted as little */
+	uid_t owner;
+};
 
-		return profile ? message_fail(error, "process %d has ended; `leaktrace report %s` shows what it held",
-					      target->pid, profile)
-			       : message_fail(error, "there is no process %d", target->pid);
+/* Gives the target the newest of the files that can be trusted most, if there is one. */
+static struct search find_file(struct target *target)
+{
+	WITH_OWN_RIGHTS;
+	g_autoptr(GPtrArray) paths = paths_for(target->pid);
+	struct search search = { read_status(target) };
+	struct candidate best = { .file = -1 }, candidate;
+
+	for (unsigned i = 0; i < paths->len; i++, clear_candidate(&candidate)) {
+		enum trust trust = open_candidate(&candidate, paths->pdata[i])
+					   ? trust_in(target, search.is_running, &candidate)
+					   : TRUST_NONE;
+
+		if (trust == TRUST_NONE || trust < search.trust)
+			continue;
+		search.is_contested = trust == TRUST_OTHER_USER && trust == search.trust &&
+				      (search.is_contested || candidate.status.st_uid != best.status.st_uid);
+		if (trust > search.trust || candidate.status.st_ctime >= best.status.st_ctime) {
+			struct candidate former = best;
+
+			best = candidate;
+			candidate = former;
+			search.trust = trust;
+		}
 	}
-	if (geteuid() != 0 && geteuid() != target->user)
+	target->file = best.file;
+	target->path = best.path;
+	search.owner = best.status.st_uid;
+	return search;
+}
+
+static bool attach(struct target *target, GError **error)
+{
+	struct search search = find_file(target);
+	uid_t caller = rights_own_user();
+
+	if (!search.is_running)
+		return search.trust
+			       ? message_fail(error, "process %d has ended; `leaktrace report %s` shows what it held",
+					      target->pid, target->path)
+			       : message_fail(error, "there is no process %d", target->pid);
+	if (caller != 0 && caller != target->user)
 		return message_fail(error,
 				    "%s (pid %d) belongs to another user; only its owner and root may look at it",
 				    target->name, target->pid);
-	find_file(target);
-	return target->file >= 0 ||
-	       message_fail(error,
-			    "%s (pid %d) has no live profile; start it with `leaktrace run --live`, or with the "
-			    "preload and LEAKTRACE_LIVE=1",
-			    target->name, target->pid);
+	if (search.trust != TRUST_RUNNING)
+		return message_fail(
+			error,
+			"%s (pid %d) has no live profile; start it with `leaktrace run --live`, or with the "
+			"preload and LEAKTRACE_LIVE=1",
+			target->name, target->pid);
+	return rights_limit_to(target->user, error);
 }
 
-struct target *target_open(const char *pid, GError **error)
+static bool attach_to_profile(struct target *target, GError **error)
+{
+	struct search search = find_file(target);
+
+	if (!search.trust)
+		return message_fail(
+			error, "cannot read %d: there is no such file, and no live profile of a process with that id",
+			target->pid);
+	if (search.is_contested)
+		return message_fail(
+			error, "several users have a live profile of a process %d, such as %s; name the one to read",
+			target->pid, target->path);
+	if (search.trust == TRUST_OTHER_USER)
+		message_print("note: reading %s, which belongs to user %u", target->path, search.owner);
+	return rights_limit_to(search.trust == TRUST_RUNNING ? target->user : search.owner, error);
+}
+
+static struct target *open_by(bool (*find)(struct target *, GError **), const char *pid, GError **error)
 {
 	struct target *target = g_new(struct target, 1);
 
 	*target = (struct target){ .pid = parse_pid(pid), .file = -1 };
-	if (!attach(target, pid, error))
+	if (target->pid ? !find(target, error) : !message_fail(error, "'%.40s' is not a process id", pid))
 		g_clear_pointer(&target, target_free);
 	return target;
+}
+
+struct target *target_open(const char *pid, GError **error)
+{
+	return open_by(attach, pid, error);
+}
+
+struct target *target_open_profile(const char *pid, GError **error)
+{
+	return open_by(attach_to_profile, pid, error);
+}
+
+bool target_is_process_id(const char *word)
+{
+	return parse_pid(word) != 0;
+}
+
+char *target_find_profile(const char *pid)
+{
+	struct target *target = g_new(struct target, 1);
+
+	*target = (struct target){ .pid = parse_pid(pid), .file = -1 };
+
+	char *path = target->pid && !find_file(target).is_contested ? g_steal_pointer(&target->path) : NULL;
+
+	target_free(target);
+	return path;
 }
 
 void target_free(struct target *target)

@@ -1,4 +1,7 @@
-/* Finds the LIVE process behind a process id. Nothing here disturbs it. */
+/*
+ * Finds the LIVE process behind a process id. Nothing here disturbs it. Opening another user's limits root to that
+ * user's rights: see tool/base/rights.h.
+ */
 #pragma once
 
 #include <glib.h>
@@ -17,10 +20,15 @@ struct target {
 
 /* Fails, saying why, unless `pid` names a running process with LIVE=1 that this user may look at. */
 struct target *target_open(const char *pid, GError **error);
+
+/* The same for a process that may have ended. Only `pid`, `file` and `path` are sure to be set. */
+struct target *target_open_profile(const char *pid, GError **error);
 void target_free(struct target *target);
 
 /* False once the process has ended or replaced its program. */
 bool target_is_alive(const struct target *target);
 
-/* The newest live profile that a process of this id left or still keeps, or NULL. The caller frees it. */
+bool target_is_process_id(const char *word);
+
+/* The path of the file that target_open_profile() would open, or NULL. The caller frees it. */
 char *target_find_profile(const char *pid);

@@ -1,0 +1,32 @@
+/* Where the path of an output leads, and what is there. Nothing here allocates or changes a file. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+/* Makes a system call in the caller's own way. A failure comes back as -errno. */
+typedef long system_call(long number, long a, long b, long c, long d, long e, long f);
+
+enum output_path_kind {
+	OUTPUT_PATH_FILE,       /* that is replaced; it may not exist yet */
+	OUTPUT_PATH_STREAM,     /* a pipe or a device */
+	OUTPUT_PATH_DESCRIPTOR, /* as /dev/stdout or /proc/PID/fd/3 is: whatever is behind it is only added to */
+};
+
+struct output_path {
+	enum output_path_kind kind;
+	int descriptor; /* if it is one of this process's, or else -1 */
+	int error;      /* of looking at it: 0 or -errno */
+	struct stat status;
+	char target[PATH_MAX]; /* with symbolic links followed, also to a file that is yet to be made */
+};
+
+void output_path_resolve(struct output_path *output, const char *path, system_call *call);
+
+/* Whether both are one regular file, or would be once they are made. */
+bool output_path_is_same(const struct output_path *first, const struct output_path *second, system_call *call);
+
+/* Reads the start of a regular file as a string. Returns its length, or -errno. */
+long output_path_read(const struct output_path *output, char *start, size_t size, system_call *call);

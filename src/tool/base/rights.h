@@ -1,0 +1,28 @@
+/*
+ * Root reads another user's live profile, and the files that it names, with that user's rights. Symbols and source
+ * lines are read late and on demand, so the rights stay lowered, and are raised only for what root itself asked for:
+ * its operands, its options' files and its outputs. For other users, nothing here has any effect.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Call before parsing what `user` controls. After two different users, the rights are those of `nobody`. */
+bool rights_limit_to(uid_t user, GError **error);
+
+/* The user who started the command, whatever the rights are at present. */
+uid_t rights_own_user(void);
+
+/* Whether the rights were lowered before. Changing them leaves errno alone. */
+typedef bool former_rights;
+
+former_rights rights_raise(void);
+former_rights rights_lower(void);
+void rights_restore(const former_rights *former);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(former_rights, rights_restore)
+
+/* Each holds until the end of the block. */
+#define WITH_OWN_RIGHTS G_GNUC_UNUSED g_auto(former_rights) former_rights_ = rights_raise()
+#define WITH_LIMITED_RIGHTS G_GNUC_UNUSED g_auto(former_rights) former_rights_ = rights_lower()

@@ -1,0 +1,25 @@
+/* The files that a command reads and writes, put to the rule of common/output_rule.h. */
+#pragma once
+
+#include "common/output_rule.h"
+#include "tool/commands/invocation.h"
+
+struct output_plan {
+	struct run_files files;
+	GArray *outputs, *inputs; /* private */
+	GStringChunk *strings;    /* private */
+};
+
+/* %p and %e stand for this process. Without one (0 and NULL), %e is guessed from the command that is to run. */
+struct output_plan *output_plan_new(const struct invocation *invocation, int pid, const char *executable);
+void output_plan_free(struct output_plan *plan);
+
+/* The path to write an output to, or NULL if the rule refuses it. The caller frees it. */
+char *output_plan_path(const struct output_plan *plan, struct output output, GError **error);
+
+/* Finds out, leaving nothing behind, whether every output may and can be written. */
+bool output_plan_check(const struct invocation *invocation, GError **error);
+
+/* Removes the older reports in the place of one output, or of all. The invocation may be one that was refused. */
+void output_plan_remove_older(const struct output_plan *plan, struct output output);
+void output_plan_remove_all_older(const struct invocation *invocation);
