@@ -1,2 +1,15 @@
 # Compiled into both sides, each with its own flags.
-common_sources = files('event_format.c', 'gate.c', 'options.c', 'options_parse.c', 'program_file.c', 'text.c', 'trace_format.c')
+common_sources = files(
+  'command_line.c',
+  'event_format.c',
+  'gate.c',
+  'options.c',
+  'options_parse.c',
+  'output_path.c',
+  'output_rule.c',
+  'program_file.c',
+  'secret_names.c',
+  'secrets.c',
+  'text.c',
+  'trace_format.c',
+)

@@ -5,6 +5,7 @@
 #include "runtime/api/places.h"
 #include "runtime/api/scope.h"
 #include "runtime/os/lock.h"
+#include "runtime/os/process.h"
 #include "runtime/os/system.h"
 #include "runtime/os/write_guard.h"
 #include "runtime/report/plain_report.h"
@@ -130,7 +131,8 @@ int leaktrace_describe(const void *address)
 	struct description description = { (uintptr_t)address };
 
 	look_up(&description);
-	findings_take_turn(show, &description);
+	if (!process.is_secure)
+		findings_take_turn(show, &description);
 	return description.place_count != 0;
 }
 

@@ -235,7 +235,7 @@ void heritage_note(enum journal_event event, int pid, const struct launch *launc
 {
 	bool is_start = event != JOURNAL_EXEC_FAILED;
 
-	if (!process.run_directory && is_start && launch->rejects_library)
+	if (!process.run_directory && is_start && launch->rejects_library && !process.is_secure)
 		say_unchecked(launch->path);
 	if (!process.run_directory)
 		return;

@@ -112,6 +112,7 @@ static enum judgement render(const struct findings *findings)
 		status = launcher_run("_judge", trace, standard_error_find());
 	if (status == JUDGEMENT_PASS || status == JUDGEMENT_FAIL || status == JUDGEMENT_UNCHECKED)
 		return status;
+	process_remove_older_reports();
 	return plain_report_all(standard_error_find(), findings);
 }
 
@@ -175,6 +176,8 @@ int finish_process(enum trace_ending ending, int status, const struct standpoint
 				     .summary = allocator_figures };
 	enum judgement judgement = JUDGEMENT_PASS;
 
+	if (process.is_secure)
+		return status;
 	findings.holdings.with_reachable =
 		findings.profile || (options_shown(&settings) | settings.fail_on) & FINDING_REACHABLE;
 	if (process_is_current()) {
