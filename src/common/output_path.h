@@ -1,13 +1,12 @@
 /* Where the path of an output leads, and what is there. Nothing here allocates or changes a file. */
 #pragma once
 
+#include "common/system_call.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/stat.h>
-
-/* Makes a system call in the caller's own way. A failure comes back as -errno. */
-typedef long system_call(long number, long a, long b, long c, long d, long e, long f);
 
 enum output_path_kind {
 	OUTPUT_PATH_FILE,       /* that is replaced; it may not exist yet */

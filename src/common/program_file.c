@@ -1,7 +1,10 @@
 #include "common/program_file.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
 
 /* The first two are the kernel's limits. A loader names its symbol versions near its start. */
 enum { FIRST_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5, PIECE = 2048, VERSIONS_WITHIN = 32 << 10 };
@@ -9,12 +12,17 @@ enum { FIRST_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5, PIECE = 2048, VERSIONS_WIT
 /* The linker's name for this binary's own ELF header. */
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 
-static bool is_recent_glibc(int loader, const struct file_access *files, char piece[PIECE])
+static ssize_t read_at(system_call *call, int file, void *buffer, size_t size, off_t offset)
+{
+	return call(SYS_pread64, file, (long)buffer, (long)size, offset, 0, 0);
+}
+
+static bool is_recent_glibc(int loader, system_call *call, char piece[PIECE])
 {
 	static const char version[] = "GLIBC_2.35";
 
 	for (off_t offset = 0; offset < VERSIONS_WITHIN; offset += PIECE - sizeof version) {
-		ssize_t size = files->read_at(loader, piece, PIECE, offset);
+		ssize_t size = read_at(call, loader, piece, PIECE, offset);
 
 		for (const char *at = piece; at + sizeof version <= piece + (size > 0 ? size : 0); at++)
 			if (*at == *version && memcmp(at, version, sizeof version) == 0)
@@ -24,18 +32,18 @@ static bool is_recent_glibc(int loader, const struct file_access *files, char pi
 }
 
 /* Leaves the path of the program's loader in `piece`, if it has one. */
-static bool find_loader(int program, const struct file_access *files, char piece[PIECE])
+static bool find_loader(int program, system_call *call, char piece[PIECE])
 {
 	Elf64_Ehdr header;
 	Elf64_Phdr segment = { 0 };
 
 	memcpy(&header, piece, sizeof header);
 	for (unsigned i = 0; i < header.e_phnum && segment.p_type != PT_INTERP; i++)
-		if (files->read_at(program, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
+		if (read_at(call, program, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
 		    sizeof segment)
 			return false;
 	ssize_t length =
-		segment.p_type == PT_INTERP ? files->read_at(program, piece, PIECE - 1, (off_t)segment.p_offset) : 0;
+		segment.p_type == PT_INTERP ? read_at(call, program, piece, PIECE - 1, (off_t)segment.p_offset) : 0;
 
 	piece[length > 0 ? length : 0] = '\0';
 	return length > 0;
@@ -69,7 +77,7 @@ static bool is_named_as_loader(const char *path)
 	return strncmp(slash ? slash + 1 : path, "ld-", strlen("ld-")) == 0;
 }
 
-bool program_file_rejects_library(const char *path, const struct file_access *files)
+bool program_file_rejects_library(const char *path, system_call *call)
 {
 	char piece[PIECE] = "";
 	bool is_loader = false, rejects = false;
@@ -77,20 +85,21 @@ bool program_file_rejects_library(const char *path, const struct file_access *fi
 	/* Each round leads on: from a script to its interpreter, and from a program to its loader. */
 	for (int round = 0; path && round <= INTERPRETER_LIMIT + 1; round++) {
 		bool may_be_loader = is_loader || is_named_as_loader(path);
-		int file = files->open(path);
-		ssize_t size = file < 0 ? 0 : files->read_at(file, piece, FIRST_LINE_LIMIT, 0);
+		int file = (int)call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0,
+				     0, 0);
+		ssize_t size = file < 0 ? 0 : read_at(call, file, piece, FIRST_LINE_LIMIT, 0);
 
 		piece[size > 0 ? size : 0] = '\0';
 		path = NULL;
 		if (strncmp(piece, "#!", 2) == 0) {
 			path = interpreter_of_script(piece);
 		} else if (is_for_this_machine(piece, size)) {
-			is_loader = !is_loader && find_loader(file, files, piece);
+			is_loader = !is_loader && find_loader(file, call, piece);
 			path = is_loader ? piece : NULL;
-			rejects = !path && may_be_loader && !is_recent_glibc(file, files, piece);
+			rejects = !path && may_be_loader && !is_recent_glibc(file, call, piece);
 		}
 		if (file >= 0)
-			files->close(file);
+			call(SYS_close, file, 0, 0, 0, 0, 0);
 	}
 	return rejects;
 }

@@ -4,16 +4,9 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
+#include "common/system_call.h"
 
-/* The caller's way to files. `open` and `read_at` return a negative number on failure. */
-struct file_access {
-	int (*open)(const char *path);
-	ssize_t (*read_at)(int descriptor, void *buffer, size_t size, off_t offset);
-	void (*close)(int descriptor);
-};
+#include <stdbool.h>
 
 /* Follows a script to its interpreter. False for what cannot be read, and for what ignores the preload anyway. */
-bool program_file_rejects_library(const char *path, const struct file_access *files);
+bool program_file_rejects_library(const char *path, system_call *call);

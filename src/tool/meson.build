@@ -1,6 +1,7 @@
 subdir('render/html')
 
 tool_sources = files(
+  'base/kernel.c',
   'base/lines.c',
   'base/message.c',
   'base/output_file.c',

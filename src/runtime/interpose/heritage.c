@@ -189,25 +189,14 @@ static void locate(struct text *path, struct program program)
 	join(path, program.directory, NULL, 0, program.path);
 }
 
-static int open_program(const char *path)
-{
-	return system_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-}
-
-static ssize_t read_program(int descriptor, void *buffer, size_t size, off_t offset)
-{
-	return SYSCALL(SYS_pread64, descriptor, buffer, size, offset);
-}
-
 void heritage_locate(struct launch *launch, struct program program)
 {
-	static const struct file_access files = { open_program, read_program, system_close };
 	struct text path = TEXT_OVER(launch->path);
 
 	if (program.path)
 		locate(&path, program);
 	launch->rejects_library =
-		is_executable_file(launch->path) && program_file_rejects_library(launch->path, &files);
+		is_executable_file(launch->path) && program_file_rejects_library(launch->path, system_make_call);
 }
 
 unsigned heritage_obstacles(void)

@@ -1,6 +1,7 @@
 #include "runtime/os/glibc.h"
 
 #include "runtime/os/process.h"
+#include "runtime/os/seccomp.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -190,6 +191,9 @@ uint64_t glibc_monotonic_time(void)
 {
 	struct timespec now = { 0 };
 
+	/* In seccomp's strict mode, reading the processor's clock is a fault. */
+	if (unlikely(LOAD_RELAXED(&seccomp_has_filters)))
+		return larger(system_clock(CLOCK_MONOTONIC), process.image);
 	layout.clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }

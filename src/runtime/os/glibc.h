@@ -39,5 +39,5 @@ uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address);
 /* malloc's main arena, which lies among libc's data. Call before the first allocation. Empty if it is not found. */
 struct range glibc_find_main_arena(void);
 
-/* CLOCK_MONOTONIC in ns, without a system call, and out of reach of preloads that fake the time. */
+/* CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time. */
 uint64_t glibc_monotonic_time(void);

@@ -64,6 +64,11 @@ void lock_release(void)
 		STORE_RELEASE(&state, value == held_once() ? 0 : value - 1);
 }
 
+bool lock_is_held(void)
+{
+	return is_ours(LOAD_RELAXED(&state));
+}
+
 void lock_reset(void)
 {
 	atomic_store(&state, 0);

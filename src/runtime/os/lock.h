@@ -4,8 +4,12 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 void lock_acquire(void);
 void lock_release(void);
+/* By the calling thread. */
+bool lock_is_held(void);
 
 /* For a thread that has no running peers: a forked child, or one that has stopped the world. */
 void lock_reset(void);

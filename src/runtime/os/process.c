@@ -27,7 +27,7 @@ struct run_files process_files(void)
 	static struct input program = { .role = "the program" };
 
 	program.path = process.executable;
-	return (struct run_files){ .call = machine_syscall,
+	return (struct run_files){ .call = system_make_call,
 				   .options = &settings,
 				   .inputs = &program,
 				   .input_count = 1,

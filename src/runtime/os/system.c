@@ -10,16 +10,10 @@
 
 enum { KERNEL_MASK_SIZE = sizeof(uint64_t), KERNEL_SA_RESTORER = 0x04000000, WRITE_PATIENCE_SECONDS = 10 };
 
-static NOINLINE long filtered_call(long a, long b, long c, long d, long e, long f, long number)
+long system_make_call(long number, long a, long b, long c, long d, long e, long f)
 {
-	return seccomp_allows(number, (const long[]){ a, b, c, d, e, f }) ? machine_syscall(number, a, b, c, d, e, f)
-									  : -EPERM;
-}
-
-long system_call(long a, long b, long c, long d, long e, long f, long number)
-{
-	if (unlikely(LOAD_RELAXED(&seccomp_has_filters)))
-		return filtered_call(a, b, c, d, e, f, number);
+	if (unlikely(LOAD_RELAXED(&seccomp_has_filters)) && !seccomp_allows(number, (const long[]){ a, b, c, d, e, f }))
+		return -EPERM;
 	return machine_syscall(number, a, b, c, d, e, f);
 }
 
@@ -50,7 +44,8 @@ void system_sleep(uint64_t nanoseconds)
 {
 	struct timespec time = { (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
 
-	SYSCALL(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL);
+	if (SYSCALL(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL) == -EPERM)
+		SYSCALL(SYS_ppoll, NULL, 0, &time);
 }
 
 /* The kernel copies the new mask in before it looks at `how`, so an invalid `how` makes this a pure probe. */

@@ -11,9 +11,8 @@
 
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
-	system_call((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
-/* The number comes last, so that the arguments are in their registers. */
-long system_call(long a, long b, long c, long d, long e, long f, long number);
+	system_make_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+long system_make_call(long number, long a, long b, long c, long d, long e, long f);
 
 #define SIGNAL_BIT(signal) (1UL << ((signal)-1))
 

@@ -140,11 +140,13 @@ static int await(int pid)
 static long spawn(struct launch *launch)
 {
 	static char stack[CHILD_STACK] BULKY;
-	static const long calls[] = { MACHINE_SPAWN_CALLS };
+	static const long needed[] = { SYS_dup3, SYS_execve, SYS_wait4 }, calls[] = { MACHINE_SPAWN_CALLS };
 
+	for (size_t i = 0; i < COUNT_OF(needed); i++)
+		if (!seccomp_allows(needed[i], (const long[6]){ 0 }))
+			return -EPERM;
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (seccomp_allows(calls[i], (const long[6]){ SPAWN_FLAGS }) &&
-		    seccomp_allows(SYS_execve, (const long[6]){ 0 }) && seccomp_allows(SYS_wait4, (const long[6]){ 0 }))
+		if (seccomp_allows(calls[i], (const long[6]){ SPAWN_FLAGS }))
 			return arch_spawn(become_command, launch, stack + sizeof stack, calls[i]);
 	return -EPERM;
 }

@@ -133,14 +133,14 @@ void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct sta
 	if (own.start == own.end)
 		process_give_up("the bounds of a thread's stack are unknown; was it started without pthread_create?");
 	for (const struct range *segment = walked.segments; segment < walked.segments + walked.count; segment++) {
-		bool is_signal_stack = range_holds(signals, segment->end);
+		bool is_signal_stack = range_holds(signals, segment->end - 1);
 
 		if (is_signal_stack)
 			signals_live = smaller(signals_live, segment->start);
-		else if (range_holds(own, segment->end))
+		else if (range_holds(own, segment->end - 1))
 			own_live.start = smaller(own_live.start, segment->start);
 		/* Each signal frame lies above its handler's, and holds the registers of what it interrupted. */
-		if (is_signal_stack || !range_holds(own, segment->end))
+		if (is_signal_stack || !range_holds(own, segment->end - 1))
 			stacks->live[stacks->live_count++] =
 				(struct range){ segment->start, is_signal_stack ? signals.end : segment->end };
 	}
@@ -150,8 +150,9 @@ void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct sta
 
 		/* A signal handler without a stack of its own runs further down on the same one. */
 		for (size_t i = 0; i < walked.count; i++)
-			lowest = range_holds(stack, walked.segments[i].end) ? smaller(lowest, walked.segments[i].start)
-									    : lowest;
+			lowest = range_holds(stack, walked.segments[i].end - 1)
+					 ? smaller(lowest, walked.segments[i].start)
+					 : lowest;
 		if (range_holds(stack, frames.start))
 			marker_add_dead(marker, (struct range){ stack.start, lowest });
 	}

@@ -1,6 +1,7 @@
 #include "tool/base/output_file.h"
 
 #include "common/output_path.h"
+#include "tool/base/kernel.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
 
@@ -18,13 +19,6 @@ struct draft {
 static bool refuse(const char *path, int cause, GError **error)
 {
 	return message_fail(error, "cannot write %s: %s", path, g_strerror(cause));
-}
-
-long output_file_system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-	long result = syscall(number, a, b, c, d, e, f);
-
-	return result < 0 ? -errno : result;
 }
 
 /* Leaves the descriptor negative, and errno set, on failure. */
@@ -95,7 +89,7 @@ bool output_file_write(const char *path, output_writer *writer, const void *data
 	WITH_OWN_RIGHTS;
 	struct output_path output;
 
-	output_path_resolve(&output, path, output_file_system_call);
+	output_path_resolve(&output, path, kernel_call);
 
 	struct draft draft = draft_open(&output);
 	int cause = draft.descriptor < 0 ? errno : draft_fill(&draft, writer, data);
@@ -109,7 +103,7 @@ bool output_file_check(const char *path, GError **error)
 	WITH_OWN_RIGHTS;
 	struct output_path output;
 
-	output_path_resolve(&output, path, output_file_system_call);
+	output_path_resolve(&output, path, kernel_call);
 	/* Opening a pipe just to close it would tell its reader that the report is over. */
 	if (output.kind != OUTPUT_PATH_FILE && output.descriptor < 0)
 		return access(path, W_OK) == 0 || refuse(path, errno, error);

@@ -11,9 +11,6 @@
 
 typedef void output_writer(FILE *out, const void *data);
 
-/* The system_call of common/output_path.h. */
-long output_file_system_call(long number, long a, long b, long c, long d, long e, long f);
-
 /* On failure an older file of that name is left as it was. */
 bool output_file_write(const char *path, output_writer *writer, const void *data, GError **error);
 

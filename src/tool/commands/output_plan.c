@@ -1,5 +1,6 @@
 #include "tool/commands/output_plan.h"
 
+#include "tool/base/kernel.h"
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
 #include "tool/base/rights.h"
@@ -55,7 +56,7 @@ struct output_plan *output_plan_new(const struct invocation *invocation, int pid
 	WITH_OWN_RIGHTS;
 	struct output_plan *plan = g_new(struct output_plan, 1);
 
-	*plan = (struct output_plan){ .files = { .call = output_file_system_call,
+	*plan = (struct output_plan){ .files = { .call = kernel_call,
 						 .options = &invocation->options,
 						 .directory = invocation->directory,
 						 .pid = pid,

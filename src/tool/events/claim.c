@@ -2,6 +2,7 @@
 
 #include "common/event_format.h"
 #include "common/output_path.h"
+#include "tool/base/kernel.h"
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
 #include "tool/base/pattern.h"
@@ -50,7 +51,7 @@ bool claim_event_log(const char *pattern, GError **error)
 		       refuse(pattern, error);
 	struct output_path log;
 
-	output_path_resolve(&log, path, output_file_system_call);
+	output_path_resolve(&log, path, kernel_call);
 
 	/* A pipe may have no reader yet. If this one stayed, writers would never learn that the real one has gone. */
 	int reader = S_ISFIFO(log.status.st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
@@ -67,6 +68,6 @@ char *claim_name_for_children(const char *pattern)
 	g_autofree char *pid = g_file_read_link("/proc/self", NULL);
 	struct output_path log;
 
-	output_path_resolve(&log, pattern, output_file_system_call);
+	output_path_resolve(&log, pattern, kernel_call);
 	return pid && log.descriptor >= 0 ? g_strdup_printf("/proc/%s/fd/%d", pid, log.descriptor) : g_strdup(pattern);
 }

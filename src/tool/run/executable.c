@@ -1,6 +1,7 @@
 #include "tool/run/executable.h"
 
 #include "common/program_file.h"
+#include "tool/base/kernel.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -23,14 +24,9 @@ static int open_program(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static void close_program(int descriptor)
-{
-	close(descriptor);
-}
-
 bool executable_rejects_library(const char *path)
 {
-	return program_file_rejects_library(path, &(struct file_access){ open_program, pread, close_program });
+	return program_file_rejects_library(path, kernel_call);
 }
 
 static bool starts_with(const char *path, const char *magic, char start[FIRST_LINE_LIMIT])

@@ -1,5 +1,6 @@
 // what: On a stack of 1.5 KiB, a coroutine can allocate from new places, free a block twice, and exit.
 // build: -Wl,-z,now
+// skip: jemalloc: it brings libstdc++, whose destructors need more stack than that
 // expect: error=double-free definite=1/100
 #include "trust.h"
 

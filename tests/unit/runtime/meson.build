@@ -22,6 +22,18 @@ foreach name : ['block_table', 'range_set', 'random']
   )
 endforeach
 
+test(
+  'runtime lock',
+  executable(
+    'test_lock',
+    'test_lock.c',
+    runtime_folder / 'os/lock.c',
+    include_directories: runtime_includes,
+    dependencies: unit_main,
+    override_options: ['b_sanitize=none'],
+  ),
+)
+
 # It reads glibc's chunks, so it needs glibc's allocator.
 test(
   'runtime spares',

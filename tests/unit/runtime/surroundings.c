@@ -20,7 +20,7 @@ void lock_release(void)
 	pthread_mutex_unlock(&mutex);
 }
 
-long system_call(long a, long b, long c, long d, long e, long f, long number)
+long system_make_call(long number, long a, long b, long c, long d, long e, long f)
 {
 	return machine_syscall(number, a, b, c, d, e, f);
 }
