@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_THREADS = 4, STEPS = 1500, ROOTS = 32, ROOT = 0, LARGEST_ORDER = 21 };
+enum { MOST_THREADS = 4, STEPS = 1500, ROOTS = 512, ROOT = 0, LARGEST_ORDER = 21 };
 enum state { FREED, HELD, LOST, DANGLING /* not a block, but a pointer to a freed one */ };
 
 struct node {
@@ -59,10 +59,11 @@ static void *volatile *slots_of(const struct node *node)
 /* A block that is held, or the roots. */
 static int random_holder(struct forest *forest)
 {
-	int index = (int)below(forest, (size_t)forest->count);
+	int index;
 
-	while (index && forest->nodes[index].state != HELD)
-		index--;
+	do
+		index = (int)below(forest, (size_t)forest->count);
+	while (forest->nodes[index].state != HELD);
 	return index;
 }
 
@@ -106,7 +107,7 @@ static bool is_careful(struct forest *forest)
 
 static void add_block(struct forest *forest)
 {
-	int holder = random_holder(forest);
+	int holder = below(forest, 4) ? random_holder(forest) : ROOT;
 	size_t size = random_size(forest), slot = below(forest, forest->nodes[holder].size / sizeof(void *));
 	size_t way = below(forest, 10);
 
