@@ -7,6 +7,7 @@ the native run does. Examples:
   scripts/bench workloads -t default,lsan     one section, some columns
   scripts/bench -w lua,jq -t default -r 9     some workloads, more often
   scripts/bench cpu -t default,lsan           steady ratios of CPU time, even on a busy machine
+  scripts/bench cpu -t default,other          beside the build that OTHER_LIBRARY names
 """
 
 import argparse

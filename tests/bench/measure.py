@@ -58,6 +58,7 @@ TOOLS = {
     "sample": preloaded(SAMPLE="512K"),
     "profile": preloaded(PROFILE="1"),
     "live": preloaded(LIVE="1"),
+    "other": Tool([], {"LD_PRELOAD": os.environ.get("OTHER_LIBRARY", LIBRARY), "LEAKTRACE_EXIT_CODE": "0"}),
     "run": Tool([COMMAND, "run", "--exit-code", "0", "--"]),
     "guard": preloaded(GUARD="overflow"),
     "guard-1000": preloaded(GUARD="overflow", GUARD_SAMPLE="1000"),
