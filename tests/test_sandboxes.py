@@ -34,7 +34,7 @@ def plain(leaktrace, *command):
 
 @pytest.mark.parametrize("how", ["-", "ti", "si"])
 def test_no_single_forbidden_call_kills_hangs_or_passes(leaktrace, sandboxed, numbers, how):
-    needed_by_the_program = {"write", "exit_group", "pause", "ppoll"}
+    needed_by_the_program = {"write", "exit_group", "pause", "ppoll", "brk"}
     statuses = {}
     for name, number in numbers.items():
         if name not in needed_by_the_program:

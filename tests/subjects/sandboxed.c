@@ -54,6 +54,7 @@ int main(int count, char **arguments)
 		rules[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET, action);
 	}
 	rules[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
+	free(sink = malloc(100));
 	kept = malloc(64 << 20);
 	sem_init(&started, 0, 0);
 	if (strpbrk(how, "io") && pthread_create(&thread, NULL, idle, strchr(how, 'o')) == 0)

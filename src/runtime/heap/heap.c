@@ -137,6 +137,7 @@ void heap_start(void)
 	heap.clears = !fills_blocks();
 	heap.keeps_spares = heap.kind == HEAP_GLIBC && heap.clears && !mentions("GLIBC_TUNABLES", "malloc.tcache");
 	if (heap.kind == HEAP_JEMALLOC) {
+		heap.pads_blocks = settings.allocator == ALLOCATOR_JEMALLOC;
 		heap.pvalloc = pvalloc_by_memalign;
 		heap.mallocx = symbols_in(heap.object, "mallocx").address;
 		heap.rallocx = symbols_in(heap.object, "rallocx").address;

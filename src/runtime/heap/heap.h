@@ -36,6 +36,7 @@ struct heap {
 	_Atomic bool keeps_spares;  /* see spares.h; once off, it stays off */
 	enum heap_kind kind;
 	bool has_side_doors;
+	bool pads_blocks; /* see request_padded_size() */
 	const char *name;
 	const struct link_map *object;
 	struct heap_library

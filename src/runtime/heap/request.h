@@ -14,10 +14,16 @@ struct request {
 
 enum { JEMALLOC_ZERO = 0x40 };
 
-/* new T[0] points just past its block. Where blocks lie side by side, one more byte keeps that out of the next. */
+/*
+ * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. An
+ * allocator that the program has chosen keeps its sizes, but for new T[0], whose only pointer is such a one.
+ */
 ALWAYS_INLINE size_t request_padded_size(const struct request *request)
 {
-	return request->size + (request->function == FUNCTION_NEW_ARRAY && heap_may_be_empty_array(request->size));
+	bool pads =
+		heap.pads_blocks || (request->function == FUNCTION_NEW_ARRAY && heap_may_be_empty_array(request->size));
+
+	return request->size + (pads && request->size && request->size < SIZE_MAX);
 }
 
 ALWAYS_INLINE void *heap_allocate(const struct request *request)
@@ -26,7 +32,7 @@ ALWAYS_INLINE void *heap_allocate(const struct request *request)
 
 	switch (request->function) {
 	case FUNCTION_CALLOC:
-		return heap.calloc(request->size, 1);
+		return heap.calloc(request_padded_size(request), 1);
 	case FUNCTION_POSIX_MEMALIGN:
 		*request->error = heap.posix_memalign(&block, request->alignment, request->size);
 		return block;
@@ -50,7 +56,7 @@ ALWAYS_INLINE void *heap_allocate(const struct request *request)
 ALWAYS_INLINE void *heap_resize(void *block, const struct request *request)
 {
 	return request->function == FUNCTION_RALLOCX ? heap.rallocx(block, request->size, request->flags)
-						     : heap.realloc(block, request->size);
+						     : heap.realloc(block, request_padded_size(request));
 }
 
 ALWAYS_INLINE void heap_release(void *block, enum heap_function function, int flags)

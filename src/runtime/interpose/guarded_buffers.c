@@ -11,7 +11,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static struct vector protected; /* of struct slot; guarded by the lock */
+/* Guarded by the lock. */
+static struct vector protected; /* of struct slot */
+static struct map positions;    /* by the start of its guard: a buffer's position in `protected`, plus 1 */
 
 size_t guarded_buffers_guard_size(void)
 {
@@ -68,10 +70,24 @@ static int set_protection(void *buffer, size_t size, int protection)
 
 static struct slot *find(uintptr_t address)
 {
-	VECTOR_EACH (struct slot, buffer, &protected)
-		if (range_holds(guard_of(buffer->address, buffer->size), address))
-			return buffer;
+	for (size_t offset = 0; offset < guarded_buffers_guard_size(); offset += process.page_size) {
+		size_t position = map_get(&positions, align_down(address, process.page_size) - offset);
+
+		if (position)
+			return (struct slot *)protected.items + position - 1;
+	}
 	return NULL;
+}
+
+static void set_position(const struct slot *buffer, size_t position)
+{
+	map_put(&positions, guard_of(buffer->address, buffer->size).start, position);
+}
+
+static void place(struct slot *entry, struct slot buffer)
+{
+	*entry = buffer;
+	set_position(entry, (size_t)(entry + 1 - (struct slot *)protected.items));
 }
 
 int guarded_buffers_protect(void *buffer, size_t size, struct caller caller)
@@ -89,8 +105,10 @@ int guarded_buffers_protect(void *buffer, size_t size, struct caller caller)
 	lock_acquire();
 	struct slot *noted = error ? NULL : find(guard_of(story.address, size).start);
 
+	if (noted)
+		set_position(noted, 0);
 	if (!error && (noted || (noted = VECTOR_PUSH(&protected, struct slot))))
-		*noted = story;
+		place(noted, story);
 	lock_release();
 	section_leave();
 	return error;
@@ -104,8 +122,12 @@ int guarded_buffers_unprotect(void *buffer, size_t size)
 	struct slot *noted = find(guard_of((uintptr_t)buffer, size).start);
 	int error = noted ? set_protection(buffer, size, PROT_READ | PROT_WRITE) : EINVAL;
 
-	if (!error)
-		*noted = ((struct slot *)protected.items)[--protected.count];
+	if (!error) {
+		struct slot gone = *noted;
+
+		place(noted, ((struct slot *)protected.items)[--protected.count]);
+		set_position(&gone, 0);
+	}
 	lock_release();
 	section_leave();
 	return error;

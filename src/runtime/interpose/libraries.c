@@ -51,11 +51,14 @@ static void read_arguments(struct call *call)
 {
 	const char *letters = call->function->arguments;
 
-	call->allocates = strchr(letters, 's') || call->function->traits & (COPIES_TEXT | COPIES_WIDE_TEXT);
+	call->allocates = strchr(letters, 's') || strchr(letters, 'w') ||
+			  call->function->traits & (COPIES_TEXT | COPIES_WIDE_TEXT);
 	call->size = 1;
 	for (uintptr_t *argument = call->arguments; *letters; letters++, argument++) {
 		if ((*letters == 's' || *letters == 'n') && __builtin_mul_overflow(call->size, *argument, &call->size))
 			call->size = SIZE_MAX;
+		if (*letters == 'w')
+			call->size = *argument * sizeof(void *);
 		if (*letters == 'p' || *letters == 'P')
 			call->old_place = *letters == 'p' ? argument : (uintptr_t *)*argument;
 		if (*letters == 'r' || *letters == 'P')
@@ -114,7 +117,7 @@ static void before_call(void *data)
 		call->site = context_of_allocation(call->self, function_of(call), call->caller, call->size);
 	if (call->old_place && *call->old_place && take(*call->old_place, &call->old) && call->allocates)
 		call->self->resizing = (struct range){ call->old.address, call->old.address + call->old.size };
-	if (call->function->traits & DESTROYS_HEAP && visit_heap)
+	if (call->function->traits & DESTROYS_HEAP && visit_heap && call->arguments[0])
 		visit_heap(call->arguments[0], true, release_visited, call);
 }
 
@@ -202,11 +205,12 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 
 	if (traits & IS_NEW && !LOAD_RELAXED(&bad_free_families_mix))
 		bad_free_families_mix = true;
-	if (traits & MEASURES) {
+	if (traits & MEASURES)
 		heap_note_slack_is_used();
+	if (traits & MEASURES && !call->allocates)
 		return guarded ? guarded_size : call_library(call);
-	}
-	uintptr_t result = guarded && traits & STAYS ? 0 : allocate_or_release(call, guarded, guarded_size);
+	uintptr_t result =
+		guarded && (traits & STAYS || !call->allocates) ? 0 : allocate_or_release(call, guarded, guarded_size);
 
 	if (guarded && (call->block || traits & FREES))
 		calls_release_slowly((void *)guarded, FUNCTION_FREE, 0, call->caller.pc, call->caller.sp,

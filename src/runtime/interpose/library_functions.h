@@ -3,7 +3,8 @@
  *
  *   s  the size            p  a block                r  where the block goes, in place of the result
  *   n  a factor of it      P  both where a block is, and where it goes
- *   -  any other           b  a buffer; only without one is a block allocated
+ *   w  the size in words   b  a buffer; only without one is a block allocated
+ *   -  any other
  */
 #pragma once
 
@@ -102,6 +103,33 @@ enum function_trait {
 	X(mi_free_size_aligned, "p", FREES)            \
 	X(mi_free_aligned, "p", FREES)                 \
 	X(vfree, "p", FREES)                           \
+	X(mi_umalloc, "s", MEASURES)                   \
+	X(mi_umalloc_aligned, "s", MEASURES)           \
+	X(mi_umalloc_small, "s", MEASURES)             \
+	X(mi_uzalloc_aligned, "s", ZEROES | MEASURES)  \
+	X(mi_uzalloc_small, "s", ZEROES | MEASURES)    \
+	X(mi_ucalloc, "ns", ZEROES | MEASURES)         \
+	X(mi_urealloc, "ps", MEASURES)                 \
+	X(mi_theap_malloc, "-s", 0)                    \
+	X(mi_theap_malloc_small, "-s", 0)              \
+	X(mi_theap_malloc_aligned, "-s", 0)            \
+	X(mi_heap_zalloc_small, "-s", ZEROES)          \
+	X(mi_theap_zalloc, "-s", ZEROES)               \
+	X(mi_theap_zalloc_small, "-s", ZEROES)         \
+	X(mi_theap_zalloc_aligned, "-s", ZEROES)       \
+	X(mi_theap_calloc, "-ns", ZEROES)              \
+	X(mi_theap_wmalloc_small, "-w", 0)             \
+	X(mi_theap_wzalloc_small, "-w", ZEROES)        \
+	X(mi_theap_alloc_new, "-s", IS_NEW)            \
+	X(mi_theap_alloc_new_nothrow, "-s", IS_NEW)    \
+	X(mi_theap_alloc_new_n, "-ns", IS_NEW)         \
+	X(mi_theap_realloc, "-ps", 0)                  \
+	X(mi_theap_rezalloc, "-ps", ZEROES)            \
+	X(mi_ufree, "p", FREES)                        \
+	X(mi_free_small, "p", FREES)                   \
+	X(mi_free_small_nonnull, "p", FREES)           \
+	X(mi_free_small_local, "p", FREES)             \
+	X(mi_free_small_local_nonnull, "p", FREES)     \
 	X(mi_usable_size, "p", MEASURES)               \
 	X(mi_malloc_size, "p", MEASURES)               \
 	X(mi_malloc_usable_size, "p", MEASURES)        \

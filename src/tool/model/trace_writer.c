@@ -4,8 +4,9 @@
 
 GByteArray *trace_writer_start(void)
 {
-	const struct trace_header header = { TRACE_MAGIC, TRACE_VERSION };
+	struct trace_header header = { .version = TRACE_VERSION };
 
+	memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
 	return g_byte_array_append(g_byte_array_new(), (const uint8_t *)&header, sizeof header);
 }
 

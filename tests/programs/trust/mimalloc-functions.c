@@ -5,6 +5,7 @@
 #include "../hosts/host.h"
 
 #include <mimalloc.h>
+#include <stdint.h>
 #include <string.h>
 
 static void *volatile kept, *volatile sink;
