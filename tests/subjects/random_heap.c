@@ -207,7 +207,9 @@ static void print_truth(void)
 
 int main(int count, char **arguments)
 {
-	unsigned long seed = strtoul(arguments[1], NULL, 10), threads = 1 + seed % 3 * (MOST_THREADS - 1) / 2;
+	unsigned long seed = strtoul(arguments[1], NULL, 10), threads = seed % 3 == 0   ? 1
+									: seed % 3 == 1 ? 2
+											: MOST_THREADS;
 	pthread_t workers[MOST_THREADS];
 
 	carelessness = (const size_t[]){ 0, 4, 32, 256 }[seed % 4];

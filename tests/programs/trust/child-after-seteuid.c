@@ -1,6 +1,7 @@
 // what: The loader ignores the preload in a child that is started after seteuid, so the run is unchecked.
 // needs: root
 // skip: preload: only `run` knows of a process that the library never started in
+// skip: qemu: it runs in a user namespace that has only root
 // expect: exit=125
 #include <stdio.h>
 #include <stdlib.h>

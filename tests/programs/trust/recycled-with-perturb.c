@@ -18,6 +18,7 @@ int main(void)
 {
 	volatile unsigned char *filled = malloc(5000);
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): glibc has written it */
 	assert(filled[4000] == (165 ^ 0xff) || getenv("LEAKTRACE_ALLOCATOR"));
 	free((void *)filled);
 	recycle(64, 4, 64);

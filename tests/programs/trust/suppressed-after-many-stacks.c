@@ -14,7 +14,7 @@ static void branch(long path, int depth)
 {
 	if (!depth)
 		free(sink = malloc(16));
-	else if (path & 1)
+	else if (path & 1) /* NOLINTNEXTLINE(bugprone-branch-clone): two call sites */
 		branch(path >> 1, depth - 1);
 	else
 		branch(path >> 1, depth - 1);
@@ -34,8 +34,16 @@ LEVEL(2, 1)
 LEVEL(3, 2)
 LEVEL(4, 3)
 LEVEL(5, 4)
-LEVEL(6, 5) LEVEL(7, 6) LEVEL(8, 7) LEVEL(9, 8) LEVEL(10, 9) LEVEL(11, 10) LEVEL(12, 11)
-	LEVEL(13, 12) void third_party_init(void)
+LEVEL(6, 5)
+LEVEL(7, 6)
+LEVEL(8, 7)
+LEVEL(9, 8)
+LEVEL(10, 9)
+LEVEL(11, 10)
+LEVEL(12, 11)
+LEVEL(13, 12)
+
+void third_party_init(void)
 {
 	level13();
 }

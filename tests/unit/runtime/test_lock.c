@@ -38,7 +38,7 @@ static void take_and_release(int signal)
 
 static _Noreturn void use_lock(void)
 {
-	signal(SIGUSR1, take_and_release);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = take_and_release }, NULL);
 	/* Emulators have no ptrace. */
 	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
 		SYSCALL(SYS_kill, getpid(), SIGSTOP);
