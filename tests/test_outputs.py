@@ -285,3 +285,18 @@ def test_a_refused_run_removes_nothing_else(leaktrace, older, tmp_path, words):
     before = contents(tmp_path)
     in_shell(leaktrace, f'"$1" {words}', leaktrace.command)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("argument", ["in.txt", "--input=in.txt"])
+def test_an_argument_is_not_replaced_in_either_way_in(leaktrace, clean, tmp_path, argument):
+    (tmp_path / "in.txt").write_text("precious")
+    preloaded = {"LD_PRELOAD": leaktrace.library, "LEAKTRACE_OUTPUT": "in.txt"}
+    assert leaktrace.tool("run", "--output", "in.txt", clean, argument).status == 125
+    assert leaktrace.native(clean, argument, env=preloaded).status == 125
+    assert (tmp_path / "in.txt").read_text() == "precious"
+
+
+def test_a_log_that_standard_output_is_appended_to_is_added_to(leaktrace, clean, tmp_path):
+    (tmp_path / "log.txt").write_text("earlier\n")
+    assert leaktrace.native("sh", "-c", f"{leaktrace.command} run --output log.txt {clean} >>log.txt").status == 0
+    assert (tmp_path / "log.txt").read_text().startswith("earlier\nok\nleaktrace: PASS")

@@ -1,7 +1,9 @@
 """Programs that confine themselves, or are confined: the check never kills or hangs them, and is never green."""
 
+import os
 import re
 import subprocess
+import tempfile
 
 import pytest
 
@@ -53,7 +55,7 @@ def test_an_unchecked_process_is_told_what_to_allow(leaktrace, sandboxed, number
 
 @pytest.mark.parametrize("how", ["-", "f"])
 def test_a_process_that_may_not_open_files_is_judged(leaktrace, sandboxed, numbers, how):
-    forbidden = [numbers[name] for name in ("openat", "renameat", "execve", "memfd_create", "fstat", "prctl")]
+    forbidden = [numbers[name] for name in ("openat", "renameat", "execve", "memfd_create", "fstat", "prctl", "writev")]
     result = leaktrace.run(sandboxed, how, *forbidden)
     assert (result.status, result.stdout, result.total("definite")) == (23, "ok\n", (1, 100))
     assert "FAIL: sandboxed leaked 100 bytes in 1 blocks" in plain(leaktrace, sandboxed, how, *forbidden).stderr
@@ -109,3 +111,62 @@ def test_a_jailed_daemon_that_closes_every_descriptor_is_judged_with_its_childre
         }""")
     result = leaktrace.run(*unshared, daemon, tmp_path, options=["--profile"])
     assert (result.status, result.total("definite")) == (23, (2, 200))
+
+
+def test_a_filter_of_a_vfork_child_is_not_its_parents(leaktrace, build, numbers):
+    program = build(f"""
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        struct sock_filter rules[] = {{
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, {numbers["rt_sigreturn"]}, 0, 1),
+            BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW) }};
+        int main(void) {{
+            if (!vfork()) {{
+                prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){{ 4, rules }});
+                _exit(execl("/bin/true", "true", NULL));
+            }}
+            wait(NULL);
+        }}""")
+    assert leaktrace.run(program).report["verdict"] == "pass"
+
+
+def test_a_thread_that_may_not_ask_for_its_pid_is_stopped_all_the_same(leaktrace, sandboxed, numbers):
+    assert leaktrace.run(sandboxed, "o", numbers["getpid"], numbers["rt_sigreturn"]).status == 23
+
+
+def test_a_process_that_hides_the_run_directory_is_judged(leaktrace, build, unshared, tmp_path):
+    program = build("""
+        #define _GNU_SOURCE
+        #include <sched.h>
+        #include <stdlib.h>
+        #include <sys/mount.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        void *volatile sink;
+        int main(void) {
+            if (unshare(CLONE_NEWNS) || mount("none", getenv("LEAKTRACE_RUN"), "tmpfs", MS_RDONLY, NULL))
+                return 2;
+            syscall(SYS_close_range, 3, ~0U, 0);
+            sink = malloc(100), sink = NULL;
+        }""")
+    assert leaktrace.run(*unshared, program).total("definite") == (1, 100)
+
+
+def test_the_check_leaves_the_holes_of_a_shared_file_in_memory_alone(leaktrace, build, sandboxed, numbers):
+    program = build("""
+        #include <stdlib.h>
+        #include <sys/mman.h>
+        void *volatile sink;
+        int main(void) {
+            mmap(NULL, 32 << 20, PROT_READ | PROT_WRITE, MAP_SHARED, 0, 0);
+            sink = malloc(100), sink = NULL;
+        }""")
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
+        file.truncate(32 << 20)
+        result = leaktrace.native(sandboxed, "-", numbers["mincore"], "--", leaktrace.command, "run",
+                                  "sh", "-c", f"{program} <>{file.name}")
+        assert (result.status, os.stat(file.name).st_blocks) == (23, 0)

@@ -113,3 +113,40 @@ def test_the_library_alone_still_fails_the_gate(leaktrace, leaky, tmp_path):
 def test_the_report_survives_a_loop_that_closes_every_descriptor(leaktrace, build):
     result = leaktrace.preload(build(harness.SUBJECTS / "closes_every_number.c"))
     assert result.status == 23 and "100 bytes" in result.stderr
+
+
+def test_an_allocator_in_a_library_of_the_programs_leaves_its_data_a_root(leaktrace, build):
+    build("""
+        #include <stdlib.h>
+        void *volatile kept, *volatile sink;
+        void work(void) { kept = malloc(10), sink = malloc(100), sink = NULL; }
+        """, "-shared", "-fPIC", "-l:libjemalloc_pic.a", "-lm", name="libown.so")
+    result = leaktrace.run(build("void work(void); int main(void) { work(); }", "-L.", "-lown", "-Wl,-rpath,$ORIGIN"))
+    assert result.total("definite") == (1, 100)
+
+
+def test_an_allocator_that_comes_by_dlopen_is_mentioned(leaktrace, build):
+    result = leaktrace.run(build("""
+        #include <dlfcn.h>
+        int main(void) { return !dlopen("libmimalloc.so", RTLD_NOW); }"""))
+    assert result.status == 0 and "allocator that was loaded late" in " ".join(result.report["notices"])
+
+
+def test_guards_do_not_disturb_mimallocs_own_functions(leaktrace, build):
+    result = leaktrace.run(build("""
+        #include <mimalloc.h>
+        #include <stdlib.h>
+        void *volatile sink;
+        int main(void) {
+            char *block = malloc(100);
+            block[0] = 7;
+            if (mi_usable_size(block) != 100 || mi_expand(block, 50) != block || *(block = mi_realloc(block, 900)) != 7)
+                return 1;
+            mi_free(block);
+            mi_free(malloc(8));
+            mi_heap_t *heap = mi_heap_new(), *former = mi_heap_set_default(heap);
+            sink = malloc(100), sink = NULL;
+            mi_heap_set_default(former);
+            mi_heap_destroy(heap);
+        }""", "-lmimalloc"), options=["--guard", "on"])
+    assert (result.status, result.report["errors"]) == (0, [])

@@ -68,6 +68,25 @@ def test_a_musl_program_runs_and_is_unchecked(leaktrace, musl, starts, tmp_path,
     assert_unchecked(result, "musl does not use glibc's dynamic loader")
 
 
+def test_a_musl_program_is_found_where_a_spawn_changes_to(leaktrace, musl, build, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    musl.rename(tmp_path / "elsewhere/musl")
+    result = leaktrace.run(build("""
+        #define _GNU_SOURCE
+        #include <spawn.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        posix_spawn_file_actions_t actions;
+        int main(int count, char **arguments) {
+            posix_spawn_file_actions_adddup2(&actions, 1, 5);
+            posix_spawn_file_actions_addchdir_np(&actions, "elsewhere");
+            posix_spawn(NULL, "./musl", &actions, NULL, arguments, environ);
+            wait(NULL);
+        }"""))
+    assert result.stdout == "ok -\n"
+    assert_unchecked(result, "elsewhere/musl does not use glibc's dynamic loader")
+
+
 def test_under_plain_preload_a_musl_child_keeps_the_other_preloads(leaktrace, musl):
     result = leaktrace.native("env", "./musl", env={"LD_PRELOAD": f"{leaktrace.library} libm.so.6"})
     assert (result.status, result.stdout) == (0, "ok libm.so.6\n")

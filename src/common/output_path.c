@@ -93,6 +93,14 @@ static void take_descriptor(struct output_path *output, int number, system_call 
 	}
 }
 
+static bool appends_to(int descriptor, const struct stat *file, system_call *call)
+{
+	struct stat own = { 0 };
+
+	return call(SYS_fstat, descriptor, (long)&own, 0, 0, 0, 0) == 0 && is_one_file(&own, file) &&
+	       call(SYS_fcntl, descriptor, F_GETFL, 0, 0, 0, 0) & O_APPEND;
+}
+
 void output_path_resolve(struct output_path *output, const char *path, system_call *call)
 {
 	struct text target = TEXT_OVER(output->target);
@@ -114,6 +122,10 @@ void output_path_resolve(struct output_path *output, const char *path, system_ca
 	}
 	if (target.cut)
 		output->error = -ENAMETOOLONG;
+	/* As after `>> log`: replacing the file would lose all that goes to it. */
+	for (int stream = 1; stream <= 2 && output->kind == OUTPUT_PATH_FILE && !output->error; stream++)
+		if (appends_to(stream, &output->status, call))
+			take_descriptor(output, stream, call);
 }
 
 static int look_at_directory(const char *path, struct stat *status, system_call *call)

@@ -120,6 +120,20 @@ static bool is_at(const struct run_files *files, const struct candidate *candida
 	return output_path_is_same(&candidate->path, &other, files->call);
 }
 
+static bool is_given_to_program(const struct run_files *files, const struct candidate *candidate)
+{
+	static const char standard_input[] = "/dev/fd/0";
+
+	for (char *const *word = files->arguments; word && *word; word++) {
+		const char *equals = strchr(*word, '=');
+
+		if (is_at(files, candidate, *word, strlen(*word)) ||
+		    (equals && is_at(files, candidate, equals + 1, strlen(equals + 1))))
+			return true;
+	}
+	return files->arguments && is_at(files, candidate, standard_input, strlen(standard_input));
+}
+
 static const char *role_as_input(const struct run_files *files, const struct candidate *candidate)
 {
 	const char *list = files->options->suppressions, *baseline = files->options->baseline;
@@ -134,13 +148,10 @@ static const char *role_as_input(const struct run_files *files, const struct can
 	for (const char *item; (item = options_next_item(&list, &length));)
 		if (is_at(files, candidate, item, length))
 			return "a suppression file";
-	for (size_t i = 0; i < files->input_count; i++) {
-		const struct input *input = &files->inputs[i];
-
-		if ((input->role || may_be_read) && is_at(files, candidate, input->path, strlen(input->path)))
-			return input->role ? input->role : "an input of the program";
-	}
-	return NULL;
+	for (size_t i = 0; i < files->input_count; i++)
+		if (is_at(files, candidate, files->inputs[i].path, strlen(files->inputs[i].path)))
+			return files->inputs[i].role;
+	return may_be_read && is_given_to_program(files, candidate) ? "an input of the program" : NULL;
 }
 
 static const char *role_as_output(const struct run_files *files, const struct candidate *candidate)

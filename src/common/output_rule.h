@@ -27,7 +27,7 @@ struct output {
 
 struct input {
 	const char *path;
-	const char *role; /* such as "the program"; NULL for a file that the program may or may not read */
+	const char *role; /* such as "the program" */
 };
 
 /* The files of one run: those that the options name, and more. */
@@ -37,6 +37,7 @@ struct run_files {
 	const struct output *outputs;
 	const struct input *inputs;
 	size_t output_count, input_count;
+	char *const *arguments; /* the program's, after its name; it may read those, and its standard input. Or NULL. */
 
 	const char *directory; /* that relative patterns were joined to, or NULL */
 	int pid;               /* for %p */

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 /* The first two are the kernel's limits. A loader names its symbol versions near its start. */
-enum { FIRST_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5, PIECE = 2048, VERSIONS_WITHIN = 32 << 10 };
+enum { FIRST_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5, PIECE = PROGRAM_FILE_SCRATCH, VERSIONS_WITHIN = 32 << 10 };
 
 /* The linker's name for this binary's own ELF header. */
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
@@ -77,9 +77,9 @@ static bool is_named_as_loader(const char *path)
 	return strncmp(slash ? slash + 1 : path, "ld-", strlen("ld-")) == 0;
 }
 
-bool program_file_rejects_library(const char *path, system_call *call)
+bool program_file_rejects_library(const char *path, system_call *call, char scratch[PROGRAM_FILE_SCRATCH])
 {
-	char piece[PIECE] = "";
+	char *piece = scratch;
 	bool is_loader = false, rejects = false;
 
 	/* Each round leads on: from a script to its interpreter, and from a program to its loader. */
@@ -91,7 +91,7 @@ bool program_file_rejects_library(const char *path, system_call *call)
 
 		piece[size > 0 ? size : 0] = '\0';
 		path = NULL;
-		if (strncmp(piece, "#!", 2) == 0) {
+		if (piece[0] == '#' && piece[1] == '!') {
 			path = interpreter_of_script(piece);
 		} else if (is_for_this_machine(piece, size)) {
 			is_loader = !is_loader && find_loader(file, call, piece);

@@ -8,5 +8,7 @@
 
 #include <stdbool.h>
 
+enum { PROGRAM_FILE_SCRATCH = 2048 };
+
 /* Follows a script to its interpreter. False for what cannot be read, and for what ignores the preload anyway. */
-bool program_file_rejects_library(const char *path, system_call *call);
+bool program_file_rejects_library(const char *path, system_call *call, char scratch[PROGRAM_FILE_SCRATCH]);

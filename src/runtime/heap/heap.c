@@ -56,6 +56,13 @@ static int note_tls(struct dl_phdr_info *module, size_t size, void *data)
 	return 0;
 }
 
+static bool is_named_as_allocator(const struct link_map *object)
+{
+	const char *slash = strrchr(object->l_name, '/');
+
+	return strstr(slash ? slash : object->l_name, "malloc");
+}
+
 static void add_library(struct definition definition, const struct known_heap *known)
 {
 	struct heap_library library = { definition.object, known->kind }, *place = heap.libraries;
@@ -65,7 +72,8 @@ static void add_library(struct definition definition, const struct known_heap *k
 	    _dl_find_object(definition.address, &found) != 0)
 		return;
 	library.image = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
-	if (known->kind != HEAP_UNKNOWN)
+	library.is_only_allocator = known->kind != HEAP_UNKNOWN && is_named_as_allocator(definition.object);
+	if (library.is_only_allocator)
 		dl_iterate_phdr(note_tls, &library);
 	while (place->object)
 		place++;
@@ -75,13 +83,11 @@ static void add_library(struct definition definition, const struct known_heap *k
 	heap.crowded_below = larger(heap.crowded_below, known->crowded_below);
 }
 
-/* The data of a library that merely has an allocator linked into it must stay a root. */
 static void add_if_called_by_name(const struct known_heap *known)
 {
 	struct definition definition = symbols_after(symbols_self(), known->telltale);
-	const char *slash = definition.object ? strrchr(definition.object->l_name, '/') : NULL;
 
-	if (slash && strstr(slash, known->name))
+	if (definition.object && is_named_as_allocator(definition.object))
 		add_library(definition, known);
 }
 
@@ -103,6 +109,12 @@ static void identify(void)
 	if (!heap.main_arena.start && (heap.kind == HEAP_GLIBC || heap.kind == HEAP_UNKNOWN))
 		process_give_up(
 			"this C library's allocator keeps its state in an unknown form, which could hide leaks");
+}
+
+bool heap_is_allocator(const struct link_map *object)
+{
+	return symbols_entry(object, known_heaps[HEAP_TCMALLOC].telltale) ||
+	       symbols_entry(object, known_heaps[HEAP_MIMALLOC].telltale);
 }
 
 const struct heap_library *heap_library_of(const struct link_map *object)

@@ -19,7 +19,9 @@ struct heap_library {
 	const struct link_map *object;
 	enum heap_kind kind;
 	struct range image;
-	struct range tls; /* in the main thread; empty for an unknown one */
+	bool is_only_allocator; /* so none of its data is the program's; otherwise it may be linked into a library of
+				   theirs */
+	struct range tls;       /* if so: in the main thread */
 };
 
 /* Written at start-up only, but for the atomic fields. jemalloc's own functions are NULL on the others. */
@@ -61,6 +63,9 @@ void heap_start(void);
 /* NULL unless the object, or the one that holds the address, is among `heap.libraries`. */
 const struct heap_library *heap_library_of(const struct link_map *object);
 const struct heap_library *heap_library_at(uintptr_t address);
+
+/* Whether an object has functions of tcmalloc or mimalloc. */
+bool heap_is_allocator(const struct link_map *object);
 
 /* Whether `heap.usable_size` takes every block in the table. */
 static inline bool heap_knows_every_size(void)

@@ -1,5 +1,6 @@
-/* The wrappers of makecontext and swapcontext, which tell record/coroutines of stacks and of what is dead on them. */
+/* The wrappers of makecontext and its kin, which tell record/coroutines of stacks and of what is dead on them. */
 #include "runtime/interpose/calls.h"
+#include "runtime/interpose/faults.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/coroutines.h"
@@ -7,7 +8,7 @@
 #include <ucontext.h>
 
 /* Each switch reads this much at most; what was left further down counts as live. */
-enum { LEFTOVERS_LIMIT = 8 << 10, PROBE_STEP = 4096, PAIR = 16 };
+enum { LEFTOVERS_LIMIT = 8 << 10, PROBE_STEP = 4096, PAIR = 16, USED_BY_SETCONTEXT = 32 };
 
 /* How far down the stack can be summed. Its bounds may include a guard page. */
 static uintptr_t readable_limit(struct leftovers *leftovers, struct range stack, uintptr_t sp)
@@ -30,7 +31,7 @@ struct departure {
 /* Enters a section, unless the result is empty. */
 static NOINLINE struct departure prepare_departure(uintptr_t sp)
 {
-	struct thread *self = calls_enter(sp);
+	struct thread *self = calls_enter((uintptr_t)__builtin_dwarf_cfa());
 	struct range stack = { 0 };
 	struct leftovers *leftovers = self ? coroutines_find(sp - 1, &stack) : NULL;
 
@@ -38,6 +39,9 @@ static NOINLINE struct departure prepare_departure(uintptr_t sp)
 		leftovers = &self->leftovers;
 		stack = self->walk.stack;
 	}
+	/* A coroutine's stack may have no room for the frame of the signal that stops the thread. */
+	if (self)
+		faults_prepare_thread(self);
 	if (self && !leftovers)
 		section_leave();
 	return (struct departure){ leftovers, leftovers ? readable_limit(leftovers, stack, sp) : 0 };
@@ -54,7 +58,7 @@ ALWAYS_INLINE void depart(uintptr_t sp)
 	}
 }
 
-/* It ends in a jump: a saved context may be resumed more than once, when a frame of ours would be gone. */
+/* These two end in a jump: a saved context may be resumed more than once, when a frame of ours would be gone. */
 EXPORT int swapcontext(ucontext_t *oucp, const ucontext_t *ucp)
 {
 	__typeof__(&swapcontext) real = NEXT(swapcontext);
@@ -63,15 +67,24 @@ EXPORT int swapcontext(ucontext_t *oucp, const ucontext_t *ucp)
 	return real(oucp, ucp);
 }
 
-typedef void coroutine_function(long a, long b, long c);
+EXPORT int setcontext(const ucontext_t *ucp)
+{
+	__typeof__(&setcontext) real = NEXT(setcontext);
+
+	depart((uintptr_t)__builtin_dwarf_cfa() - USED_BY_SETCONTEXT);
+	return real(ucp);
+}
+
+#define PARAMETERS long a, long b, long c, long d, long e, long f, long g, long h
+#define ARGUMENTS a, b, c, d, e, f, g, h
+enum { MOST_ARGUMENTS = 8 };
+typedef void coroutine_function(PARAMETERS);
 
 /* A coroutine that returns goes on to its successor without a call that a wrapper would see. */
-static void run_coroutine(coroutine_function *function, long a, long b, long c)
+static void run_coroutine(coroutine_function *function, PARAMETERS)
 {
-	enum { USED_ON_THE_WAY = 32 };
-
-	function(a, b, c);
-	depart((uintptr_t)__builtin_dwarf_cfa() - USED_ON_THE_WAY);
+	function(ARGUMENTS);
+	depart((uintptr_t)__builtin_dwarf_cfa() - USED_BY_SETCONTEXT);
 }
 
 static NOINLINE void add_stack(const ucontext_t *context)
@@ -89,19 +102,33 @@ static NOINLINE void add_stack(const ucontext_t *context)
 	section_leave();
 }
 
-static NOINLINE void make_wrapped(ucontext_t *context, coroutine_function *function, long a, long b, long c)
+/* Until the coroutine starts, all that an earlier one has left on its stack is dead. */
+static NOINLINE void make_wrapped(ucontext_t *context, coroutine_function *function, int count, const long *with)
 {
-	NEXT(makecontext)(context, (void (*)(void))run_coroutine, 4, function, a, b, c);
+	struct registers start;
+	long given[MOST_ARGUMENTS] = { 0 };
+
+	for (int i = 0; i < count; i++)
+		given[i] = with[i];
+	NEXT(makecontext)
+	(context, (void (*)(void))run_coroutine, 1 + MOST_ARGUMENTS, function, given[0], given[1], given[2], given[3],
+	 given[4], given[5], given[6], given[7]);
+	arch_registers_of_context(context, &start);
+	depart(start.value[REGISTER_SP]);
 }
 
-/* With more than three arguments it ends in a jump, which also passes on those that lie on the stack. */
-EXPORT void wrapped_makecontext(ucontext_t *context, coroutine_function *function, int count, long a, long b, long c,
-				long d, long e) __asm__("makecontext");
-void wrapped_makecontext(ucontext_t *context, coroutine_function *function, int count, long a, long b, long c, long d,
-			 long e)
+static NOINLINE void make_with_few(ucontext_t *context, coroutine_function *function, int count, PARAMETERS)
+{
+	make_wrapped(context, function, count, (const long[]){ ARGUMENTS });
+}
+
+/* With still more arguments it ends in a jump, which also passes on those that lie further up the stack. */
+EXPORT void wrapped_makecontext(ucontext_t *context, coroutine_function *function, int count,
+				PARAMETERS) __asm__("makecontext");
+void wrapped_makecontext(ucontext_t *context, coroutine_function *function, int count, PARAMETERS)
 {
 	add_stack(context);
-	if (count <= 3)
-		return make_wrapped(context, function, a, b, c);
-	NEXT(makecontext)(context, (void (*)(void))function, count, a, b, c, d, e);
+	if (count <= MOST_ARGUMENTS)
+		return make_with_few(context, function, count, ARGUMENTS);
+	NEXT(makecontext)(context, (void (*)(void))function, count, ARGUMENTS);
 }

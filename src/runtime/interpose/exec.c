@@ -2,6 +2,8 @@
 #include "runtime/interpose/heritage.h"
 #include "runtime/interpose/start.h"
 #include "runtime/live/file.h"
+#include "runtime/os/glibc.h"
+#include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -28,15 +30,18 @@ enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 static int exec(enum exec_form form, int directory, const char *path, char *const *arguments, char *const *environment,
 		int flags)
 {
-	struct launch launch;
+	start_if_needed();
+	struct launch launch = heritage_locate((struct program){ directory, path, form == BY_SEARCH });
 	int result;
 
-	start_if_needed();
-	heritage_locate(&launch, (struct program){ directory, path, form == BY_SEARCH });
 	INHERIT(&launch, environment);
 	api_before_exec();
 	heritage_note(JOURNAL_EXEC, system_pid(), &launch, environment);
+	heritage_release(&launch);
 	live_file_remove();
+	/* The parent of a vfork child goes on with this memory. */
+	const struct seccomp_filter *filters = atomic_exchange(&local.vfork_filters, NULL);
+
 	if (form == BY_PATH)
 		result = NEXT(execve)(path, arguments, environment);
 	else if (form == BY_SEARCH)
@@ -45,6 +50,7 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 		result = NEXT(fexecve)(directory, arguments, environment);
 	else
 		result = NEXT(execveat)(directory, path, arguments, environment, flags);
+	local.vfork_filters = filters;
 	live_file_restore();
 	heritage_note(JOURNAL_EXEC_FAILED, system_pid(), &launch, environment);
 	return result;
@@ -148,11 +154,14 @@ struct spawner {
 static int spawn(struct spawner spawner, int *result, const char *path, const posix_spawn_file_actions_t *actions,
 		 const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
-	struct launch launch;
 	int unwanted = 0, *child = result || spawner.gives_descriptor ? result : &unwanted;
 
 	start_if_needed();
-	heritage_locate(&launch, (struct program){ AT_FDCWD, path, spawner.is_searched });
+	struct program program = { AT_FDCWD, path, spawner.is_searched };
+
+	glibc_spawn_directory(actions, &program.directory, &program.folder);
+	struct launch launch = heritage_locate(program);
+
 	INHERIT(&launch, environment);
 	int error = spawner.function(child, path, actions, attributes, arguments, environment);
 
@@ -162,6 +171,7 @@ static int spawn(struct spawner spawner, int *result, const char *path, const po
 			      : spawner.gives_descriptor ? pid_of_descriptor(*child)
 							 : *child,
 			      &launch, environment);
+	heritage_release(&launch);
 	return error;
 }
 

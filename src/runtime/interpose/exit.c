@@ -56,6 +56,8 @@ EXPORT void _exit(int status)
 	start_if_needed();
 	if (process_is_current())
 		side_stack_call(local.thread, check_and_exit, &(struct ending){ status });
+	/* The parent of a vfork child goes on with this memory. */
+	local.vfork_filters = NULL;
 	system_exit(status);
 }
 

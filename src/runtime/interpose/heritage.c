@@ -17,6 +17,9 @@
 
 #define PRELOAD "LD_PRELOAD"
 
+enum { LAUNCH_MEMORY = PATH_MAX + PROGRAM_FILE_SCRATCH };
+
+static char no_path[] = "";
 static const char *preload; /* the runtime, and jemalloc if that was asked for */
 
 void heritage_start(void)
@@ -186,17 +189,30 @@ static void locate(struct text *path, struct program program)
 			return;
 		folders = colon ? colon + 1 : NULL;
 	}
-	join(path, program.directory, NULL, 0, program.path);
+	bool has_folder = program.folder && *program.path != '/';
+
+	join(path, program.directory, program.folder, has_folder ? strlen(program.folder) : 0, program.path);
 }
 
-void heritage_locate(struct launch *launch, struct program program)
+struct launch heritage_locate(struct program program)
 {
-	struct text path = TEXT_OVER(launch->path);
+	char *memory = program.path ? memory_map(LAUNCH_MEMORY) : NULL;
 
-	if (program.path)
-		locate(&path, program);
-	launch->rejects_library =
-		is_executable_file(launch->path) && program_file_rejects_library(launch->path, system_make_call);
+	if (!memory)
+		return (struct launch){ no_path };
+	struct text path = text_over(memory, PATH_MAX);
+
+	locate(&path, program);
+	return (struct launch){ memory,
+				is_executable_file(memory) &&
+					program_file_rejects_library(memory, system_make_call, memory + PATH_MAX) };
+}
+
+void heritage_release(struct launch *launch)
+{
+	if (launch->path != no_path)
+		memory_unmap(launch->path, LAUNCH_MEMORY);
+	launch->path = no_path;
 }
 
 unsigned heritage_obstacles(void)

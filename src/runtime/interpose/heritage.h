@@ -1,29 +1,31 @@
 /*
  * What a program that is started must inherit, to be checked under `leaktrace run` or to start at all, and the record
  * that it was started.
- * It may run in a vfork child, so it uses no memory but the caller's stack.
+ * It may run in a vfork child, so it keeps no memory.
  */
 #pragma once
 
 #include "common/run_protocol.h"
 #include "runtime/os/compiler.h"
 
-#include <limits.h>
-
 struct program {
 	int directory; /* what a relative path is relative to; the file itself if the path is empty */
 	const char *path;
-	bool is_searched; /* in PATH */
+	bool is_searched;   /* in PATH */
+	const char *folder; /* if not NULL, a relative path lies in this, which is itself relative to `directory` */
 };
 
 /* A program whose file has been found. */
 struct launch {
-	char path[PATH_MAX];  /* absolute; empty if that cannot be told */
+	char *path;           /* absolute; empty if that cannot be told */
 	bool rejects_library; /* see common/program_file.h */
 };
 
 void heritage_start(void);
-void heritage_locate(struct launch *launch, struct program program);
+/* The path is mapped, since the caller's stack may be small. Release it before an exec: a vfork child's parent stays.
+ */
+struct launch heritage_locate(struct program program);
+void heritage_release(struct launch *launch);
 
 /* The bytes that heritage_complete() needs; 0 if the environment will do as it is. */
 size_t heritage_room(const struct launch *launch, char *const *environment);

@@ -207,10 +207,15 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 		bad_free_families_mix = true;
 	if (traits & MEASURES)
 		heap_note_slack_is_used();
+	if (traits & REDIRECTS_MALLOC && settings.guard != GUARD_OFF) {
+		settings.guard_sizes = (struct size_range){ 1, 0 };
+		process_add_notice("guards were turned off when the program gave malloc another of mimalloc's heaps");
+	}
+	if (traits & STAYS && guarded)
+		return call->size <= guarded_size ? guarded : 0;
 	if (traits & MEASURES && !call->allocates)
 		return guarded ? guarded_size : call_library(call);
-	uintptr_t result =
-		guarded && (traits & STAYS || !call->allocates) ? 0 : allocate_or_release(call, guarded, guarded_size);
+	uintptr_t result = guarded && !call->allocates ? 0 : allocate_or_release(call, guarded, guarded_size);
 
 	if (guarded && (call->block || traits & FREES))
 		calls_release_slowly((void *)guarded, FUNCTION_FREE, 0, call->caller.pc, call->caller.sp,

@@ -18,6 +18,7 @@ enum function_trait {
 	COPIES_WIDE_TEXT = 1 << 6,
 	MEASURES = 1 << 7, /* it tells the program of a block's slack */
 	DESTROYS_HEAP = 1 << 8,
+	REDIRECTS_MALLOC = 1 << 9, /* to a heap that may be destroyed with its blocks */
 };
 
 #define MIMALLOC_FUNCTIONS(X)                          \
@@ -135,6 +136,8 @@ enum function_trait {
 	X(mi_malloc_usable_size, "p", MEASURES)        \
 	X(mi_good_size, "", MEASURES)                  \
 	X(mi_malloc_good_size, "", MEASURES)           \
+	X(mi_heap_set_default, "", REDIRECTS_MALLOC)   \
+	X(mi_theap_set_default, "", REDIRECTS_MALLOC)  \
 	X(mi_heap_destroy, "", DESTROYS_HEAP)
 
 #define TCMALLOC_FUNCTIONS(X)                              \

@@ -68,6 +68,7 @@ static struct range_set *forget(struct range range)
 {
 	bool was_dormant = range_set_remove(&dormant, range);
 
+	local.signal_stack_is_unmapped |= range.start < local.signal_stack.end && local.signal_stack.start < range.end;
 	if (range_set_remove(&mappings, range))
 		return &mappings;
 	return was_dormant ? &dormant : NULL;

@@ -1,6 +1,7 @@
 #include "runtime/interpose/sandbox.h"
 
 #include "runtime/interpose/start.h"
+#include "runtime/os/process.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
@@ -41,13 +42,16 @@ static long install_filter(long number, long a, long b, long c, long d, long e)
 	bool entered = SECTION_ENTER();
 	struct seccomp_filter *filter = program.len ? seccomp_prepare(program.len) : NULL;
 
+	enum seccomp_reach reach = flags & SECCOMP_FILTER_FLAG_TSYNC ? SECCOMP_ALL_THREADS : SECCOMP_THIS_THREAD;
+
+	reach = process_is_current() ? reach : SECCOMP_VFORK_CHILD;
 	if (filter)
 		journal_keep_open();
 	long result = NEXT(syscall)(number, a, b, c, d, e);
 
 	/* Success is 0 or a listener's descriptor. Otherwise a positive result names a thread that could not follow. */
 	if (filter && (result == 0 || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
-		seccomp_add(filter, program.filter, flags & SECCOMP_FILTER_FLAG_TSYNC);
+		seccomp_add(filter, program.filter, reach);
 	if (entered)
 		section_leave();
 	return result;
@@ -56,7 +60,8 @@ static long install_filter(long number, long a, long b, long c, long d, long e)
 bool sandbox_is_system_call(long number, long first)
 {
 	return number == SYS_seccomp || (number == SYS_prctl && (int)first == PR_SET_SECCOMP) || number == SYS_chroot ||
-	       number == SYS_pivot_root || number == SYS_landlock_restrict_self;
+	       number == SYS_pivot_root || (number == SYS_unshare && first & CLONE_NEWNS) ||
+	       number == SYS_landlock_restrict_self;
 }
 
 long sandbox_system_call(long number, long a, long b, long c, long d, long e)
@@ -90,6 +95,14 @@ EXPORT int pivot_root(const char *new_root, const char *old_root);
 int pivot_root(const char *new_root, const char *old_root)
 {
 	return (int)sandbox_system_call(SYS_pivot_root, (long)new_root, (long)old_root, 0, 0, 0);
+}
+
+EXPORT int unshare(int flags)
+{
+	start_if_needed();
+	if (flags & CLONE_NEWNS)
+		journal_keep_open();
+	return NEXT(unshare)(flags);
 }
 
 EXPORT int setns(int fd, int nstype)

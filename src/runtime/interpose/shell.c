@@ -4,6 +4,7 @@
  */
 #include "runtime/interpose/heritage.h"
 #include "runtime/interpose/start.h"
+#include "runtime/os/lock.h"
 #include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/section.h"
@@ -14,7 +15,7 @@
 #include <paths.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/single_threaded.h>
+#include <string.h>
 #include <unistd.h>
 
 struct replacement {
@@ -23,66 +24,98 @@ struct replacement {
 	char *variables[];
 };
 
-/* The scan must see it, since it may hold the only pointer to the program's own array. */
-static struct replacement *replace_environment(const struct launch *shell, size_t room)
-{
-	struct replacement *replacement = memory_map(sizeof *replacement + room);
+/* Guarded by the lock. A replacement stays mapped, since other threads may still be reading it. */
+static struct replacement *replacement;
+static unsigned running_shells;
 
-	if (replacement) {
-		*replacement = (struct replacement){ environ, sizeof *replacement + room };
-		range_set_add(&mappings,
-			      (struct range){ (uintptr_t)replacement, (uintptr_t)replacement + replacement->size });
-		environ = heritage_complete(shell, environ, replacement->variables);
-	}
-	return replacement;
+static struct range memory_of_replacement(void)
+{
+	return (struct range){ (uintptr_t)replacement, (uintptr_t)replacement + replacement->size };
 }
 
-static NOINLINE struct replacement *before_shell(const char *command)
+/* The scan must see the replacement, which may hold the only pointer to the program's own array. */
+static void replace_environment(const struct launch *shell, size_t room)
 {
-	struct replacement *replacement = NULL;
-	struct launch shell;
+	size_t size = sizeof *replacement + room;
 
+	if (!replacement || replacement->size < size || environ == replacement->variables) {
+		if (!(replacement = memory_keep(size)))
+			return;
+		replacement->size = size;
+	}
+	replacement->former = environ;
+	range_set_add(&mappings, memory_of_replacement());
+	environ = heritage_complete(shell, environ, replacement->variables);
+}
+
+static bool is_leaktraces(const char *variable)
+{
+	return strncmp(variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0 ||
+	       strncmp(variable, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0;
+}
+
+/* Another thread may have changed a variable meanwhile; then the replacement is the program's environment. */
+static bool is_unchanged(void)
+{
+	char **now = replacement->variables;
+
+	for (char **former = replacement->former; former && *former; former++) {
+		while (*now && is_leaktraces(*now))
+			now++;
+		if (!is_leaktraces(*former) && *now++ != *former)
+			return false;
+	}
+	return true;
+}
+
+static NOINLINE bool before_shell(const char *command)
+{
 	start_if_needed();
-	if (!command)
-		return NULL;
-	heritage_locate(&shell, (struct program){ AT_FDCWD, _PATH_BSHELL });
-	size_t room = heritage_room(&shell, environ);
+	if (!command || !SECTION_ENTER())
+		return false;
+	struct launch shell = heritage_locate((struct program){ AT_FDCWD, _PATH_BSHELL });
 
 	if (shell.rejects_library || (process.run_directory && heritage_obstacles()))
 		heritage_note(JOURNAL_SPAWNED, 0, &shell, environ);
-	if (room && SECTION_ENTER()) {
-		replacement = replace_environment(&shell, room);
-		section_leave();
-	}
-	return replacement;
+	lock_acquire();
+	size_t room = heritage_room(&shell, environ);
+
+	if (room)
+		replace_environment(&shell, room);
+	running_shells++;
+	lock_release();
+	heritage_release(&shell);
+	section_leave();
+	return true;
 }
 
-/* Other threads may be reading the replacement, or counting on it for a shell of their own; then it stays. */
-static void after_shell(struct replacement *replacement)
+static void after_shell(bool was_counted)
 {
-	if (!replacement || !__libc_single_threaded || environ != replacement->variables || !SECTION_ENTER())
+	if (!was_counted || !SECTION_ENTER())
 		return;
-	environ = replacement->former;
-	range_set_remove(&mappings,
-			 (struct range){ (uintptr_t)replacement, (uintptr_t)replacement + replacement->size });
-	memory_unmap(replacement, replacement->size);
+	lock_acquire();
+	if (!--running_shells && replacement && environ == replacement->variables && is_unchanged()) {
+		environ = replacement->former;
+		range_set_remove(&mappings, memory_of_replacement());
+	}
+	lock_release();
 	section_leave();
 }
 
 EXPORT int system(const char *command)
 {
-	struct replacement *replacement = before_shell(command);
+	bool is_counted = before_shell(command);
 	int status = NEXT(system)(command);
 
-	after_shell(replacement);
+	after_shell(is_counted);
 	return status;
 }
 
 EXPORT FILE *popen(const char *command, const char *modes)
 {
-	struct replacement *replacement = before_shell(command);
+	bool is_counted = before_shell(command);
 	FILE *stream = NEXT(popen)(command, modes);
 
-	after_shell(replacement);
+	after_shell(is_counted);
 	return stream;
 }

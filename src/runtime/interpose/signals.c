@@ -6,6 +6,7 @@
 #include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
+#include "runtime/record/block_table.h"
 #include "runtime/report/finish.h"
 
 /* The standard signals that end a process by default: those that the code itself causes, and those that can wait. */
@@ -174,10 +175,16 @@ DEFINE_SIGNAL(sigset)
 
 static void note_stack(void)
 {
+	enum { FURTHEST_IN_BLOCK = 64 << 10 };
+	struct block block;
 	stack_t stack = { 0 };
 
 	SYSCALL(SYS_sigaltstack, NULL, &stack);
 	local.signal_stack = (struct range){ (uintptr_t)stack.ss_sp, (uintptr_t)stack.ss_sp + stack.ss_size };
+	local.signal_stack_site =
+		stack.ss_sp && block_table_find_around(local.signal_stack.start, FURTHEST_IN_BLOCK, &block) ? block.site
+													    : 0;
+	local.signal_stack_is_unmapped = false;
 }
 
 EXPORT int sigaltstack(const stack_t *ss, stack_t *oss)

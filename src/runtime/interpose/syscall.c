@@ -3,6 +3,7 @@
 #include "runtime/interpose/mmap.h"
 #include "runtime/interpose/sandbox.h"
 #include "runtime/os/glibc.h"
+#include "runtime/os/kept_file.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -39,6 +40,10 @@ long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f
 				   machine_code_address((uintptr_t)__builtin_return_address(0)));
 	if (unlikely(number == SYS_rt_sigprocmask && (a == SIG_BLOCK || a == SIG_SETMASK) && b))
 		return block_signals(a, b, c, d);
+	if (unlikely(number == SYS_close && kept_file_is((int)a)))
+		return close((int)a);
+	if (unlikely(number == SYS_close_range))
+		return close_range((unsigned)a, (unsigned)b, (int)c);
 	if (unlikely(number == SYS_sigaltstack))
 		return sigaltstack((const stack_t *)a, (stack_t *)b);
 	if (unlikely(sandbox_is_system_call(number, a)))

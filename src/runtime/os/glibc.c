@@ -197,3 +197,26 @@ uint64_t glibc_monotonic_time(void)
 	layout.clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
+
+/* This layout is not described, but has been the same since 2.29 brought these two actions. */
+void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *directory, const char **folder)
+{
+	enum { CHANGE_BY_PATH = 3, CHANGE_BY_DESCRIPTOR };
+	const struct action {
+		int tag;
+		union {
+			const char *path;
+			int descriptor;
+			char largest[24];
+		};
+	} *list = actions ? (const void *)actions->__actions : NULL;
+
+	for (int i = 0; list && i < actions->__used; i++) {
+		if (list[i].tag == CHANGE_BY_PATH && system_can_read((uintptr_t)list[i].path))
+			*folder = list[i].path;
+		if (list[i].tag == CHANGE_BY_DESCRIPTOR) {
+			*directory = list[i].descriptor;
+			*folder = NULL;
+		}
+	}
+}

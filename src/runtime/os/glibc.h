@@ -6,6 +6,8 @@
 
 #include "runtime/os/section.h"
 
+#include <spawn.h>
+
 /* glibc's SIGSETXID: the one signal that no thread can block or wait for through libc. */
 enum { GLIBC_BROADCAST_SIGNAL = 33 };
 
@@ -35,6 +37,9 @@ struct range glibc_dtv_of(uintptr_t descriptor);
 
 /* A thread's counterpart of an address in the main thread's static TLS. */
 uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address);
+
+/* Changes `directory` and `folder` to where the file actions, which may be NULL, start a spawned program. */
+void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *directory, const char **folder);
 
 /* malloc's main arena, which lies among libc's data. Call before the first allocation. Empty if it is not found. */
 struct range glibc_find_main_arena(void);

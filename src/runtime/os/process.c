@@ -4,6 +4,7 @@
 #include "runtime/os/arguments.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/memory.h"
+#include "runtime/os/section.h"
 #include "runtime/os/system.h"
 #include "runtime/os/write_guard.h"
 
@@ -31,6 +32,7 @@ struct run_files process_files(void)
 				   .options = &settings,
 				   .inputs = &program,
 				   .input_count = 1,
+				   .arguments = glibc_startup_arguments() + !!*glibc_startup_arguments(),
 				   .directory = process.directory,
 				   .pid = process.pid,
 				   .executable = process.executable };
@@ -210,7 +212,7 @@ bool process_is_current(void)
 	int pid = system_pid();
 
 	/* A seccomp filter may refuse the question; that must not pass for a reason to skip the check. */
-	return pid == process.pid || pid < 0;
+	return pid == process.pid || (pid < 0 && !LOAD_RELAXED(&local.vfork_filters));
 }
 
 const char *process_variable(char *const *environment, const char *name)

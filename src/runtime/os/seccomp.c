@@ -32,14 +32,16 @@ struct seccomp_filter *seccomp_prepare(size_t length)
 	return filter;
 }
 
-void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, bool is_for_all_threads)
+void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, enum seccomp_reach reach)
 {
+	const struct seccomp_filter *_Atomic *list = reach == SECCOMP_VFORK_CHILD ? &local.vfork_filters : &newest;
+
 	memcpy(filter->program, program, filter->length * sizeof *program);
-	filter->owner = is_for_all_threads ? NULL : &local;
-	filter->older = atomic_load(&newest);
+	filter->owner = reach == SECCOMP_ALL_THREADS ? NULL : &local;
+	filter->older = atomic_load(list);
 	do
 		filter->number = filter->older ? filter->older->number + 1 : 1;
-	while (!atomic_compare_exchange_strong(&newest, &filter->older, filter));
+	while (!atomic_compare_exchange_strong(list, &filter->older, filter));
 	seccomp_has_filters = true;
 }
 
@@ -51,11 +53,23 @@ void seccomp_note_thread(void)
 		local.first_later_filter = filter ? filter->number + 1 : 1;
 }
 
-/* A thread inherits the filters of whichever thread started it, so any that is older may be among them. */
-static bool may_apply(const struct seccomp_filter *filter)
+/*
+ * A thread inherits the filters of whichever thread started it, so any that is older may be among them. A filter for
+ * all threads brings them the earlier ones of the thread that installs it.
+ */
+static bool list_allows(const struct seccomp_filter *filter, const struct seccomp_data *call)
 {
-	return !filter->owner || filter->owner == &local || !local.first_later_filter ||
-	       filter->number < local.first_later_filter;
+	for (bool is_for_all = !local.first_later_filter; filter; filter = filter->older) {
+		is_for_all |= !filter->owner || filter->number < local.first_later_filter;
+		if (!is_for_all && filter->owner != &local)
+			continue;
+		uint32_t action =
+			bpf_run(filter->program, filter->length, call, sizeof *call) & SECCOMP_RET_ACTION_FULL;
+
+		if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+			return false;
+	}
+	return true;
 }
 
 bool seccomp_allows(long number, const long *arguments)
@@ -63,15 +77,7 @@ bool seccomp_allows(long number, const long *arguments)
 	struct seccomp_data call = { (int)number, MACHINE_AUDIT_ARCH, (uintptr_t)seccomp_allows };
 
 	memcpy(call.args, arguments, sizeof call.args);
-	for (const struct seccomp_filter *filter = LOAD_ACQUIRE(&newest); filter; filter = filter->older) {
-		uint32_t action = may_apply(filter) ? bpf_run(filter->program, filter->length, &call, sizeof call) &
-							      SECCOMP_RET_ACTION_FULL
-						    : SECCOMP_RET_ALLOW;
-
-		if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
-			return false;
-	}
-	return true;
+	return list_allows(LOAD_ACQUIRE(&newest), &call) && list_allows(LOAD_RELAXED(&local.vfork_filters), &call);
 }
 
 bool seccomp_is_active(void)

@@ -14,7 +14,8 @@ extern INTERNAL _Atomic bool seccomp_has_filters;
 /* Room for a filter of this many instructions, or NULL: memory may be out of reach once it is in force. */
 struct seccomp_filter *seccomp_prepare(size_t length);
 /* Call once the kernel has accepted the program. */
-void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, bool is_for_all_threads);
+enum seccomp_reach { SECCOMP_THIS_THREAD, SECCOMP_ALL_THREADS, SECCOMP_VFORK_CHILD };
+void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, enum seccomp_reach reach);
 /* Call at a thread's first allocation: of the filters that come later, it has only its own and those for all. */
 void seccomp_note_thread(void);
 

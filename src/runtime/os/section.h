@@ -7,6 +7,7 @@
 
 #include "runtime/os/arch.h"
 
+struct seccomp_filter;
 struct thread;
 
 /* All of the runtime's TLS. It is initial-exec, so another thread's lies at a fixed distance from its descriptor. */
@@ -16,7 +17,10 @@ struct local {
 	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each signal put off */
 	const ucontext_t *_Atomic stopped; /* while the thread is stopped for a scan */
 	struct range signal_stack;         /* as the program or the runtime last set it */
-	uint32_t first_later_filter;       /* see seccomp_note_thread() */
+	uint32_t signal_stack_site;        /* of the block that it lay in then, or 0 */
+	bool signal_stack_is_unmapped;     /* since then */
+	const struct seccomp_filter *_Atomic vfork_filters; /* those of a vfork child, while it borrows this thread */
+	uint32_t first_later_filter;                        /* see seccomp_note_thread() */
 };
 
 extern INTERNAL _Thread_local struct local local __attribute__((tls_model("initial-exec")));

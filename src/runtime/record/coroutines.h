@@ -27,37 +27,16 @@ void coroutines_each(void (*visit)(const struct leftovers *leftovers, void *data
 /* Empty if it has changed. */
 struct range coroutines_dead_part(const struct leftovers *leftovers);
 
-enum { LEFTOVER_PIECE = 512 };
-
-/* Adds a piece to a checksum of two sums, in which position counts. Returns whether the piece is all zeros. */
-typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
-ALWAYS_INLINE bool leftovers_add(word_pair sums[2], uintptr_t start, uintptr_t end)
+/* Sums the stack between two multiples of 16. It is inlined and calls nothing, so that it leaves that memory alone. */
+ALWAYS_INLINE void leftovers_measure(struct leftovers *leftovers, uintptr_t start, uintptr_t end)
 {
-	word_pair seen = { 0 };
+	typedef uint64_t pair __attribute__((vector_size(16), may_alias));
+	pair sum = { 0 }, weighted = { 0 };
 
-	for (const word_pair *pair = (const word_pair *)end; pair > (const word_pair *)start;) {
-		seen |= *--pair;
-		sums[1] += sums[0] += *pair;
-	}
-	return !(seen[0] | seen[1]);
-}
-
-/*
- * Sums the stack from `end` down to `limit`, or until it looks unused. It is inlined and calls nothing, so that it
- * leaves alone the memory that it sums.
- */
-ALWAYS_INLINE void leftovers_measure(struct leftovers *leftovers, uintptr_t limit, uintptr_t end)
-{
-	enum { UNUSED_PIECES = 4 };
-	word_pair sums[2] = { { 0 }, { 0 } };
-	uintptr_t at = end;
-
-	for (unsigned empty = 0; at > limit && empty < UNUSED_PIECES;) {
-		uintptr_t next = at - smaller(at - limit, LEFTOVER_PIECE);
-
-		empty = leftovers_add(sums, next, at) ? empty + 1 : 0;
-		at = next;
-	}
-	leftovers->range = (struct range){ at, end };
-	leftovers->checksum = hash_word(hash_word(hash_word(sums[0][0]) ^ sums[0][1]) ^ sums[1][0]) ^ sums[1][1];
+	/* In the second sum, position counts. */
+#pragma GCC unroll 4
+	for (const pair *at = (const pair *)start; at < (const pair *)end; at++)
+		weighted += sum += *at;
+	leftovers->range = (struct range){ start, end };
+	leftovers->checksum = hash_word(hash_word(hash_word(sum[0]) ^ sum[1]) ^ weighted[0]) ^ weighted[1];
 }

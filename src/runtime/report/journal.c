@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "runtime/os/kept_file.h"
+#include "runtime/os/memory.h"
 #include "runtime/os/process.h"
 #include "runtime/os/system.h"
 
@@ -31,6 +32,21 @@ void journal_note_failure(int pid, const char *executable, int error)
 	}
 }
 
+/* For a seccomp filter that allows write but not writev. */
+static long write_joined(int journal, const struct journal_entry *entry, const void *content, size_t size)
+{
+	char *joined = memory_map(entry->size);
+
+	if (!joined)
+		return -ENOMEM;
+	memcpy(joined, entry, sizeof *entry);
+	memcpy(joined + sizeof *entry, content, size);
+	long written = SYSCALL(SYS_write, journal, joined, entry->size);
+
+	memory_unmap(joined, entry->size);
+	return written;
+}
+
 static int append(int journal, struct journal_entry *entry, const void *content, size_t size)
 {
 	static const char padding[8];
@@ -48,6 +64,7 @@ static int append(int journal, struct journal_entry *entry, const void *content,
 		return -EFBIG;
 	long written = SYSCALL(SYS_writev, journal, parts, COUNT_OF(parts));
 
+	written = written == -EPERM ? write_joined(journal, entry, content, size) : written;
 	return written == entry->size ? 0 : written < 0 ? (int)written : -ENOSPC;
 }
 

@@ -18,6 +18,8 @@ void leak_check(const struct standpoint *own, struct holdings *holdings)
 		if (leak_check_hooks.mark_roots)
 			leak_check_hooks.mark_roots(&marker);
 		if (!marker_has_reached_all(&marker))
+			marker_keep_loaders(&marker);
+		if (!marker_has_reached_all(&marker))
 			shared_memory_mark(&marker);
 		marker_mark_reachable(&marker);
 		marker_mark_possible(&marker);

@@ -51,11 +51,14 @@ static bool is_loaders(struct marker *marker, const struct block *block)
 
 	if (!known) {
 		const struct module *module = modules_by_id(tree_caller_of(block->site).module);
+		const struct heap_library *library = module ? heap_library_of(module->object) : NULL;
 
 		/* An allocator's own blocks are like the loader's: the pointers to them lie in memory that is no root.
 		 */
-		known = module && (module->is_loader || heap_library_of(module->object)) ? SITE_OF_LOADER
-											 : SITE_OF_PROGRAM;
+		known = (module && module->is_loader) ||
+					(library && (library->is_only_allocator || library->kind == HEAP_UNKNOWN))
+				? SITE_OF_LOADER
+				: SITE_OF_PROGRAM;
 		map_put(&marker->loader_sites, block->site, known);
 	}
 	return known == SITE_OF_LOADER;
@@ -402,11 +405,14 @@ bool marker_has_reached_all(struct marker *marker)
 	return all_counted(marker);
 }
 
-void marker_mark_lost(struct marker *marker)
+void marker_keep_loaders(struct marker *marker)
 {
 	holdings_set_root(marker->holdings, (struct trace_root){ .kind = ROOT_LOADER });
-	if (!all_counted(marker))
-		marker_each_block(marker, keep_if_loaders);
+	marker_each_block(marker, keep_if_loaders);
+}
+
+void marker_mark_lost(struct marker *marker)
+{
 	if (all_counted(marker))
 		return;
 	marker->phase = PHASE_LEADERS;

@@ -62,6 +62,8 @@ void marker_keep(struct marker *marker, struct trace_root root, uintptr_t addres
 void marker_mark_reachable(struct marker *marker);
 /* Whether every block that the process answers for is known to be reachable. Runs marker_mark_reachable(). */
 bool marker_has_reached_all(struct marker *marker);
+/* Counts the loader's and the allocator's blocks as reachable. Call it after marker_mark_reachable(). */
+void marker_keep_loaders(struct marker *marker);
 void marker_mark_possible(struct marker *marker);
 void marker_mark_lost(struct marker *marker);
 

@@ -31,8 +31,11 @@ static void mark_module(struct marker *marker, const struct module *module)
 	const struct heap_library *library = heap_library_of(module->object);
 	struct trace_root root = { .kind = ROOT_GLOBAL, .module = module->facts.id };
 
-	if (!module->object || module->facts.flags & MODULE_LEAKTRACE || (library && library->kind != HEAP_UNKNOWN))
+	if (!module->object || module->facts.flags & MODULE_LEAKTRACE || (library && library->is_only_allocator))
 		return;
+	if (!library && heap_is_allocator(module->object))
+		process_add_notice("blocks from the own functions of an allocator that was loaded late, or is linked "
+				   "into another file, are not checked");
 	if (!module->segment_count)
 		mark_around(marker, root, (struct range){ module->facts.start, module->facts.end }, heap.main_arena);
 	for (const Elf64_Phdr *segment = module->segments; segment < module->segments + module->segment_count;

@@ -3,14 +3,23 @@
 #include "runtime/os/maps.h"
 #include "runtime/os/pages.h"
 #include "runtime/os/process.h"
+#include "runtime/os/system.h"
 #include "runtime/record/mappings.h"
 
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 
 /* Reading a page that is not resident takes memory, and perhaps the disk. Small mappings are not counted. */
 enum { READ_BUDGET = 256 << 20, SMALL_MAPPING = 1 << 20 };
 
-enum backing { BACKING_FILE, BACKING_MEMORY, BACKING_KERNEL_RING, BACKING_DEVICE };
+enum backing {
+	BACKING_FILE,
+	BACKING_MEMORY,
+	BACKING_MEMORY_FILE, /* on tmpfs: reading a hole would fill it for good */
+	BACKING_KERNEL_RING,
+	BACKING_DEVICE, /* reading it may have side effects */
+};
 
 struct search {
 	struct marker *marker;
@@ -26,7 +35,7 @@ static enum backing backing_of(const char *name)
 		{ "anon_inode:[io_uring]", BACKING_KERNEL_RING },
 		{ "/[aio]", BACKING_KERNEL_RING },
 		{ "/dev/zero", BACKING_MEMORY },
-		{ "/dev/shm/", BACKING_MEMORY },
+		{ "/dev/shm/", BACKING_MEMORY_FILE },
 		{ "/memfd:", BACKING_MEMORY },
 		{ "/SYSV", BACKING_MEMORY },
 		{ "[anon_shmem:", BACKING_MEMORY },
@@ -36,6 +45,11 @@ static enum backing backing_of(const char *name)
 		{ "/", BACKING_FILE },
 	};
 
+	struct statfs system = { 0 };
+
+	if (strncmp(name, "/dev/", strlen("/dev/")) != 0 && SYSCALL(SYS_statfs, name, &system) == 0 &&
+	    system.f_type == TMPFS_MAGIC)
+		return BACKING_MEMORY_FILE;
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (strncmp(name, known[i].prefix, strlen(known[i].prefix)) == 0)
 			return known[i].backing;
@@ -60,14 +74,21 @@ static void read_whole(struct search *search, struct range range)
 			"that only another page points to is reported as lost");
 }
 
-/* Reading a device's memory may have side effects. */
+/* In memory, the search of the roots has seen all but what was swapped out or taken out of the page table. */
+static bool needs_reading(const struct maps_entry *entry)
+{
+	enum backing backing = entry->is_shared && entry->is_writable ? backing_of(entry->name) : BACKING_DEVICE;
+
+	if (backing != BACKING_MEMORY && backing != BACKING_MEMORY_FILE)
+		return backing != BACKING_DEVICE;
+	if (pages_covers_shared_memory() && range_set_holds(&mappings, entry->range.start))
+		return false;
+	return backing == BACKING_MEMORY || entry->range.end - entry->range.start <= SMALL_MAPPING;
+}
+
 static bool note_if_shared(const struct maps_entry *entry, void *ranges)
 {
-	enum backing backing = backing_of(entry->name);
-	bool is_wanted = entry->is_shared && entry->is_writable && backing != BACKING_DEVICE &&
-			 !(backing == BACKING_MEMORY && pages_covers_shared_memory() &&
-			   range_set_holds(&mappings, entry->range.start));
-	struct range *noted = is_wanted ? VECTOR_PUSH(ranges, struct range) : NULL;
+	struct range *noted = needs_reading(entry) ? VECTOR_PUSH(ranges, struct range) : NULL;
 
 	if (noted)
 		*noted = entry->range;

@@ -5,6 +5,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/coroutines.h"
+#include "runtime/record/mappings.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/step.h"
 
@@ -19,6 +20,7 @@ struct walked {
 	struct range segments[MAX_STACK_SEGMENTS];
 	size_t count;
 	bool ends_in_coroutine; /* the last segment is all of a coroutine's frames */
+	bool is_cut;            /* there are more frames */
 	uintptr_t end_of_main;  /* where the frames of main end, or 0 */
 };
 
@@ -77,6 +79,7 @@ static struct walked walk_frames(const struct standpoint *point)
 	for (int i = 0; i < MAX_FRAMES; i++) {
 		uintptr_t callee_pc = registers.pc, callee_sp = sp;
 
+		walked.is_cut = i == MAX_FRAMES - 1;
 		walked.ends_in_coroutine = callee_pc - end_of_coroutines() < TRAMPOLINE_SIZE;
 		if (walked.ends_in_coroutine || !step_to_caller(&registers))
 			break;
@@ -110,13 +113,16 @@ static struct range signal_stack_of(const struct standpoint *point)
 }
 
 /* Programs free their signal stack without telling the kernel, and the memory may have found another use. */
-static bool is_still_signal_stack(const struct marker *marker, struct range stack)
+static bool is_still_signal_stack(const struct marker *marker, const struct local *theirs, struct range stack)
 {
 	struct block block;
 
-	return stack.start && block_table_find(stack.start, &block) && block.state & BLOCK_LIVE
-		       ? block.size == stack.end - stack.start
-		       : !census_may_find(&marker->census, stack.start) && modules_at(stack.start);
+	if (!stack.start || stack.start != theirs->signal_stack.start)
+		return false;
+	if (census_find(&marker->census, stack.start, &block))
+		return block.site == theirs->signal_stack_site && stack.end <= block.address + block.size;
+	return range_set_holds(&mappings, stack.start) ? !theirs->signal_stack_is_unmapped
+						       : modules_at(stack.start) != NULL;
 }
 
 void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct standpoint *point,
@@ -157,12 +163,13 @@ void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct sta
 			marker_add_dead(marker, (struct range){ stack.start, lowest });
 	}
 	/* No frame leads from a coroutine back to the thread's own stack, even if it runs in a local array there. */
-	if (walked.ends_in_coroutine || own_live.start == UINTPTR_MAX)
+	if (walked.ends_in_coroutine || own_live.start == UINTPTR_MAX ||
+	    (walked.is_cut && coroutines_stack_at(own_live.start).end))
 		own_live.start = lowest_mapped(own);
 	stacks->live[stacks->live_count++] = own_live;
 	if (!glibc_is_main_thread(descriptor))
 		marker_add_dead(marker, (struct range){ own.start, own_live.start });
-	if (signals_live < signals.end || is_still_signal_stack(marker, signals))
+	if (signals_live < signals.end || is_still_signal_stack(marker, glibc_local_of(descriptor), signals))
 		marker_add_dead(marker, (struct range){ signals.start, signals_live });
 }
 

@@ -111,7 +111,10 @@ static void on_broadcast(int signal, siginfo_t *info, void *context)
 			glibc_action.handler(signal, info, context);
 		return;
 	}
-	if (info->si_pid != system_pid()) {
+	int pid = system_pid();
+
+	/* This thread's own seccomp filter may forbid the question. */
+	if (info->si_pid != (pid < 0 ? process.pid : pid)) {
 		if (request_handler)
 			request_handler(info, context);
 	} else if (local.section && !arch_waits_on_futex(context)) {

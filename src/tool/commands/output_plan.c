@@ -36,9 +36,7 @@ static void add_command(struct output_plan *plan, char **command)
 
 	add_input(plan, found ? found : command[0], "the program");
 	plan->files.executable = add_input(plan, resolved, "the program");
-	add_input(plan, STANDARD_INPUT, NULL);
-	for (char **word = command + 1; *word; word++)
-		add_input(plan, *word, NULL);
+	plan->files.arguments = command + 1;
 }
 
 static void add_traces(struct output_plan *plan, const char *operand)

@@ -26,7 +26,7 @@ static int open_program(const char *path)
 
 bool executable_rejects_library(const char *path)
 {
-	return program_file_rejects_library(path, kernel_call);
+	return program_file_rejects_library(path, kernel_call, (char[PROGRAM_FILE_SCRATCH]){ 0 });
 }
 
 static bool starts_with(const char *path, const char *magic, char start[FIRST_LINE_LIMIT])
