@@ -50,7 +50,7 @@ struct site_counters {
 };
 
 /* The figures of the whole heap. They are statistics and order nothing, so every access is relaxed. */
-struct ledger {
+struct heap_totals {
 	_Alignas(64) _Atomic int64_t live_blocks, live_bytes, peak_blocks, peak_bytes;
 	_Atomic uint64_t time; /* of the last change, in ns since the start */
 	uint64_t moment_count;
@@ -67,7 +67,7 @@ struct live_header {
 	uint32_t version;
 	_Atomic uint32_t flags;
 	_Atomic uint64_t used; /* the release that advances it publishes records with all that they refer to */
-	struct ledger ledger;
+	struct heap_totals totals;
 };
 
 static inline struct level site_counters_level(const struct site_counters *site)
@@ -81,7 +81,7 @@ static inline uint64_t site_counters_whole_blocks(uint64_t units)
 	return (units + BLOCK_UNIT / 2) / BLOCK_UNIT;
 }
 
-/* `peak_bytes` is the ledger's. */
+/* `peak_bytes` is the totals's. */
 static inline struct trace_counters site_counters_export(const struct site_counters *site, uint32_t id,
 							 int64_t peak_bytes)
 {

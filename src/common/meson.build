@@ -3,6 +3,7 @@ common_sources = files(
   'command_line.c',
   'event_format.c',
   'gate.c',
+  'heap_functions.c',
   'options.c',
   'options_parse.c',
   'output_path.c',

@@ -6,32 +6,6 @@ const char *const error_kind_names[ERROR_KINDS] = {
 	"double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free",
 };
 
-const char *const heap_function_names[HEAP_FUNCTIONS] = {
-	[FUNCTION_MALLOC] = "malloc",
-	[FUNCTION_CALLOC] = "calloc",
-	[FUNCTION_REALLOC] = "realloc",
-	[FUNCTION_REALLOCARRAY] = "reallocarray",
-	[FUNCTION_POSIX_MEMALIGN] = "posix_memalign",
-	[FUNCTION_ALIGNED_ALLOC] = "aligned_alloc",
-	[FUNCTION_MEMALIGN] = "memalign",
-	[FUNCTION_VALLOC] = "valloc",
-	[FUNCTION_PVALLOC] = "pvalloc",
-	[FUNCTION_NEW] = "operator new",
-	[FUNCTION_NEW_ARRAY] = "operator new[]",
-	[FUNCTION_MALLOCX] = "mallocx",
-	[FUNCTION_RALLOCX] = "rallocx",
-	[FUNCTION_XALLOCX] = "xallocx",
-	[FUNCTION_FREE] = "free",
-	[FUNCTION_DELETE] = "operator delete",
-	[FUNCTION_DELETE_ARRAY] = "operator delete[]",
-	[FUNCTION_DALLOCX] = "dallocx",
-	[FUNCTION_GUARDED_ALLOC] = "leaktrace_guarded_alloc",
-	[FUNCTION_POOL_ALLOC] = "leaktrace_pool_alloc",
-	[FUNCTION_POOL_FREE] = "leaktrace_pool_free",
-	[FUNCTION_OBJECT_CREATED] = "leaktrace_object_created",
-	[FUNCTION_OBJECT_DESTROYED] = "leaktrace_object_destroyed",
-};
-
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more)
 {
 	sum->start = sum->count ? sum->start : more->start;

@@ -9,6 +9,8 @@
  */
 #pragma once
 
+#include "common/heap_functions.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,29 +25,29 @@ struct trace_header {
 };
 
 enum trace_type {
-	TRACE_END = 1,      /* uint64_t: trace_checksum() of all that precedes this record, from the header on */
-	TRACE_PROCESS,      /* trace_process; strings: executable, directory at start, allocator, then each argument */
-	TRACE_SUMMARY,      /* trace_summary */
-	TRACE_UNCHECKED,    /* string: why this process has no trustworthy verdict, and what to do */
-	TRACE_NOTICE,       /* string: something the user should know that does not affect the verdict */
-	TRACE_MODULE,       /* trace_module; string: absolute path */
-	TRACE_FRAMES,       /* trace_frame[] */
-	TRACE_SCRIPT,       /* trace_script; strings: function, file */
-	TRACE_THREAD,       /* trace_thread */
-	TRACE_NODES,        /* trace_node[] */
-	TRACE_COUNTERS,     /* trace_counters[] */
-	TRACE_ROOTS,        /* trace_root[] */
-	TRACE_HOLDINGS,     /* trace_holding[] */
-	TRACE_LINKS,        /* trace_link[] */
-	TRACE_ERROR,        /* trace_error, then trace_event[]: the thread's last events, oldest first */
-	TRACE_TIMELINE,     /* trace_moment[] */
-	TRACE_SUPPRESSIONS, /* string: what the program's __lsan_default_suppressions() returned */
-	TRACE_SCOPE,        /* trace_scope; strings: name, type */
-	TRACE_METRIC,       /* trace_metric; string: name */
-	TRACE_BIRTH,        /* trace_birth */
-	TRACE_KIND,         /* trace_kind; string: name */
-	TRACE_OBJECTS,      /* trace_objects */
-	TRACE_EXHIBIT,      /* trace_exhibit; string: caption */
+	TRACE_END = 1,   /* uint64_t: trace_checksum() of all that precedes this record, from the header on */
+	TRACE_PROCESS,   /* trace_process; strings: executable, directory at start, allocator, then each argument */
+	TRACE_SUMMARY,   /* trace_summary */
+	TRACE_UNCHECKED, /* string: why this process has no trustworthy verdict, and what to do */
+	TRACE_NOTICE,    /* string: something the user should know that does not affect the verdict */
+	TRACE_MODULE,    /* trace_module; string: absolute path */
+	TRACE_FRAMES,    /* trace_frame[] */
+	TRACE_SCRIPT,    /* trace_script; strings: function, file */
+	TRACE_THREAD,    /* trace_thread */
+	TRACE_NODES,     /* trace_node[] */
+	TRACE_COUNTERS,  /* trace_counters[] */
+	TRACE_ROOTS,     /* trace_root[] */
+	TRACE_RETENTION_NODES,  /* trace_retention_node[] */
+	TRACE_LINKS,            /* trace_link[] */
+	TRACE_ERROR,            /* trace_error, then trace_event[]: the thread's last events, oldest first */
+	TRACE_TIMELINE,         /* trace_moment[] */
+	TRACE_SUPPRESSIONS,     /* string: what the program's __lsan_default_suppressions() returned */
+	TRACE_SCOPE,            /* trace_scope; strings: name, type */
+	TRACE_METRIC,           /* trace_metric; string: name */
+	TRACE_ALLOCATION_SCOPE, /* trace_allocation_scope */
+	TRACE_KIND,             /* trace_kind; string: name */
+	TRACE_OBJECTS,          /* trace_objects */
+	TRACE_CAPTIONED_STACK,  /* trace_captioned_stack; string: caption */
 };
 
 struct trace_record {
@@ -194,7 +196,7 @@ struct trace_root {
  * possible holding may hang from a reachable one, or from nothing where those are left out. A site that recurs on
  * a path, as in a list, folds into its ancestor of the same kind, and a very long path skips links.
  */
-struct trace_holding {
+struct trace_retention_node {
 	uint32_t id;
 	uint32_t parent;
 	uint32_t root;
@@ -282,7 +284,7 @@ struct trace_metric {
 };
 
 /* The blocks of a holding were allocated in this scope, and in none inside it. */
-struct trace_birth {
+struct trace_allocation_scope {
 	uint32_t holding;
 	uint32_t scope;
 };
@@ -311,41 +313,13 @@ struct trace_objects {
 };
 
 /* A line for `leaktrace _describe` to print, with the stack of `node`, if any, below it. */
-struct trace_exhibit {
+struct trace_captioned_stack {
 	uint32_t node;
 	uint32_t reserved;
 };
 
-enum heap_function {
-	FUNCTION_MALLOC,
-	FUNCTION_CALLOC,
-	FUNCTION_REALLOC,
-	FUNCTION_REALLOCARRAY,
-	FUNCTION_POSIX_MEMALIGN,
-	FUNCTION_ALIGNED_ALLOC,
-	FUNCTION_MEMALIGN,
-	FUNCTION_VALLOC,
-	FUNCTION_PVALLOC,
-	FUNCTION_NEW,
-	FUNCTION_NEW_ARRAY,
-	FUNCTION_MALLOCX,
-	FUNCTION_RALLOCX,
-	FUNCTION_XALLOCX,
-	FUNCTION_FREE,
-	FUNCTION_DELETE,
-	FUNCTION_DELETE_ARRAY,
-	FUNCTION_DALLOCX,
-	FUNCTION_GUARDED_ALLOC,
-	FUNCTION_POOL_ALLOC,
-	FUNCTION_POOL_FREE,
-	FUNCTION_OBJECT_CREATED,
-	FUNCTION_OBJECT_DESTROYED,
-	HEAP_FUNCTIONS,
-};
-
 extern const char *const leak_kind_names[LEAK_KINDS];
 extern const char *const error_kind_names[ERROR_KINDS];
-extern const char *const heap_function_names[HEAP_FUNCTIONS];
 
 /* Add up the figures of two records, leaving the first one's identity. */
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more);

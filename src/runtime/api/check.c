@@ -19,7 +19,7 @@ struct inquiry {
 /* Older blocks stay in the forest, empty, so that what hangs from a suppressed one is still suppressed with it. */
 static void leave_out_older(struct findings *findings, uint64_t checkpoint)
 {
-	VECTOR_EACH (struct trace_holding, holding, &findings->holdings.list) {
+	VECTOR_EACH (struct trace_retention_node, holding, &findings->holdings.list) {
 		if (labels_of(holding->site)->checkpoint >= checkpoint)
 			continue;
 		findings->summary.totals[holding->kind].blocks -= holding->amount.blocks;

@@ -348,11 +348,11 @@ void scopes_write(const struct findings *findings)
 
 		scope_write(scope_by_id(id), position ? (struct trace_scope *)figures.items + position - 1 : NULL);
 	}
-	VECTOR_EACH (struct trace_holding, holding, &findings->holdings.list) {
-		struct trace_birth birth = { holding->id, labels_of(holding->site)->scope };
+	VECTOR_EACH (struct trace_retention_node, holding, &findings->holdings.list) {
+		struct trace_allocation_scope birth = { holding->id, labels_of(holding->site)->scope };
 
 		if (birth.scope) {
-			trace_stream_record(TRACE_BIRTH);
+			trace_stream_record(TRACE_ALLOCATION_SCOPE);
 			trace_stream_append(&birth, sizeof birth);
 		}
 	}

@@ -9,7 +9,7 @@ enum { PROMPT_DRAINS = 4096, PERIOD = 250 * MILLISECOND };
 /* The urgent size while draining promptly. 0 is left to those who need every event at once, and is never changed. */
 enum { PROMPT_SIZE = 1 };
 
-static const struct ledger *ledger; /* set while there is one thread */
+static const struct heap_totals *totals; /* set while there is one thread */
 
 /* Relaxed: a lost update only shifts the moment of a switch. */
 static _Atomic uint64_t period_end;
@@ -23,7 +23,7 @@ static void switch_size(size_t from, size_t to)
 
 static void on_drain(struct thread *thread, struct range batch)
 {
-	uint64_t now = LOAD_RELAXED(&ledger->time);
+	uint64_t now = LOAD_RELAXED(&totals->time);
 	uint32_t count = LOAD_RELAXED(&drains);
 
 	(void)thread;
@@ -39,9 +39,9 @@ static void on_drain(struct thread *thread, struct range batch)
 	}
 }
 
-void live_pace_start(const struct ledger *shared)
+void live_pace_start(const struct heap_totals *shared)
 {
-	ledger = shared;
+	totals = shared;
 	STORE_RELAXED(&period_end, 0);
 	switch_size(URGENT_SIZE, PROMPT_SIZE);
 	drain_listen(on_drain);

@@ -6,4 +6,4 @@
 
 #include "common/live_format.h"
 
-void live_pace_start(const struct ledger *shared);
+void live_pace_start(const struct heap_totals *shared);

@@ -137,8 +137,8 @@ void live_profile_start(void)
 	if (!header)
 		return;
 	publish_process();
-	counters_share(&header->ledger, place_counters);
-	live_pace_start(&header->ledger);
+	counters_share(&header->totals, place_counters);
+	live_pace_start(&header->totals);
 }
 
 void live_profile_restart_in_child(void)

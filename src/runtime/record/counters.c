@@ -13,20 +13,20 @@ enum { FIRST_INTERVAL = 100000 /* ns */ };
 static struct site_counters uncounted;
 static bool profiling;
 
-static struct ledger own_ledger BULKY;
+static struct heap_totals own_totals BULKY;
 /*
- * These two change only while there is one thread. A shared ledger, like the counters that `placer` gives, lies in a
+ * These two change only while there is one thread. A shared totals, like the counters that `placer` gives, lies in a
  * file that another user may write to: nothing read from there may serve as an index, a size or a divisor.
  */
-static struct ledger *whole = &own_ledger;
+static struct heap_totals *whole = &own_totals;
 static counters_placer *placer;
 
 static _Atomic uint64_t stray_frees, stray_bytes;
 
 static struct {
-	atomic_flag busy; /* guards the ledger's moments too; a thread that finds it set skips its turn */
+	atomic_flag busy; /* guards the totals' moments too; a thread that finds it set skips its turn */
 	uint64_t interval;
-	size_t count; /* of the moments; the ledger has a copy for its readers */
+	size_t count; /* of the moments; the totals has a copy for its readers */
 } timeline;
 
 void counters_start(bool profile)
@@ -34,17 +34,17 @@ void counters_start(bool profile)
 	profiling = profile;
 }
 
-void counters_share(struct ledger *ledger, counters_placer *place)
+void counters_share(struct heap_totals *totals, counters_placer *place)
 {
-	whole = ledger;
+	whole = totals;
 	placer = place;
 	timeline.count = 0;
 }
 
 void counters_restart_in_child(void)
 {
-	counters_share(&own_ledger, NULL);
-	memset(&own_ledger, 0, offsetof(struct ledger, moments));
+	counters_share(&own_totals, NULL);
+	memset(&own_totals, 0, offsetof(struct heap_totals, moments));
 	stray_frees = stray_bytes = 0;
 	atomic_flag_clear(&timeline.busy);
 	timeline.interval = 0;

@@ -29,7 +29,7 @@ void counters_restart_in_child(void);
 typedef struct site_counters *counters_placer(context_id site);
 
 /* Keeps all figures from now on where another process can see them. Call it before anything is counted. */
-void counters_share(struct ledger *ledger, counters_placer *place);
+void counters_share(struct heap_totals *totals, counters_placer *place);
 
 void counters_count(struct counters *counters, struct ring *ring, struct range batch);
 

@@ -94,7 +94,7 @@ static void print_findings(int descriptor, struct text *line, const struct findi
 			    errors[i].facts.stack ? errors[i].facts.stack : errors[i].facts.allocated);
 	}
 	for (uint32_t kind = 0; kind < LEAK_KINDS; kind++) {
-		VECTOR_EACH (struct trace_holding, holding, &findings->holdings.list) {
+		VECTOR_EACH (struct trace_retention_node, holding, &findings->holdings.list) {
 			if (holding->kind != kind || !holding->amount.blocks ||
 			    !(options_shown(&settings) >> kind & 1) || stacks++ >= MAX_STACKS)
 				continue;

@@ -76,8 +76,8 @@ static void write_holdings(const struct holdings *holdings, struct selection *se
 {
 	VECTOR_EACH (struct trace_root, root, &holdings->roots)
 		trace_stream_item(TRACE_ROOTS, root, sizeof *root);
-	VECTOR_EACH (struct trace_holding, holding, &holdings->list) {
-		trace_stream_item(TRACE_HOLDINGS, holding, sizeof *holding);
+	VECTOR_EACH (struct trace_retention_node, holding, &holdings->list) {
+		trace_stream_item(TRACE_RETENTION_NODES, holding, sizeof *holding);
 		trace_select_stack(selection, holding->site);
 	}
 	VECTOR_EACH (struct trace_link, link, &holdings->links)
@@ -203,8 +203,9 @@ int trace_write_exhibits(int descriptor, const struct exhibit *exhibits, size_t 
 	trace_stream_begin((struct trace_sink){ system_write, descriptor });
 	write_process(&(struct findings){ .ending = ENDING_UNSCANNED });
 	for (const struct exhibit *exhibit = exhibits; exhibit < exhibits + count; exhibit++) {
-		trace_stream_record(TRACE_EXHIBIT);
-		trace_stream_append(&(struct trace_exhibit){ exhibit->site }, sizeof(struct trace_exhibit));
+		trace_stream_record(TRACE_CAPTIONED_STACK);
+		trace_stream_append(&(struct trace_captioned_stack){ exhibit->site },
+				    sizeof(struct trace_captioned_stack));
 		trace_stream_string(exhibit->caption);
 		trace_select_stack(&selection, exhibit->site);
 	}

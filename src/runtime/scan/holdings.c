@@ -7,9 +7,9 @@
 /* Past these, paths skip links, so that the forest stays in proportion to the number of sites. */
 enum { LONGEST_PATH = 24, CROWDED = 1 << 17 };
 
-static struct trace_holding *holding_at(const struct holdings *holdings, holding_id id)
+static struct trace_retention_node *holding_at(const struct holdings *holdings, holding_id id)
 {
-	return (struct trace_holding *)holdings->list.items + id - 1;
+	return (struct trace_retention_node *)holdings->list.items + id - 1;
 }
 
 void holdings_set_root(struct holdings *holdings, struct trace_root root)
@@ -37,12 +37,13 @@ static holding_id create(struct holdings *holdings, holding_id parent, uint32_t 
 			 context_id site)
 {
 	holding_id id = (holding_id)map_get(&holdings->by_key, key_of(parent, root, kind, site));
-	struct trace_holding *holding = id ? NULL : VECTOR_PUSH(&holdings->list, struct trace_holding);
+	struct trace_retention_node *holding = id ? NULL : VECTOR_PUSH(&holdings->list, struct trace_retention_node);
 
 	if (holding) {
 		id = (holding_id)holdings->list.count;
-		*holding =
-			(struct trace_holding){ .id = id, .parent = parent, .root = root, .site = site, .kind = kind };
+		*holding = (struct trace_retention_node){
+			.id = id, .parent = parent, .root = root, .site = site, .kind = kind
+		};
 		map_put(&holdings->by_key, key_of(parent, root, kind, site), id);
 	}
 	return id;
@@ -66,7 +67,7 @@ static holding_id find_place(struct holdings *holdings, holding_id parent, uint3
 	return create(holdings, parent, root, kind, site);
 }
 
-static void count(struct trace_holding *holding, size_t size)
+static void count(struct trace_retention_node *holding, size_t size)
 {
 	holding->amount.blocks++;
 	holding->amount.bytes += size;

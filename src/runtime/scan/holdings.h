@@ -1,4 +1,4 @@
-/* The result of a scan: who holds whom, by site. See trace_holding. */
+/* The result of a scan: who holds whom, by site. See trace_retention_node. */
 #pragma once
 
 #include "common/trace_format.h"

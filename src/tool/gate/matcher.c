@@ -35,21 +35,9 @@ struct walk {
 static struct suppression no_entry;
 
 /* Valgrind's names for each heap function, or for those that its versions implement the function with. */
-static const char *const valgrind_names[HEAP_FUNCTIONS][7] = {
-	[FUNCTION_REALLOC] = { "realloc", "malloc" },
-	[FUNCTION_REALLOCARRAY] = { "reallocarray", "realloc", "malloc" },
-	[FUNCTION_POSIX_MEMALIGN] = { "posix_memalign", "memalign" },
-	[FUNCTION_ALIGNED_ALLOC] = { "aligned_alloc", "memalign" },
-	[FUNCTION_VALLOC] = { "valloc", "memalign" },
-	[FUNCTION_NEW] = { "_Znwm", "_ZnwmRKSt9nothrow_t", "_ZnwmSt11align_val_t", "_ZnwmSt11align_val_tRKSt9nothrow_t",
-			   "operator new(unsigned long)" },
-	[FUNCTION_NEW_ARRAY] = { "_Znam", "_ZnamRKSt9nothrow_t", "_ZnamSt11align_val_t",
-				 "_ZnamSt11align_val_tRKSt9nothrow_t", "operator new[](unsigned long)" },
-	[FUNCTION_DELETE] = { "_ZdlPv", "_ZdlPvm", "_ZdlPvRKSt9nothrow_t", "_ZdlPvSt11align_val_t",
-			      "_ZdlPvmSt11align_val_t" },
-	[FUNCTION_DELETE_ARRAY] = { "_ZdaPv", "_ZdaPvm", "_ZdaPvRKSt9nothrow_t", "_ZdaPvSt11align_val_t",
-				    "_ZdaPvmSt11align_val_t" },
-};
+#define LIBC_NAMES(id, symbol, call, ...) { __VA_ARGS__ },
+#define OTHER_NAMES(id, name, family, call, ...) { __VA_ARGS__ },
+static const char *const valgrind_names[HEAP_FUNCTIONS][7] = { HEAP_FUNCTION_TABLE(LIBC_NAMES, OTHER_NAMES) };
 
 const char *matcher_valgrind_name(enum heap_function function)
 {
@@ -234,7 +222,7 @@ static void advance_over_heap_function(struct walk *walk, enum heap_function fun
 	const GPtrArray *matches = heap_function_matches(walk->matcher, function);
 
 	advance(walk, matches, false);
-	if (function < FUNCTION_NEW && valgrind_names[function][1]) {
+	if (heap_function_family(function) == FAMILY_MALLOC && valgrind_names[function][1]) {
 		g_autoptr(GPtrArray) outer = g_ptr_array_new();
 
 		patterns_match(walk->matcher->patterns[STEP_FUNCTION], heap_function_names[function], outer);

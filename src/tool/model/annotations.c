@@ -129,7 +129,7 @@ static void merge_metric(struct merging *merging, const struct trace_annotation 
 	add_metric(merging, by_id(merging->instances, id), row);
 }
 
-static void charge(struct scope *scope, const struct trace_holding *holding)
+static void charge(struct scope *scope, const struct trace_retention_node *holding)
 {
 	for (; scope && holding->kind <= LEAK_INDIRECT; scope = scope->parent)
 		amount_add(&scope->leaked, holding->amount);
@@ -138,14 +138,15 @@ static void charge(struct scope *scope, const struct trace_holding *holding)
 static void merge_birth(struct merging *merging, const struct trace_annotation *row)
 {
 	const struct annotation_source *source = merging->source;
-	const struct trace_birth *record = row->record;
+	const struct trace_allocation_scope *record = row->record;
 	const struct options *options = merging->model->options;
 	struct scope *scope = by_id(merging->merged, record->scope);
 	int index = trace_index(source->trace->holdings, record->holding);
 
 	if (!scope || index == TRACE_ABSENT || source->suppressions[index] || source->process->state != PROCESS_CHECKED)
 		return;
-	const struct trace_holding *holding = &g_array_index(source->trace->holdings, struct trace_holding, index);
+	const struct trace_retention_node *holding =
+		&g_array_index(source->trace->holdings, struct trace_retention_node, index);
 
 	charge(scope, holding);
 	charge(by_id(merging->instances, record->scope), holding);
@@ -214,7 +215,7 @@ static void merge_exhibit(struct merging *merging, const struct trace_annotation
 	const struct annotation_source *source = merging->source;
 	struct exhibit exhibit = { symbols_intern(merging->model->symbols, row->name),
 				   source->context_of(source->merge,
-						      ((const struct trace_exhibit *)row->record)->node) };
+						      ((const struct trace_captioned_stack *)row->record)->node) };
 
 	g_array_append_val(merging->all->exhibits, exhibit);
 }
@@ -222,8 +223,8 @@ static void merge_exhibit(struct merging *merging, const struct trace_annotation
 void annotations_merge(struct model *model, const struct annotation_source *source)
 {
 	static void (*const mergers[])(struct merging *, const struct trace_annotation *) = {
-		[TRACE_SCOPE] = merge_scope, [TRACE_METRIC] = merge_metric,   [TRACE_BIRTH] = merge_birth,
-		[TRACE_KIND] = merge_kind,   [TRACE_OBJECTS] = merge_objects, [TRACE_EXHIBIT] = merge_exhibit,
+		[TRACE_SCOPE] = merge_scope, [TRACE_METRIC] = merge_metric,   [TRACE_ALLOCATION_SCOPE] = merge_birth,
+		[TRACE_KIND] = merge_kind,   [TRACE_OBJECTS] = merge_objects, [TRACE_CAPTIONED_STACK] = merge_exhibit,
 	};
 	g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) instances = g_hash_table_new(NULL, NULL);

@@ -26,23 +26,23 @@ enum live_content live_trace_probe(int descriptor)
 {
 	struct live_header header;
 
-	if (!read_at(descriptor, &header, offsetof(struct live_header, ledger), 0) ||
+	if (!read_at(descriptor, &header, offsetof(struct live_header, totals), 0) ||
 	    memcmp(header.magic, LIVE_MAGIC, sizeof header.magic) != 0)
 		return LIVE_NOT_ONE;
 	return header.flags & LIVE_FINISHED ? LIVE_LEFT_OVER : LIVE_PROFILE;
 }
 
-static size_t moment_count(const struct ledger *ledger)
+static size_t moment_count(const struct heap_totals *totals)
 {
-	return MIN(ledger->moment_count, TIMELINE_MOMENTS);
+	return MIN(totals->moment_count, TIMELINE_MOMENTS);
 }
 
 static bool convert_record(struct converter *converter, struct trace_record record, uint8_t *contents)
 {
-	const struct ledger *ledger = &converter->header->ledger;
+	const struct heap_totals *totals = &converter->header->totals;
 
 	if (record.type == TRACE_PROCESS && record.size >= sizeof(struct trace_process))
-		((struct trace_process *)(void *)contents)->duration = ledger->time;
+		((struct trace_process *)(void *)contents)->duration = totals->time;
 	if (record.type != LIVE_COUNTERS) {
 		trace_writer_add(converter->trace, record.type, contents, record.size);
 		return true;
@@ -51,7 +51,7 @@ static bool convert_record(struct converter *converter, struct trace_record reco
 		return false;
 	struct trace_counters counters =
 		site_counters_export((const void *)(contents + record.size - sizeof(struct site_counters)),
-				     *(const uint32_t *)(const void *)contents, ledger->peak_bytes);
+				     *(const uint32_t *)(const void *)contents, totals->peak_bytes);
 
 	amount_add(&converter->allocated, counters.allocated);
 	trace_writer_add(converter->trace, TRACE_COUNTERS, &counters, sizeof counters);
@@ -74,19 +74,19 @@ static struct trace_amount amount_of(int64_t blocks, int64_t bytes)
 	return (struct trace_amount){ (uint64_t)MAX(blocks, 0), (uint64_t)MAX(bytes, 0) };
 }
 
-/* The ledger's live figures are exact; the sites' may be estimates, or incomplete. */
+/* The totals' live figures are exact; the sites' may be estimates, or incomplete. */
 static void finish_trace(struct converter *converter)
 {
-	const struct ledger *ledger = &converter->header->ledger;
-	struct trace_amount live = amount_of(ledger->live_blocks, ledger->live_bytes);
+	const struct heap_totals *totals = &converter->header->totals;
+	struct trace_amount live = amount_of(totals->live_blocks, totals->live_bytes);
 	struct trace_summary summary = { .freed = amount_less(converter->allocated, live),
-					 .peak = amount_of(ledger->peak_blocks, ledger->peak_bytes) };
+					 .peak = amount_of(totals->peak_blocks, totals->peak_bytes) };
 	GByteArray *trace = converter->trace;
 
 	summary.allocated = summary.freed;
 	amount_add(&summary.allocated, live);
 	trace_writer_add(trace, TRACE_SUMMARY, &summary, sizeof summary);
-	trace_writer_add(trace, TRACE_TIMELINE, ledger->moments, moment_count(ledger) * sizeof *ledger->moments);
+	trace_writer_add(trace, TRACE_TIMELINE, totals->moments, moment_count(totals) * sizeof *totals->moments);
 	if (converter->header->flags & LIVE_FULL)
 		trace_writer_add(trace, TRACE_NOTICE, FULL_NOTICE, sizeof FULL_NOTICE);
 	trace_writer_finish(trace);

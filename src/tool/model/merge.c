@@ -125,9 +125,9 @@ static const struct root *root_of(struct merge *merge, uint32_t id)
 	return profile_root(merge->model->profile, &root);
 }
 
-static const struct trace_holding *holding_at(const struct merge *merge, unsigned index)
+static const struct trace_retention_node *holding_at(const struct merge *merge, unsigned index)
 {
-	return &g_array_index(merge->trace->holdings, struct trace_holding, index);
+	return &g_array_index(merge->trace->holdings, struct trace_retention_node, index);
 }
 
 /*
@@ -144,7 +144,7 @@ static void inherit_suppressions(struct merge *merge)
 
 	for (bool changed = true; changed;) {
 		for (unsigned i = 0; i < count; i++) {
-			const struct trace_holding *row = holding_at(merge, i);
+			const struct trace_retention_node *row = holding_at(merge, i);
 			int parent = trace_index(trace->holdings, row->parent);
 			bool inherits = !own[i] && parent != TRACE_ABSENT &&
 					holding_at(merge, (unsigned)parent)->kind != LEAK_REACHABLE &&
@@ -172,7 +172,7 @@ static void suppress_holdings(struct merge *merge)
 	if (!model_suppresses(merge->model, merge->process))
 		return;
 	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
-		const struct trace_holding *row = holding_at(merge, i);
+		const struct trace_retention_node *row = holding_at(merge, i);
 
 		/* Otherwise the totals would depend on whether an output happens to need the reachable holdings. */
 		if (row->kind != LEAK_REACHABLE || (options_shown(options) | options->fail_on) & FINDING_REACHABLE)
@@ -183,7 +183,7 @@ static void suppress_holdings(struct merge *merge)
 	if (any)
 		inherit_suppressions(merge);
 	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
-		const struct trace_holding *row = holding_at(merge, i);
+		const struct trace_retention_node *row = holding_at(merge, i);
 
 		if (merge->suppressions[i]) {
 			totals->kinds[row->kind] = amount_less(totals->kinds[row->kind], row->amount);
@@ -198,7 +198,7 @@ static void merge_holdings(struct merge *merge)
 	struct holding **merged = g_new(struct holding *, rows->len);
 
 	for (unsigned i = 0; i < rows->len; i++) {
-		const struct trace_holding *row = holding_at(merge, i);
+		const struct trace_retention_node *row = holding_at(merge, i);
 		struct holding wanted = { .parent = row->parent ? merged[trace_index(rows, row->parent)] : NULL,
 					  .root = root_of(merge, row->root),
 					  .context = context_of(merge, row->site),

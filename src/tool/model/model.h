@@ -36,7 +36,7 @@ struct root {
 	const struct thread *thread; /* with that tid, if it ever allocated */
 };
 
-/* A trace_holding. */
+/* A trace_retention_node. */
 struct holding {
 	const struct holding *parent;
 	const struct root *root;

@@ -22,7 +22,7 @@ static const struct destination {
 	[TRACE_NODES] = { offsetof(struct trace, nodes), sizeof(struct trace_node) },
 	[TRACE_COUNTERS] = { offsetof(struct trace, counters), sizeof(struct trace_counters) },
 	[TRACE_ROOTS] = { offsetof(struct trace, roots), sizeof(struct trace_root) },
-	[TRACE_HOLDINGS] = { offsetof(struct trace, holdings), sizeof(struct trace_holding) },
+	[TRACE_RETENTION_NODES] = { offsetof(struct trace, holdings), sizeof(struct trace_retention_node) },
 	[TRACE_LINKS] = { offsetof(struct trace, links), sizeof(struct trace_link) },
 	[TRACE_TIMELINE] = { offsetof(struct trace, timeline), sizeof(struct trace_moment) },
 };
@@ -146,10 +146,10 @@ static bool parse_annotation(struct trace *trace, enum trace_type type, struct c
 	} layouts[] = {
 		[TRACE_SCOPE] = { sizeof(struct trace_scope), 2 },
 		[TRACE_METRIC] = { sizeof(struct trace_metric), 1 },
-		[TRACE_BIRTH] = { sizeof(struct trace_birth), 0 },
+		[TRACE_ALLOCATION_SCOPE] = { sizeof(struct trace_allocation_scope), 0 },
 		[TRACE_KIND] = { sizeof(struct trace_kind), 1 },
 		[TRACE_OBJECTS] = { sizeof(struct trace_objects), 0 },
-		[TRACE_EXHIBIT] = { sizeof(struct trace_exhibit), 1 },
+		[TRACE_CAPTIONED_STACK] = { sizeof(struct trace_captioned_stack), 1 },
 	};
 	struct layout layout = layouts[type];
 	struct trace_annotation row = { type, cursor.at };
@@ -189,7 +189,7 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 		return parse_script(trace, cursor);
 	case TRACE_ERROR:
 		return parse_error(trace, cursor);
-	case TRACE_SCOPE ... TRACE_EXHIBIT:
+	case TRACE_SCOPE ... TRACE_CAPTIONED_STACK:
 		return parse_annotation(trace, type, cursor);
 	default:
 		return type == TRACE_END;

@@ -26,7 +26,8 @@ struct trace_error_entry {
 	size_t event_count;
 };
 
-/* A record of the API's, from TRACE_SCOPE to TRACE_EXHIBIT. The ids in these are not checked, but only looked up. */
+/* A record of the API's, from TRACE_SCOPE to TRACE_CAPTIONED_STACK. The ids in these are not checked, but only looked
+ * up. */
 struct trace_annotation {
 	enum trace_type type;
 	const void *record;

@@ -101,7 +101,7 @@ static bool root_is_sound(const struct trace *trace, const void *row)
 
 static bool holding_is_sound(const struct trace *trace, const void *row)
 {
-	const struct trace_holding *holding = row;
+	const struct trace_retention_node *holding = row;
 
 	return holding->parent < holding->id && optional(trace->holdings, holding->parent) &&
 	       optional(trace->roots, holding->root) && exists(trace->nodes, holding->site) &&
