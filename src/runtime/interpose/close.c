@@ -1,9 +1,9 @@
-/* Tells report/standard_error before the program lets go of descriptor 2. Each wrapper ends in a jump, and leaves no
+/* Tells output/standard_error before the program lets go of descriptor 2. Each wrapper ends in a jump, and leaves no
  * frame. */
 #include "runtime/os/kept_file.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/report/standard_error.h"
+#include "runtime/output/standard_error.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,9 +1,10 @@
-/* The wrappers of makecontext and its kin, which tell record/coroutines of stacks and of what is dead on them. */
-#include "runtime/interpose/calls.h"
-#include "runtime/interpose/faults.h"
+/* The wrappers of makecontext and its kin, which tell resources/coroutines of stacks and of what is dead on them. */
+#include "runtime/base/section.h"
+#include "runtime/engine/entry.h"
+#include "runtime/engine/signals.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/record/coroutines.h"
+#include "runtime/resources/coroutines.h"
 
 #include <ucontext.h>
 
@@ -31,7 +32,7 @@ struct departure {
 /* Enters a section, unless the result is empty. */
 static NOINLINE struct departure prepare_departure(uintptr_t sp)
 {
-	struct thread *self = calls_enter((uintptr_t)__builtin_dwarf_cfa());
+	struct thread *self = ENGINE_ENTER();
 	struct range stack = { 0 };
 	struct leftovers *leftovers = self ? coroutines_find(sp - 1, &stack) : NULL;
 
@@ -41,7 +42,7 @@ static NOINLINE struct departure prepare_departure(uintptr_t sp)
 	}
 	/* A coroutine's stack may have no room for the frame of the signal that stops the thread. */
 	if (self)
-		faults_prepare_thread(self);
+		signals_lend_stack(self);
 	if (self && !leftovers)
 		section_leave();
 	return (struct departure){ leftovers, leftovers ? readable_limit(leftovers, stack, sp) : 0 };
@@ -91,7 +92,7 @@ static NOINLINE void add_stack(const ucontext_t *context)
 {
 	struct range stack = { (uintptr_t)context->uc_stack.ss_sp,
 			       (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size };
-	struct thread *self = stack.start < stack.end ? calls_enter((uintptr_t)__builtin_dwarf_cfa()) : NULL;
+	struct thread *self = stack.start < stack.end ? ENGINE_ENTER() : NULL;
 
 	if (!self)
 		return;
@@ -99,6 +100,7 @@ static NOINLINE void add_stack(const ucontext_t *context)
 	/* In a local array, the stack pointer no longer tells how much room there is. */
 	if (range_holds(self->roomy_stack, stack.start) && stack.end - stack.start < ROOM_FOR_WRAPPERS)
 		self->roomy_stack.end = self->roomy_stack.start;
+	thread_update_fast_stack(self);
 	section_leave();
 }
 

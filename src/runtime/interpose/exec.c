@@ -1,9 +1,7 @@
 /* The wrappers of all that starts a program. glibc's own versions call one another directly, so each needs one. */
-#include "runtime/interpose/heritage.h"
-#include "runtime/interpose/start.h"
-#include "runtime/live/file.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/engine/children.h"
 #include "runtime/os/glibc.h"
-#include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -19,10 +17,10 @@
 /* A macro, because the copy must live in the frame that makes the call. */
 #define INHERIT(launch, environment)                                                          \
 	do {                                                                                  \
-		size_t room = heritage_room(launch, environment);                             \
+		size_t room = children_room(launch, environment);                             \
                                                                                               \
 		if (room)                                                                     \
-			(environment) = heritage_complete(launch, environment, alloca(room)); \
+			(environment) = children_complete(launch, environment, alloca(room)); \
 	} while (0)
 
 enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
@@ -30,15 +28,14 @@ enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 static int exec(enum exec_form form, int directory, const char *path, char *const *arguments, char *const *environment,
 		int flags)
 {
-	start_if_needed();
-	struct launch launch = heritage_locate((struct program){ directory, path, form == BY_SEARCH });
+	lifecycle_start_if_needed();
+	struct launch launch = children_locate((struct program){ directory, path, form == BY_SEARCH });
 	int result;
 
 	INHERIT(&launch, environment);
-	api_before_exec();
-	heritage_note(JOURNAL_EXEC, system_pid(), &launch, environment);
-	heritage_release(&launch);
-	live_file_remove();
+	lifecycle_before_exec();
+	children_note(JOURNAL_EXEC, system_pid(), &launch, environment);
+	children_release(&launch);
 	/* The parent of a vfork child goes on with this memory. */
 	const struct seccomp_filter *filters = atomic_exchange(&local.vfork_filters, NULL);
 
@@ -51,8 +48,8 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 	else
 		result = NEXT(execveat)(directory, path, arguments, environment, flags);
 	local.vfork_filters = filters;
-	live_file_restore();
-	heritage_note(JOURNAL_EXEC_FAILED, system_pid(), &launch, environment);
+	lifecycle_after_failed_exec();
+	children_note(JOURNAL_EXEC_FAILED, system_pid(), &launch, environment);
 	return result;
 }
 
@@ -156,22 +153,22 @@ static int spawn(struct spawner spawner, int *result, const char *path, const po
 {
 	int unwanted = 0, *child = result || spawner.gives_descriptor ? result : &unwanted;
 
-	start_if_needed();
+	lifecycle_start_if_needed();
 	struct program program = { AT_FDCWD, path, spawner.is_searched };
 
 	glibc_spawn_directory(actions, &program.directory, &program.folder);
-	struct launch launch = heritage_locate(program);
+	struct launch launch = children_locate(program);
 
 	INHERIT(&launch, environment);
 	int error = spawner.function(child, path, actions, attributes, arguments, environment);
 
 	if (!error)
-		heritage_note(JOURNAL_SPAWNED,
+		children_note(JOURNAL_SPAWNED,
 			      !child                     ? 0
 			      : spawner.gives_descriptor ? pid_of_descriptor(*child)
 							 : *child,
 			      &launch, environment);
-	heritage_release(&launch);
+	children_release(&launch);
 	return error;
 }
 

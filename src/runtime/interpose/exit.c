@@ -1,11 +1,13 @@
 #include "runtime/interpose/exit.h"
 
-#include "runtime/interpose/start.h"
-#include "runtime/os/process.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/check.h"
+#include "runtime/engine/finish.h"
+#include "runtime/engine/side_stack.h"
+#include "runtime/os/local.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/record/side_stack.h"
-#include "runtime/report/finish.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +27,7 @@ struct ending {
 static _Noreturn void check_and_exit(void *data)
 {
 	const struct ending *ending = data;
-	struct standpoint own = findings_standpoint(ending->function ? (uintptr_t)in_libc(ending->function) : 0);
+	struct snapshot own = check_snapshot(ending->function ? (uintptr_t)in_libc(ending->function) : 0);
 
 	if (ending->flushes) {
 		/* This is exit's own flush. Unlike fflush(NULL) it does not wait for a thread that is blocked reading a
@@ -53,7 +55,7 @@ static void at_quick(void *unused, int status)
 /* It may come from a signal handler that interrupted the allocator, so the allocator is not asked for its figures. */
 EXPORT void _exit(int status)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	if (process_is_current())
 		side_stack_call(local.thread, check_and_exit, &(struct ending){ status });
 	/* The parent of a vfork child goes on with this memory. */

@@ -1,18 +1,12 @@
 #include "runtime/interpose/fork.h"
 
-#include "runtime/heap/guard.h"
-#include "runtime/interpose/start.h"
-#include "runtime/live/profile.h"
-#include "runtime/os/lock.h"
-#include "runtime/os/process.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/process.h"
+#include "runtime/base/section.h"
+#include "runtime/engine/finish.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/record/errors.h"
-#include "runtime/report/findings.h"
-#include "runtime/report/finish.h"
-#include "runtime/report/journal.h"
-#include "runtime/report/requests.h"
-#include "runtime/report/standard_error.h"
 
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -38,40 +32,35 @@ static void before_fork(void)
 
 	lock_acquire();
 	entered_section = entered;
-	/* Calls from further out than this handler follow, and must not take the section for an abandoned one. */
-	if (entered)
-		local.section = UINTPTR_MAX;
+	local.is_forking = entered;
+	local.section_is_pinned |= entered;
+}
+
+static void leave_fork(bool entered)
+{
+	local.is_forking = false;
+	if (entered) {
+		local.section_is_pinned = false;
+		section_leave();
+	}
 }
 
 static void in_parent(void)
 {
 	bool entered = entered_section;
 
+	/* First, or a signal that stops the thread in between would release the lock once more. */
+	local.is_forking = false;
 	lock_release();
-	if (entered)
-		section_leave();
+	leave_fork(entered);
 }
 
 static void in_child(void)
 {
-	struct thread *forker = local.thread;
-
 	lock_reset();
 	atomic_store(&local.deferred, 0);
-	process_restart_in_child();
-	tree_restart_in_child();
-	thread_restart_in_child(!entered_section);
-	counters_restart_in_child();
-	errors_restart_in_child();
-	guard_restart_in_child();
-	findings_restart_in_child();
-	standard_error_restart_in_child();
-	journal_restart_in_child();
-	requests_restart_in_child();
-	live_profile_restart_in_child();
-	api_restart_in_child(forker);
-	if (entered_section)
-		section_leave();
+	lifecycle_after_fork();
+	leave_fork(entered_section);
 }
 
 /*
@@ -117,7 +106,7 @@ static long after_bare_fork(long pid)
 /* glibc's fork without handlers. */
 EXPORT pid_t _Fork(void)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	before_fork();
 	return (pid_t)after_bare_fork(NEXT(_Fork)());
 }
@@ -144,7 +133,7 @@ bool fork_is_system_call(long number, long first, long second)
 
 long fork_by_system_call(long number, long a, long b, long c, long d, long e)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	before_fork();
 	return after_bare_fork(NEXT(syscall)(number, a, b, c, d, e));
 }
@@ -172,7 +161,7 @@ int wrapped_clone(int (*function)(void *), void *stack, int flags, void *argumen
 {
 	if (!function || !is_like_fork((unsigned)flags))
 		return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
-	start_if_needed();
+	lifecycle_start_if_needed();
 	before_fork();
 	return (int)after_bare_fork(NEXT(clone)(run_clone, stack, flags, &(struct clone_start){ function, argument },
 						parent_tid, tls, child_tid));

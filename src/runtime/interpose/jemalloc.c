@@ -1,8 +1,10 @@
 #include "runtime/interpose/jemalloc.h"
 
-#include "runtime/interpose/calls.h"
-#include "runtime/os/process.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/allocation.h"
+#include "runtime/engine/entry.h"
 #include "runtime/os/redirect.h"
+#include "runtime/os/symbols.h"
 
 static size_t (*real_xallocx)(void *, size_t, size_t, int);
 static size_t (*real_nallocx)(size_t, int);
@@ -14,24 +16,24 @@ static size_t alignment_in(int flags)
 
 static void *wrapped_mallocx(size_t size, int flags)
 {
-	return calls_allocate((struct request){ FUNCTION_MALLOCX, size, alignment_in(flags), flags }, THIS_CALLER());
+	return engine_allocate((struct request){ FUNCTION_MALLOCX, size, alignment_in(flags), flags }, THIS_CALLER());
 }
 
 static void *wrapped_rallocx(void *block, size_t size, int flags)
 {
-	return calls_resize(block, (struct request){ FUNCTION_RALLOCX, size, alignment_in(flags), flags },
-			    THIS_CALLER());
+	return engine_resize(block, (struct request){ FUNCTION_RALLOCX, size, alignment_in(flags), flags },
+			     THIS_CALLER());
 }
 
 static void wrapped_dallocx(void *block, int flags)
 {
-	calls_release(block, FUNCTION_DALLOCX, flags, THIS_CALLER());
+	engine_release(block, FUNCTION_DALLOCX, flags, THIS_CALLER());
 }
 
 static void wrapped_sdallocx(void *block, size_t size, int flags)
 {
 	(void)size;
-	calls_release(block, FUNCTION_DALLOCX, flags, THIS_CALLER());
+	engine_release(block, FUNCTION_DALLOCX, flags, THIS_CALLER());
 }
 
 /* Resizes in place. If the block has reached the size asked for, that counts as a realloc. */
@@ -40,22 +42,24 @@ static size_t wrapped_xallocx(void *pointer, size_t size, size_t extra, int flag
 	struct caller caller = THIS_CALLER();
 	struct block old;
 
-	heap_note_slack_is_used();
-	if (calls_find_guarded(pointer, &old.size))
+	allocator_note_slack_is_used();
+	if (engine_find_guarded(pointer, &old.size))
 		return old.size;
 	if (!section_enter(caller.sp))
 		return real_xallocx(pointer, size, extra, flags);
-	struct thread *self = thread_self();
+	struct thread *self = engine_thread();
 	context_id site = self ? context_of_allocation(self, FUNCTION_XALLOCX, caller, size) : 0;
-	/* Out of the table first: what a shrinking block gives up may be handed out at once. */
-	bool taken = self && block_table_take((uintptr_t)pointer, BLOCK_MALLOC, &old);
+	/* It is taken first: what a shrinking block gives up may be handed out at once. */
+	bool taken = self && blocks_take(pointer, BLOCK_MALLOC, &old);
 	size_t usable = real_xallocx(pointer, size, extra, flags);
 
 	if (taken && usable >= size) {
-		record_release(self, &old, FUNCTION_XALLOCX, caller.pc);
-		record_allocation(self, pointer, size + smaller(extra, usable - size), site, BLOCK_MALLOC);
+		engine_record_release(self, &old, FUNCTION_XALLOCX, caller.pc);
+		size += smaller(extra, usable - size);
+		blocks_adopt(pointer, size, site);
+		engine_record_allocation(self, pointer, size, site);
 	} else if (taken) {
-		record_in_table(old.address, old.size, old.site, old.state);
+		blocks_put_back(&old);
 	}
 	section_leave();
 	return usable;
@@ -64,12 +68,12 @@ static size_t wrapped_xallocx(void *pointer, size_t size, size_t extra, int flag
 static size_t wrapped_sallocx(const void *block, int flags)
 {
 	(void)flags;
-	return calls_usable_size((void *)block);
+	return engine_usable_size((void *)block);
 }
 
 static size_t wrapped_nallocx(size_t size, int flags)
 {
-	heap_note_slack_is_used();
+	allocator_note_slack_is_used();
 	return real_nallocx(size, flags);
 }
 
@@ -81,12 +85,12 @@ void jemalloc_start(void)
 		{ "nallocx", wrapped_nallocx },
 	};
 
-	if (heap.kind != HEAP_JEMALLOC || process_unchecked_reason())
+	if (!symbols_entry(allocator_object(), "mallctl") || process_unchecked_reason())
 		return;
-	real_xallocx = symbols_in(heap.object, "xallocx").address;
-	real_nallocx = symbols_in(heap.object, "nallocx").address;
-	if (!redirect_bindings(heap.object, wrappers, COUNT_OF(wrappers)) ||
-	    !redirect_lookups(heap.object, wrappers, COUNT_OF(wrappers)))
+	real_xallocx = symbols_in(allocator_object(), "xallocx").address;
+	real_nallocx = symbols_in(allocator_object(), "nallocx").address;
+	if (!redirect_bindings(allocator_object(), wrappers, COUNT_OF(wrappers)) ||
+	    !redirect_lookups(allocator_object(), wrappers, COUNT_OF(wrappers)))
 		process_give_up(
 			"jemalloc's own functions could not be wrapped, because a security policy forbids mprotect");
 }

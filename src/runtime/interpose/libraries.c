@@ -1,11 +1,12 @@
 #include "runtime/interpose/libraries.h"
 
-#include "runtime/interpose/calls.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/allocation.h"
+#include "runtime/engine/entry.h"
+#include "runtime/engine/side_stack.h"
 #include "runtime/interpose/library_functions.h"
-#include "runtime/os/process.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
-#include "runtime/record/side_stack.h"
 
 #include <string.h>
 
@@ -18,7 +19,6 @@ typedef uintptr_t any_function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t 
 struct function {
 	char name[40], arguments[MOST_ARGUMENTS];
 	unsigned traits;
-	enum heap_kind library;
 };
 
 struct call {
@@ -30,7 +30,7 @@ struct call {
 	bool allocates;
 	struct thread *self;
 	context_id site;
-	struct block old; /* its state is BLOCK_NONE unless it was taken out of the table */
+	struct block old; /* its state is BLOCK_NONE unless it was taken */
 	char *block;
 };
 
@@ -39,13 +39,12 @@ enum { MIMALLOC_FUNCTIONS(AS_INDEX) TCMALLOC_FUNCTIONS(AS_INDEX) FUNCTIONS };
 
 /* Written at start-up. */
 static any_function *real_functions[FUNCTIONS];
-static size_t (*usable_size[HEAP_UNKNOWN])(void *block);
+static size_t (*usable_size[FUNCTIONS])(void *block); /* that of each function's library */
 static bool (*visit_heap)(uintptr_t heap, bool each_block, void *visitor, void *data);
 static struct range own_image;
 
-#define AS_MIMALLOC(name, arguments, traits) { #name, arguments, traits, HEAP_MIMALLOC },
-#define AS_TCMALLOC(name, arguments, traits) { #name, arguments, traits, HEAP_TCMALLOC },
-static const struct function functions[FUNCTIONS] = { MIMALLOC_FUNCTIONS(AS_MIMALLOC) TCMALLOC_FUNCTIONS(AS_TCMALLOC) };
+#define AS_ROW(name, arguments, traits) { #name, arguments, traits },
+static const struct function functions[FUNCTIONS] = { MIMALLOC_FUNCTIONS(AS_ROW) TCMALLOC_FUNCTIONS(AS_ROW) };
 
 static void read_arguments(struct call *call)
 {
@@ -74,12 +73,12 @@ static uintptr_t call_library(const struct call *call)
 	return real_functions[call->function - functions](with[0], with[1], with[2], with[3], with[4], with[5]);
 }
 
-/* A block that is aligned at an offset may start anywhere; the table has it under an aligned address. */
+/* A block that is aligned at an offset may start anywhere; it is recorded under an aligned address. */
 static bool take(uintptr_t address, struct block *block)
 {
 	address = align_down(address, TABLE_ALIGNMENT);
-	if (block_table_find(address, block) && block->state & BLOCK_LIVE &&
-	    block_table_take(address, block->state, block))
+	if (blocks_find(address, block) && block->state & BLOCK_LIVE &&
+	    blocks_take((void *)address, block->state, block))
 		return true;
 	block->state = BLOCK_NONE;
 	return false;
@@ -94,7 +93,7 @@ static bool release_visited(void *heap_of_block, void *area, void *address, size
 	/* An aligned block starts somewhere inside what the heap knows of. */
 	for (size_t offset = 0; address && offset < size; offset += TABLE_ALIGNMENT) {
 		if (take((uintptr_t)address + offset, &block)) {
-			record_release(call->self, &block, FUNCTION_FREE, call->caller.pc);
+			engine_record_release(call->self, &block, FUNCTION_FREE, call->caller.pc);
 			break;
 		}
 	}
@@ -108,7 +107,7 @@ static enum heap_function function_of(const struct call *call)
 	return call->function->traits & ZEROES ? FUNCTION_CALLOC : FUNCTION_MALLOC;
 }
 
-/* The old block leaves the table first: another thread may be given its address at once. */
+/* The old block is taken first: another thread may be given its address at once. */
 static void before_call(void *data)
 {
 	struct call *call = data;
@@ -116,7 +115,7 @@ static void before_call(void *data)
 	if (call->allocates)
 		call->site = context_of_allocation(call->self, function_of(call), call->caller, call->size);
 	if (call->old_place && *call->old_place && take(*call->old_place, &call->old) && call->allocates)
-		call->self->resizing = (struct range){ call->old.address, call->old.address + call->old.size };
+		call->self->blocks.resizing = (struct range){ call->old.address, call->old.address + call->old.size };
 	if (call->function->traits & DESTROYS_HEAP && visit_heap && call->arguments[0])
 		visit_heap(call->arguments[0], true, release_visited, call);
 }
@@ -137,18 +136,21 @@ static void after_call(void *data)
 	uintptr_t start = align_down((uintptr_t)call->block, TABLE_ALIGNMENT);
 
 	if (call->old.state && (call->block || traits & FREES || (traits & FREES_AT_ZERO && !call->size)))
-		record_release(call->self, &call->old, function_of(call), call->caller.pc);
+		engine_record_release(call->self, &call->old, function_of(call), call->caller.pc);
 	else if (call->old.state)
-		record_in_table(call->old.address, call->old.size, call->old.site, call->old.state);
-	if (call->block)
-		record_allocation(call->self, (void *)start, call->size + ((uintptr_t)call->block - start), call->site,
-				  BLOCK_MALLOC);
-	call->self->resizing.end = 0;
+		blocks_put_back(&call->old);
+	if (call->block) {
+		size_t size = call->size + ((uintptr_t)call->block - start);
+
+		blocks_adopt((void *)start, size, call->site);
+		engine_record_allocation(call->self, (void *)start, size, call->site);
+	}
+	call->self->blocks.resizing.end = 0;
 }
 
 static void in_section(void (*step)(void *call), struct call *call)
 {
-	call->self = calls_enter(call->caller.sp);
+	call->self = engine_enter(call->caller.sp);
 	if (call->self) {
 		side_stack_call(call->self, step, call);
 		section_leave();
@@ -160,7 +162,7 @@ static uintptr_t hide_if_guarded(struct call *call, size_t *size)
 {
 	uintptr_t block = call->old_place ? *call->old_place : 0;
 
-	if (!block || !calls_find_guarded((void *)block, size))
+	if (!block || !engine_find_guarded((void *)block, size))
 		return 0;
 	*call->old_place = 0;
 	return block;
@@ -170,7 +172,7 @@ static uintptr_t hide_if_guarded(struct call *call, size_t *size)
 static uintptr_t allocate_or_release(struct call *call, uintptr_t guarded, size_t kept)
 {
 	unsigned traits = call->function->traits;
-	size_t (*measure)(void *) = usable_size[call->function->library];
+	size_t (*measure)(void *) = usable_size[call->function - functions];
 
 	if (call->allocates && call->old_place && *call->old_place)
 		kept = measure((void *)*call->old_place);
@@ -184,9 +186,9 @@ static uintptr_t allocate_or_release(struct call *call, uintptr_t guarded, size_
 	if (call->block && guarded)
 		memcpy(call->block, (const void *)guarded, smaller(kept, call->size));
 	if (call->block && call->self && !(traits & ZEROES))
-		calls_clear_part(call->block,
-				 align_up(call->size < call->old.size && call->old.state ? call->size : kept, 8),
-				 measure(call->block));
+		blocks_clear(call->block,
+			     align_up(call->size < call->old.size && call->old.state ? call->size : kept, 8),
+			     measure(call->block));
 	if (call->self)
 		in_section(after_call, call);
 	return result;
@@ -198,15 +200,15 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 	size_t guarded_size = 0;
 
 	/* The library's functions call one another. */
-	if (heap_library_at(call->caller.pc) || range_holds(own_image, call->caller.pc))
+	if (allocator_library_at(call->caller.pc) || range_holds(own_image, call->caller.pc))
 		return call_library(call);
 	read_arguments(call);
 	uintptr_t guarded = hide_if_guarded(call, &guarded_size);
 
-	if (traits & IS_NEW && !LOAD_RELAXED(&bad_free_families_mix))
-		bad_free_families_mix = true;
+	if (traits & IS_NEW && !LOAD_RELAXED(&blocks_families_mix))
+		blocks_families_mix = true;
 	if (traits & MEASURES)
-		heap_note_slack_is_used();
+		allocator_note_slack_is_used();
 	if (traits & REDIRECTS_MALLOC && settings.guard != GUARD_OFF) {
 		settings.guard_sizes = (struct size_range){ 1, 0 };
 		process_add_notice("guards were turned off when the program gave malloc another of mimalloc's heaps");
@@ -218,8 +220,8 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 	uintptr_t result = guarded && !call->allocates ? 0 : allocate_or_release(call, guarded, guarded_size);
 
 	if (guarded && (call->block || traits & FREES))
-		calls_release_slowly((void *)guarded, FUNCTION_FREE, 0, call->caller.pc, call->caller.sp,
-				     call->caller.fp);
+		engine_release_slowly((void *)guarded, FUNCTION_FREE, 0, call->caller.pc, call->caller.sp,
+				      call->caller.fp);
 	else if (guarded)
 		*call->old_place = guarded;
 	return result;
@@ -233,7 +235,7 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 MIMALLOC_FUNCTIONS(DEFINE_WRAPPER)
 TCMALLOC_FUNCTIONS(DEFINE_WRAPPER)
 
-static void wrap_library(const struct heap_library *library)
+static void wrap_library(const struct allocator_library *library)
 {
 #define AS_WRAPPER(name, ...) targets[INDEX_##name] = wrapped_##name;
 	struct redirection wrappers[FUNCTIONS];
@@ -245,18 +247,22 @@ static void wrap_library(const struct heap_library *library)
 	TCMALLOC_FUNCTIONS(AS_WRAPPER)
 	_dl_find_object(libraries_start, &runtime);
 	own_image = (struct range){ (uintptr_t)runtime.dlfo_map_start, (uintptr_t)runtime.dlfo_map_end };
-	usable_size[library->kind] =
-		symbols_in(library->object, library->kind == HEAP_MIMALLOC ? "mi_usable_size" : "tc_malloc_size")
-			.address;
-	if (library->kind == HEAP_MIMALLOC)
+	void *measure = symbols_in(library->object, "mi_usable_size").address;
+
+	if (measure)
 		visit_heap = symbols_in(library->object, "mi_heap_visit_blocks").address;
+	else
+		measure = symbols_in(library->object, "tc_malloc_size").address;
 	for (size_t i = 0; i < FUNCTIONS; i++) {
-		if (functions[i].library != library->kind)
+		void *real = symbols_in(library->object, functions[i].name).address;
+
+		if (!real)
 			continue;
-		real_functions[i] = symbols_in(library->object, functions[i].name).address;
+		real_functions[i] = real;
+		usable_size[i] = measure;
 		wrappers[count++] = (struct redirection){ functions[i].name, targets[i] };
 	}
-	if (!usable_size[library->kind] || !redirect_bindings(library->object, wrappers, count) ||
+	if (!measure || !redirect_bindings(library->object, wrappers, count) ||
 	    !redirect_lookups(library->object, wrappers, count))
 		process_give_up("its allocator's own functions could not be wrapped, because a security policy forbids "
 				"mprotect");
@@ -264,8 +270,8 @@ static void wrap_library(const struct heap_library *library)
 
 void libraries_start(void)
 {
-	for (const struct heap_library *library = heap.libraries; library->object && !process_unchecked_reason();
-	     library++)
-		if (library->kind == HEAP_MIMALLOC || library->kind == HEAP_TCMALLOC)
+	for (const struct allocator_library *library = allocator_libraries();
+	     library->object && !process_unchecked_reason(); library++)
+		if (allocator_is_defined_in(library->object))
 			wrap_library(library);
 }

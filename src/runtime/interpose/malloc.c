@@ -1,9 +1,11 @@
 #include "runtime/interpose/malloc.h"
 
-#include "runtime/interpose/calls.h"
-#include "runtime/interpose/start.h"
-#include "runtime/os/process.h"
-#include "runtime/os/redirect.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/allocation.h"
+#include "runtime/engine/namespaces.h"
+#include "runtime/os/symbols.h"
+#include "runtime/os/system.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,7 +15,7 @@
 
 EXPORT void *malloc(size_t size)
 {
-	return calls_allocate((struct request){ FUNCTION_MALLOC, size }, THIS_CALLER());
+	return engine_allocate((struct request){ FUNCTION_MALLOC, size }, THIS_CALLER());
 }
 
 /* A product that overflows becomes a size that no allocator can serve, and so fails the allocator's own way. */
@@ -26,22 +28,22 @@ ALWAYS_INLINE size_t product(size_t count, size_t size)
 
 EXPORT void *calloc(size_t nmemb, size_t size)
 {
-	return calls_allocate((struct request){ FUNCTION_CALLOC, product(nmemb, size) }, THIS_CALLER());
+	return engine_allocate((struct request){ FUNCTION_CALLOC, product(nmemb, size) }, THIS_CALLER());
 }
 
 EXPORT void *realloc(void *ptr, size_t size)
 {
-	return calls_resize(ptr, (struct request){ FUNCTION_REALLOC, size }, THIS_CALLER());
+	return engine_resize(ptr, (struct request){ FUNCTION_REALLOC, size }, THIS_CALLER());
 }
 
 EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
 {
-	return calls_resize(ptr, (struct request){ FUNCTION_REALLOCARRAY, product(nmemb, size) }, THIS_CALLER());
+	return engine_resize(ptr, (struct request){ FUNCTION_REALLOCARRAY, product(nmemb, size) }, THIS_CALLER());
 }
 
 EXPORT void free(void *ptr)
 {
-	calls_release(ptr, FUNCTION_FREE, 0, THIS_CALLER());
+	engine_release(ptr, FUNCTION_FREE, 0, THIS_CALLER());
 }
 
 /* The size and alignment that C23's frees add are only hints. */
@@ -53,8 +55,8 @@ FREE_ALIAS("cfree");
 EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
 	int error = 0;
-	void *block = calls_allocate((struct request){ FUNCTION_POSIX_MEMALIGN, size, alignment, .error = &error },
-				     THIS_CALLER());
+	void *block = engine_allocate((struct request){ FUNCTION_POSIX_MEMALIGN, size, alignment, .error = &error },
+				      THIS_CALLER());
 
 	if (!error)
 		*memptr = block;
@@ -62,10 +64,10 @@ EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 }
 
 /* Rare enough to do without a fast path of their own. */
-#define ALLOCATE_SLOWLY(...)                                                      \
-	({                                                                        \
-		struct caller caller = THIS_CALLER();                             \
-		calls_allocate_slowly(&(struct request){ __VA_ARGS__ }, &caller); \
+#define ALLOCATE_SLOWLY(...)                                                       \
+	({                                                                         \
+		struct caller caller = THIS_CALLER();                              \
+		engine_allocate_slowly(&(struct request){ __VA_ARGS__ }, &caller); \
 	})
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
@@ -80,49 +82,49 @@ EXPORT void *memalign(size_t alignment, size_t size)
 
 EXPORT void *valloc(size_t size)
 {
-	return ALLOCATE_SLOWLY(FUNCTION_VALLOC, size, process.page_size);
+	return ALLOCATE_SLOWLY(FUNCTION_VALLOC, size, system_page_size);
 }
 
 /* The caller is promised whole pages, so that is the size requested. */
 EXPORT void *pvalloc(size_t size)
 {
-	start_if_needed();
-	return ALLOCATE_SLOWLY(FUNCTION_PVALLOC, larger(size, align_up(size, process.page_size)), process.page_size);
+	lifecycle_start_if_needed();
+	return ALLOCATE_SLOWLY(FUNCTION_PVALLOC, larger(size, align_up(size, system_page_size)), system_page_size);
 }
 
 EXPORT size_t malloc_usable_size(void *ptr)
 {
-	return calls_usable_size(ptr);
+	return engine_usable_size(ptr);
 }
 
 /*
- * Some libraries get past a replaced malloc by glibc's second names, and mix those blocks with others. On another heap
- * the blocks are not that heap's, and the caller may be a layer that implements it.
+ * Some libraries get past a replaced malloc by glibc's __libc_ aliases, and mix those blocks with others. On another
+ * heap the blocks are not that heap's, and the caller may be a layer that implements it.
  */
-#define DEFINE_BACK_DOOR(type, name, parameters, ...)                                                           \
-	EXPORT type back_door_##name parameters __asm__("__libc_" #name);                                       \
-	type back_door_##name parameters                                                                        \
+#define DEFINE_LIBC_ALIAS(type, name, parameters, ...)                                                          \
+	EXPORT type libc_alias_##name parameters __asm__("__libc_" #name);                                      \
+	type libc_alias_##name parameters                                                                       \
 	{                                                                                                       \
-		start_if_needed();                                                                              \
-		if (heap.kind == HEAP_GLIBC && !process_unchecked_reason())                                     \
+		lifecycle_start_if_needed();                                                                    \
+		if (allocator_object() == symbols_libc() && !process_unchecked_reason())                        \
 			return name(__VA_ARGS__);                                                               \
 		return ((__typeof__(&(name)))symbols_in(symbols_libc(), "__libc_" #name).address)(__VA_ARGS__); \
 	}
 
-DEFINE_BACK_DOOR(void *, malloc, (size_t size), size)
-DEFINE_BACK_DOOR(void, free, (void *block), block)
-DEFINE_BACK_DOOR(void *, calloc, (size_t count, size_t size), count, size)
-DEFINE_BACK_DOOR(void *, realloc, (void *block, size_t size), block, size)
-DEFINE_BACK_DOOR(void *, memalign, (size_t alignment, size_t size), alignment, size)
+DEFINE_LIBC_ALIAS(void *, malloc, (size_t size), size)
+DEFINE_LIBC_ALIAS(void, free, (void *block), block)
+DEFINE_LIBC_ALIAS(void *, calloc, (size_t count, size_t size), count, size)
+DEFINE_LIBC_ALIAS(void *, realloc, (void *block, size_t size), block, size)
+DEFINE_LIBC_ALIAS(void *, memalign, (size_t alignment, size_t size), alignment, size)
 
 /* mimalloc replaces these with versions that allocate without calling malloc. The jump leaves no frame of ours. */
 static void *copier(void *_Atomic *cache, const char *name)
 {
 	if (!LOAD_RELAXED(cache)) {
-		start_if_needed();
+		lifecycle_start_if_needed();
 		struct definition next = symbols_next(name);
 
-		STORE_RELAXED(cache, (next.object == heap.object && heap.kind == HEAP_MIMALLOC
+		STORE_RELAXED(cache, (next.object == allocator_object() && allocator_is_defined_in(next.object)
 					      ? symbols_in(symbols_libc(), name)
 					      : next)
 					     .address);
@@ -161,27 +163,6 @@ static void give_up_on(const char *function, const struct link_map *object)
 	process_give_up(reason);
 }
 
-static const struct redirection family[] = {
-	{ "malloc", malloc },
-	{ "free", free },
-	{ "calloc", calloc },
-	{ "realloc", realloc },
-	{ "reallocarray", reallocarray },
-	{ "posix_memalign", posix_memalign },
-	{ "aligned_alloc", aligned_alloc },
-	{ "memalign", memalign },
-	{ "valloc", valloc },
-	{ "pvalloc", pvalloc },
-	{ "malloc_usable_size", malloc_usable_size },
-	{ "free_sized", free },
-	{ "free_aligned_sized", free },
-};
-
-bool malloc_redirect(const struct link_map *libc)
-{
-	return redirect_lookups(libc, family, COUNT_OF(family));
-}
-
 /* Valgrind's tools take over every function named malloc, the wrapper too. Those that do not preload only its core. */
 static bool is_under_valgrind(void)
 {
@@ -200,18 +181,19 @@ const char *address_sanitizer_options(void)
 
 void malloc_start(void)
 {
-	enum { ESSENTIAL = 4 };
+	static const char *const essential[] = { "malloc", "free", "calloc", "realloc" };
 
 	if (is_under_valgrind())
 		return process_give_up("it runs under Valgrind, which replaces malloc; use one checker at a time");
-	for (size_t i = 0; i < ESSENTIAL; i++) {
-		const struct link_map *rival = symbols_rival(family[i].name);
+	for (size_t i = 0; i < COUNT_OF(essential); i++) {
+		const struct link_map *rival = symbols_rival(essential[i]);
 
 		if (rival)
-			return give_up_on(family[i].name, rival);
+			return give_up_on(essential[i], rival);
 	}
 	/* A layer that finds the next malloc by dlsym would find ours, and call itself for ever. */
-	if (heap.kind == HEAP_UNKNOWN)
+	if (allocator_may_forward())
 		return;
-	heap.has_side_doors = !malloc_redirect(symbols_libc());
+	if (!namespaces_redirect_heap(symbols_libc()))
+		allocator_note_bypass();
 }

@@ -6,6 +6,3 @@
 
 /* Checks that the program's calls do reach the wrappers, and sees to it that those of RTLD_DEEPBIND libraries will. */
 void malloc_start(void);
-
-/* Makes later lookups of the family in a libc find the wrappers. */
-bool malloc_redirect(const struct link_map *libc);

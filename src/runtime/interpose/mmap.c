@@ -1,15 +1,16 @@
 #include "runtime/interpose/mmap.h"
 
-#include "runtime/heap/heap.h"
-#include "runtime/interpose/start.h"
-#include "runtime/os/lock.h"
-#include "runtime/os/map.h"
-#include "runtime/os/process.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/range_set.h"
+#include "runtime/base/section.h"
+#include "runtime/blocks/allocator.h"
+#include "runtime/interpose/wrappers.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/redirect.h"
-#include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/record/mappings.h"
+#include "runtime/resources/mappings.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -20,69 +21,25 @@
 #define CALLER() machine_code_address((uintptr_t)__builtin_return_address(0))
 
 /* Each call and its note are one section, so that no scan comes between them. */
-#define ENTER() (start_if_needed(), !heap_library_at(CALLER()) && SECTION_ENTER())
+#define ENTER() (lifecycle_start_if_needed(), !allocator_library_at(CALLER()) && SECTION_ENTER())
 
-#define VAST_RESERVATION (16UL << 30)
-
-#define WRAPPED(X) X(mmap) X(munmap) X(mremap) X(mprotect) X(pkey_mprotect) X(sbrk) X(brk) X(shmat) X(shmdt)
 #define AS_FIELD(name) __typeof__(name) *(name);
 
 static struct {
-	WRAPPED(AS_FIELD)
+	MAPPING_WRAPPERS(AS_FIELD)
 } next;
-
-/* Files mapped without PROT_WRITE, and reservations too vast to go through: no roots until they are made writable. */
-static struct range_set dormant;
-static struct map segment_sizes; /* of System V segments, by address; guarded by the lock */
 
 static struct range pages_at(const void *start, size_t size)
 {
-	return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, process.page_size) };
-}
-
-/* The set that a new mapping belongs in, if any. Reading a device's memory may have side effects. */
-static struct range_set *set_for(size_t size, int protection, int flags, int descriptor)
-{
-	struct stat file = { 0 };
-
-	if (flags & MAP_ANONYMOUS)
-		return protection == PROT_NONE && size >= VAST_RESERVATION ? &dormant : &mappings;
-	if (SYSCALL(SYS_fstat, descriptor, &file) != 0 ||
-	    !(S_ISREG(file.st_mode) || (S_ISCHR(file.st_mode) && file.st_rdev == 0x105 /* /dev/zero */)))
-		return NULL;
-	return protection & PROT_WRITE ? &mappings : &dormant;
-}
-
-static void note(struct range_set *set, struct range range)
-{
-	if (set != &mappings)
-		range_set_remove(&mappings, range);
-	if (set != &dormant)
-		range_set_remove(&dormant, range);
-	if (set)
-		range_set_add(set, range);
-}
-
-/* Returns the set that the range was in, if any. */
-static struct range_set *forget(struct range range)
-{
-	bool was_dormant = range_set_remove(&dormant, range);
-
-	local.signal_stack_is_unmapped |= range.start < local.signal_stack.end && local.signal_stack.start < range.end;
-	if (range_set_remove(&mappings, range))
-		return &mappings;
-	return was_dormant ? &dormant : NULL;
+	return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, system_page_size) };
 }
 
 static void *map(bool entered, void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
 	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
-	if (entered && memory != MAP_FAILED) {
-		note(set_for(size, protection, flags, descriptor), pages_at(memory, size));
-		if (flags & MAP_SHARED)
-			mappings_some_are_shared = true;
-	}
+	if (entered && memory != MAP_FAILED)
+		mappings_add(pages_at(memory, size), protection, flags, descriptor);
 	if (entered)
 		section_leave();
 	return memory;
@@ -92,11 +49,11 @@ static void *map(bool entered, void *address, size_t size, int protection, int f
 static int unmap(bool entered, void *address, size_t size)
 {
 	struct range_set *set =
-		entered && (uintptr_t)address % process.page_size == 0 ? forget(pages_at(address, size)) : NULL;
+		entered && (uintptr_t)address % system_page_size == 0 ? mappings_remove(pages_at(address, size)) : NULL;
 	int result = next.munmap(address, size);
 
 	if (result != 0 && set)
-		range_set_add(set, pages_at(address, size));
+		mappings_put(set, pages_at(address, size));
 	if (entered)
 		section_leave();
 	return result;
@@ -104,13 +61,13 @@ static int unmap(bool entered, void *address, size_t size)
 
 static void *remap(bool entered, void *address, size_t old_size, size_t size, int flags, void *target)
 {
-	struct range_set *set = entered ? forget(pages_at(address, old_size)) : NULL;
+	struct range_set *set = entered ? mappings_remove(pages_at(address, old_size)) : NULL;
 	void *memory = next.mremap(address, old_size, size, flags, target);
 
 	if (set && (memory == MAP_FAILED || flags & MREMAP_DONTUNMAP))
-		range_set_add(set, pages_at(address, old_size));
+		mappings_put(set, pages_at(address, old_size));
 	if (entered && memory != MAP_FAILED)
-		note(set, pages_at(memory, size));
+		mappings_put(set, pages_at(memory, size));
 	if (entered)
 		section_leave();
 	return memory;
@@ -141,8 +98,8 @@ EXPORT void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...)
 
 static int after_protecting(bool entered, int result, struct range range, int protection)
 {
-	if (entered && result == 0 && protection & PROT_WRITE && range_set_remove(&dormant, range))
-		range_set_add(&mappings, range);
+	if (entered && result == 0 && protection & PROT_WRITE)
+		mappings_make_writable(range);
 	if (entered)
 		section_leave();
 	return result;
@@ -162,21 +119,13 @@ EXPORT int pkey_mprotect(void *addr, size_t len, int prot, int pkey)
 	return after_protecting(entered, next.pkey_mprotect(addr, len, prot, pkey), pages_at(addr, len), prot);
 }
 
-static void note_break(uintptr_t former, uintptr_t now)
-{
-	if (now > former)
-		range_set_add(&mappings, (struct range){ former, now });
-	else
-		range_set_remove(&mappings, (struct range){ now, former });
-}
-
 EXPORT void *sbrk(intptr_t delta)
 {
 	bool entered = ENTER();
 	char *former = next.sbrk(delta);
 
 	if (entered && (intptr_t)former != -1)
-		note_break((uintptr_t)former, (uintptr_t)(former + delta));
+		mappings_move_break((uintptr_t)former, (uintptr_t)(former + delta));
 	if (entered)
 		section_leave();
 	return former;
@@ -189,7 +138,7 @@ EXPORT int brk(void *addr)
 	int result = next.brk(addr);
 
 	if (entered) {
-		note_break(former, (uintptr_t)SYSCALL(SYS_brk, 0));
+		mappings_move_break(former, (uintptr_t)SYSCALL(SYS_brk, 0));
 		section_leave();
 	}
 	return result;
@@ -201,13 +150,8 @@ EXPORT void *shmat(int shmid, const void *shmaddr, int shmflg)
 	void *memory = next.shmat(shmid, shmaddr, shmflg);
 	struct shmid_ds segment = { 0 };
 
-	if (entered && (intptr_t)memory != -1 && SYSCALL(SYS_shmctl, shmid, IPC_STAT, &segment) == 0) {
-		lock_acquire();
-		map_put(&segment_sizes, (uintptr_t)memory, segment.shm_segsz);
-		note(&mappings, pages_at(memory, segment.shm_segsz));
-		mappings_some_are_shared = true;
-		lock_release();
-	}
+	if (entered && (intptr_t)memory != -1 && SYSCALL(SYS_shmctl, shmid, IPC_STAT, &segment) == 0)
+		mappings_attach_segment((uintptr_t)memory, segment.shm_segsz);
 	if (entered)
 		section_leave();
 	return memory;
@@ -217,12 +161,11 @@ EXPORT int shmdt(const void *shmaddr)
 {
 	if (!ENTER())
 		return next.shmdt(shmaddr);
-	/* Held throughout: another thread may be given the addresses at once. */
 	lock_acquire();
 	int result = next.shmdt(shmaddr);
 
 	if (result == 0)
-		forget(pages_at(shmaddr, map_get(&segment_sizes, (uintptr_t)shmaddr)));
+		mappings_detach_segment((uintptr_t)shmaddr);
 	lock_release();
 	section_leave();
 	return result;
@@ -230,8 +173,8 @@ EXPORT int shmdt(const void *shmaddr)
 
 long mmap_system_call(uintptr_t caller, long number, const long *with)
 {
-	start_if_needed();
-	bool entered = !heap_library_at(caller) && SECTION_ENTER();
+	lifecycle_start_if_needed();
+	bool entered = !allocator_library_at(caller) && SECTION_ENTER();
 
 	/* From within a wrapper this may be the way that the next mmap has to the kernel. */
 	if (!entered)
@@ -252,9 +195,9 @@ void mmap_start(void)
 {
 #define AS_REDIRECTION(name) { #name, name },
 #define FIND_NEXT(name) next.name = symbols_next(#name).address;
-	static const struct redirection wrappers[] = { WRAPPED(AS_REDIRECTION){ "mmap64", mmap } };
+	static const struct redirection wrappers[] = { MAPPING_WRAPPERS(AS_REDIRECTION){ "mmap64", mmap } };
 
-	WRAPPED(FIND_NEXT)
+	MAPPING_WRAPPERS(FIND_NEXT)
 	for (size_t i = 0; i < COUNT_OF(wrappers); i++)
 		if (symbols_next(wrappers[i].name).object != symbols_libc())
 			return;

@@ -1,34 +1,10 @@
 #include "runtime/interpose/new.h"
 
-#include "runtime/interpose/calls.h"
+#include "runtime/engine/allocation.h"
+#include "runtime/interpose/wrappers.h"
 #include "runtime/os/symbols.h"
 
 #include <stdlib.h>
-
-/* Each operator: its mangled name, its function, and whether it takes an alignment. */
-#define NEW_OPERATORS(X)                                          \
-	X(_Znwm, FUNCTION_NEW, false)                             \
-	X(_Znam, FUNCTION_NEW_ARRAY, false)                       \
-	X(_ZnwmRKSt9nothrow_t, FUNCTION_NEW, false)               \
-	X(_ZnamRKSt9nothrow_t, FUNCTION_NEW_ARRAY, false)         \
-	X(_ZnwmSt11align_val_t, FUNCTION_NEW, true)               \
-	X(_ZnamSt11align_val_t, FUNCTION_NEW_ARRAY, true)         \
-	X(_ZnwmSt11align_val_tRKSt9nothrow_t, FUNCTION_NEW, true) \
-	X(_ZnamSt11align_val_tRKSt9nothrow_t, FUNCTION_NEW_ARRAY, true)
-
-#define DELETE_OPERATORS(X)                                     \
-	X(_ZdlPv, FUNCTION_DELETE)                              \
-	X(_ZdaPv, FUNCTION_DELETE_ARRAY)                        \
-	X(_ZdlPvm, FUNCTION_DELETE)                             \
-	X(_ZdaPvm, FUNCTION_DELETE_ARRAY)                       \
-	X(_ZdlPvRKSt9nothrow_t, FUNCTION_DELETE)                \
-	X(_ZdaPvRKSt9nothrow_t, FUNCTION_DELETE_ARRAY)          \
-	X(_ZdlPvSt11align_val_t, FUNCTION_DELETE)               \
-	X(_ZdaPvSt11align_val_t, FUNCTION_DELETE_ARRAY)         \
-	X(_ZdlPvmSt11align_val_t, FUNCTION_DELETE)              \
-	X(_ZdaPvmSt11align_val_t, FUNCTION_DELETE_ARRAY)        \
-	X(_ZdlPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE) \
-	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE_ARRAY)
 
 #define AS_INDEX(name, ...) INDEX##name,
 #define AS_STRING(name, ...) #name,
@@ -48,7 +24,7 @@ static void *passed_to[OPERATORS];
 
 static bool is_stock(const struct link_map *object)
 {
-	return object == heap.object || symbols_in(object, "_ZSt15get_new_handlerv").address ||
+	return object == allocator_object() || symbols_in(object, "_ZSt15get_new_handlerv").address ||
 	       symbols_in(object, "_ZSt17__throw_bad_allocv").address;
 }
 
@@ -63,9 +39,10 @@ void new_start(void)
 			    (next[i].address && !is_stock(next[i].object));
 	}
 	for (size_t i = 0; replaced && i < OPERATORS; i++)
-		passed_to[i] =
-			next[i].object == heap.object ? symbols_after(heap.object, names[i]).address : next[i].address;
-	bad_free_families_mix = replaced;
+		passed_to[i] = next[i].object == allocator_object()
+				       ? symbols_after(allocator_object(), names[i]).address
+				       : next[i].address;
+	blocks_families_mix = replaced;
 }
 
 /* The C++ library's own operator calls the new-handler, tries malloc again, and throws. It may have come by dlopen. */
@@ -73,25 +50,25 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 {
 	struct definition found = symbols_after_loaded(symbols_self(), names[index]);
 
-	if (found.object == heap.object)
-		found = symbols_after_loaded(heap.object, names[index]);
+	if (found.object == allocator_object())
+		found = symbols_after_loaded(allocator_object(), names[index]);
 	if (!found.address)
 		abort();
 	return (new_operator *)found.address;
 }
 
-#define DEFINE_NEW(name, function, is_aligned)                                                                        \
-	EXPORT new_operator name;                                                                                     \
-	void *name(size_t size, size_t second, size_t third)                                                          \
-	{                                                                                                             \
-		if (unlikely(passed_to[INDEX##name]))                                                                 \
-			return ((new_operator *)passed_to[INDEX##name])(size, second, third);                         \
-		void *block = (is_aligned) && !is_power_of_two(second)                                                \
-				      ? NULL                                                                          \
-				      : calls_allocate((struct request){ function, size, (is_aligned) ? second : 0 }, \
-						       THIS_CALLER());                                                \
-                                                                                                                      \
-		return likely(block) ? block : library_operator(INDEX##name)(size, second, third);                    \
+#define DEFINE_NEW(name, function, is_aligned)                                                                         \
+	EXPORT new_operator name;                                                                                      \
+	void *name(size_t size, size_t second, size_t third)                                                           \
+	{                                                                                                              \
+		if (unlikely(passed_to[INDEX##name]))                                                                  \
+			return ((new_operator *)passed_to[INDEX##name])(size, second, third);                          \
+		void *block = (is_aligned) && !is_power_of_two(second)                                                 \
+				      ? NULL                                                                           \
+				      : engine_allocate((struct request){ function, size, (is_aligned) ? second : 0 }, \
+							THIS_CALLER());                                                \
+                                                                                                                       \
+		return likely(block) ? block : library_operator(INDEX##name)(size, second, third);                     \
 	}
 
 #define DEFINE_DELETE(name, function)                                                             \
@@ -100,7 +77,7 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 	{                                                                                         \
 		if (unlikely(passed_to[INDEX##name]))                                             \
 			return ((delete_operator *)passed_to[INDEX##name])(block, second, third); \
-		calls_release(block, function, 0, THIS_CALLER());                                 \
+		engine_release(block, function, 0, THIS_CALLER());                                \
 	}
 
 NEW_OPERATORS(DEFINE_NEW)

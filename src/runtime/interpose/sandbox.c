@@ -1,12 +1,13 @@
 #include "runtime/interpose/sandbox.h"
 
-#include "runtime/interpose/start.h"
-#include "runtime/os/process.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
+#include "runtime/base/section.h"
 #include "runtime/os/seccomp.h"
-#include "runtime/os/section.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/report/journal.h"
+#include "runtime/output/journal.h"
 
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -40,7 +41,7 @@ static long install_filter(long number, long a, long b, long c, long d, long e)
 	struct sock_fprog program = program_of(number, a, b, c);
 	long flags = number == SYS_seccomp ? b : 0;
 	bool entered = SECTION_ENTER();
-	struct seccomp_filter *filter = program.len ? seccomp_prepare(program.len) : NULL;
+	struct seccomp_filter *filter = program.len ? memory_keep(seccomp_filter_size(program.len)) : NULL;
 
 	enum seccomp_reach reach = flags & SECCOMP_FILTER_FLAG_TSYNC ? SECCOMP_ALL_THREADS : SECCOMP_THIS_THREAD;
 
@@ -51,7 +52,7 @@ static long install_filter(long number, long a, long b, long c, long d, long e)
 
 	/* Success is 0 or a listener's descriptor. Otherwise a positive result names a thread that could not follow. */
 	if (filter && (result == 0 || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
-		seccomp_add(filter, program.filter, reach);
+		seccomp_add(filter, program, reach);
 	if (entered)
 		section_leave();
 	return result;
@@ -66,7 +67,7 @@ bool sandbox_is_system_call(long number, long first)
 
 long sandbox_system_call(long number, long a, long b, long c, long d, long e)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	if (number == SYS_seccomp)
 		return install_filter(number, (unsigned)a, (unsigned)b, c, 0, 0);
 	if (number == SYS_prctl)
@@ -86,7 +87,7 @@ int wrapped_prctl(int option, long b, long c, long d, long e)
 /* fakechroot and its like have their own, further on. */
 EXPORT int chroot(const char *path)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	journal_keep_open();
 	return NEXT(chroot)(path);
 }
@@ -99,7 +100,7 @@ int pivot_root(const char *new_root, const char *old_root)
 
 EXPORT int unshare(int flags)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	if (flags & CLONE_NEWNS)
 		journal_keep_open();
 	return NEXT(unshare)(flags);
@@ -107,7 +108,7 @@ EXPORT int unshare(int flags)
 
 EXPORT int setns(int fd, int nstype)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	if (!nstype || nstype & CLONE_NEWNS)
 		journal_keep_open();
 	return NEXT(setns)(fd, nstype);

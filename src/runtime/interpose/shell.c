@@ -2,14 +2,15 @@
  * The wrappers of system and popen. These start the shell with `environ`, so that is changed if it will not do. The
  * variables cannot go into the command instead: every user can read a command line.
  */
-#include "runtime/interpose/heritage.h"
-#include "runtime/interpose/start.h"
-#include "runtime/os/lock.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
-#include "runtime/os/section.h"
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
+#include "runtime/base/range_set.h"
+#include "runtime/base/section.h"
+#include "runtime/engine/children.h"
 #include "runtime/os/symbols.h"
-#include "runtime/record/mappings.h"
+#include "runtime/resources/mappings.h"
 
 #include <fcntl.h>
 #include <paths.h>
@@ -45,7 +46,7 @@ static void replace_environment(const struct launch *shell, size_t room)
 	}
 	replacement->former = environ;
 	range_set_add(&mappings, memory_of_replacement());
-	environ = heritage_complete(shell, environ, replacement->variables);
+	environ = children_complete(shell, environ, replacement->variables);
 }
 
 static bool is_leaktraces(const char *variable)
@@ -70,21 +71,21 @@ static bool is_unchanged(void)
 
 static NOINLINE bool before_shell(const char *command)
 {
-	start_if_needed();
+	lifecycle_start_if_needed();
 	if (!command || !SECTION_ENTER())
 		return false;
-	struct launch shell = heritage_locate((struct program){ AT_FDCWD, _PATH_BSHELL });
+	struct launch shell = children_locate((struct program){ AT_FDCWD, _PATH_BSHELL });
 
-	if (shell.rejects_library || (process.run_directory && heritage_obstacles()))
-		heritage_note(JOURNAL_SPAWNED, 0, &shell, environ);
+	if (shell.rejects_library || (process.run_directory && children_obstacles()))
+		children_note(JOURNAL_SPAWNED, 0, &shell, environ);
 	lock_acquire();
-	size_t room = heritage_room(&shell, environ);
+	size_t room = children_room(&shell, environ);
 
 	if (room)
 		replace_environment(&shell, room);
 	running_shells++;
 	lock_release();
-	heritage_release(&shell);
+	children_release(&shell);
 	section_leave();
 	return true;
 }

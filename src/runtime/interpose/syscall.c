@@ -2,6 +2,7 @@
 #include "runtime/interpose/fork.h"
 #include "runtime/interpose/mmap.h"
 #include "runtime/interpose/sandbox.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/kept_file.h"
 #include "runtime/os/symbols.h"

@@ -1,8 +1,9 @@
 /* All that differs between architectures. Each has a folder here with machine.h, arch.c and switch.S. */
 #pragma once
 
-#include "machine.h"
 #include "runtime/os/compiler.h"
+
+#include "machine.h"
 
 #include <signal.h>
 #include <ucontext.h>

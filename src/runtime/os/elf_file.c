@@ -1,6 +1,5 @@
 #include "runtime/os/elf_file.h"
 
-#include "runtime/os/process.h"
 #include "runtime/os/system.h"
 
 #include <fcntl.h>
@@ -33,10 +32,10 @@ bool elf_file_open(struct elf_file *file, const char *path)
 	return true;
 }
 
-bool elf_file_open_executable(struct elf_file *file)
+bool elf_file_open_executable(struct elf_file *file, const char *path)
 {
 	/* If the loader was run as a program, the link leads to the loader. */
-	return elf_file_open(file, getauxval(AT_BASE) ? "/proc/self/exe" : process.executable);
+	return elf_file_open(file, getauxval(AT_BASE) ? "/proc/self/exe" : path);
 }
 
 void elf_file_close(struct elf_file *file)

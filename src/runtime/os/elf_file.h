@@ -1,9 +1,9 @@
 /* A program's or library's file, mapped for a moment to read sections that the loader does not load. */
 #pragma once
 
-#include "runtime/os/compiler.h"
-
 #include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 struct elf_file {
 	const char *bytes;
@@ -15,7 +15,7 @@ struct elf_file {
 /* On success it must be closed. No descriptor stays open meanwhile. */
 bool elf_file_open(struct elf_file *file, const char *path);
 /* The same for the running executable, even if a build has replaced it. */
-bool elf_file_open_executable(struct elf_file *file);
+bool elf_file_open_executable(struct elf_file *file, const char *path);
 void elf_file_close(struct elf_file *file);
 
 /* NULL if there is no such section, or it does not lie within the file. */

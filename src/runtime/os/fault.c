@@ -1,6 +1,7 @@
 #include "runtime/os/fault.h"
 
-#include "runtime/os/glibc.h"
+#include "runtime/os/arch.h"
+#include "runtime/os/local.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
 

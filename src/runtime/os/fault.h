@@ -1,7 +1,8 @@
 /* Reading memory that may be unmapped or protected. For the one thread that runs a scan. */
 #pragma once
 
-#include "runtime/os/compiler.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Between these two, the runtime handles SIGSEGV and SIGBUS; faults of other threads wait until the end. */
 /* Fails if a seccomp filter forbids that. */

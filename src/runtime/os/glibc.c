@@ -1,6 +1,6 @@
 #include "runtime/os/glibc.h"
 
-#include "runtime/os/process.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -20,6 +20,7 @@ static struct {
 	ptrdiff_t local_offset;
 	int (*clock_gettime)(clockid_t, struct timespec *);
 	_Atomic size_t stack_offset;
+	bool is_incomplete;
 } layout;
 
 /* A field's description is its width in bits, its number of elements and its offset; a size is a single number. */
@@ -27,12 +28,11 @@ static size_t described(const char *name, size_t index)
 {
 	const uint32_t *description = symbols_in(symbols_libc(), name).address;
 
-	if (!description)
-		process_give_up("this C library does not describe its threads; leaktrace needs glibc 2.35 or newer");
+	layout.is_incomplete |= !description;
 	return description ? description[index] : 0;
 }
 
-void glibc_start(void)
+const char *glibc_start(void)
 {
 	void (*get_tls_info)(size_t *, size_t *) = symbols_next("_dl_get_tls_static_info").address;
 	uintptr_t *const *loader_state = symbols_in(symbols_libc(), "__nptl_rtld_global").address;
@@ -45,13 +45,14 @@ void glibc_start(void)
 	layout.main_thread = glibc_self();
 	layout.local_offset = (ptrdiff_t)((uintptr_t)&local - layout.main_thread);
 	layout.clock_gettime = symbols_in(symbols_libc(), "clock_gettime").address;
-	if (!get_tls_info || !loader_state || !used) {
-		process_give_up("this C library hides its thread-local storage; leaktrace needs glibc 2.35 or newer");
-		return;
-	}
+	if (layout.is_incomplete)
+		return "this C library does not describe its threads; leaktrace needs glibc 2.35 or newer";
+	if (!get_tls_info || !loader_state || !used)
+		return "this C library hides its thread-local storage; leaktrace needs glibc 2.35 or newer";
 	get_tls_info(&layout.tls_size, &layout.tls_alignment);
 	layout.lists[0] = (uintptr_t)*loader_state + used;
 	layout.lists[1] = (uintptr_t)*loader_state + user;
+	return NULL;
 }
 
 /* The runtime starts before libc has set `environ`. The loader's mark points at argc, which argv follows. */
@@ -90,7 +91,7 @@ static bool is_stack_block(uintptr_t descriptor, size_t offset)
 	uintptr_t end = pair[0] + pair[1];
 
 	return pair[0] && pair[0] < tls.start && pair[1] < descriptor && end >= descriptor + layout.descriptor_size &&
-	       end <= tls.end + 2 * layout.tls_alignment + process.page_size;
+	       end <= tls.end + 2 * layout.tls_alignment + system_page_size;
 }
 
 struct range glibc_stack_of(uintptr_t descriptor)
@@ -193,7 +194,7 @@ uint64_t glibc_monotonic_time(void)
 
 	/* In seccomp's strict mode, reading the processor's clock is a fault. */
 	if (unlikely(LOAD_RELAXED(&seccomp_has_filters)))
-		return larger(system_clock(CLOCK_MONOTONIC), process.image);
+		return system_clock(CLOCK_MONOTONIC);
 	layout.clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }

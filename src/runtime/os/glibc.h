@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "runtime/os/section.h"
+#include "runtime/os/local.h"
 
 #include <spawn.h>
 
 /* glibc's SIGSETXID: the one signal that no thread can block or wait for through libc. */
 enum { GLIBC_BROADCAST_SIGNAL = 33 };
 
-/* Call on the main thread. Makes the verdict "unchecked" if this libc lacks what is needed. */
-void glibc_start(void);
+/* Call on the main thread. Returns what this libc lacks of all that is needed, or NULL. */
+const char *glibc_start(void);
 
 char **glibc_startup_arguments(void);
 
@@ -44,5 +44,6 @@ void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *direc
 /* malloc's main arena, which lies among libc's data. Call before the first allocation. Empty if it is not found. */
 struct range glibc_find_main_arena(void);
 
-/* CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time. */
+/* CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time.
+ * 0 if a seccomp filter forbids it. */
 uint64_t glibc_monotonic_time(void);

@@ -1,6 +1,5 @@
 #include "runtime/os/pages.h"
 
-#include "runtime/os/process.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
 
@@ -39,7 +38,7 @@ static bool ask_page_map(uintptr_t start, size_t count, unsigned char *touched)
 	long size = (long)(count * sizeof *entries);
 
 	if (page_map < 0 ||
-	    SYSCALL(SYS_pread64, page_map, entries, size, start / process.page_size * sizeof *entries) != size)
+	    SYSCALL(SYS_pread64, page_map, entries, size, start / system_page_size * sizeof *entries) != size)
 		return false;
 	/* The top two bits say "present" and "swapped". */
 	for (size_t i = 0; i < count; i++)
@@ -52,13 +51,13 @@ static void ask_kernel(uintptr_t start, size_t count, unsigned char *touched)
 	memset(touched, 1, count);
 	if (!uses_mincore)
 		ask_page_map(start, count, touched);
-	else if (SYSCALL(SYS_mincore, start, count * process.page_size, touched) != 0)
+	else if (SYSCALL(SYS_mincore, start, count * system_page_size, touched) != 0)
 		memset(touched, 1, count);
 }
 
 void pages_each_touched(struct range range, void (*visit)(struct range part, void *data), void *data)
 {
-	size_t page = process.page_size;
+	size_t page = system_page_size;
 	unsigned char touched[WINDOW];
 
 	if (range.end - range.start < WORTH_ASKING * page) {

@@ -1,6 +1,6 @@
 #include "runtime/os/redirect.h"
 
-#include "runtime/os/process.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
 #include <sys/auxv.h>
@@ -21,7 +21,7 @@ static int protection_at(const struct link_map *object, uintptr_t address)
 				       object->l_addr + segment->p_vaddr + segment->p_memsz };
 
 		if (segment->p_type == PT_GNU_RELRO && range_holds(range, address) &&
-		    address < align_down(range.end, process.page_size))
+		    address < align_down(range.end, system_page_size))
 			return PROT_READ;
 		if (segment->p_type == PT_LOAD && range_holds(range, address))
 			protection |=
@@ -32,7 +32,7 @@ static int protection_at(const struct link_map *object, uintptr_t address)
 
 static bool set_writable(const struct link_map *object, struct range range, bool writable)
 {
-	uintptr_t page = align_down(range.start, process.page_size);
+	uintptr_t page = align_down(range.start, system_page_size);
 
 	return SYSCALL(SYS_mprotect, page, range.end - page,
 		       protection_at(object, range.start) | (writable ? PROT_WRITE : 0)) == 0;

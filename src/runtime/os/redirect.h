@@ -2,7 +2,9 @@
  * uses yet. */
 #pragma once
 
-#include "runtime/os/symbols.h"
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 struct redirection {
 	const char *name;

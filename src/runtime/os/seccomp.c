@@ -1,8 +1,8 @@
 #include "runtime/os/seccomp.h"
 
+#include "runtime/os/arch.h"
 #include "runtime/os/bpf.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/section.h"
+#include "runtime/os/local.h"
 #include "runtime/os/system.h"
 
 #include <errno.h>
@@ -23,20 +23,17 @@ _Atomic bool seccomp_has_filters;
 /* The list only grows, at its front, with release. */
 static const struct seccomp_filter *_Atomic newest;
 
-struct seccomp_filter *seccomp_prepare(size_t length)
+size_t seccomp_filter_size(size_t length)
 {
-	struct seccomp_filter *filter = memory_keep(sizeof *filter + length * sizeof *filter->program);
-
-	if (filter)
-		filter->length = length;
-	return filter;
+	return sizeof(struct seccomp_filter) + length * sizeof(struct sock_filter);
 }
 
-void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, enum seccomp_reach reach)
+void seccomp_add(struct seccomp_filter *filter, struct sock_fprog program, enum seccomp_reach reach)
 {
 	const struct seccomp_filter *_Atomic *list = reach == SECCOMP_VFORK_CHILD ? &local.vfork_filters : &newest;
 
-	memcpy(filter->program, program, filter->length * sizeof *program);
+	filter->length = program.len;
+	memcpy(filter->program, program.filter, program.len * sizeof *program.filter);
 	filter->owner = reach == SECCOMP_ALL_THREADS ? NULL : &local;
 	filter->older = atomic_load(list);
 	do

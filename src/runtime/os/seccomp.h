@@ -11,11 +11,13 @@
 /* Set with the first filter. Those that came through exec, or by an inline system call, stay unknown. */
 extern INTERNAL _Atomic bool seccomp_has_filters;
 
-/* Room for a filter of this many instructions, or NULL: memory may be out of reach once it is in force. */
-struct seccomp_filter *seccomp_prepare(size_t length);
-/* Call once the kernel has accepted the program. */
 enum seccomp_reach { SECCOMP_THIS_THREAD, SECCOMP_ALL_THREADS, SECCOMP_VFORK_CHILD };
-void seccomp_add(struct seccomp_filter *filter, const struct sock_filter *program, enum seccomp_reach reach);
+struct seccomp_filter;
+
+/* The memory for a filter of this many instructions. Get it beforehand: the filter may forbid mmap. */
+size_t seccomp_filter_size(size_t length);
+/* Call once the kernel has accepted the program. */
+void seccomp_add(struct seccomp_filter *filter, struct sock_fprog program, enum seccomp_reach reach);
 /* Call at a thread's first allocation: of the filters that come later, it has only its own and those for all. */
 void seccomp_note_thread(void);
 

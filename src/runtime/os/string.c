@@ -2,8 +2,7 @@
  * Private copies of the <string.h> functions that the runtime, src/common and the compiler call. The program may have
  * replaced libc's with ones that allocate or are not ready yet. The version script keeps these out of its sight.
  */
-#include "runtime/os/compiler.h"
-
+#include <stdint.h>
 #include <string.h>
 
 typedef struct {

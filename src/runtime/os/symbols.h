@@ -47,11 +47,11 @@ const struct r_debug_extended *symbols_namespaces(void);
 const struct r_debug_extended *symbols_next_namespace(const struct r_debug_extended *space);
 
 /* The definition that a wrapper hides, looked up on first use. */
-#define NEXT(function)                                                                                      \
-	({                                                                                                  \
-		static void *_Atomic cached;                                                                \
-		void *known = LOAD_RELAXED(&cached);                                                        \
-		(__typeof__(&(function)))(likely(known) ? known : symbols_cached_next(&cached, #function)); \
+#define NEXT(function)                                                                                           \
+	({                                                                                                       \
+		static void *_Atomic next_cached;                                                                \
+		void *known = LOAD_RELAXED(&next_cached);                                                        \
+		(__typeof__(&(function)))(likely(known) ? known : symbols_cached_next(&next_cached, #function)); \
 	})
 
 /* The same for libc's own definition, whatever the program has put in its place. */

@@ -1,11 +1,13 @@
 #include "runtime/os/system.h"
 
+#include "runtime/os/arch.h"
 #include "runtime/os/seccomp.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <time.h>
 
 enum { KERNEL_MASK_SIZE = sizeof(uint64_t), KERNEL_SA_RESTORER = 0x04000000, WRITE_PATIENCE_SECONDS = 10 };
@@ -15,6 +17,13 @@ long system_make_call(long number, long a, long b, long c, long d, long e, long 
 	if (unlikely(LOAD_RELAXED(&seccomp_has_filters)) && !seccomp_allows(number, (const long[]){ a, b, c, d, e, f }))
 		return -EPERM;
 	return machine_syscall(number, a, b, c, d, e, f);
+}
+
+size_t system_page_size;
+
+void system_start(void)
+{
+	system_page_size = getauxval(AT_PAGESZ);
 }
 
 int system_pid(void)

@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "runtime/os/arch.h"
+#include "runtime/os/compiler.h"
 
+#include <signal.h>
 #include <sys/syscall.h>
 
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -27,6 +28,10 @@ struct kernel_action {
 	void (*restorer)(void);
 	uint64_t mask;
 };
+
+/* Set at start-up, before all else. */
+extern INTERNAL size_t system_page_size;
+void system_start(void);
 
 int system_pid(void);
 int system_tid(void);

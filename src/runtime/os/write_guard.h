@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/os/compiler.h"
+#include <stdint.h>
 
 struct write_guard {
 	uint64_t mask;    /* the signals that were blocked before */

@@ -1,36 +1,18 @@
 #include "runtime/record/context.h"
 
-#include "runtime/os/process.h"
-#include "runtime/os/random.h"
+#include "runtime/base/assertions.h"
+#include "runtime/base/process.h"
+#include "runtime/base/random.h"
 #include "runtime/record/interleave.h"
+#include "runtime/record/labels.h"
+#include "runtime/record/pause.h"
 #include "runtime/record/verify.h"
-#include "runtime/unwind/modules.h"
 
 #include <string.h>
 
-_Atomic bool context_is_special;
-struct context_hooks context_hooks;
-
-/* The loader frees a library's link map last of all when it unloads it, whether or not dlclose was called. */
-static void watch_link_map(const struct module *module)
-{
-	struct block block;
-
-	if (block_table_find((uintptr_t)module->object, &block) && block.state == BLOCK_MALLOC)
-		block_table_amend(block.address, BLOCK_SPECIAL, block.site);
-}
-
-static void meet_module(const struct module *module)
-{
-	watch_link_map(module);
-	if (python_notice(module))
-		context_is_special = true;
-}
-
 void context_start(void)
 {
-	modules_on_load = meet_module;
-	context_is_special = settings.sample || settings.verify_stacks;
+	frames_are_not_enough = settings.sample || settings.verify_stacks;
 }
 
 void context_catch_up(struct thread *self)
@@ -126,6 +108,7 @@ static context_id place(struct thread *self, frame_id last, bool *whole)
 context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
 			      uintptr_t fp)
 {
+	ASSERT_IN_SECTION();
 	bool whole;
 
 	walk_from_caller(&self->walk, (struct caller){ pc, sp, fp });
@@ -146,6 +129,7 @@ void context_walk(struct thread *self, struct caller caller)
 
 context_id context_of_registers(struct thread *self, struct registers registers)
 {
+	ASSERT_IN_SECTION();
 	bool whole;
 
 	walk_from_registers(&self->walk, registers);
@@ -156,6 +140,7 @@ context_id context_of_registers(struct thread *self, struct registers registers)
 
 context_id context_of_call(struct thread *self, frame_id root, uint64_t call)
 {
+	ASSERT_IN_SECTION();
 	frame_id frames[] = { root, frames_rule(call >> 8)->frame, FUNCTION_FRAMES + (uint8_t)call };
 	context_id node = 0;
 
@@ -194,26 +179,24 @@ ALWAYS_INLINE context_id context_of_chosen(struct thread *self, enum heap_functi
 static NOINLINE context_id context_in_general(struct thread *self, enum heap_function function, uintptr_t pc,
 					      uintptr_t sp, uintptr_t fp, size_t size)
 {
-	bool (*is_paused)(struct thread *) = LOAD_ACQUIRE(&context_hooks.is_paused);
-	context_id (*refine)(struct thread *, context_id) = LOAD_ACQUIRE(&context_hooks.refine);
 	context_id site;
 
-	if (unlikely(is_paused) && is_paused(self))
+	if (unlikely(LOAD_RELAXED(&pause_is_in_use)) && pause_applies(self))
 		return UNTRACKED_SITE;
 	/* Sample points fall on the allocated bytes as a Poisson process, so no pattern of sizes can bias them. */
 	if (settings.sample && (self->until_sample -= (int64_t)smaller(larger(size, 1), 1UL << 48)) >= 0)
 		site = context_of_unsampled(self, predictor_call(pc, function));
 	else
 		site = context_of_chosen(self, function, pc, sp, fp);
-	return unlikely(refine) && site != UNTRACKED_SITE ? refine(self, site) : site;
+	return unlikely(LOAD_RELAXED(&labels_are_in_use)) && site != UNTRACKED_SITE ? labels_apply(self, site) : site;
 }
 
 /* The common case when sampling comes first, and needs no frame. Without sampling, `until_sample` stays 0. */
 context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
 			     size_t size)
 {
-	bool is_plain = size - 1 < (uint64_t)self->until_sample && !LOAD_RELAXED(&context_hooks.is_paused) &&
-			!LOAD_RELAXED(&context_hooks.refine) && self->generation == LOAD_RELAXED(&frames_generation);
+	bool is_plain = size - 1 < (uint64_t)self->until_sample && !LOAD_RELAXED(&pause_is_in_use) &&
+			!LOAD_RELAXED(&labels_are_in_use) && self->generation == LOAD_RELAXED(&frames_generation);
 	context_id site = is_plain ? (context_id)map_get(&self->callers, predictor_call(pc, function)) : 0;
 
 	if (!site)

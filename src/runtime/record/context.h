@@ -3,17 +3,6 @@
 
 #include "runtime/record/thread.h"
 
-/* Whether an option or the API takes a hand in finding sites. */
-extern INTERNAL _Atomic bool context_is_special;
-
-/* The API's say in each allocation. Set `context_is_special` after these. */
-struct context_hooks {
-	bool (*_Atomic is_paused)(struct thread *self); /* then no stack is taken, and the site is UNTRACKED_SITE */
-	context_id (*_Atomic refine)(struct thread *self, context_id site); /* may put a twin in the site's place */
-};
-
-extern INTERNAL struct context_hooks context_hooks;
-
 void context_start(void);
 
 context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
@@ -38,7 +27,7 @@ ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_functio
 ALWAYS_INLINE context_id context_of_allocation(struct thread *self, enum heap_function function, struct caller caller,
 					       size_t size)
 {
-	if (unlikely(LOAD_RELAXED(&context_is_special)))
+	if (unlikely(LOAD_RELAXED(&frames_are_not_enough)))
 		return context_specially(self, function, caller.pc, caller.sp, caller.fp, size);
 	return context_of_stack(self, function, caller);
 }

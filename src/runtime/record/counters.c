@@ -1,9 +1,9 @@
 #include "runtime/record/counters.h"
 
-#include "runtime/os/glibc.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
-#include "runtime/os/random.h"
+#include "runtime/base/assertions.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
+#include "runtime/base/random.h"
 
 #include <string.h>
 
@@ -12,38 +12,37 @@ enum { FIRST_INTERVAL = 100000 /* ns */ };
 /* Unsampled sites share this one, as do those that found no memory. It is never read. */
 static struct site_counters uncounted;
 static bool profiling;
+_Atomic size_t ring_urgent_size = URGENT_SIZE;
 
 static struct heap_totals own_totals BULKY;
 /*
- * These two change only while there is one thread. A shared totals, like the counters that `placer` gives, lies in a
- * file that another user may write to: nothing read from there may serve as an index, a size or a divisor.
+ * It changes only while there is one thread. Shared totals, like placed counters, lie in a file that another user may
+ * write to: nothing read from there may serve as an index, a size or a divisor.
  */
 static struct heap_totals *whole = &own_totals;
-static counters_placer *placer;
 
 static _Atomic uint64_t stray_frees, stray_bytes;
 
 static struct {
 	atomic_flag busy; /* guards the totals' moments too; a thread that finds it set skips its turn */
 	uint64_t interval;
-	size_t count; /* of the moments; the totals has a copy for its readers */
+	size_t count; /* of the moments; the totals have a copy for its readers */
 } timeline;
 
-void counters_start(bool profile)
+void counters_start(void)
 {
-	profiling = profile;
+	profiling = settings.live || options_need_profile(&settings);
 }
 
-void counters_share(struct heap_totals *totals, counters_placer *place)
+void counters_share(struct heap_totals *totals)
 {
 	whole = totals;
-	placer = place;
 	timeline.count = 0;
 }
 
 void counters_restart_in_child(void)
 {
-	counters_share(&own_totals, NULL);
+	counters_share(&own_totals);
 	memset(&own_totals, 0, offsetof(struct heap_totals, moments));
 	stray_frees = stray_bytes = 0;
 	atomic_flag_clear(&timeline.busy);
@@ -62,12 +61,12 @@ ALWAYS_INLINE struct site_counters *find_site(site_row *const *sites, context_id
 	return likely(row) ? (*row)[site % CHUNK_NODES] : NULL;
 }
 
-static NOINLINE struct site_counters *add_site(site_row **sites, context_id site)
+static NOINLINE struct site_counters *add_site(site_row **sites, context_id site, counters_placer *placer)
 {
 	site_row **row = &sites[site / CHUNK_NODES];
 	struct site_counters *found = tree_is_sampled(site) ? NULL : &uncounted;
 
-	found = !found && placer ? placer(site) : found;
+	found = !found && whole != &own_totals ? placer(site) : found;
 	found = found ? found : memory_keep(sizeof *found);
 	*row = *row ? *row : memory_keep(sizeof **row);
 	return found && *row ? ((**row)[site % CHUNK_NODES] = found) : &uncounted;
@@ -83,7 +82,7 @@ ALWAYS_INLINE struct trace_amount weigh(size_t size, bool sampling)
 
 /* The kinds alternate unpredictably, so they serve as masks and indices, and nothing branches on them. */
 ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *event, const struct event *end,
-				 bool sampling)
+				 bool sampling, counters_placer *placer)
 {
 	int64_t level = LOAD_RELAXED(&whole->live_bytes), peak = LOAD_RELAXED(&whole->peak_bytes);
 	uintptr_t newest = counters->newest;
@@ -95,7 +94,7 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 		uint64_t is_short_lived = mask & -(uint64_t)(event->address == newest);
 
 		if (unlikely(!site))
-			site = add_site(sites, event->site);
+			site = add_site(sites, event->site, placer);
 		newest ^= (newest ^ event->address) & ~mask;
 		if (!sampling || site != &uncounted) {
 			struct trace_amount amount = weigh(size, sampling);
@@ -114,14 +113,15 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 	counters->newest = newest;
 }
 
-static NOINLINE void profile_events(struct counters *counters, const struct event *first, const struct event *end)
+static NOINLINE void profile_events(struct counters *counters, const struct event *first, const struct event *end,
+				    counters_placer *placer)
 {
 	if (!counters->sites && !(counters->sites = memory_map(CHUNK_LIMIT * sizeof *counters->sites)))
 		return;
 	if (settings.sample)
-		count_by_site(counters, first, end, true);
+		count_by_site(counters, first, end, true, placer);
 	else
-		count_by_site(counters, first, end, false);
+		count_by_site(counters, first, end, false, placer);
 }
 
 static void keep_higher(struct trace_moment *kept, const struct trace_moment *other)
@@ -133,7 +133,7 @@ static void keep_higher(struct trace_moment *kept, const struct trace_moment *ot
 
 static void note_moment(struct level level)
 {
-	struct trace_moment now = { glibc_monotonic_time() - process.image,
+	struct trace_moment now = { process_age(),
 				    { level.blocks > 0 ? (uint64_t)level.blocks : 0,
 				      level.bytes > 0 ? (uint64_t)level.bytes : 0 } };
 	struct trace_moment *moments = whole->moments;
@@ -199,13 +199,13 @@ static void add_to(_Atomic uint64_t *own, uint64_t amount)
 	STORE_RELAXED(own, LOAD_RELAXED(own) + amount);
 }
 
-void counters_count(struct counters *counters, struct ring *ring, struct range batch)
+void counters_count(struct counters *counters, struct ring *ring, struct range batch, counters_placer *placer)
 {
 	/* A batch ends with its lap at the latest, so it is in one piece. */
 	const struct event *first = ring_at(ring, batch.start), *end = first + (batch.end - batch.start);
 
 	if (profiling)
-		profile_events(counters, first, end);
+		profile_events(counters, first, end, placer);
 
 	struct change change = add_up(first, end);
 	struct level highest = {
@@ -266,6 +266,7 @@ void counters_add_share(const struct counters *counters, struct trace_summary *s
 void counters_each_site(const struct counters *counters, void (*visit)(const struct trace_counters *counts, void *data),
 			void *data)
 {
+	ASSERT_WORLD_STOPPED();
 	for (context_id chunk = 0; counters->sites && chunk < tree_end() / CHUNK_NODES; chunk++) {
 		for (context_id id = chunk * CHUNK_NODES; counters->sites[chunk] && id / CHUNK_NODES == chunk; id++) {
 			const struct site_counters *site = find_site(counters->sites, id);
@@ -281,6 +282,7 @@ void counters_each_site(const struct counters *counters, void (*visit)(const str
 
 size_t counters_timeline(const struct trace_moment **moments)
 {
+	ASSERT_WORLD_STOPPED();
 	note_moment((struct level){ whole->live_blocks, whole->live_bytes });
 	*moments = whole->moments;
 	return timeline.count;

@@ -22,16 +22,17 @@ struct counters {
 	site_row **sites; /* a row, or NULL, for each chunk of ids; NULL before the first event is profiled */
 };
 
-void counters_start(bool profile);
+void counters_start(void);
 void counters_restart_in_child(void);
 
 /* Gives zeroed memory for one thread's counters of a site, or NULL. */
 typedef struct site_counters *counters_placer(context_id site);
 
 /* Keeps all figures from now on where another process can see them. Call it before anything is counted. */
-void counters_share(struct heap_totals *totals, counters_placer *place);
+void counters_share(struct heap_totals *totals);
 
-void counters_count(struct counters *counters, struct ring *ring, struct range batch);
+/* Once the figures are shared, `placer` is asked for the counters of each new site. */
+void counters_count(struct counters *counters, struct ring *ring, struct range batch, counters_placer *placer);
 
 /* For a free in a signal handler that interrupted a wrapper, when the ring cannot be used. */
 void counters_note_stray_free(size_t size);

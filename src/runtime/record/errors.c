@@ -1,8 +1,9 @@
 #include "runtime/record/errors.h"
 
-#include "runtime/os/lock.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
+#include "runtime/base/assertions.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
 
 /* Guarded by the lock. */
 static struct vector list;
@@ -44,6 +45,7 @@ static void append(struct thread *self, struct trace_error facts, uint64_t key)
 
 void errors_add(struct thread *self, struct trace_error facts)
 {
+	ASSERT_IN_SECTION();
 	uint64_t key = (uint64_t)(facts.stack ? facts.stack : facts.allocated) << 8 | (facts.kind + 1);
 
 	lock_acquire();

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/record/block_table.h"
+#include "runtime/blocks/block.h"
 
 enum { RING_EVENTS = 128 };
 
@@ -23,6 +23,9 @@ struct ring {
 	_Atomic uint64_t tail; /* the release that advances it hands the slots back */
 	struct event events[RING_EVENTS];
 };
+
+/* An event of this size is drained at once. 0 drains every event as it happens. */
+extern INTERNAL _Atomic size_t ring_urgent_size;
 
 ALWAYS_INLINE struct event *ring_at(struct ring *ring, uint64_t position)
 {

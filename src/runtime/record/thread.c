@@ -1,27 +1,27 @@
 #include "runtime/record/thread.h"
 
+#include "runtime/base/assertions.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
+#include "runtime/base/random.h"
 #include "runtime/os/glibc.h"
-#include "runtime/os/lock.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
-#include "runtime/os/random.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
-#include "runtime/record/drain.h"
+#include "runtime/record/annotations.h"
 
 #include <sys/prctl.h>
 
 /* How many threads a new one asks the kernel about. At most one record in this many then goes unused. */
 enum { PROBES = 8 };
 
-void (*thread_on_attach)(struct thread *self);
-
 static struct thread *_Atomic first;
-/* These two change only while there is one thread. */
-static size_t inherited_largest = LARGEST_SMALL_BLOCK;
-static uint64_t stranded_spares; /* in bytes: those of the threads that a fork left behind */
-/* Those of the thread that forked, until the child has a record. Changed under the lock; statistics read it without. */
-static struct spares *_Atomic inherited_spares;
+/* These three change only while there is one thread. */
+static struct annotations *forker_annotations;
+static size_t inherited_largest = BLOCKS_SMALL_SIZE;
+static uint64_t stranded_bytes; /* in the caches of the threads that a fork left behind */
+/* That of the thread that forked, until the child has a record. Changed under the lock; statistics read it without. */
+static struct blocks_thread *_Atomic inherited_cache;
 /* Guarded by the lock. */
 static struct thread *cursor;
 static struct map by_descriptor;
@@ -33,8 +33,10 @@ static bool has_finished(const struct thread *thread)
 }
 
 /* glibc reuses stacks, and with them descriptors: finding its own proves to a thread that the last owner is gone. */
-static struct thread *find_finished(uintptr_t descriptor)
+struct thread *thread_find_finished(void)
 {
+	ASSERT_LOCKED();
+	uintptr_t descriptor = glibc_self();
 	struct thread *found = (struct thread *)map_get(&by_descriptor, descriptor);
 
 	if (found && found->descriptor == descriptor)
@@ -57,33 +59,33 @@ static struct thread *create(void)
 	thread->facts.id = thread->tree.owner = first ? first->facts.id + 1 : 1;
 	thread->random = process.image ^ hash_word(thread->facts.id);
 	thread->until_sample = (int64_t)random_exponential(&thread->random, (double)settings.sample);
-	if (inherited_spares)
-		spares_take_over(&thread->spares, atomic_exchange(&inherited_spares, NULL));
+	blocks_start_thread(&thread->blocks, random_next(&thread->random));
+	if (inherited_cache)
+		blocks_take_over_cache(&thread->blocks, atomic_exchange(&inherited_cache, NULL));
 	STORE_RELEASE(&first, thread);
 	return thread;
 }
 
-struct thread *thread_attach(void)
+struct thread *thread_take_over(struct thread *finished)
 {
-	uintptr_t descriptor = glibc_self();
-	struct range stack = glibc_stack_of(descriptor);
+	ASSERT_LOCKED();
+	struct thread *self = finished ? finished : create();
 
-	lock_acquire();
-	struct thread *self = find_finished(descriptor);
-
-	if (self)
-		drain_thread(self);
-	self = self ? self : create();
-	if (self) {
-		self->descriptor = descriptor;
-		/* glibc's note is stale after a bare clone, and the kernel's is not the thread's in a vfork child. */
-		self->facts.tid = process.forked && process_is_current() ? system_tid() : glibc_tid_of(descriptor);
-		self->facts.owners++;
-		map_put(&by_descriptor, descriptor, (uintptr_t)self);
-	}
-	lock_release();
 	if (!self)
 		return NULL;
+	self->descriptor = glibc_self();
+	/* glibc's note is stale after a bare clone, and the kernel's is not the thread's in a vfork child. */
+	self->facts.tid = process.forked && process_is_current() ? system_tid() : glibc_tid_of(self->descriptor);
+	self->blocks.tid = self->facts.tid;
+	self->facts.owners++;
+	map_put(&by_descriptor, self->descriptor, (uintptr_t)self);
+	return self;
+}
+
+void thread_settle_in(struct thread *self)
+{
+	struct range stack = glibc_stack_of(self->descriptor);
+
 	if (stack.start != self->walk.stack.start || stack.end != self->walk.stack.end) {
 		predictor_forget(&self->predictor);
 		walk_forget(&self->walk);
@@ -91,12 +93,15 @@ struct thread *thread_attach(void)
 	}
 	self->roomy_stack = (struct range){ smaller(stack.start + ROOM_FOR_WRAPPERS, stack.end), stack.end };
 	self->leftovers = (struct leftovers){ 0 };
+	thread_update_fast_stack(self);
 	seccomp_note_thread();
 	thread_read_name(self);
 	local.thread = self;
-	if (thread_on_attach)
-		thread_on_attach(self);
-	return self;
+}
+
+void thread_update_fast_stack(struct thread *self)
+{
+	self->fast_stack = self->opens_namespace ? (struct range){ 0 } : self->roomy_stack;
 }
 
 struct thread *thread_first(void)
@@ -109,33 +114,33 @@ size_t thread_largest_block(void)
 	size_t largest = inherited_largest;
 
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
-		largest = larger(largest, thread->largest);
+		largest = larger(largest, thread->blocks.largest);
 	return largest;
 }
 
-uint64_t thread_all_spares(void)
+uint64_t thread_all_cached_bytes(void)
 {
-	const struct spares *inherited = inherited_spares;
-	uint64_t size = stranded_spares + (inherited ? spares_size(inherited) : 0);
+	const struct blocks_thread *inherited = inherited_cache;
+	uint64_t size = stranded_bytes + (inherited ? blocks_cached_bytes(inherited) : 0);
 
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
-		size += spares_size(&thread->spares);
+		size += blocks_cached_bytes(&thread->blocks);
 	return size;
 }
 
-void thread_give_up_spares(struct thread *self)
+void thread_empty_caches(struct thread *self)
 {
-	spares_give_up_all(&self->spares);
+	blocks_empty_cache(&self->blocks);
 	for (struct thread *thread = thread_first(); thread; thread = thread->next) {
-		struct spares left = { 0 };
+		struct blocks_thread left = { 0 };
 
-		if (!spares_size(&thread->spares))
+		if (!blocks_cached_bytes(&thread->blocks))
 			continue;
 		lock_acquire();
 		if (has_finished(thread))
-			spares_take_over(&left, &thread->spares);
+			blocks_take_over_cache(&left, &thread->blocks);
 		lock_release();
-		spares_give_up_all(&left);
+		blocks_empty_cache(&left);
 	}
 }
 
@@ -145,15 +150,21 @@ void thread_read_name(struct thread *self)
 }
 
 /* The parent's records stay mapped: if a signal handler forked, the wrapper that it interrupted still uses one. */
-void thread_restart_in_child(bool interrupts_wrapper)
+void thread_restart_in_child(void)
 {
-	uint64_t all_spares = thread_all_spares();
+	uint64_t all_cached = thread_all_cached_bytes();
 
-	if (local.thread && !interrupts_wrapper)
-		inherited_spares = &local.thread->spares;
-	stranded_spares = all_spares - (inherited_spares ? spares_size(inherited_spares) : 0);
+	if (local.thread && local.is_forking)
+		inherited_cache = &local.thread->blocks;
+	stranded_bytes = all_cached - (inherited_cache ? blocks_cached_bytes(inherited_cache) : 0);
 	inherited_largest = thread_largest_block();
+	forker_annotations = local.thread ? local.thread->annotations : NULL;
 	first = cursor = local.thread = NULL;
-	spares_restart_in_child(inherited_spares);
+	blocks_restart_in_child(inherited_cache);
 	map_free(&by_descriptor);
+}
+
+struct annotations *thread_annotations_before_fork(void)
+{
+	return forker_annotations;
 }

@@ -1,18 +1,16 @@
 /*
  * What the runtime keeps for each thread. Nothing runs when a thread ends, so its last destructor can still allocate;
- * instead a new thread looks for a finished one and takes over its tree, ring and spares.
+ * instead a new thread looks for a finished one and takes over its tree, ring and cache.
  */
 #pragma once
 
-#include "runtime/heap/clear.h"
-#include "runtime/heap/spares.h"
-#include "runtime/os/map.h"
-#include "runtime/os/section.h"
-#include "runtime/python/python.h"
-#include "runtime/record/coroutines.h"
+#include "runtime/base/map.h"
+#include "runtime/blocks/blocks.h"
 #include "runtime/record/counters.h"
+#include "runtime/record/leftovers.h"
 #include "runtime/record/tree.h"
 #include "runtime/unwind/predictor.h"
+#include "runtime/unwind/python/python.h"
 
 /* More stack than a wrapper uses, with the allocator, at its deepest. */
 enum { ROOM_FOR_WRAPPERS = 16 << 10 };
@@ -26,14 +24,13 @@ struct folded_stack {
 
 /* Only its owner touches it, inside a section, unless a field says otherwise or the world is stopped. */
 struct thread {
-	uint32_t generation;      /* the frames_generation that `walk` and `predictor` belong to */
-	int64_t until_sample;     /* bytes */
-	int64_t until_guard;      /* requests, counting the one that gets it; 0 sends the next to the slow path */
+	uint32_t generation;     /* the frames_generation that `walk` and `predictor` belong to */
+	int64_t until_sample;    /* bytes */
+	struct range fast_stack; /* where on its stack the fast paths may run: `roomy_stack`, or nowhere */
+	struct blocks_thread blocks;
 	struct range roomy_stack; /* the part of its own stack that has ROOM_FOR_WRAPPERS below it */
 	uint64_t random;
-	size_t largest;        /* of the blocks that it has allocated, if above LARGEST_SMALL_BLOCK */
-	struct range resizing; /* a block that is out of the table while realloc works on it */
-	struct map callers;    /* from predictor_call() to the site of unsampled blocks */
+	struct map callers; /* from predictor_call() to the site of unsampled blocks */
 	uint64_t shortened_stacks, verified_stacks;
 	struct annotations *annotations; /* what the program has said of this thread through the API, or NULL */
 	char *side_stack;
@@ -47,7 +44,6 @@ struct thread {
 	struct trace_thread facts; /* these three are guarded by the lock */
 	uintptr_t descriptor;
 	struct thread *next;
-	struct spares spares;
 	struct ring ring;
 	struct predictor predictor;
 	struct python_frame python_frames[PYTHON_FRAME_LIMIT];
@@ -55,16 +51,14 @@ struct thread {
 	struct folded_stack folded;
 };
 
-/* Runs in each new thread, inside its first section. */
-extern INTERNAL void (*thread_on_attach)(struct thread *self);
-
-struct thread *thread_attach(void);
-
-/* Call inside a section. NULL if there is no memory. */
-ALWAYS_INLINE struct thread *thread_self(void)
-{
-	return likely(local.thread) ? local.thread : thread_attach();
-}
+/* Hold the lock for these two. The record of a thread that has finished, or NULL. */
+struct thread *thread_find_finished(void);
+/* Makes that record, or with NULL a new one, the calling thread's. NULL if there is no memory. */
+struct thread *thread_take_over(struct thread *finished);
+/* Then, without the lock: sets up what depends on the thread's stack and name. */
+void thread_settle_in(struct thread *self);
+/* Call after changing `roomy_stack` or `opens_namespace`. */
+void thread_update_fast_stack(struct thread *self);
 
 /* The list only grows, at its front, so it can be followed without the lock. */
 struct thread *thread_first(void);
@@ -72,12 +66,14 @@ struct thread *thread_first(void);
 /* No block of this process, or inherited by it, was ever larger. */
 size_t thread_largest_block(void);
 
-/* The size of all threads' spares. */
-uint64_t thread_all_spares(void);
+/* The size of all threads' caches. */
+uint64_t thread_all_cached_bytes(void);
 
-/* Once no more are kept: gives up the thread's own, and those of finished threads. Call inside a section. */
-void thread_give_up_spares(struct thread *self);
+/* After blocks_stop_caching(): empties the thread's own cache, and those of finished threads. Call inside a section. */
+void thread_empty_caches(struct thread *self);
 
 void thread_read_name(struct thread *self);
 
-void thread_restart_in_child(bool interrupts_wrapper);
+void thread_restart_in_child(void);
+/* In a forked child: the annotations that the forking thread had, or NULL. */
+struct annotations *thread_annotations_before_fork(void);

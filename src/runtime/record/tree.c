@@ -1,7 +1,8 @@
 #include "runtime/record/tree.h"
 
-#include "runtime/os/lock.h"
-#include "runtime/os/memory.h"
+#include "runtime/base/assertions.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/memory.h"
 
 /* A node lists only the children that were used last, so that a search takes constant time. */
 enum { LISTED_CHILDREN = 8 };
@@ -59,6 +60,7 @@ static NOINLINE context_id child_beyond_list(struct tree *tree, context_id paren
 
 context_id tree_child(struct tree *tree, context_id parent, frame_id frame, enum tree_room room)
 {
+	ASSERT_IN_SECTION();
 	context_id *first = parent ? &tree_node(parent)->first_child : &tree->first_root, *link = first, id;
 
 	/* The child that is found moves to the front: most nodes have few children, and few of those are hot. */
@@ -88,7 +90,7 @@ context_id tree_child(struct tree *tree, context_id parent, frame_id frame, enum
 	return id;
 }
 
-context_id tree_twin(struct tree *tree, context_id site)
+context_id tree_clone(struct tree *tree, context_id site)
 {
 	return add_node(tree, tree_node(site)->parent, tree_node(site)->frame, ROOM_FOR_FOLDED_STACKS);
 }

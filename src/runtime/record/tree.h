@@ -4,14 +4,11 @@
  */
 #pragma once
 
-#include "runtime/os/map.h"
-#include "runtime/record/block_table.h"
+#include "runtime/base/map.h"
+#include "runtime/blocks/block.h"
 #include "runtime/unwind/frames.h"
 
 enum { CHUNK_NODES = 64, CHUNK_LIMIT = SITE_LIMIT / CHUNK_NODES };
-
-/* The site of blocks that nobody answers for: allocated while paused or from within a wrapper, or ignored. */
-enum { UNTRACKED_SITE = 1 };
 
 /* How full the id space may be for a new node to be made. Stacks get shorter as it fills, and so need ever fewer. */
 enum tree_room {
@@ -53,7 +50,7 @@ context_id tree_child(struct tree *tree, context_id parent, frame_id frame, enum
 
 /* A new site that spells the same stack as another, but is counted apart and found by no search. 0 if there is no room.
  */
-context_id tree_twin(struct tree *tree, context_id site);
+context_id tree_clone(struct tree *tree, context_id site);
 
 /* Ids run from CHUNK_NODES to below this. */
 context_id tree_end(void);

@@ -1,12 +1,11 @@
 #include "runtime/record/verify.h"
 
-#include "runtime/os/lock.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/process.h"
 #include "runtime/os/symbols.h"
+#include "runtime/record/tree.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/reference.h"
-#include "runtime/unwind/walk.h"
 
 #include <unistd.h>
 

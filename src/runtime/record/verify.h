@@ -1,7 +1,7 @@
 /* VERIFY_STACKS: compares the stack that a site spells with libunwind's walk of the real one. */
 #pragma once
 
-#include "runtime/record/tree.h"
+#include "runtime/blocks/block.h"
 
 /* `pc` is the wrapper's return address. Returns whether they could be compared; a difference makes the verdict
  * "unchecked".

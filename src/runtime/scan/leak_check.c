@@ -1,27 +1,33 @@
 #include "runtime/scan/leak_check.h"
 
+#include "runtime/base/assertions.h"
+#include "runtime/record/tree.h"
+#include "runtime/resources/registry.h"
+#include "runtime/scan/exemptions.h"
 #include "runtime/scan/shared_memory.h"
 
-struct leak_check_hooks leak_check_hooks;
-
-void leak_check(const struct standpoint *own, struct holdings *holdings)
+static void mark_reachable(struct marker *marker, const struct snapshot *own)
 {
-	struct marker marker = { .holdings = holdings };
+	roots_mark_all(marker, own);
+	exemptions_mark(marker);
+	if (!marker_has_reached_all(marker))
+		marker_keep_loaders(marker);
+	if (!marker_has_reached_all(marker))
+		shared_memory_mark(marker);
+	marker_mark_reachable(marker);
+}
 
-	census_take(&marker.census);
-	if (leak_check_hooks.list_pool_blocks)
-		leak_check_hooks.list_pool_blocks(&marker.pools.list);
+void leak_check(const struct snapshot *own, struct retention *retention)
+{
+	struct marker marker = { .retention = retention };
+
+	ASSERT_WORLD_STOPPED();
+	block_index_build(&marker.index, tree_first_own);
+	registry_list_pool_blocks(&marker.pools.list);
 	marker_admit_pool_blocks(&marker);
 	/* Many forked children have nothing to answer for, and a large inherited heap. */
-	if (marker.census.own_blocks) {
-		roots_mark_all(&marker, own);
-		if (leak_check_hooks.mark_roots)
-			leak_check_hooks.mark_roots(&marker);
-		if (!marker_has_reached_all(&marker))
-			marker_keep_loaders(&marker);
-		if (!marker_has_reached_all(&marker))
-			shared_memory_mark(&marker);
-		marker_mark_reachable(&marker);
+	if (marker.index.own_blocks) {
+		mark_reachable(&marker, own);
 		marker_mark_possible(&marker);
 		marker_mark_lost(&marker);
 	}

@@ -1,48 +1,43 @@
 #include "runtime/scan/marker.h"
 
-#include "runtime/heap/heap.h"
+#include "runtime/blocks/list.h"
 #include "runtime/os/fault.h"
 #include "runtime/os/pages.h"
-#include "runtime/os/process.h"
+#include "runtime/os/system.h"
 #include "runtime/record/tree.h"
-#include "runtime/scan/block_list.h"
 #include "runtime/scan/interior.h"
 #include "runtime/unwind/modules.h"
 
 enum mark {
 	UNREACHED,
-	DOUBTED, /* an interior pointer leads to it */
-	COUNTED, /* reachable, possible or definite */
-	LEADER,  /* lost, and no lost block is known to point to it */
+	INTERIOR_ONLY, /* an interior pointer leads to it */
+	COUNTED,       /* reachable, possible or definite */
+	LEADER,        /* lost, and no lost block is known to point to it */
 	FOLLOWER,
 	COUNTED_FOLLOWER,
 };
 
 enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SMALLEST_STACK = 1024, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
 
-struct doubt {
+struct interior_only {
 	struct block block;
-	holding_id holder;
+	retention_id holder;
 	struct trace_root root;
 };
 
-static void enqueue(struct marker *marker, const struct block *block, holding_id holding)
+static void enqueue(struct marker *marker, const struct block *block, retention_id node)
 {
-	size_t size = block->size;
+	size_t size = blocks_scanned_size(block);
 
-	/* glibc's least slack follows from the size; the other allocators answer without a lock too. */
-	if (unlikely(LOAD_RELAXED(&heap.slack_is_used)) && block->state != BLOCK_SPECIAL && heap_knows_every_size())
-		size = larger(size, heap.kind == HEAP_GLIBC ? heap_chunk_for(size) - CHUNK_HEADER
-							    : heap.usable_size((void *)block->address));
 	if (size >= WORD)
 		queue_add(&marker->queue,
-			  (struct queued_block){ block->address, (uint32_t)smaller(size, UINT32_MAX), holding });
+			  (struct queued_block){ block->address, (uint32_t)smaller(size, UINT32_MAX), node });
 }
 
 static void count(struct marker *marker, const struct block *block, enum leak_kind kind, enum mark mark)
 {
 	*block->mark = mark;
-	enqueue(marker, block, holdings_add(marker->holdings, marker->holder, kind, block));
+	enqueue(marker, block, retention_add(marker->retention, marker->holder, kind, block));
 }
 
 static bool is_loaders(struct marker *marker, const struct block *block)
@@ -51,14 +46,12 @@ static bool is_loaders(struct marker *marker, const struct block *block)
 
 	if (!known) {
 		const struct module *module = modules_by_id(tree_caller_of(block->site).module);
-		const struct heap_library *library = module ? heap_library_of(module->object) : NULL;
+		const struct allocator_library *library = module ? allocator_library_of(module->object) : NULL;
 
 		/* An allocator's own blocks are like the loader's: the pointers to them lie in memory that is no root.
 		 */
-		known = (module && module->is_loader) ||
-					(library && (library->is_only_allocator || library->kind == HEAP_UNKNOWN))
-				? SITE_OF_LOADER
-				: SITE_OF_PROGRAM;
+		known = (module && module->is_loader) || (library && library->holds_its_blocks) ? SITE_OF_LOADER
+												: SITE_OF_PROGRAM;
 		map_put(&marker->loader_sites, block->site, known);
 	}
 	return known == SITE_OF_LOADER;
@@ -68,23 +61,24 @@ static NOINLINE void reach_interior(struct marker *marker, const struct block *b
 {
 	if (interior_counts_as_start(block, pointer) || is_loaders(marker, block))
 		return count(marker, block, LEAK_REACHABLE, COUNTED);
-	struct doubt *doubt = *block->mark == DOUBTED ? NULL : VECTOR_PUSH(&marker->doubts, struct doubt);
+	struct interior_only *pending =
+		*block->mark == INTERIOR_ONLY ? NULL : VECTOR_PUSH(&marker->interior_only, struct interior_only);
 
-	*block->mark = DOUBTED;
-	if (doubt)
-		*doubt = (struct doubt){ *block, marker->holder, marker->holdings->root };
+	*block->mark = INTERIOR_ONLY;
+	if (pending)
+		*pending = (struct interior_only){ *block, marker->holder, marker->retention->root };
 }
 
 ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintptr_t pointer)
 {
 	enum mark mark = *block->mark;
 
-	if (marker->phase == PHASE_REACHABLE && mark <= DOUBTED) {
+	if (marker->phase == PHASE_REACHABLE && mark <= INTERIOR_ONLY) {
 		if (likely(pointer == block->address))
 			count(marker, block, LEAK_REACHABLE, COUNTED);
 		else
 			reach_interior(marker, block, pointer);
-	} else if (marker->phase == PHASE_POSSIBLE && mark <= DOUBTED) {
+	} else if (marker->phase == PHASE_POSSIBLE && mark <= INTERIOR_ONLY) {
 		count(marker, block, LEAK_POSSIBLE, COUNTED);
 	} else if (marker->phase == PHASE_LEADERS &&
 		   (mark == UNREACHED || (mark == LEADER && block->mark != marker->leader))) {
@@ -94,7 +88,7 @@ ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintp
 	} else if (marker->phase == PHASE_INDIRECT && mark == FOLLOWER) {
 		count(marker, block, LEAK_INDIRECT, COUNTED_FOLLOWER);
 	} else if (marker->phase == PHASE_INDIRECT && mark == COUNTED_FOLLOWER) {
-		holdings_link(marker->holdings, marker->holder, block->site);
+		retention_link(marker->retention, marker->holder, block->site);
 	}
 }
 
@@ -104,7 +98,7 @@ ALWAYS_INLINE bool find_block(const struct marker *marker, uintptr_t address, st
 		unlikely(marker->pools.list.count) ? block_list_from(&marker->pools.list, address) : NULL;
 
 	if (!pooled || pooled->address > address)
-		return census_find(&marker->census, address, block);
+		return block_index_find(&marker->index, address, block);
 	*block = *pooled;
 	return true;
 }
@@ -114,7 +108,7 @@ static NOINLINE void reach_container(struct marker *marker, const struct block *
 {
 	struct block container;
 
-	if (census_find(&marker->census, pointer, &container) && container.mark != found->mark &&
+	if (block_index_find(&marker->index, pointer, &container) && container.mark != found->mark &&
 	    tree_is_own(container.site))
 		reach(marker, &container, container.address);
 }
@@ -125,36 +119,36 @@ static NOINLINE void reach_empty_array(struct marker *marker, uintptr_t pointer)
 	struct block block;
 	uintptr_t length = 1;
 
-	if (find_block(marker, pointer - 1, &block) && census_may_be_empty_array(&block) && tree_is_own(block.site) &&
+	if (find_block(marker, pointer - 1, &block) && block_may_be_empty_array(&block) && tree_is_own(block.site) &&
 	    fault_read(pointer - WORD, &length) && !length)
 		reach(marker, &block, block.address);
 }
 
-static void follow_oldest_lead(struct marker *marker)
+static void follow_oldest_candidate(struct marker *marker)
 {
-	const struct lead *lead = &marker->leads[marker->leads_followed++ % WAITING_LEADS];
+	const struct candidate *candidate = &marker->candidates[marker->candidates_followed++ % WAITING_CANDIDATES];
 	struct block block;
 
-	bool is_inside = find_block(marker, lead->word, &block);
+	bool is_inside = find_block(marker, candidate->word, &block);
 
-	if (!is_inside && !marker->census.may_have_empty_arrays)
+	if (!is_inside && !marker->index.may_have_empty_arrays)
 		return;
-	marker->holder = lead->holder;
-	if (unlikely(marker->root_bias != UINTPTR_MAX)) {
-		marker->holdings->root.id = 0;
-		marker->holdings->root.address = lead->place - marker->root_bias;
+	marker->holder = candidate->holder;
+	if (unlikely(marker->is_in_global)) {
+		marker->retention->root.id = 0;
+		marker->retention->root.address = candidate->place - marker->root_bias;
 	}
 	if (!is_inside)
-		return reach_empty_array(marker, lead->word);
+		return reach_empty_array(marker, candidate->word);
 	if (tree_is_own(block.site))
-		reach(marker, &block, lead->word);
+		reach(marker, &block, candidate->word);
 	if (unlikely(marker->pools.list.count))
-		reach_container(marker, &block, lead->word);
+		reach_container(marker, &block, candidate->word);
 }
 
-static bool has_leads(const struct marker *marker)
+static bool has_candidates(const struct marker *marker)
 {
-	return marker->leads_found != marker->leads_followed;
+	return marker->candidates_found != marker->candidates_followed;
 }
 
 struct sweep {
@@ -166,17 +160,18 @@ static void sweep_words(void *data)
 {
 	const struct sweep sweep = *(const struct sweep *)data;
 	struct marker *marker = sweep.marker;
-	const struct range span = marker->census.span;
+	const struct range span = marker->index.span;
 
 	for (uintptr_t at = sweep.range.start; at + WORD <= sweep.range.end; at += WORD) {
 		uintptr_t word = *(const any_word *)at;
 
-		if (!range_holds(span, word) || !census_may_find(&marker->census, word))
+		if (!range_holds(span, word) || !block_index_may_find(&marker->index, word))
 			continue;
-		block_table_prefetch(word);
-		marker->leads[marker->leads_found++ % WAITING_LEADS] = (struct lead){ word, at, marker->swept };
-		if (marker->leads_found - marker->leads_followed == WAITING_LEADS)
-			follow_oldest_lead(marker);
+		blocks_prefetch(word);
+		marker->candidates[marker->candidates_found++ % WAITING_CANDIDATES] =
+			(struct candidate){ word, at, marker->swept };
+		if (marker->candidates_found - marker->candidates_followed == WAITING_CANDIDATES)
+			follow_oldest_candidate(marker);
 	}
 }
 
@@ -186,8 +181,8 @@ static void sweep_readable(struct range range, void *marker)
 
 	for (uintptr_t fault; sweep.range.start < range.end && (fault = fault_try(sweep_words, &sweep));)
 		sweep.range.start =
-			align_down(range_holds(sweep.range, fault) ? fault : sweep.range.start, process.page_size) +
-			process.page_size;
+			align_down(range_holds(sweep.range, fault) ? fault : sweep.range.start, system_page_size) +
+			system_page_size;
 }
 
 static void sweep_all(struct marker *marker, struct range range)
@@ -239,19 +234,19 @@ static void sweep_block(struct marker *marker, struct queued_block queued)
 	struct block block = { .size = queued.size };
 
 	if (unlikely(queued.size == UINT32_MAX))
-		census_find(&marker->census, queued.address, &block);
-	marker->swept = queued.holding;
+		block_index_find(&marker->index, queued.address, &block);
+	marker->swept = queued.node;
 	sweep(marker, (struct range){ queued.address, queued.address + block.size });
 }
 
 static void drain_queue(struct marker *marker)
 {
-	marker->root_bias = UINTPTR_MAX;
+	marker->is_in_global = false;
 	for (struct queued_block queued;;) {
 		if (queue_take(&marker->queue, &queued))
 			sweep_block(marker, queued);
-		else if (has_leads(marker))
-			follow_oldest_lead(marker);
+		else if (has_candidates(marker))
+			follow_oldest_candidate(marker);
 		else
 			break;
 	}
@@ -262,12 +257,12 @@ void marker_admit_pool_blocks(struct marker *marker)
 {
 	pool_blocks_arrange(&marker->pools);
 	VECTOR_EACH (struct block, block, &marker->pools.list)
-		census_admit(&marker->census, block);
+		block_index_admit(&marker->index, block);
 }
 
 void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker))
 {
-	census_each(visit, marker);
+	blocks_each(visit, marker);
 	VECTOR_EACH (struct block, block, &marker->pools.list)
 		visit(block, marker);
 }
@@ -298,18 +293,19 @@ void marker_arrange_dead(struct marker *marker)
 
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory)
 {
-	const struct trace_root *current = &marker->holdings->root;
+	const struct trace_root *current = &marker->retention->root;
 
 	if (root.kind != current->kind || root.tid != current->tid || root.address != current->address ||
 	    root.module != current->module)
-		holdings_set_root(marker->holdings, root);
-	marker->root_bias = root.kind == ROOT_GLOBAL ? modules_by_id(root.module)->facts.bias : UINTPTR_MAX;
+		retention_set_root(marker->retention, root);
+	marker->is_in_global = root.kind == ROOT_GLOBAL;
+	marker->root_bias = marker->is_in_global ? modules_by_id(root.module)->facts.bias : 0;
 	/* Pointers are aligned within a block, and only a guarded block can itself be unaligned. */
 	memory.start = root.kind == ROOT_UNTRACKED ? memory.start : align_up(memory.start, WORD);
 	if (memory.start < memory.end)
 		sweep(marker, memory);
-	while (has_leads(marker))
-		follow_oldest_lead(marker);
+	while (has_candidates(marker))
+		follow_oldest_candidate(marker);
 }
 
 /* A piece that is smaller than any stack is never taken for part of one. */
@@ -324,8 +320,8 @@ size_t marker_add_every_page(struct marker *marker, struct trace_root root, stru
 	uintptr_t at = memory.start;
 
 	for (uintptr_t word; at < memory.end && (fault_read(at, &word) || !fault_was_past_end_of_file());
-	     at += process.page_size)
-		marker_add_root(marker, root, (struct range){ at, smaller(at + process.page_size, memory.end) });
+	     at += system_page_size)
+		marker_add_root(marker, root, (struct range){ at, smaller(at + system_page_size, memory.end) });
 	return smaller(at, memory.end) - memory.start;
 }
 
@@ -333,7 +329,7 @@ void marker_keep(struct marker *marker, struct trace_root root, uintptr_t addres
 {
 	struct block block;
 
-	if (range_holds(marker->census.span, address) && find_block(marker, address, &block))
+	if (range_holds(marker->index.span, address) && find_block(marker, address, &block))
 		marker_add_root(marker, root,
 				(struct range){ (uintptr_t)&block.address, (uintptr_t)(&block.address + 1) });
 }
@@ -346,13 +342,13 @@ void marker_mark_reachable(struct marker *marker)
 void marker_mark_possible(struct marker *marker)
 {
 	marker->phase = PHASE_POSSIBLE;
-	VECTOR_EACH (struct doubt, doubt, &marker->doubts) {
-		if (*doubt->block.mark != DOUBTED)
+	VECTOR_EACH (struct interior_only, pending, &marker->interior_only) {
+		if (*pending->block.mark != INTERIOR_ONLY)
 			continue;
-		if (!doubt->holder)
-			holdings_set_root(marker->holdings, doubt->root);
-		marker->holder = doubt->holder;
-		count(marker, &doubt->block, LEAK_POSSIBLE, COUNTED);
+		if (!pending->holder)
+			retention_set_root(marker->retention, pending->root);
+		marker->holder = pending->holder;
+		count(marker, &pending->block, LEAK_POSSIBLE, COUNTED);
 	}
 	drain_queue(marker);
 }
@@ -367,7 +363,7 @@ static void keep_if_loaders(struct block *block, void *data)
 
 	if (*block->mark == UNREACHED && tree_is_own(block->site) && is_loaders(marker, block)) {
 		*block->mark = COUNTED;
-		holdings_add(marker->holdings, 0, LEAK_REACHABLE, block);
+		retention_add(marker->retention, 0, LEAK_REACHABLE, block);
 	}
 }
 
@@ -394,9 +390,9 @@ static void count_if_leader(struct block *block, void *data)
 
 static bool all_counted(const struct marker *marker)
 {
-	const struct trace_amount *totals = marker->holdings->totals;
+	const struct trace_amount *totals = marker->retention->totals;
 
-	return totals[LEAK_REACHABLE].blocks + totals[LEAK_POSSIBLE].blocks == marker->census.own_blocks;
+	return totals[LEAK_REACHABLE].blocks + totals[LEAK_POSSIBLE].blocks == marker->index.own_blocks;
 }
 
 bool marker_has_reached_all(struct marker *marker)
@@ -407,7 +403,7 @@ bool marker_has_reached_all(struct marker *marker)
 
 void marker_keep_loaders(struct marker *marker)
 {
-	holdings_set_root(marker->holdings, (struct trace_root){ .kind = ROOT_LOADER });
+	retention_set_root(marker->retention, (struct trace_root){ .kind = ROOT_LOADER });
 	marker_each_block(marker, keep_if_loaders);
 }
 
@@ -423,10 +419,10 @@ void marker_mark_lost(struct marker *marker)
 
 void marker_free(struct marker *marker)
 {
-	census_free(&marker->census);
+	block_index_free(&marker->index);
 	pool_blocks_free(&marker->pools);
 	queue_free(&marker->queue);
-	vector_free(&marker->doubts);
+	vector_free(&marker->interior_only);
 	vector_free(&marker->dead);
 	map_free(&marker->loader_sites);
 }

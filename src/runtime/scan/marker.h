@@ -1,7 +1,7 @@
 /* Follows pointers from block to block, and gives each block its kind. Needs the world stopped and faults caught. */
 #pragma once
 
-#include "runtime/scan/census.h"
+#include "runtime/blocks/index.h"
 #include "runtime/scan/pool_blocks.h"
 #include "runtime/scan/queue.h"
 
@@ -14,29 +14,30 @@ enum phase {
 };
 
 /* A word that may point to a block. It waits for a few others, while the table's memory for it is fetched. */
-struct lead {
+struct candidate {
 	uintptr_t word, place;
-	holding_id holder;
+	retention_id holder;
 };
 
-enum { WAITING_LEADS = 16 };
+enum { WAITING_CANDIDATES = 16 };
 
-/* All zeros, with `holdings` set and the census taken, is ready. */
+/* All zeros, with `retention` set and the index taken, is ready. */
 struct marker {
-	struct census census;
+	struct block_index index;
 	struct pool_blocks pools;
-	struct holdings *holdings;
+	struct retention *retention;
 	struct queue queue;
-	struct vector doubts; /* blocks that only interior pointers have led to so far */
-	struct vector dead;   /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
+	struct vector interior_only; /* blocks that only interior pointers have led to so far */
+	struct vector dead; /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
 	struct map loader_sites;
-	struct lead leads[WAITING_LEADS]; /* a ring; empty between the calls below */
-	uint32_t leads_found, leads_followed;
+	struct candidate candidates[WAITING_CANDIDATES]; /* a ring; empty between the calls below */
+	uint32_t candidates_found, candidates_followed;
 	enum phase phase;
-	holding_id swept;      /* of the block that is being scanned; 0 for a root */
-	holding_id holder;     /* the same, for the pointer that is being followed */
+	retention_id swept;    /* of the block that is being scanned; 0 for a root */
+	retention_id holder;   /* the same, for the pointer that is being followed */
 	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
-	uintptr_t root_bias;   /* for ROOT_GLOBAL, where each word is a root of its own */
+	bool is_in_global;     /* then each word is a root of its own */
+	uintptr_t root_bias;   /* of the global's module */
 };
 
 /* Before any root: makes the blocks that are listed in `pools` count like the heap's. */

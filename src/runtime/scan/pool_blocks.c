@@ -1,6 +1,6 @@
 #include "runtime/scan/pool_blocks.h"
 
-#include "runtime/scan/block_list.h"
+#include "runtime/blocks/list.h"
 
 static uintptr_t end_of(const struct block *block)
 {

@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "runtime/os/memory.h"
-#include "runtime/record/block_table.h"
+#include "runtime/base/memory.h"
+
+#include <stdint.h>
 
 /* All zeros is an empty set. */
 struct pool_blocks {

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "runtime/scan/holdings.h"
+#include "runtime/scan/retention.h"
 
 struct queued_block {
 	uintptr_t address;
 	uint32_t size; /* UINT32_MAX if larger: then the table knows */
-	holding_id holding;
+	retention_id node;
 };
 
 enum { SEGMENT_BLOCKS = 4095 };

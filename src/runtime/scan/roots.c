@@ -1,18 +1,18 @@
 #include "runtime/scan/roots.h"
 
-#include "runtime/heap/heap.h"
+#include "runtime/base/assertions.h"
+#include "runtime/base/process.h"
 #include "runtime/os/fault.h"
 #include "runtime/os/glibc.h"
-#include "runtime/os/process.h"
-#include "runtime/record/coroutines.h"
-#include "runtime/record/mappings.h"
 #include "runtime/record/thread.h"
+#include "runtime/resources/coroutines.h"
+#include "runtime/resources/mappings.h"
 #include "runtime/scan/stacks.h"
 #include "runtime/unwind/modules.h"
 
 struct threads {
 	struct marker *marker;
-	const struct standpoint *own;
+	const struct snapshot *own;
 	struct vector stacks; /* of struct thread_stacks */
 };
 
@@ -28,22 +28,24 @@ static void mark_around(struct marker *marker, struct trace_root root, struct ra
 /* No allocator's state is a root: it keeps old pointers to free memory, which may now lie inside a block. */
 static void mark_module(struct marker *marker, const struct module *module)
 {
-	const struct heap_library *library = heap_library_of(module->object);
+	const struct allocator_library *library = allocator_library_of(module->object);
 	struct trace_root root = { .kind = ROOT_GLOBAL, .module = module->facts.id };
 
 	if (!module->object || module->facts.flags & MODULE_LEAKTRACE || (library && library->is_only_allocator))
 		return;
-	if (!library && heap_is_allocator(module->object))
+	if (!library && allocator_is_defined_in(module->object))
 		process_add_notice("blocks from the own functions of an allocator that was loaded late, or is linked "
 				   "into another file, are not checked");
 	if (!module->segment_count)
-		mark_around(marker, root, (struct range){ module->facts.start, module->facts.end }, heap.main_arena);
+		mark_around(marker, root, (struct range){ module->facts.start, module->facts.end },
+			    allocator_state_in_libc());
 	for (const Elf64_Phdr *segment = module->segments; segment < module->segments + module->segment_count;
 	     segment++) {
 		uintptr_t start = module->facts.bias + segment->p_vaddr;
 
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-			mark_around(marker, root, (struct range){ start, start + segment->p_memsz }, heap.main_arena);
+			mark_around(marker, root, (struct range){ start, start + segment->p_memsz },
+				    allocator_state_in_libc());
 	}
 }
 
@@ -63,7 +65,7 @@ static void survey_thread(uintptr_t descriptor, void *data)
 {
 	struct threads *threads = data;
 	const struct local *theirs = glibc_local_of(descriptor);
-	struct standpoint point = { .context = glibc_tid_of(descriptor) ? theirs->stopped : NULL };
+	struct snapshot point = { .context = glibc_tid_of(descriptor) ? theirs->stopped : NULL };
 	struct thread_stacks *stacks =
 		point.context || theirs == &local ? VECTOR_PUSH(&threads->stacks, struct thread_stacks) : NULL;
 
@@ -85,7 +87,7 @@ static void mark_static_tls(struct marker *marker, struct trace_root root, uintp
 {
 	struct range tls = glibc_tls_of(descriptor);
 
-	for (const struct heap_library *library = heap.libraries; library->object; library++) {
+	for (const struct allocator_library *library = allocator_libraries(); library->object; library++) {
 		if (!library->tls.start)
 			continue;
 		marker_add_root(marker, root,
@@ -105,7 +107,8 @@ static void mark_thread(uintptr_t descriptor, void *data)
 	mark_static_tls(marker, root, descriptor);
 	marker_add_root(marker, root, glibc_dtv_of(descriptor));
 	if (root.tid && thread)
-		marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = root.tid }, thread->resizing);
+		marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = root.tid },
+				thread->blocks.resizing);
 }
 
 struct tour {
@@ -134,8 +137,9 @@ static void mark_if_untracked(struct block *block, void *marker)
 				(struct range){ block->address, block->address + block->size });
 }
 
-void roots_mark_all(struct marker *marker, const struct standpoint *own)
+void roots_mark_all(struct marker *marker, const struct snapshot *own)
 {
+	ASSERT_WORLD_STOPPED();
 	struct threads threads = { marker, own };
 
 	each_thread(survey_thread, &threads);
@@ -153,6 +157,6 @@ void roots_mark_all(struct marker *marker, const struct standpoint *own)
 	marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = process.pid }, process.startup_vectors);
 	VECTOR_EACH (struct range, range, &mappings.ranges)
 		marker_add_root(marker, (struct trace_root){ .kind = ROOT_MAPPING, .address = range->start }, *range);
-	if (marker->census.untracked_blocks)
+	if (marker->index.untracked_blocks)
 		marker_each_block(marker, mark_if_untracked);
 }

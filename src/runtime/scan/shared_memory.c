@@ -1,10 +1,11 @@
 #include "runtime/scan/shared_memory.h"
 
+#include "runtime/base/process.h"
+#include "runtime/base/range_set.h"
 #include "runtime/os/maps.h"
 #include "runtime/os/pages.h"
-#include "runtime/os/process.h"
 #include "runtime/os/system.h"
-#include "runtime/record/mappings.h"
+#include "runtime/resources/mappings.h"
 
 #include <linux/magic.h>
 #include <string.h>

@@ -1,11 +1,12 @@
 #include "runtime/scan/stacks.h"
 
+#include "runtime/base/process.h"
+#include "runtime/base/range_set.h"
 #include "runtime/os/glibc.h"
-#include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
-#include "runtime/record/coroutines.h"
-#include "runtime/record/mappings.h"
+#include "runtime/resources/coroutines.h"
+#include "runtime/resources/mappings.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/step.h"
 
@@ -27,12 +28,12 @@ struct walked {
 /* The main thread's stack is mapped only as far as it has grown. */
 static uintptr_t lowest_mapped(struct range stack)
 {
-	uintptr_t low = align_down(stack.end, process.page_size);
+	uintptr_t low = align_down(stack.end, system_page_size);
 
-	while (low - process.page_size >= stack.start &&
-	       SYSCALL(SYS_msync, low - process.page_size, 1, MS_ASYNC) != -ENOMEM)
-		low -= process.page_size;
-	return low - process.page_size >= stack.start ? low : stack.start;
+	while (low - system_page_size >= stack.start &&
+	       SYSCALL(SYS_msync, low - system_page_size, 1, MS_ASYNC) != -ENOMEM)
+		low -= system_page_size;
+	return low - system_page_size >= stack.start ? low : stack.start;
 }
 
 /* Where a function that makecontext has started returns to. */
@@ -62,13 +63,13 @@ static bool is_in(const struct link_map *object, uintptr_t pc)
  * A system call of libc's or the runtime's is in a function that keeps nothing below the stack pointer or in vector
  * registers. What lies there is left over, and would hide leaks. An inline system call promises no such thing.
  */
-static bool is_in_call(const struct standpoint *point)
+static bool is_in_call(const struct snapshot *point)
 {
 	return !point->context || (arch_in_system_call(point->context) && (is_in(symbols_libc(), point->registers.pc) ||
 									   is_in(symbols_self(), point->registers.pc)));
 }
 
-static struct walked walk_frames(const struct standpoint *point)
+static struct walked walk_frames(const struct snapshot *point)
 {
 	struct definition start = symbols_in(symbols_libc(), "__libc_start_main");
 	struct range start_code = { (uintptr_t)start.address, (uintptr_t)start.address + start.size };
@@ -99,7 +100,7 @@ static struct walked walk_frames(const struct standpoint *point)
 	return walked;
 }
 
-static struct range signal_stack_of(const struct standpoint *point)
+static struct range signal_stack_of(const struct snapshot *point)
 {
 	stack_t stack = { 0 };
 
@@ -119,13 +120,13 @@ static bool is_still_signal_stack(const struct marker *marker, const struct loca
 
 	if (!stack.start || stack.start != theirs->signal_stack.start)
 		return false;
-	if (census_find(&marker->census, stack.start, &block))
+	if (block_index_find(&marker->index, stack.start, &block))
 		return block.site == theirs->signal_stack_site && stack.end <= block.address + block.size;
 	return range_set_holds(&mappings, stack.start) ? !theirs->signal_stack_is_unmapped
 						       : modules_at(stack.start) != NULL;
 }
 
-void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct standpoint *point,
+void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct snapshot *point,
 		   struct thread_stacks *stacks)
 {
 	struct range own = glibc_stack_of(descriptor), signals = signal_stack_of(point);
@@ -178,7 +179,7 @@ static void mark_object(struct marker *marker, struct trace_root root, const voi
 	marker_add_root(marker, root, (struct range){ (uintptr_t)object, (uintptr_t)object + size });
 }
 
-static void mark_registers(struct marker *marker, struct trace_root root, const struct standpoint *point)
+static void mark_registers(struct marker *marker, struct trace_root root, const struct snapshot *point)
 {
 	struct register_areas vectors = point->context ? arch_vector_registers(point->context, is_in_call(point))
 						       : (struct register_areas){ 0 };

@@ -11,14 +11,14 @@ enum { MAX_STACK_SEGMENTS = 4 };
 
 struct thread_stacks {
 	int tid;
-	struct standpoint point;
+	struct snapshot point;
 	struct range live[MAX_STACK_SEGMENTS + 1];
 	size_t live_count;
 	uintptr_t signal_stack; /* the kernel holds this address for the program */
 };
 
 /* Before any root is marked: finds the live parts, and tells the marker of the dead ones. */
-void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct standpoint *point,
+void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct snapshot *point,
 		   struct thread_stacks *stacks);
 /* Marks what the live parts and the registers point to. */
 void stacks_mark(struct marker *marker, const struct thread_stacks *stacks);

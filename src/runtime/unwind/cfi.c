@@ -40,7 +40,7 @@ enum operation {
 	CFA_RESTORE = 0xc0,
 };
 
-/* Compilers nest remembered states one deep; a small limit keeps this usable on the smallest thread stacks. */
+/* Compilers stack remembered states one deep; a small limit keeps this usable on the smallest thread stacks. */
 enum { MAX_REMEMBERED = 3 };
 
 struct interpreter {

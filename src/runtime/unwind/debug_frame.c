@@ -1,8 +1,10 @@
 #include "runtime/unwind/debug_frame.h"
 
+#include "runtime/base/map.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
 #include "runtime/os/elf_file.h"
-#include "runtime/os/map.h"
-#include "runtime/os/memory.h"
+#include "runtime/unwind/dwarf.h"
 
 #include <string.h>
 
@@ -83,7 +85,7 @@ static void copy_from_file(struct section *section)
 	const struct module *module = section->module;
 	struct elf_file file;
 
-	if (!(module->facts.flags & MODULE_EXECUTABLE ? elf_file_open_executable(&file)
+	if (!(module->facts.flags & MODULE_EXECUTABLE ? elf_file_open_executable(&file, process.executable)
 						      : *module->path == '/' && elf_file_open(&file, module->path)))
 		return;
 	const Elf64_Shdr *header = elf_file_section_named(&file, ".debug_frame");

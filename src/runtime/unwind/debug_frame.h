@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "runtime/unwind/dwarf.h"
 #include "runtime/unwind/modules.h"
 
 /* A description entry and its common entry, both known to lie within the section. */

@@ -1,9 +1,9 @@
 #include "runtime/unwind/frames.h"
 
-#include "runtime/os/lock.h"
-#include "runtime/os/map.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/map.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/debug_frame.h"
 #include "runtime/unwind/expression.h"
@@ -13,6 +13,7 @@ enum { FIRST_CAPACITY = 256 };
 
 struct rule_table *_Atomic frames_rules;
 _Atomic uint32_t frames_generation;
+_Atomic bool frames_are_not_enough;
 
 /* Guarded by the lock. */
 static struct vector code_frames; /* of struct trace_frame, from FIRST_CODE_FRAME on */

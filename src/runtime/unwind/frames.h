@@ -48,6 +48,9 @@ extern INTERNAL struct rule_table *_Atomic frames_rules;
 /* Grows when a module is unloaded: stacks that were remembered before then may mean something else now. */
 extern INTERNAL _Atomic uint32_t frames_generation;
 
+/* Set once more than the native stack has a say in an allocation's site: an option, the API, or Python's frames. */
+extern INTERNAL _Atomic bool frames_are_not_enough;
+
 const struct rule *frames_learn_rule(uintptr_t pc);
 
 /* The slot that holds `pc`, or else the empty one where it belongs. */

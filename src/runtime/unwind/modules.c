@@ -1,21 +1,22 @@
 #include "runtime/unwind/modules.h"
 
+#include "runtime/base/assertions.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/map.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/process.h"
+#include "runtime/blocks/blocks.h"
 #include "runtime/os/fault.h"
-#include "runtime/os/lock.h"
-#include "runtime/os/map.h"
 #include "runtime/os/maps.h"
-#include "runtime/os/memory.h"
-#include "runtime/os/process.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
+#include "runtime/unwind/python/python.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
-
-void (*modules_on_load)(const struct module *module);
 
 /* All guarded by the lock. */
 static struct module *first, *last;
@@ -180,8 +181,13 @@ struct module *modules_at(uintptr_t address)
 
 		module = revive(&fresh);
 		module = module ? module : append(&fresh);
-		if (module && map_put(&by_object, (uintptr_t)fresh.object, (uintptr_t)module) && modules_on_load)
-			modules_on_load(module);
+		if (module && map_put(&by_object, (uintptr_t)fresh.object, (uintptr_t)module)) {
+			/* The loader frees a link map last of all when it unloads a library, with or without dlclose.
+			 */
+			blocks_watch((uintptr_t)module->object);
+			if (python_notice(module))
+				frames_are_not_enough = true;
+		}
 	}
 	lock_release();
 	return module;
@@ -203,6 +209,7 @@ static void record_namespaces(void *unused)
 /* A thread may have been stopped halfway through dlclose, with a library unmapped but still listed. */
 void modules_refresh(void)
 {
+	ASSERT_WORLD_STOPPED();
 	fault_try(record_namespaces, NULL);
 	lock_reset();
 }

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "common/trace_format.h"
-#include "runtime/os/compiler.h"
 
 #include <link.h>
+#include <stdbool.h>
 
 struct module {
 	struct trace_module facts;
@@ -18,9 +18,6 @@ struct module {
 	bool is_loader;
 	struct module *next; /* in the order of the ids */
 };
-
-/* Told of each module that is met for the first time since it was loaded; it runs under the lock. */
-extern INTERNAL void (*modules_on_load)(const struct module *module);
 
 /* The loaded module that holds an address, or NULL. */
 struct module *modules_at(uintptr_t address);

@@ -1,7 +1,7 @@
 #include "runtime/unwind/reference.h"
 
+#include "runtime/base/process.h"
 #include "runtime/os/arch.h"
-#include "runtime/os/process.h"
 
 #include <dlfcn.h>
 

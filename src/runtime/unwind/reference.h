@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "runtime/os/compiler.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Loads libunwind. Call inside a section, with libc initialised and the loader not among the callers. */
 void reference_load(void);

@@ -1,6 +1,6 @@
 #include "runtime/unwind/walk.h"
 
-#include "runtime/os/process.h"
+#include "runtime/base/process.h"
 #include "runtime/os/system.h"
 #include "runtime/unwind/step.h"
 

@@ -3,6 +3,7 @@
  * blocks are neighbours, and all race to make the same leaves. Ends with 0 if every block came through whole and in
  * order.
  */
+#include "runtime/blocks/table.h"
 #include "runtime/record/ring.h"
 
 #include <pthread.h>
@@ -32,8 +33,8 @@ static void *produce(void *data)
 	for (size_t i = 0; i < BLOCKS; i++) {
 		struct event event = expected(pair, i);
 
-		block_table_insert(block_table_grain(event.address, event.size, 17), event.address, event.size,
-				   event.site, BLOCK_MALLOC);
+		table_insert(table_grain(event.address, event.size, 17), event.address, event.size, event.site,
+			     BLOCK_MALLOC);
 		if (ring_push(&pair->ring, event))
 			while (!ring_is_empty(&pair->ring))
 				sched_yield();
@@ -46,7 +47,7 @@ static void check(const struct event *event, struct event wanted)
 	struct block block;
 
 	if (event->address != wanted.address || event->size != wanted.size ||
-	    !block_table_take(event->address, BLOCK_MALLOC, &block) || block.size != wanted.size ||
+	    !table_take(event->address, BLOCK_MALLOC, &block) || block.size != wanted.size ||
 	    block.site != wanted.site) {
 		fprintf(stderr, "the block of site %u did not come through\n", wanted.site);
 		exit(1);
@@ -85,6 +86,6 @@ int main(void)
 			return 1;
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		pthread_join(threads[i], NULL);
-	block_table_each(count, &left);
+	table_each(count, &left);
 	return left != 0;
 }

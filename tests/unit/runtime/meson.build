@@ -2,11 +2,11 @@
 runtime_core = [
   common_sources,
   files('surroundings.c'),
-  runtime_folder / 'os/map.c',
-  runtime_folder / 'os/memory.c',
-  runtime_folder / 'os/random.c',
-  runtime_folder / 'record/block_table.c',
-  runtime_folder / 'record/mappings.c',
+  runtime_folder / 'base/map.c',
+  runtime_folder / 'base/memory.c',
+  runtime_folder / 'base/random.c',
+  runtime_folder / 'blocks/table.c',
+  runtime_folder / 'base/range_set.c',
 ]
 
 foreach name : ['block_table', 'range_set', 'random']
@@ -27,7 +27,7 @@ test(
   executable(
     'test_lock',
     'test_lock.c',
-    runtime_folder / 'os/lock.c',
+    runtime_folder / 'base/lock.c',
     include_directories: runtime_includes,
     dependencies: unit_main,
     override_options: ['b_sanitize=none'],
@@ -36,18 +36,18 @@ test(
 
 # It reads glibc's chunks, so it needs glibc's allocator.
 test(
-  'runtime spares',
+  'runtime cache',
   executable(
-    'test_spares',
-    'test_spares.c',
-    runtime_folder / 'heap/spares.c',
+    'test_cache',
+    'test_cache.c',
+    runtime_folder / 'blocks/native/cache.c',
     include_directories: runtime_includes,
     dependencies: unit_main,
     override_options: ['b_sanitize=none'],
   ),
 )
 
-# Built with ThreadSanitizer by tests/test_concurrency.py as well.
+# Built with ThreadSanitizer by tests/runtime/test_concurrency.py as well.
 test(
   'runtime concurrency',
   executable(

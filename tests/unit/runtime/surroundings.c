@@ -1,7 +1,8 @@
 /* Stands in for the parts of the runtime that need a traced process around them. */
-#include "runtime/os/lock.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/process.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/pages.h"
-#include "runtime/os/process.h"
 #include "runtime/os/system.h"
 
 #include <pthread.h>

@@ -1,4 +1,5 @@
-#include "runtime/record/block_table.h"
+#include "runtime/blocks/blocks.h"
+#include "runtime/blocks/table.h"
 
 #include <check.h>
 
@@ -15,11 +16,11 @@ START_TEST(keeps_size_site_and_family)
 	struct block block;
 
 	for (size_t i = 0; i < COUNT_OF(addresses); i++) {
-		block_table_insert(GRAIN_COARSE, addresses[i], sizes[_i], SITE_LIMIT - 1, BLOCK_NEW_ARRAY);
-		ck_assert(!block_table_take(addresses[i], BLOCK_NEW, &block));
-		ck_assert(!block_table_take(addresses[i] ^ 16, BLOCK_NEW_ARRAY, &block));
-		ck_assert(!block_table_take(addresses[i] + 1, BLOCK_NEW_ARRAY, &block));
-		ck_assert(block_table_take(addresses[i], BLOCK_NEW_ARRAY, &block));
+		table_insert(GRAIN_COARSE, addresses[i], sizes[_i], SITE_LIMIT - 1, BLOCK_NEW_ARRAY);
+		ck_assert(!table_take(addresses[i], BLOCK_NEW, &block));
+		ck_assert(!table_take(addresses[i] ^ 16, BLOCK_NEW_ARRAY, &block));
+		ck_assert(!table_take(addresses[i] + 1, BLOCK_NEW_ARRAY, &block));
+		ck_assert(table_take(addresses[i], BLOCK_NEW_ARRAY, &block));
 		ck_assert_uint_eq(block.size, sizes[_i]);
 		ck_assert_uint_eq(block.site, SITE_LIMIT - 1);
 	}
@@ -30,11 +31,11 @@ START_TEST(remembers_a_freed_block)
 {
 	struct block block;
 
-	block_table_insert(GRAIN_COARSE, BASE, 100, 77, BLOCK_MALLOC);
-	ck_assert(block_table_take(BASE, BLOCK_MALLOC, &block));
-	ck_assert(!block_table_take(BASE, BLOCK_MALLOC, &block));
-	ck_assert(!block_table_find_around(BASE + 10, 256, &block));
-	ck_assert(block_table_find(BASE, &block));
+	table_insert(GRAIN_COARSE, BASE, 100, 77, BLOCK_MALLOC);
+	ck_assert(table_take(BASE, BLOCK_MALLOC, &block));
+	ck_assert(!table_take(BASE, BLOCK_MALLOC, &block));
+	ck_assert(!blocks_find_around(BASE + 10, 256, &block));
+	ck_assert(blocks_find(BASE, &block));
 	ck_assert_int_eq(block.state, BLOCK_FREED);
 	ck_assert_uint_eq(block.site, 77);
 	ck_assert_uint_eq(block.size, 100);
@@ -45,9 +46,9 @@ START_TEST(a_short_block_ignores_a_stale_extension)
 {
 	struct block block;
 
-	block_table_insert(GRAIN_COARSE, BASE, 1UL << 30, 70, BLOCK_MALLOC);
-	block_table_insert(GRAIN_COARSE, BASE, 20, 71, BLOCK_MALLOC);
-	ck_assert(block_table_take(BASE, BLOCK_MALLOC, &block));
+	table_insert(GRAIN_COARSE, BASE, 1UL << 30, 70, BLOCK_MALLOC);
+	table_insert(GRAIN_COARSE, BASE, 20, 71, BLOCK_MALLOC);
+	ck_assert(table_take(BASE, BLOCK_MALLOC, &block));
 	ck_assert_uint_eq(block.size, 20);
 }
 END_TEST
@@ -57,12 +58,12 @@ START_TEST(finds_a_block_from_inside_across_leaves)
 	uintptr_t start = BASE + LEAF_SPAN - 48;
 	struct block block;
 
-	block_table_insert(GRAIN_COARSE, start, 200, 70, BLOCK_MALLOC);
-	ck_assert(block_table_find_around(start + 199, 256, &block));
+	table_insert(GRAIN_COARSE, start, 200, 70, BLOCK_MALLOC);
+	ck_assert(blocks_find_around(start + 199, 256, &block));
 	ck_assert_uint_eq(block.address, start);
-	ck_assert(!block_table_find_around(start + 200, 256, &block));
-	ck_assert(!block_table_find_around(start - 1, 256, &block));
-	ck_assert(!block_table_find_around(start + 199, 64, &block));
+	ck_assert(!blocks_find_around(start + 200, 256, &block));
+	ck_assert(!blocks_find_around(start - 1, 256, &block));
+	ck_assert(!blocks_find_around(start + 199, 64, &block));
 }
 END_TEST
 
@@ -77,10 +78,10 @@ START_TEST(keeps_crowded_blocks_apart)
 	size_t sum = 0;
 
 	for (context_id i = 0; i < 8; i++)
-		block_table_insert(block_table_grain(BASE + 8UL * i, 8, 17), BASE + 8UL * i, 8, 100 + i, BLOCK_MALLOC);
-	ck_assert(block_table_take(BASE + 24, BLOCK_MALLOC, &block));
+		table_insert(table_grain(BASE + 8UL * i, 8, 17), BASE + 8UL * i, 8, 100 + i, BLOCK_MALLOC);
+	ck_assert(table_take(BASE + 24, BLOCK_MALLOC, &block));
 	ck_assert_uint_eq(block.site, 103);
-	block_table_each(add_site, &sum);
+	table_each(add_site, &sum);
 	ck_assert_uint_eq(sum, 828 - 103);
 }
 END_TEST

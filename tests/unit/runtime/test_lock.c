@@ -1,6 +1,7 @@
-#include "runtime/os/lock.h"
-#include "runtime/os/process.h"
-#include "runtime/os/section.h"
+#include "runtime/base/lock.h"
+#include "runtime/base/process.h"
+#include "runtime/base/section.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/system.h"
 
 #include <check.h>

@@ -1,4 +1,4 @@
-#include "runtime/os/random.h"
+#include "runtime/base/random.h"
 
 #include <check.h>
 #include <math.h>

@@ -1,5 +1,5 @@
-#include "runtime/os/random.h"
-#include "runtime/record/mappings.h"
+#include "runtime/base/random.h"
+#include "runtime/base/range_set.h"
 
 #include <check.h>
 #include <string.h>

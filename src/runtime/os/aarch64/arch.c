@@ -1,5 +1,4 @@
 #include "runtime/os/arch.h"
-
 #include "runtime/os/system.h"
 
 #include <errno.h>

@@ -1,6 +1,8 @@
 /* What os/arch.h needs to know about arm64 at compile time. */
 #pragma once
 
+#include "runtime/os/arch.h"
+
 #include <stdint.h>
 
 /* DWARF's register numbers. */

@@ -1,0 +1,31 @@
+#include "runtime/base/section.h"
+
+#include "runtime/os/glibc.h"
+#include "runtime/os/system.h"
+
+/*
+ * A handler that interrupts malloc may leave by longjmp. Whatever runs within a section runs deeper in the stack or on
+ * another one, so a call from further out proves that the section is dead.
+ */
+bool section_was_abandoned(uintptr_t sp)
+{
+	stack_t alternate = { 0 };
+
+	if (sp < local.section || local.section_is_pinned)
+		return false;
+	struct range stack = glibc_stack_of(glibc_self());
+
+	SYSCALL(SYS_sigaltstack, NULL, &alternate);
+	return range_holds(stack, sp) && range_holds(stack, local.section) && !(alternate.ss_flags & SS_ONSTACK);
+}
+
+void section_defer(int signal)
+{
+	atomic_fetch_or(&local.deferred, SIGNAL_BIT(signal));
+}
+
+void section_raise_deferred(void)
+{
+	for (uint64_t signals = atomic_exchange(&local.deferred, 0); signals; signals &= signals - 1)
+		system_queue_signal(system_tid(), __builtin_ctzl(signals) + 1);
+}

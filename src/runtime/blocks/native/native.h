@@ -1,0 +1,128 @@
+/* Blocks that the allocator underneath serves, through the thread's cache. Each is cleared as it is handed out. */
+#pragma once
+
+#include "runtime/blocks/native/cache.h"
+#include "runtime/blocks/native/clear.h"
+#include "runtime/blocks/table.h"
+#include "runtime/os/arch.h"
+
+enum { JEMALLOC_ZERO = 0x40 };
+
+/*
+ * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. An
+ * allocator that the program has chosen keeps its sizes, but for new T[0], whose only pointer is such a one.
+ */
+ALWAYS_INLINE size_t request_padded_size(const struct request *request)
+{
+	bool pads =
+		heap.pads_blocks || (request->function == FUNCTION_NEW_ARRAY && heap_may_be_empty_array(request->size));
+
+	return request->size + (pads && request->size && request->size < SIZE_MAX);
+}
+
+ALWAYS_INLINE void *heap_allocate(const struct request *request)
+{
+	void *namesake = heap.namesakes[request->function], *block = NULL;
+
+	switch (heap_function_call(request->function)) {
+	case CALL_CALLOC:
+		return heap.calloc(request_padded_size(request), 1);
+	case CALL_MALLOCX:
+		return ((void *(*)(size_t, int))heap.namesakes[FUNCTION_MALLOCX])(request->size, request->flags);
+	case CALL_WITH_SIZE:
+		return ((void *(*)(size_t))namesake)(request->size);
+	case CALL_WITH_ALIGNMENT:
+		return ((void *(*)(size_t, size_t))namesake)(request->alignment, request->size);
+	case CALL_WITH_RESULT:
+		*request->error =
+			((int (*)(void **, size_t, size_t))namesake)(&block, request->alignment, request->size);
+		return block;
+	default:
+		return request->alignment ? heap.memalign(request->alignment, request_padded_size(request))
+					  : heap.malloc(request_padded_size(request));
+	}
+}
+
+ALWAYS_INLINE void *heap_resize(void *block, const struct request *request)
+{
+	return request->function == FUNCTION_RALLOCX ? heap.rallocx(block, request->size, request->flags)
+						     : heap.realloc(block, request_padded_size(request));
+}
+
+ALWAYS_INLINE void heap_release(void *block, enum heap_function function, int flags)
+{
+	if (function == FUNCTION_DALLOCX || function == FUNCTION_RALLOCX)
+		heap.dallocx(block, flags);
+	else
+		heap.free(block);
+}
+
+ALWAYS_INLINE bool request_is_zeroed(const struct request *request)
+{
+	return heap_function_call(request->function) == CALL_CALLOC || request->flags & JEMALLOC_ZERO;
+}
+
+ALWAYS_INLINE bool request_is_plain(const struct request *request)
+{
+	enum heap_call call = heap_function_call(request->function);
+
+	return call == CALL_CALLOC || (call == CALL_MALLOC && !request->alignment);
+}
+
+/* The thread's own cache is never the reason why a request fails. */
+ALWAYS_INLINE void *native_serve(struct cache *cache, const struct request *request)
+{
+	if (heap.kind != HEAP_GLIBC)
+		return heap_allocate(request);
+	void *block = request_is_plain(request) ? cache_take(cache, request->size) : NULL;
+
+	if (block) {
+		if (request_is_zeroed(request))
+			clear_small(block, heap_chunk_of(block) - CHUNK_HEADER);
+		return block;
+	}
+	cache_note_request(cache, request->size);
+	do
+		block = heap_allocate(request);
+	while (unlikely(!block) && cache_empty(cache));
+	return block;
+}
+
+/* The same for growing a block that has `usable` bytes. */
+ALWAYS_INLINE void *native_grow(struct cache *cache, void *old, size_t usable, const struct request *request)
+{
+	if (heap.kind != HEAP_GLIBC || request->size <= usable)
+		return heap_resize(old, request);
+	void *block = cache_grow(cache, old, usable, request->size);
+
+	if (block)
+		return block;
+	cache_note_request(cache, request->size - usable);
+	do
+		block = heap_resize(old, request);
+	while (unlikely(!block) && cache_empty(cache));
+	return block;
+}
+
+void native_clear_slowly(char *block, size_t offset, size_t size, bool is_zeroed);
+
+/* Clears a block from `offset` on, with its slack: realloc keeps that, and the scan may read it. */
+ALWAYS_INLINE void native_clear(size_t *largest, char *block, size_t offset, const struct request *request)
+{
+	if (unlikely(request->size > LARGEST_SMALL_BLOCK || !LOAD_RELAXED(&heap.clears) || !request_is_plain(request) ||
+		     offset)) {
+		*largest = larger(*largest, request->size);
+		native_clear_slowly(block, offset, request->size, request_is_zeroed(request));
+		arch_clear_dead_frames();
+	} else if (!request_is_zeroed(request)) {
+		clear_small(block, heap_usable_size(block));
+	}
+}
+
+ALWAYS_INLINE void native_insert(uintptr_t address, size_t size, context_id site, enum block_state state)
+{
+	if (likely(table_grain(address, size, heap.crowded_below) == GRAIN_COARSE))
+		table_insert(GRAIN_COARSE, address, size, site, state);
+	else
+		table_insert(GRAIN_FINE, address, size, site, state);
+}

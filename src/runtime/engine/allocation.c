@@ -1,0 +1,185 @@
+#include "runtime/engine/allocation.h"
+
+#include "runtime/base/lifecycle.h"
+#include "runtime/engine/entry.h"
+#include "runtime/engine/guard_errors.h"
+#include "runtime/engine/namespaces.h"
+#include "runtime/engine/side_stack.h"
+#include "runtime/engine/signals.h"
+
+#include <errno.h>
+
+/*
+ * A wrapper's call, on its way to the side stack. Without `self` it comes from within a wrapper: the blocks' records
+ * are still kept right, but no stack is taken and no error reported.
+ */
+struct call {
+	struct thread *self;
+	const struct request *request;
+	const struct release *release; /* for an allocation, only its caller */
+	int flags;
+	void *block;
+};
+
+enum outcome {
+	CLAIMED,
+	UNKNOWN, /* nothing is known of the pointer: the allocator decides */
+	REFUSED, /* the allocator must not see it */
+};
+
+static struct blocks_thread *blocks_of(struct thread *self)
+{
+	return self ? &self->blocks : NULL;
+}
+
+static context_id site_of(const struct call *call)
+{
+	if (!call->self)
+		return UNTRACKED_SITE;
+	if (unlikely(call->self->opens_namespace))
+		namespaces_adopt(call->self);
+	return context_of_allocation(call->self, call->request->function, call->release->caller, call->request->size);
+}
+
+/* Ends the call, and leaves no copy of its result on the stack. */
+ALWAYS_INLINE void *run(void (*function)(void *call), struct call *call)
+{
+	side_stack_call(call->self, function, call);
+	if (call->self && call->self->blocks.has_had_guard)
+		signals_lend_stack(call->self);
+	if (call->self)
+		section_leave();
+	void *block = call->block;
+
+	*(void *volatile *)&call->block = NULL;
+	return block;
+}
+
+static void allocate(void *data)
+{
+	struct call *call = data;
+	context_id site = site_of(call);
+
+	call->block = blocks_allocate(blocks_of(call->self), call->request, site);
+	engine_record_allocation(call->self, call->block, call->request->size, site);
+}
+
+void *engine_allocate_slowly(const struct request *request, const struct caller *caller)
+{
+	return run(allocate,
+		   &(struct call){ engine_enter(caller->sp), request, &(struct release){ .caller = *caller } });
+}
+
+/* Claims the block that is being released, and reports whatever is wrong with that. */
+static enum outcome claim_block(struct thread *self, const struct release *release, struct claim *claim)
+{
+	if (!blocks_claim(release->address, claim)) {
+		if (self && claim->is_guarded)
+			guard_errors_refuse_release(self, release, &claim->history);
+		return claim->is_guarded || (self && bad_free_check_address(self, release)) ? REFUSED : UNKNOWN;
+	}
+	if (self && claim->is_guarded)
+		guard_errors_check_padding(self, release, claim);
+	if (self && claim->family != heap_function_family(release->function))
+		bad_free_check_family(self, release, claim);
+	if (claim->block.state == BLOCK_WATCHED)
+		frames_unload((const void *)release->address);
+	return CLAIMED;
+}
+
+/* Only a guarded block has room to remember where it was freed. */
+static context_id site_of_release(struct thread *self, const struct release *release, const struct claim *claim)
+{
+	return self && claim->is_guarded ? context_of_stack(self, release->function, release->caller) : 0;
+}
+
+static void count_release(struct thread *self, const struct release *release, const struct block *block)
+{
+	if (self)
+		engine_record_release(self, block, release->function, release->caller.pc);
+	else if (tree_is_own(block->site))
+		counters_note_stray_free(block->size);
+}
+
+static void release_block(void *data)
+{
+	const struct call *call = data;
+	const struct release *release = call->release;
+	struct claim claim;
+	enum outcome outcome = claim_block(call->self, release, &claim);
+
+	if (outcome == UNKNOWN)
+		blocks_give_back((void *)release->address, release->function, call->flags);
+	if (outcome != CLAIMED)
+		return;
+	count_release(call->self, release, &claim.block);
+	blocks_release(blocks_of(call->self), &claim, release->function, call->flags,
+		       site_of_release(call->self, release, &claim));
+}
+
+void engine_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
+			   uintptr_t fp)
+{
+	run(release_block,
+	    &(struct call){ engine_enter(sp),
+			    .release = &(struct release){ (uintptr_t)pointer, function, { pc, sp, fp } }, flags });
+}
+
+void engine_finish_release(void *pointer, enum heap_function function, int flags)
+{
+	if (local.section) {
+		drain_thread(local.thread);
+		blocks_flush_if_due(&local.thread->blocks);
+	}
+	section_leave();
+	if (pointer)
+		blocks_give_back(pointer, function, flags);
+}
+
+static void resize(void *data)
+{
+	struct call *call = data;
+	const struct release *release = call->release;
+	context_id site = site_of(call);
+	struct claim claim;
+	enum outcome outcome = claim_block(call->self, release, &claim);
+
+	if (outcome == REFUSED)
+		errno = ENOMEM;
+	else if (outcome == UNKNOWN)
+		call->block = blocks_resize_unknown((void *)release->address, call->request, site);
+	else
+		call->block = blocks_resize(blocks_of(call->self), &claim, call->request, site,
+					    site_of_release(call->self, release, &claim));
+	if (outcome == CLAIMED && (call->block || !call->request->size))
+		count_release(call->self, release, &claim.block);
+	engine_record_allocation(call->self, call->block, call->request->size, site);
+}
+
+void *engine_resize_slowly(const struct release *release, const struct request *request)
+{
+	return run(resize, &(struct call){ engine_enter(release->caller.sp), request, release });
+}
+
+bool engine_find_guarded(const void *pointer, size_t *size)
+{
+	struct block_history guarded;
+
+	if (!blocks_may_be_guarded((uintptr_t)pointer))
+		return false;
+	bool entered = SECTION_ENTER(), found = blocks_find_guarded((uintptr_t)pointer, &guarded);
+
+	if (entered)
+		section_leave();
+	*size = found && guarded.address == (uintptr_t)pointer ? guarded.size : 0;
+	return found;
+}
+
+size_t engine_usable_size(void *block)
+{
+	size_t size = 0;
+
+	lifecycle_start_if_needed();
+	allocator_note_slack_is_used();
+	return engine_find_guarded(block, &size) ? size : blocks_usable_size(block);
+}

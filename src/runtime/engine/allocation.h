@@ -1,0 +1,141 @@
+/*
+ * The three things that every allocation function comes down to: allocate, release and resize. They are inlined into
+ * the wrappers, where the function is a constant, and run inside the program's malloc: no locks, no system calls, errno
+ * untouched. All that is rare or optional is behind one test, in allocation.c.
+ */
+#pragma once
+
+#include "runtime/base/section.h"
+#include "runtime/blocks/blocks.h"
+#include "runtime/engine/bad_free.h"
+#include "runtime/engine/drain.h"
+#include "runtime/record/context.h"
+
+void *engine_allocate_slowly(const struct request *request, const struct caller *caller);
+/* With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can jump there.
+ */
+void engine_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
+			   uintptr_t fp);
+/* Does what is due before the section ends, and frees the block unless it is NULL. */
+void engine_finish_release(void *pointer, enum heap_function function, int flags);
+void *engine_resize_slowly(const struct release *release, const struct request *request);
+
+/* Whether a pointer is in guarded memory; then `size` is its block's, which has no slack. */
+bool engine_find_guarded(const void *pointer, size_t *size);
+size_t engine_usable_size(void *block);
+
+/* Returns whether the ring must be drained now. */
+ALWAYS_INLINE bool engine_push(struct thread *self, struct event event)
+{
+	return ring_push(&self->ring, event) || event.size >= LOAD_RELAXED(&ring_urgent_size);
+}
+
+ALWAYS_INLINE void engine_record(struct thread *self, struct event event)
+{
+	if (unlikely(engine_push(self, event))) {
+		drain_thread(self);
+		arch_clear_dead_frames();
+	}
+}
+
+/* The block may be NULL. */
+ALWAYS_INLINE void engine_record_allocation(struct thread *self, void *block, size_t size, context_id site)
+{
+	if (likely(block && site != UNTRACKED_SITE))
+		engine_record(self, (struct event){ (uintptr_t)block, size, site, EVENT_ALLOCATION });
+}
+
+ALWAYS_INLINE struct event engine_release_event(const struct block *block, enum heap_function function, uintptr_t pc)
+{
+	return (struct event){ block->address, block->size, block->site, EVENT_FREE, predictor_call(pc, function) };
+}
+
+ALWAYS_INLINE void engine_record_release(struct thread *self, const struct block *block, enum heap_function function,
+					 uintptr_t pc)
+{
+	if (likely(tree_is_own(block->site)))
+		engine_record(self, engine_release_event(block, function, pc));
+}
+
+ALWAYS_INLINE bool engine_enter_quickly(struct thread *self, struct caller caller)
+{
+	return likely(self && !local.section && range_holds(self->fast_stack, caller.sp)) && section_enter(caller.sp);
+}
+
+/* The same, unless the request may get a guard. */
+ALWAYS_INLINE bool engine_enter_for_request(struct thread *self, struct caller caller)
+{
+	if (unlikely(!self || !blocks_next_is_plain(&self->blocks)) || !engine_enter_quickly(self, caller))
+		return false;
+	blocks_count_request(&self->blocks);
+	return true;
+}
+
+ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller)
+{
+	struct thread *self = local.thread;
+
+	if (!engine_enter_for_request(self, caller))
+		return engine_allocate_slowly(&(struct request){ request.function, request.size, request.alignment,
+								 request.flags, request.error },
+					      &(struct caller){ caller.pc, caller.sp, caller.fp });
+	/* The site comes first, so that no deeper call leaves a copy of the new pointer on the stack. */
+	context_id site = context_of_allocation(self, request.function, caller, request.size);
+	void *block = blocks_allocate_plain(&self->blocks, &request, site);
+
+	engine_record_allocation(self, block, request.size, site);
+	section_leave();
+	return block;
+}
+
+/* Every way out is a jump, so no registers are saved. */
+ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, int flags, struct caller caller)
+{
+	struct thread *self = local.thread;
+	struct block block;
+
+	if (!pointer)
+		return;
+	if (!engine_enter_quickly(self, caller))
+		return engine_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
+	blocks_expect_release(pointer);
+	if (unlikely(!blocks_take(pointer, block_state_for(function), &block))) {
+		/* A signal that was deferred meanwhile is raised at the end of the section that follows. */
+		local.section = 0;
+		return engine_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
+	}
+	if (blocks_cache(&self->blocks, pointer))
+		pointer = NULL;
+	if (unlikely(tree_is_own(block.site) && engine_push(self, engine_release_event(&block, function, caller.pc))) ||
+	    unlikely(pointer && blocks_need_flush(&self->blocks)) || unlikely(!section_try_to_leave()))
+		return engine_finish_release(pointer, function, flags);
+	if (pointer)
+		blocks_give_back(pointer, function, flags);
+}
+
+/* As in Valgrind, a resize is one free and one allocation. */
+ALWAYS_INLINE void *engine_resize(void *pointer, struct request request, struct caller caller)
+{
+	struct thread *self = local.thread;
+	struct block old;
+
+	if (!pointer)
+		return engine_allocate(request, caller);
+	if (engine_enter_for_request(self, caller)) {
+		context_id site = context_of_allocation(self, request.function, caller, request.size);
+
+		if (likely(blocks_take(pointer, BLOCK_MALLOC, &old))) {
+			void *block = blocks_resize_plain(&self->blocks, &old, &request, site);
+
+			if (likely(block) || !request.size)
+				engine_record_release(self, &old, request.function, caller.pc);
+			engine_record_allocation(self, block, request.size, site);
+			section_leave();
+			return block;
+		}
+		section_leave();
+	}
+	return engine_resize_slowly(
+		&(struct release){ (uintptr_t)pointer, request.function, caller },
+		&(struct request){ request.function, request.size, request.alignment, request.flags });
+}

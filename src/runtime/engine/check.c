@@ -1,0 +1,183 @@
+#include "runtime/engine/check.h"
+
+#include "runtime/base/exclusive.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/drain.h"
+#include "runtime/engine/guard_errors.h"
+#include "runtime/engine/program_hooks.h"
+#include "runtime/engine/scopes.h"
+#include "runtime/engine/world.h"
+#include "runtime/os/fault.h"
+#include "runtime/os/local.h"
+#include "runtime/os/pages.h"
+#include "runtime/os/system.h"
+#include "runtime/output/annotation_records.h"
+#include "runtime/output/event_log.h"
+#include "runtime/output/trace_writer.h"
+#include "runtime/record/pause.h"
+#include "runtime/resources/objects.h"
+#include "runtime/scan/leak_check.h"
+#include "runtime/unwind/step.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+enum { MAX_INNER_FRAMES = 12 };
+
+struct job {
+	struct findings *findings;
+	const struct snapshot *own;
+	void (*use)(struct findings *findings, void *data);
+	void *data;
+};
+
+static bool is_ours(uintptr_t pc)
+{
+	struct dl_find_object found;
+
+	return _dl_find_object((void *)pc, &found) == 0 &&
+	       range_holds((struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end },
+			   (uintptr_t)is_ours);
+}
+
+/* The frames of exit lie over those of functions that have returned, and their unused slots hold stale pointers. */
+struct snapshot check_snapshot(uintptr_t function)
+{
+	struct snapshot point = { .vectors = arch_capture_vectors() };
+
+	arch_capture_registers(&point.registers);
+	while (is_ours(point.registers.pc - 1) && step_to_caller(&point.registers))
+		;
+	struct registers outer = point.registers;
+
+	for (int i = 0; function && i < MAX_INNER_FRAMES; i++) {
+		bool found = step_function(&outer) == function;
+
+		if (!step_to_caller(&outer))
+			break;
+		if (found)
+			return (struct snapshot){ outer, .vectors = point.vectors };
+	}
+	return point;
+}
+
+static void summarise(struct trace_summary *summary)
+{
+	for (struct thread *thread = thread_first(); thread; thread = thread->next)
+		drain_thread(thread);
+	counters_summarise(summary);
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next) {
+		counters_add_share(&thread->counters, summary);
+		summary->shortened_stacks += thread->shortened_stacks;
+		summary->verified_stacks += thread->verified_stacks;
+	}
+}
+
+static void examine(void *data)
+{
+	const struct job *job = data;
+	struct findings *findings = job->findings;
+
+	if (local.thread)
+		thread_read_name(local.thread);
+	modules_refresh();
+	summarise(&findings->summary);
+	guard_errors_check_all(&findings->summary);
+	if (findings->ending != ENDING_FAULT && !findings->skips_leak_check && !process_unchecked_reason())
+		leak_check(job->own, &findings->retention);
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		findings->summary.totals[kind] = findings->retention.totals[kind];
+}
+
+static void stop_and_examine(struct job *job)
+{
+	if (!fault_catching_begin())
+		return process_give_up(
+			"its seccomp filter forbids handling signals, which the check needs; allow rt_sigaction, "
+			"rt_sigprocmask and rt_sigreturn");
+	pages_begin();
+	job->findings->stopped = world_stop();
+	if (job->findings->stopped && fault_try(examine, job))
+		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
+	pages_end();
+	fault_catching_end();
+}
+
+/* Adds what the program has said through the API. */
+static void conclude(struct findings *findings)
+{
+	event_log_conclude(findings);
+	if (!findings->stopped)
+		return;
+	if (pause_has_never_ended() && findings->ending != ENDING_RUNNING && !findings->summary.allocated.blocks)
+		process_add_notice("nothing was tracked: ENABLED is off, and leaktrace_enable() was never called");
+	findings->has_objects = objects_any_fail();
+	findings->has_annotations = objects_any_were_declared();
+	scopes_conclude(findings);
+}
+
+static void stop_and_use(void *data)
+{
+	struct job *job = data;
+	struct findings *findings = job->findings;
+
+	stop_and_examine(job);
+	conclude(findings);
+	job->use(findings, job->data);
+	if (findings->ending != ENDING_RUNNING)
+		return;
+	blocks_clear_marks();
+	retention_free(&findings->retention);
+	world_resume();
+}
+
+void check_run(struct findings *findings, const struct snapshot *own,
+	       void (*use)(struct findings *findings, void *data), void *data)
+{
+	struct job job = { findings, own, use, data };
+
+	program_hooks_ask(findings);
+	(findings->ending == ENDING_RUNNING ? exclusive_call : exclusive_call_last)(stop_and_use, &job);
+}
+
+int check_write_to(struct trace_sink sink, const struct findings *findings)
+{
+	if (trace_writer_begin(sink, findings)) {
+		if (findings->has_annotations)
+			annotation_records_objects();
+		scopes_write();
+		annotation_records_allocation_scopes(&findings->retention);
+		if (findings->profile)
+			event_log_select_stacks();
+	}
+	return trace_writer_end();
+}
+
+int check_write(int descriptor, const struct findings *findings)
+{
+	return check_write_to((struct trace_sink){ system_write, descriptor }, findings);
+}
+
+int check_write_file(const char *directory, bool is_for_run, const struct findings *findings)
+{
+	char path[PATH_MAX], draft[PATH_MAX];
+	struct text path_text = TEXT_OVER(path), draft_text = TEXT_OVER(draft);
+
+	text_format(&path_text, "%s/%d.%lu.trace", directory, process.pid, process.image);
+	text_format(&draft_text, "%s.part", path);
+	int descriptor = system_open(draft, O_WRONLY | O_CREAT | O_EXCL, is_for_run ? 0644 : 0666);
+
+	if (descriptor < 0)
+		return descriptor;
+	if (is_for_run)
+		SYSCALL(SYS_fchmod, descriptor, 0644);
+	int error = check_write(descriptor, findings), closing = (int)SYSCALL(SYS_close, descriptor);
+
+	error = error ? error : closing;
+	error = error ? error : (int)SYSCALL(SYS_renameat, AT_FDCWD, draft, AT_FDCWD, path);
+	if (error)
+		SYSCALL(SYS_unlinkat, AT_FDCWD, draft, 0);
+	return error;
+}

@@ -1,0 +1,101 @@
+#include "runtime/engine/inquiry.h"
+
+#include "runtime/base/process.h"
+#include "runtime/base/section.h"
+#include "runtime/engine/check.h"
+#include "runtime/engine/entry.h"
+#include "runtime/os/system.h"
+#include "runtime/os/write_guard.h"
+#include "runtime/output/command.h"
+#include "runtime/output/plain_report.h"
+#include "runtime/record/labels.h"
+
+struct inquiry {
+	struct check_request request;
+	struct check_answer answer;
+	const char *obstacle;
+};
+
+/* Older blocks stay in the forest, empty, so that what hangs from a suppressed one is still suppressed with it. */
+static void leave_out_older(struct findings *findings, uint64_t checkpoint)
+{
+	VECTOR_EACH (struct trace_retention_node, node, &findings->retention.list) {
+		if (labels_of(node->site)->checkpoint >= checkpoint)
+			continue;
+		findings->summary.totals[node->kind].blocks -= node->amount.blocks;
+		findings->summary.totals[node->kind].bytes -= node->amount.bytes;
+		node->amount = node->estimate = (struct trace_amount){ 0 };
+	}
+}
+
+static struct check_answer count_lost(const struct findings *findings)
+{
+	struct gate_figures figures = findings_figures(findings);
+	struct gate_result result = gate_decide(&settings, CHECKED_KINDS(settings.fail_on), &figures);
+
+	return (struct check_answer){ result.charged.blocks, result.leaks_fail };
+}
+
+static bool ask_command(const struct findings *findings, struct inquiry *inquiry)
+{
+	int trace = command_open_trace();
+
+	if (trace < 0)
+		return false;
+	bool answered =
+		check_write(trace, findings) == 0 &&
+		command_run_on_trace(inquiry->request.is_silent ? "_count" : "_check", trace) &&
+		SYSCALL(SYS_pread64, trace, &inquiry->answer, sizeof inquiry->answer, 0) == sizeof inquiry->answer;
+
+	system_close(trace);
+	return answered;
+}
+
+/* Applies the suppressions and the baseline, and prints what remains. */
+static void present(const struct findings *findings, struct inquiry *inquiry)
+{
+	if (ask_command(findings, inquiry))
+		return;
+	if (settings.suppressions || settings.baseline || findings->suppressions)
+		inquiry->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
+	else if (!inquiry->request.is_silent)
+		plain_report_stacks(command_output(), findings);
+}
+
+static void judge(struct findings *findings, void *data)
+{
+	struct inquiry *inquiry = data;
+
+	inquiry->obstacle = process_unchecked_reason();
+	if (!inquiry->obstacle && inquiry->request.since && !labels_are_complete())
+		inquiry->obstacle = "blocks have outlived too many checkpoints to be told apart";
+	if (inquiry->obstacle)
+		return;
+	leave_out_older(findings, inquiry->request.since);
+	inquiry->answer = count_lost(findings);
+	if (!inquiry->answer.blocks)
+		return;
+	struct write_guard guard = write_guard_begin();
+
+	present(findings, inquiry);
+	write_guard_end(guard);
+}
+
+bool inquiry_run(struct check_request request, const struct snapshot *own, struct check_answer *answer)
+{
+	struct inquiry inquiry = { request,
+				   .obstacle = "it was asked for from within malloc, a check or a vfork child" };
+	char buffer[512];
+	struct text line = TEXT_OVER(buffer);
+
+	if (process_is_current() && ANNOTATIONS_ENTER()) {
+		section_leave();
+		check_run(&(struct findings){ .ending = ENDING_RUNNING }, own, judge, &inquiry);
+	}
+	*answer = inquiry.answer;
+	if (!inquiry.obstacle)
+		return true;
+	text_format(&line, "leaktrace: the leak check could not be made: %s", inquiry.obstacle);
+	command_print(&line);
+	return false;
+}

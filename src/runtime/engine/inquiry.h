@@ -1,0 +1,13 @@
+/* A leak check after which the program goes on. */
+#pragma once
+
+#include "common/run_protocol.h"
+#include "runtime/scan/roots.h"
+
+struct check_request {
+	uint64_t since; /* a checkpoint, or 0 for all blocks */
+	bool is_silent;
+};
+
+/* Returns false, having said why, if it could not check. Call outside a section. */
+bool inquiry_run(struct check_request request, const struct snapshot *own, struct check_answer *answer);

@@ -1,0 +1,71 @@
+#include "runtime/engine/namespaces.h"
+
+#include "runtime/base/assertions.h"
+#include "runtime/base/process.h"
+#include "runtime/base/section.h"
+#include "runtime/engine/entry.h"
+#include "runtime/os/redirect.h"
+#include "runtime/os/symbols.h"
+
+#include <dlfcn.h>
+
+/* Until it is relocated, `stdout` holds no address in the library. Later, it has blocks of its own allocator. */
+static bool is_fresh_libc(const struct link_map *object)
+{
+	const uintptr_t *stream = symbols_in(object, "stdout").address;
+
+	return stream && *stream < object->l_addr && symbols_in(object, "gnu_get_libc_version").address;
+}
+
+bool namespaces_redirect_heap(const struct link_map *libc)
+{
+#define AS_NAME(id, symbol, ...) #symbol,
+#define NOTHING(...)
+	static const char *const names[] = { HEAP_FUNCTION_TABLE(AS_NAME, NOTHING) "malloc_usable_size", "free_sized",
+					     "free_aligned_sized" };
+	struct redirection wrappers[COUNT_OF(names)];
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		wrappers[i] = (struct redirection){ names[i], symbols_in(symbols_self(), names[i]).address };
+	return redirect_lookups(libc, wrappers, COUNT_OF(names));
+}
+
+static int adopt_under_lock(struct dl_phdr_info *unused, size_t size, void *data)
+{
+	struct thread *self = data;
+
+	(void)unused, (void)size;
+	for (const struct r_debug_extended *space = symbols_namespaces(); (space = symbols_next_namespace(space));) {
+		for (const struct link_map *object = space->base.r_map; object; object = object->l_next) {
+			if (!is_fresh_libc(object))
+				continue;
+			self->opens_namespace = false;
+			thread_update_fast_stack(self);
+			if (!namespaces_redirect_heap(object))
+				process_give_up("the allocations of a library loaded by dlmopen cannot be seen, "
+						"because a security policy forbids mprotect");
+		}
+	}
+	return 1;
+}
+
+void namespaces_adopt(struct thread *self)
+{
+	ASSERT_UNLOCKED();
+	dl_iterate_phdr(adopt_under_lock, self);
+}
+
+void namespaces_expect(void)
+{
+	struct thread *self = ENGINE_ENTER();
+
+	if (!self)
+		return;
+	/* The first libc will not learn of threads that the second starts, and its allocator would take no locks. */
+	*(char *)symbols_in(symbols_libc(), "__libc_single_threaded").address = 0;
+	/* The namespace has operators of its own, which call malloc and free. */
+	blocks_families_mix = true;
+	self->opens_namespace = true;
+	thread_update_fast_stack(self);
+	section_leave();
+}

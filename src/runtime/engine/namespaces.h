@@ -1,0 +1,17 @@
+/*
+ * dlmopen gives a library a libc of its own, which preloads do not reach. Its blocks would go unseen, and what they
+ * point to would seem lost. So that libc's allocation functions are led to the wrappers before anything binds to them.
+ */
+#pragma once
+
+#include "runtime/record/thread.h"
+
+#include <link.h>
+
+/* Makes later lookups of the allocation functions in a libc find the wrappers. */
+bool namespaces_redirect_heap(const struct link_map *libc);
+
+/* Call before the thread opens a new namespace. */
+void namespaces_expect(void);
+/* Call at each allocation of a thread that has `opens_namespace` set: the loader makes some before it relocates. */
+void namespaces_adopt(struct thread *self);

@@ -1,0 +1,13 @@
+/* What a program that was written for LeakSanitizer says about its check. */
+#pragma once
+
+#include "runtime/output/findings.h"
+
+/* Calls __lsan_default_suppressions and __lsan_is_turned_off. They are the program's code, so its threads must run. */
+void program_hooks_ask(struct findings *findings);
+
+/* For __lsan_do_leak_check: true only the first time. After a pass, there is no leak check at exit. */
+bool program_hooks_begin_early_check(void);
+void program_hooks_note_early_pass(void);
+
+void program_hooks_restart_in_child(void);

@@ -1,0 +1,146 @@
+/* What each part of the runtime does at the start, in a forked child and around exec, and in which order. */
+#include "runtime/base/lifecycle.h"
+#include "runtime/base/assertions.h"
+#include "runtime/base/exclusive.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/children.h"
+#include "runtime/engine/entry.h"
+#include "runtime/engine/program_hooks.h"
+#include "runtime/engine/requests.h"
+#include "runtime/engine/scopes.h"
+#include "runtime/engine/signals.h"
+#include "runtime/engine/world.h"
+#include "runtime/interpose/exit.h"
+#include "runtime/interpose/fork.h"
+#include "runtime/interpose/jemalloc.h"
+#include "runtime/interpose/libraries.h"
+#include "runtime/interpose/malloc.h"
+#include "runtime/interpose/mmap.h"
+#include "runtime/interpose/new.h"
+#include "runtime/os/glibc.h"
+#include "runtime/os/symbols.h"
+#include "runtime/os/system.h"
+#include "runtime/output/event_log.h"
+#include "runtime/output/journal.h"
+#include "runtime/output/live_file.h"
+#include "runtime/output/live_profile.h"
+#include "runtime/output/output_paths.h"
+#include "runtime/output/standard_error.h"
+#include "runtime/record/context.h"
+#include "runtime/record/errors.h"
+#include "runtime/record/labels.h"
+#include "runtime/record/pause.h"
+#include "runtime/resources/kinds.h"
+#include "runtime/resources/objects.h"
+
+bool lifecycle_has_begun;
+
+struct stage {
+	void (*start)(void);
+	void (*after_fork)(void);
+	void (*before_exec)(void);
+	void (*after_failed_exec)(void);
+};
+
+static void start_glibc(void)
+{
+	const char *lack = glibc_start();
+
+	if (lack)
+		process_give_up(lack);
+}
+
+/* Each column runs from top to bottom. A row may use all that stands above it. */
+static const struct stage stages[] = {
+	/* No wrapper can reach the function that it hides before the symbols are known. */
+	{ system_start },
+	{ symbols_start },
+	/* The options, and the pid by which all later rows know a vfork child. A bad option ends the process here. */
+	{ process_start, process_restart_in_child },
+	{ start_glibc },
+	/* A thread that is gone may have held these, and later rows use them. */
+	{ .after_fork = exclusive_restart_in_child },
+	{ .after_fork = world_restart_in_child },
+
+	/* An allocator maps memory through these wrappers as soon as it is called. */
+	{ mmap_start },
+	{ allocator_start },
+	{ blocks_start },
+
+	/* The records. A child's trees begin where its parent's end, and its threads then take new ones. */
+	{ frames_start },
+	{ context_start, tree_restart_in_child },
+	{ .after_fork = thread_restart_in_child },
+	{ counters_start, counters_restart_in_child },
+	{ .after_fork = errors_restart_in_child },
+	{ pause_start, labels_restart_in_child },
+	{ .after_fork = kinds_restart_in_child },
+	{ .after_fork = objects_restart_in_child },
+
+	/* If malloc itself is not ours, that is the reason to report, and no other allocator is touched. */
+	{ malloc_start },
+	{ jemalloc_start },
+	{ libraries_start },
+	{ new_start },
+
+	/* The outputs. `run` hears of the process before anything that may refuse to start it. */
+	{ standard_error_start, standard_error_restart_in_child },
+	{ journal_start, journal_restart_in_child },
+	{ output_paths_check },
+	/* The command signals a process as soon as it finds the live profile, so the handler comes first. */
+	{ requests_listen, requests_restart_in_child },
+	{ live_profile_start, live_profile_restart_in_child, live_file_remove, live_file_restore },
+	{ event_log_start, event_log_restart_in_child, event_log_before_exec },
+
+	/* This may give the child's thread its record, which needs the counters in their final place. */
+	{ .after_fork = engine_restart_in_child },
+	{ .after_fork = scopes_restart_in_child },
+	{ .after_fork = program_hooks_restart_in_child },
+	{ children_start },
+
+	/* Last come the handlers through which a fork, an exit or a signal calls back into all of the above. */
+	{ fork_start },
+	{ exit_start },
+	{ signals_start },
+};
+
+static void run_column(size_t offset)
+{
+	for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+		void (*step)(void) = *(void (*const *)(void))((const char *)stage + offset);
+
+		if (step)
+			step();
+	}
+}
+
+static void run_alone(size_t offset)
+{
+	assertions_sole_thread = &local;
+	run_column(offset);
+	assertions_sole_thread = NULL;
+}
+
+/* The library is linked with -z initfirst: there is one thread, and not even libc's constructors have run. */
+__attribute__((constructor)) void lifecycle_start(void)
+{
+	if (lifecycle_has_begun)
+		return;
+	lifecycle_has_begun = true;
+	run_alone(offsetof(struct stage, start));
+}
+
+void lifecycle_after_fork(void)
+{
+	run_alone(offsetof(struct stage, after_fork));
+}
+
+void lifecycle_before_exec(void)
+{
+	run_column(offsetof(struct stage, before_exec));
+}
+
+void lifecycle_after_failed_exec(void)
+{
+	run_column(offsetof(struct stage, after_failed_exec));
+}

@@ -1,0 +1,3 @@
+#include "runtime/os/local.h"
+
+_Thread_local struct local local __attribute__((tls_model("initial-exec")));

@@ -1,0 +1,26 @@
+/* The runtime's thread-local storage. */
+#pragma once
+
+#include "runtime/os/compiler.h"
+
+#include <ucontext.h>
+
+struct seccomp_filter;
+struct thread;
+
+/* It is initial-exec, so another thread's lies at a fixed distance from its descriptor. */
+struct local {
+	struct thread *thread;             /* NULL until the thread first allocates or frees */
+	uintptr_t section;                 /* inside a section, the stack pointer of whoever entered it; else 0 */
+	bool section_is_pinned;            /* calls from further out follow, and do not mean that it was abandoned */
+	bool is_forking;                   /* the section is that of a fork, which holds the lock */
+	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each signal put off */
+	const ucontext_t *_Atomic stopped; /* while the thread is stopped for a scan */
+	struct range signal_stack;         /* as the program or the runtime last set it */
+	uint32_t signal_stack_site;        /* of the block that it lay in then, or 0 */
+	bool signal_stack_is_unmapped;     /* since then */
+	const struct seccomp_filter *_Atomic vfork_filters; /* those of a vfork child, while it borrows this thread */
+	uint32_t first_later_filter;                        /* see seccomp_note_thread() */
+};
+
+extern INTERNAL _Thread_local struct local local __attribute__((tls_model("initial-exec")));

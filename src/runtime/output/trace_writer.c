@@ -1,0 +1,159 @@
+#include "runtime/output/trace_writer.h"
+
+#include "runtime/base/assertions.h"
+#include "runtime/base/process.h"
+#include "runtime/os/system.h"
+#include "runtime/record/errors.h"
+
+#include <errno.h>
+
+#define WRITE(...) RECORD(trace_stream_add, __VA_ARGS__)
+
+/* The nodes and frames that the trace refers to, a bit each. `nodes` is NULL if it has no stacks. */
+static struct {
+	uint8_t *nodes, *frames;
+	size_t size;
+} selection;
+
+static bool is_set(const uint8_t *bits, size_t index)
+{
+	return bits[index / 8] >> index % 8 & 1;
+}
+
+void trace_writer_select_stack(context_id id)
+{
+	for (; id && !is_set(selection.nodes, id); id = tree_node(id)->parent) {
+		selection.nodes[id / 8] |= (uint8_t)(1 << id % 8);
+		selection.frames[tree_node(id)->frame / 8] |= (uint8_t)(1 << tree_node(id)->frame % 8);
+	}
+}
+
+static bool start_selection(void)
+{
+	size_t node_bytes = tree_end() / 8 + 1;
+
+	selection.size = node_bytes + frames_end() / 8 + 1;
+	selection.nodes = memory_map(selection.size);
+	selection.frames = selection.nodes ? selection.nodes + node_bytes : NULL;
+	return selection.nodes;
+}
+
+static void write_selection(void)
+{
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		records_thread(trace_stream_add, thread);
+	for (frame_id id = 1; id < frames_end(); id++)
+		if (is_set(selection.frames, id))
+			records_frame(trace_stream_add, id);
+	for (context_id id = CHUNK_NODES, end = tree_end(); id < end; id++)
+		if (is_set(selection.nodes, id))
+			records_node(trace_stream_add, id);
+	memory_unmap(selection.nodes, selection.size);
+	selection.nodes = NULL;
+}
+
+static void write_text(enum trace_type type, const char *text)
+{
+	if (text)
+		WRITE(type, STRING_PIECE(text));
+}
+
+static void write_process(const struct findings *findings)
+{
+	uint32_t flags = (findings->profile ? PROCESS_PROFILE : 0) |
+			 (findings->retention.with_reachable ? PROCESS_REACHABLE : 0);
+
+	records_process(trace_stream_add, (struct trace_process){ .duration = process_age(),
+								  .ending = findings->ending,
+								  .status = findings->status,
+								  .flags = flags });
+	WRITE(TRACE_SUMMARY, PIECE(findings->summary));
+	for (size_t i = 0; process_notice(i); i++)
+		write_text(TRACE_NOTICE, process_notice(i));
+	write_text(TRACE_SUPPRESSIONS, findings->suppressions);
+	for (const struct module *module = modules_first(); module; module = module->next)
+		records_module(trace_stream_add, module);
+}
+
+static void write_retention(const struct retention *retention)
+{
+	VECTOR_EACH (struct trace_root, root, &retention->roots)
+		WRITE(TRACE_ROOTS, PIECE(*root));
+	VECTOR_EACH (struct trace_retention_node, node, &retention->list) {
+		WRITE(TRACE_RETENTION_NODES, PIECE(*node));
+		trace_writer_select_stack(node->site);
+	}
+	VECTOR_EACH (struct trace_link, link, &retention->links)
+		WRITE(TRACE_LINKS, PIECE(*link));
+}
+
+static void write_errors(void)
+{
+	const struct error *errors = NULL;
+	size_t count = errors_list(&errors);
+
+	for (const struct error *error = errors; error < errors + count; error++) {
+		WRITE(TRACE_ERROR, PIECE(error->facts), { error->events, error->event_count * sizeof *error->events });
+		trace_writer_select_stack(error->facts.stack);
+		trace_writer_select_stack(error->facts.allocated);
+		trace_writer_select_stack(error->facts.freed);
+		for (size_t i = 0; i < error->event_count; i++)
+			trace_writer_select_stack(error->events[i].site);
+	}
+}
+
+static void write_site_counters(const struct trace_counters *counts, void *unused)
+{
+	(void)unused;
+	WRITE(TRACE_COUNTERS, PIECE(*counts));
+	trace_writer_select_stack(counts->site);
+}
+
+static void write_profile(void)
+{
+	const struct trace_moment *moments = NULL;
+	size_t count = counters_timeline(&moments);
+
+	WRITE(TRACE_TIMELINE, { moments, count * sizeof *moments });
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		counters_each_site(&thread->counters, write_site_counters, NULL);
+}
+
+bool trace_writer_begin(struct trace_sink sink, const struct findings *findings)
+{
+	trace_stream_begin(sink);
+	write_process(findings);
+	if (!findings->stopped || !start_selection())
+		return false;
+	ASSERT_WORLD_STOPPED();
+	write_retention(&findings->retention);
+	write_errors();
+	if (findings->profile)
+		write_profile();
+	return true;
+}
+
+int trace_writer_end(void)
+{
+	if (selection.nodes)
+		write_selection();
+	write_text(TRACE_UNCHECKED, process_unchecked_reason());
+	return trace_stream_end();
+}
+
+int trace_write_captioned(int descriptor, const struct captioned_stack *stacks, size_t count)
+{
+	ASSERT_LOCKED();
+	if (!start_selection())
+		return -ENOMEM;
+	trace_stream_begin((struct trace_sink){ system_write, descriptor });
+	write_process(&(struct findings){ .ending = ENDING_UNSCANNED });
+	for (const struct captioned_stack *stack = stacks; stack < stacks + count; stack++) {
+		struct trace_captioned_stack facts = { stack->site };
+
+		WRITE(TRACE_CAPTIONED_STACK, PIECE(facts), STRING_PIECE(stack->caption));
+		trace_writer_select_stack(stack->site);
+	}
+	write_selection();
+	return trace_stream_end();
+}
