@@ -10,7 +10,7 @@ import pytest
 
 import harness
 
-collect_ignore = ["bench", "programs", "subjects"]
+collect_ignore = ["bench", "subjects"]
 
 
 def pytest_addoption(parser):
@@ -70,6 +70,12 @@ def clean(build):
 def mishap(build):
     """A program that loses 100 bytes, and then does what its argument names: see subjects/mishap.c."""
     return build(harness.SUBJECTS / "mishap.c")
+
+
+@pytest.fixture
+def api(build):
+    """A program that uses leaktrace.h in the way that its argument names: see subjects/api."""
+    return build(*sorted(harness.SUBJECTS.glob("api/*.c")), name="api")
 
 
 @pytest.fixture

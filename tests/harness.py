@@ -97,10 +97,11 @@ def compiler_identity(compiler: str) -> bytes:
 
 
 def compile_cached(source: Path, output: Path, flags: Sequence[Word] = (), compiler: str | None = None) -> Path:
-    """Compiles one file, in the output's directory, unless the same has been compiled before."""
+    """Compiles a file, and any other Path among the flags, in the output's directory, unless that was done before."""
     compiler = compiler or COMPILERS[source.suffix]
     command = [compiler, *COMPILER_FLAGS, f"-I{ROOT / 'include'}", str(source), *map(str, flags)]
-    key = hashlib.sha256(compiler_identity(compiler) + source.read_bytes() + "\0".join(command).encode())
+    inputs = b"".join(word.read_bytes() for word in (source, *flags) if isinstance(word, Path) and word.is_file())
+    key = hashlib.sha256(compiler_identity(compiler) + inputs + "\0".join(command).encode())
     cached = BUILD / "test-cache" / key.hexdigest()
     if cached.exists():
         shutil.copy(cached, output)
@@ -138,6 +139,12 @@ def staged_prefix() -> Path:
     options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
     prefix: str = next(option["value"] for option in options if option["name"] == "prefix")
     return BUILD / "stage" / prefix.lstrip("/")
+
+
+def unit_tests() -> list[dict[str, Any]]:
+    """Meson's description of each."""
+    tests: list[dict[str, Any]] = json.loads((BUILD / "meson-info/intro-tests.json").read_text())
+    return tests
 
 
 @dataclass

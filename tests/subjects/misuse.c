@@ -241,7 +241,7 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} deeds[] = {
+	} actions[] = {
 		NAMED(past_end),
 		NAMED(past_end_and_kept),
 		NAMED(past_end_and_resized),
@@ -263,9 +263,9 @@ int main(int argc, char **argv)
 	};
 
 	amount = argc > 2 ? strtoul(argv[2], NULL, 10) : 32;
-	for (size_t i = 0; argc > 1 && i < sizeof deeds / sizeof *deeds; i++) {
-		if (strcmp(argv[1], deeds[i].name) == 0) {
-			deeds[i].run();
+	for (size_t i = 0; argc > 1 && i < sizeof actions / sizeof *actions; i++) {
+		if (strcmp(argv[1], actions[i].name) == 0) {
+			actions[i].run();
 			return 0;
 		}
 	}

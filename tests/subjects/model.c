@@ -1,6 +1,6 @@
 /*
  * model SEED THREADS STEPS: makes random allocation calls on many threads, which trade blocks and now and then fork.
- * Every process keeps its own books, and prints them as a line of JSON for comparison with leaktrace's counters.
+ * Every process keeps its own totals, and prints them as a line of JSON for comparison with leaktrace's counters.
  * All that else allocates is pthread_create, which a run with no steps measures.
  */
 #define _GNU_SOURCE
@@ -28,18 +28,18 @@ struct slot {
 	struct block block;
 };
 
-struct books {
+struct totals {
 	_Atomic uint64_t allocations, frees, bytes_allocated, bytes_freed, lost_blocks, lost_bytes;
 };
 
 struct actor {
 	uint64_t random;
 	struct slot *slots;
-	struct books *books;
+	struct totals *totals;
 };
 
 static struct slot shared_slots[SLOTS], child_slots[SLOTS];
-static struct books shared_books, child_books;
+static struct totals shared_totals, child_totals;
 static long steps;
 
 static uint64_t draw(struct actor *actor, uint64_t limit)
@@ -80,14 +80,14 @@ static void book_allocation(struct actor *actor, struct block *block, void *addr
 {
 	assert(address);
 	*block = (struct block){ memset(address, 0, size), size };
-	actor->books->allocations++;
-	actor->books->bytes_allocated += size;
+	actor->totals->allocations++;
+	actor->totals->bytes_allocated += size;
 }
 
 static void book_free(struct actor *actor, struct block *block)
 {
-	actor->books->frees++;
-	actor->books->bytes_freed += block->size;
+	actor->totals->frees++;
+	actor->totals->bytes_freed += block->size;
 	block->address = NULL;
 }
 
@@ -110,8 +110,8 @@ __attribute__((noipa)) static void act_on(struct actor *actor, struct block *blo
 	} else if (choice < 99) {
 		assert(!malloc(PTRDIFF_MAX - size) && !realloc(block->address, PTRDIFF_MAX - size));
 	} else {
-		actor->books->lost_blocks++;
-		actor->books->lost_bytes += block->size;
+		actor->totals->lost_blocks++;
+		actor->totals->lost_bytes += block->size;
 		block->address = NULL;
 	}
 }
@@ -130,14 +130,14 @@ __attribute__((noipa)) static void step(struct actor *actor, uint64_t depth)
 	}
 }
 
-static void print_books(const struct books *books)
+static void print_totals(const struct totals *totals)
 {
 	char line[512];
 	int length = snprintf(line, sizeof line,
 			      "{\"pid\": %d, \"allocations\": %lu, \"frees\": %lu, \"bytes_allocated\": %lu, "
 			      "\"bytes_freed\": %lu, \"lost_blocks\": %lu, \"lost_bytes\": %lu}\n",
-			      getpid(), books->allocations, books->frees, books->bytes_allocated, books->bytes_freed,
-			      books->lost_blocks, books->lost_bytes);
+			      getpid(), totals->allocations, totals->frees, totals->bytes_allocated,
+			      totals->bytes_freed, totals->lost_blocks, totals->lost_bytes);
 
 	assert(write(STDOUT_FILENO, line, length) == length);
 }
@@ -147,11 +147,11 @@ static void fork_actor(const struct actor *parent)
 	pid_t child = fork();
 
 	if (child == 0) {
-		struct actor actor = { ~parent->random, child_slots, &child_books };
+		struct actor actor = { ~parent->random, child_slots, &child_totals };
 
 		for (int i = 0; i < STEPS_IN_CHILD; i++)
 			step(&actor, draw(&actor, 8));
-		print_books(&child_books);
+		print_totals(&child_totals);
 		_exit(0);
 	}
 	assert(child > 0 && waitpid(child, NULL, 0) == child);
@@ -159,7 +159,7 @@ static void fork_actor(const struct actor *parent)
 
 static void *work(void *seed)
 {
-	struct actor actor = { (uintptr_t)seed, shared_slots, &shared_books };
+	struct actor actor = { (uintptr_t)seed, shared_slots, &shared_totals };
 
 	for (long i = 0; i < steps; i++) {
 		step(&actor, draw(&actor, 8));
@@ -186,6 +186,6 @@ int main(int argc, char **argv)
 	}
 	for (uintptr_t i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-	print_books(&shared_books);
+	print_totals(&shared_totals);
 	return 0;
 }

@@ -3,7 +3,7 @@
 // expect: definite=1/100
 // stack: lose_block
 // skip: valgrind: it turns vfork into fork
-// skip: lsan: it is about leaktrace's spare blocks
+// skip: lsan: it is about leaktrace's thread cache
 // skip: qemu: it turns vfork into fork
 #include "host.h"
 

@@ -8,13 +8,9 @@ import pytest
 
 from harness import BUILD, ROOT, SUBJECTS, functions
 
+PRESENCE = [SUBJECTS / "api/main.c", SUBJECTS / "api/presence.c"]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wundef", "-Werror"]
 STRICT_CPP = ["-Wold-style-cast", "-Wzero-as-null-pointer-constant"]
-
-
-@pytest.fixture
-def api(build):
-    return build(SUBJECTS / "api.c")
 
 
 @pytest.fixture
@@ -39,14 +35,14 @@ def picked(row, *keys):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", [["-fPIE", "-pie"], ["-fno-pie", "-no-pie"], ["-O0"], ["-flto", "-Wl,--gc-sections"]])
 def test_the_header_needs_no_linking(leaktrace, build, compiler, flags):
-    program = build(SUBJECTS / "api.c", *flags, compiler=compiler)
+    program = build(*PRESENCE, *flags, compiler=compiler)
     assert leaktrace.native(program, "presence").stdout == "0 0 0 0 1 1\n"
     assert leaktrace.preload(program, "presence").stdout == "1 1 0 1 1 1\n"
 
 
 @pytest.mark.parametrize("flag", ["-DLEAKTRACE_NO_CALLS", "-static"])
 def test_the_header_is_harmless_where_there_can_be_no_library(leaktrace, build, flag):
-    assert leaktrace.preload(build(SUBJECTS / "api.c", flag), "presence").stdout == "0 0 0 0 1 1\n"
+    assert leaktrace.preload(build(*PRESENCE, flag), "presence").stdout == "0 0 0 0 1 1\n"
 
 
 @pytest.mark.parametrize("compiler, language", [
@@ -96,7 +92,7 @@ def test_a_pause_that_never_ends_is_pointed_out(checked, leaky):
     assert result.status == 0 and "nothing was tracked" in result.stderr
 
 
-def test_statistics_include_what_other_threads_have_yet_to_drain(checked, api):
+def test_statistics_include_what_other_threads_have_buffered(checked, api):
     result = checked(api, "statistics")
     assert result.stdout == "2 1 5040 5000 40 1\n"
     assert re.search(r"^leaktrace: heap: \d+ allocations .* bytes live in \d+ blocks, peak", result.stderr, re.M)
@@ -173,7 +169,7 @@ def test_a_root_region_counts_until_it_is_removed_as_often_as_added(leaktrace, a
 def test_addresses_are_described_live_and_freed(checked, api, guard):
     result = checked(api, "describing", env={"LEAKTRACE_GUARD": guard})
     assert result.stdout == "1:300:- 1:32:widget 2:32:widget 2:300:- 0:0:- "
-    for text in [r"200 bytes inside a live 300-byte block\n  allocated at\n  > describing .*api.c:\d+",
+    for text in [r"200 bytes inside a live 300-byte block\n  allocated at\n  > describing .*describing.c:\d+",
                  r'4 bytes inside a destroyed 32-byte object of kind "widget"\n  destroyed at\n  > describing',
                  r"200 bytes inside a freed 300-byte block\n  freed at\n  > describing",
                  r"in no known block or object; it lies in the code or data of"]:
@@ -304,7 +300,7 @@ def test_unbalanced_scopes_get_warnings(leaktrace, api):
 
 
 def test_unbalanced_scopes_leave_room_for_other_names(leaktrace, api):
-    assert leaktrace.preload(api, "many_ghosts").report["objects"][0]["kind"] == "file"
+    assert leaktrace.preload(api, "many_unopened_scopes").report["objects"][0]["kind"] == "file"
 
 
 def test_a_million_different_scopes_take_bounded_memory(leaktrace, api):
@@ -314,7 +310,7 @@ def test_a_million_different_scopes_take_bounded_memory(leaktrace, api):
     assert re.search(r"^  all +1,000,000 ", result.stderr, re.M)
 
 
-def test_a_forked_child_answers_for_its_own_part(leaktrace, api):
+def test_a_forked_child_reports_only_its_own_part(leaktrace, api):
     report = leaktrace.run(api, "forking").report
     assert picked(report["scopes"][0], "count", "bytes_allocated", "leaked_bytes") == (2, 1030, 30)
     assert picked(report["objects"][0], "created", "destroyed", "unknown") == (1, 1, [])

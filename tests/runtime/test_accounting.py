@@ -22,12 +22,12 @@ def test_counters_equal_the_model(leaktrace, build, seed, options):
     program, threads = build(harness.SUBJECTS / "model.c", "-fno-builtin"), 8
     (idle,) = leaktrace.run(program, "0", str(threads), "0", options=options).report["processes"]
     result = leaktrace.run(program, str(seed), str(threads), "20000", options=options)
-    books = {entry["pid"]: entry for entry in map(json.loads, result.stdout.splitlines())}
+    models = {entry["pid"]: entry for entry in map(json.loads, result.stdout.splitlines())}
     processes = result.report["processes"]
-    assert len(books) == len(processes) == 1 + 2 * threads
+    assert len(models) == len(processes) == 1 + 2 * threads
     assert result.report["errors"] == []
     for process in processes:
-        model, forked = books[process["pid"]], process["parent"] in books
+        model, forked = models[process["pid"]], process["parent"] in models
         expected = {name: model[name] + (0 if forked else idle["heap"][name]) for name in COUNTERS}
         assert {name: process["heap"][name] for name in COUNTERS} == expected
         # Scanning is conservative: a stale word may hide a lost block, but a block that is held is never lost.

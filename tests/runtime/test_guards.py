@@ -17,11 +17,11 @@ METHODS = ["auto", "mprotect"]
 def misuse(leaktrace, build):
     program = build(harness.SUBJECTS / "misuse.c", "-fno-builtin", "-Wl,-z,now")
 
-    def commit(deed, amount=32, **options):
+    def run_action(action, amount=32, **options):
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in ({"guard": "overflow"} | options).items()]
-        return leaktrace.run(program, deed, str(amount), options=flags)
+        return leaktrace.run(program, action, str(amount), options=flags)
 
-    return commit
+    return run_action
 
 
 def only_error(result):
@@ -40,7 +40,7 @@ def has_guard_regions():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("deed, amount, options, kind, offset, where", [
+@pytest.mark.parametrize("action, amount, options, kind, offset, where", [
     ("past_end", 32, {}, "overflow", 32, "poke"),
     ("past_end", 0, {}, "overflow", 0, "drop"),
     ("past_end", 13, {}, "overflow", 13, "drop"),
@@ -56,8 +56,8 @@ def has_guard_regions():
     ("in_child", 32, {}, "overflow", 32, "poke"),
     ("on_full_stack", 512, {}, "overflow", 512, "poke"),
 ])
-def test_names_block_distance_and_place(misuse, method, deed, amount, options, kind, offset, where):
-    error = only_error(misuse(deed, amount, guard_method=method, **options))
+def test_names_block_distance_and_place(misuse, method, action, amount, options, kind, offset, where):
+    error = only_error(misuse(action, amount, guard_method=method, **options))
     assert (error["kind"], error["block"]["size"], error["block"]["offset"]) == (kind, amount, offset)
     assert functions(error["stack"])[0] == where
     assert functions(error["block"]["allocated"])[0] == "make"
@@ -78,13 +78,13 @@ def test_use_after_free_has_all_three_stacks(misuse, method):
 
 
 @pytest.mark.parametrize("options", [{}, {"guard": "off"}, {"guard": "off", "allocator": "jemalloc"}], ids=str)
-@pytest.mark.parametrize("deed, amount, kind", [
+@pytest.mark.parametrize("action, amount, kind", [
     ("free_twice", 32, "double-free"), ("free_twice", 8, "double-free"), ("free_twice", 1 << 20, "double-free"),
     ("realloc_freed", 32, "double-free"), ("free_middle", 64, "invalid-free"), ("free_middle", 1 << 22, "invalid-free"),
     ("free_global", 0, "invalid-free"),
 ])
-def test_bad_free_is_reported_and_skipped(misuse, options, deed, amount, kind):
-    result = misuse(deed, amount, **options)
+def test_bad_free_is_reported_and_skipped(misuse, options, action, amount, kind):
+    result = misuse(action, amount, **options)
     error = only_error(result)
     assert (error["kind"], result.stdout) == (kind, "went on\n")
     if kind == "double-free":

@@ -267,7 +267,7 @@ def test_a_process_without_live_is_left_alone(leaktrace, server, command):
         assert service.finish() == 0
 
 
-def test_a_stale_profile_does_not_speak_for_a_new_process(leaktrace, server, service):
+def test_a_stale_profile_is_not_taken_for_a_new_process(leaktrace, server, service):
     kill(service)
     with serving(leaktrace, server, env={"LD_PRELOAD": ""}) as other:
         live_files(service.pid)[0].rename(f"{live_files(service.pid)[0].parent}/leaktrace.{other.pid}.1.live")

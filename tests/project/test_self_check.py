@@ -3,7 +3,6 @@
 import pytest
 
 import harness
-from test_unit import UNITS
 
 ENV = {"G_SLICE": "always-malloc", "CK_TIMEOUT_MULTIPLIER": "10"}
 OUTPUTS = "o.txt,o.json,o.html,o.sarif,o.junit.xml,o.xml,o.pb.gz,o.folded,o.trace"
@@ -47,7 +46,7 @@ def test_the_command(leaktrace, leaky, arguments, status):
 
 
 # The runtime's tests hold a second copy of its parts.
-@pytest.mark.parametrize("unit", [unit for unit in UNITS if not unit["name"].startswith("runtime")],
+@pytest.mark.parametrize("unit", [unit for unit in harness.unit_tests() if not unit["name"].startswith("runtime")],
                          ids=lambda unit: unit["name"])
 def test_the_unit_tests(leaktrace, unit):
     assert_clean(leaktrace.run(*unit["cmd"], env=ENV | unit["env"]), unit["cmd"][0].rsplit("/", 1)[1], 0)

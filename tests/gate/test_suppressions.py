@@ -50,7 +50,7 @@ def test_matching(leaktrace, text, matches):
     assert result.report["processes"][0]["totals"] == result.report["totals"]
 
 
-def test_what_hangs_only_from_a_suppressed_block_goes_with_it(leaktrace):
+def test_what_only_a_suppressed_block_points_to_is_suppressed_too(leaktrace):
     trace = Trace()
     known = trace.leak("known")
     trace.leak("below_own", 1, 1, "indirect", trace.leak("own", 1, 2, "indirect", known))

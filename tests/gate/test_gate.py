@@ -70,9 +70,9 @@ def statuses(leaktrace, tmp_path):
     return run_both
 
 
-@pytest.mark.parametrize("deeds, options, with_command, alone", CASES)
-def test_both_judge_alike(build, statuses, deeds, options, with_command, alone):
-    assert statuses(build(PROGRAM, "-O0"), deeds, options=options) == (with_command, alone)
+@pytest.mark.parametrize("actions, options, with_command, alone", CASES)
+def test_both_judge_alike(build, statuses, actions, options, with_command, alone):
+    assert statuses(build(PROGRAM, "-O0"), actions, options=options) == (with_command, alone)
 
 
 def test_the_runtime_does_not_fail_what_the_program_may_have_suppressed(build, statuses):

@@ -1,16 +1,13 @@
 """The unit tests that Meson knows, so that one run counts them with the rest."""
 
-import json
 import os
 
 import pytest
 
 import harness
 
-UNITS = json.loads((harness.BUILD / "meson-info/intro-tests.json").read_text())
 
-
-@pytest.mark.parametrize("unit", UNITS, ids=lambda unit: unit["name"].replace(" ", "-"))
+@pytest.mark.parametrize("unit", harness.unit_tests(), ids=lambda unit: unit["name"].replace(" ", "-"))
 def test_unit(unit):
     env = {**os.environ, "CK_TIMEOUT_MULTIPLIER": "10", **unit["env"]}
     result = harness.execute(unit["cmd"], unit["workdir"] or harness.BUILD, env)

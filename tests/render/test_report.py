@@ -239,7 +239,7 @@ def test_a_switch_may_have_a_value(leaktrace, words, quiet):
     assert (result.status, result.stderr == "") == (0, quiet)
 
 
-def test_outputs_expand_patterns_follow_links_and_leave_no_drafts(leaktrace, tmp_path):
+def test_outputs_expand_patterns_follow_links_and_leave_no_temporary_files(leaktrace, tmp_path):
     (tmp_path / "real.txt").write_text("old")
     (tmp_path / "link.txt").symlink_to("real.txt")
     result = report(leaktrace, lost_list(), "--output", "link.txt,%e.%p.json")

@@ -8,7 +8,7 @@ import pty
 
 import pytest
 
-from harness import ROOT, SUBJECTS, started
+from harness import ROOT, started
 
 SAMPLE = ROOT / "tests/data/version-1.csv"
 TOTALS = ("allocations", "frees", "bytes_allocated", "bytes_freed", "live_blocks", "live_bytes", "peak_bytes")
@@ -16,13 +16,8 @@ ODD_NAMES = ["=1+1", "+a", "-b", "@c", "'d", " =e", 'a,"b";\r\nc', "\033[31m", "
 
 
 @pytest.fixture
-def api(build):
-    return build(SUBJECTS / "api.c")
-
-
-@pytest.fixture
 def logged(leaktrace, api):
-    """Runs a case of api.c with its events in events.csv."""
+    """Runs a case of subjects/api with its events in events.csv."""
     return lambda *case, **env: leaktrace.preload(api, *case, env={"LEAKTRACE_EVENTS": "events.csv"} | env)
 
 

@@ -64,7 +64,7 @@ def test_standard_input_and_missing_files_are_no_process_ids(leaktrace, leaky, p
     assert_refused(leaktrace.tool("report", "missing.trace"), "missing.trace: No such file")
 
 
-def test_another_users_file_does_not_speak_for_an_ended_process(installed, plant, unused_pid):
+def test_another_users_file_is_not_taken_for_an_ended_process(installed, plant, unused_pid):
     foreign = plant(unused_pid, NOBODY - 1)
     assert "no live profile" in as_user(NOBODY, installed.command, "report", unused_pid).stderr
     assert f"reading {foreign}, which belongs to user {NOBODY - 1}" in installed.tool("report", unused_pid).stderr
