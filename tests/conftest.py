@@ -10,20 +10,8 @@ import pytest
 
 import harness
 
+pytest_plugins = ["tally"]
 collect_ignore = ["bench", "subjects"]
-
-
-def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also run the tests that take minutes")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "thorough: takes too long for every run; needs --thorough")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("thorough"):
-        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
 
 
 def pytest_sessionstart(session):

@@ -4,11 +4,13 @@ leaktrace must leave the output and the status as they are, and find the same de
 """
 
 import argparse
+import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
@@ -37,8 +39,10 @@ def lost(found: run.Findings) -> str:
     return " ".join(f"{found.blocks[kind]}/{found.size[kind]}" for kind in KINDS)
 
 
-def compare(words: list[str], tool: str, prefix: Path) -> tuple[str, str, list[str]]:
+def compare(command: str, tool: str, prefix: Path) -> tuple[str, str, list[str]]:
     """Valgrind's verdict, leaktrace's, and what is wrong."""
+    if not (words := words_of(command)):
+        return "-", "-", ["not installed"]
     with tempfile.TemporaryDirectory() as work:
         leaktrace = harness.Leaktrace(prefix, Path(work))
         native = leaktrace.native(*words)
@@ -62,13 +66,12 @@ def main() -> int:
     harness.stage()
     print(f"{'definite, indirect (blocks/bytes)':<40} {'Valgrind':<20} leaktrace")
     passed = failed = 0
-    for command in (command for command in commands() if args.filter in command):
-        if not (words := words_of(command)):
-            print(f"{command:<40.40} not installed")
-            continue
-        theirs, ours, wrong = compare(words, args.tool, harness.staged_prefix())
-        print(f"{command:<40.40} {theirs:<20} {ours:<20} {'; '.join(wrong)}".rstrip(), flush=True)
-        passed, failed = passed + (not wrong), failed + bool(wrong)
+    chosen = [command for command in commands() if args.filter in command]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = pool.map(lambda command: compare(command, args.tool, harness.staged_prefix()), chosen)
+        for command, (theirs, ours, wrong) in zip(chosen, results):
+            print(f"{command:<40.40} {theirs:<20} {ours:<20} {'; '.join(wrong)}".rstrip(), flush=True)
+            passed, failed = passed + (not wrong), failed + bool(wrong)
     print(f"{passed} passed, {failed} failed")
     return 1 if failed or not passed else 0
 

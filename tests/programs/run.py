@@ -9,9 +9,10 @@ A case is one .c or .cpp file that starts with directives:
   // env:    NAME=value ...
   // expect: definite=BLOCKS/BYTES indirect=... possible=... reachable>=BYTES error=KIND exit=N
   // stack:  inner < outer < main     (functions, in this order, in one leak's or error's stack)
-  // needs:  root, or io_uring; without it the case is left out
+  // needs:  root, or io_uring; without it the case is skipped
   // skip:   TOOL: why the case makes no sense with it; or qemu: why it cannot be emulated
 
+The header ends at the first line that is no `//` comment, and anything else in it is an error.
 Unless `expect` says otherwise: no definite or indirect leak, no error, and exit status 23 if
 something is expected, else 0. The program must print "ok" (not required where an error is expected).
 """
@@ -19,6 +20,7 @@ something is expected, else 0. The program must print "ok" (not required where a
 import argparse
 import ctypes
 import errno
+import itertools
 import os
 import re
 import shlex
@@ -27,6 +29,7 @@ import sys
 import tempfile
 import xml.etree.ElementTree as ET
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,11 +38,14 @@ sys.path.insert(0, str(FOLDER.parent))
 
 import harness  # noqa: E402
 
-RUN_OPTIONS = {"jemalloc": ["--allocator", "jemalloc"], "guard": ["--guard", "overflow"]}
+RUN_OPTIONS = {"jemalloc": ["--allocator", "jemalloc"], "guard": ["--guard", "overflow"], "verify": ["--verify-stacks"]}
 TOOLS = ("run", "preload", *RUN_OPTIONS, "valgrind", "lsan")
 TIME_LIMIT = 60.0
 IO_URING_SETUP = 425
 KINDS = ("definite", "indirect", "possible", "reachable")
+DIRECTIVES = ("what", "build", "lib", "env", "expect", "stack", "needs", "skip")
+# What may follow each key of `expect` and its "=".
+EXPECTATIONS = dict.fromkeys(KINDS, r"\d+/\d+") | {"reachable>": r"\d+", "exit": r"-?\d+", "error": r"[a-z-]+"}
 # LeakSanitizer at its best: the exact unwinder, and libstdc++ so that it starts before the program does.
 LSAN = "liblsan.so.0 libstdc++.so.6"
 LSAN_OPTIONS = "fast_unwind_on_malloc=0:malloc_context_size=64:allocator_may_return_null=1"
@@ -74,11 +80,51 @@ class Findings:
         self.size[kind] += size
 
 
+class HeaderError(ValueError):
+    """A case's header says something that would otherwise be ignored."""
+
+
 def directives(case: Path) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for key, value in re.findall(r"^// (what|build|lib|env|expect|stack|needs|skip):(.*)$", case.read_text(), re.M):
-        found.setdefault(key, []).append(value.strip())
+    lines = case.read_text().splitlines()
+    header = list(itertools.takewhile(lambda line: line.startswith("//"), lines))
+    try:
+        for line in header:
+            if not (match := re.fullmatch(r"// (\w+):(.*)", line)):
+                raise HeaderError(f"'{line}' is not of the form '// directive: ...'")
+            require_known("directive", match[1], DIRECTIVES)
+            found.setdefault(match[1], []).append(match[2].strip())
+        for line in lines[len(header):]:
+            if line.startswith(tuple(f"// {name}:" for name in DIRECTIVES)):
+                raise HeaderError(f"'{line}' comes after the end of the header")
+        check_values(found)
+    except HeaderError as error:
+        raise HeaderError(f"{case}: {error}") from None
     return found
+
+
+def require_known(what: str, word: str, known: Collection[str]) -> None:
+    if word not in known:
+        raise HeaderError(f"unknown {what} '{word}'; use one of {', '.join(known)}")
+
+
+def check_values(header: dict[str, list[str]]) -> None:
+    seen = set()
+    for word in words(header, "expect"):
+        key, _, value = word.partition("=")
+        require_known("`expect` key", key, EXPECTATIONS)
+        if not re.fullmatch(EXPECTATIONS[key], value):
+            raise HeaderError(f"'{word}' has a malformed value")
+        if key in seen:
+            raise HeaderError(f"'{key}' is expected twice")
+        seen.add(key)
+    for word in words(header, "needs"):
+        require_known("`needs` word", word, NEEDS)
+    for line in header.get("skip", []):
+        tool, _, reason = line.partition(":")
+        require_known("`skip` tool", tool, (*TOOLS, "qemu"))
+        if not reason.strip():
+            raise HeaderError(f"'skip: {tool}' gives no reason")
 
 
 def words(header: dict[str, list[str]], key: str) -> list[str]:
@@ -96,9 +142,11 @@ def has_io_uring() -> bool:
     return ctypes.get_errno() not in (errno.ENOSYS, errno.EPERM)
 
 
-def can_run(case: Path) -> bool:
-    is_met = {"root": os.geteuid() == 0, "io_uring": has_io_uring()}
-    return all(is_met[need] for need in words(directives(case), "needs"))
+NEEDS: dict[str, Callable[[], bool]] = {"root": lambda: os.geteuid() == 0, "io_uring": has_io_uring}
+
+
+def unmet_needs(case: Path) -> list[str]:
+    return [need for need in words(directives(case), "needs") if not NEEDS[need]()]
 
 
 def applies(case: Path, tool: str) -> bool:
@@ -207,13 +255,15 @@ def check(case: Path, tool: str, prefix: Path, seconds: float = TIME_LIMIT) -> l
             return [f"no end after {seconds:g} s"]
     missing = ["no report"] if not result.reports and tool not in ("valgrind", "lsan") else []
     wrong = missing + compare(header, found, result.status, result.stdout, tool)
+    if tool == "verify" and not any(report["stacks"]["verified"] for report in result.reports):
+        wrong.append("no stack was verified")
     return [*wrong, f"last words: {result.stderr.splitlines()[-1]}"] if wrong and result.stderr else wrong
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="*", type=Path, default=[FOLDER], help="cases or folders of them")
-    parser.add_argument("--tool", choices=TOOLS, default="run", help="jemalloc and guard are `run` with that option")
+    parser.add_argument("--tool", choices=TOOLS, default="run", help="jemalloc, guard and verify: `run` with an option")
     parser.add_argument("--prefix", type=Path, help="where leaktrace is installed (default: install the build tree)")
     parser.add_argument("--seconds", type=float, default=TIME_LIMIT, help="time limit for one case")
     parser.add_argument("--repeat", type=int, default=1, help="run each case this many times")
@@ -221,7 +271,10 @@ def main() -> int:
     if not args.prefix:
         harness.stage()
     prefix = args.prefix.resolve() if args.prefix else harness.staged_prefix()
-    cases = [case for case in find_cases(args.paths) if applies(case, args.tool) and can_run(case)] * args.repeat
+    found = find_cases(args.paths)
+    cases = [case for case in found if applies(case, args.tool) and not unmet_needs(case)]
+    print(f"left out: {len(found) - len(cases)} by their `skip` or `needs` lines")
+    cases *= args.repeat
     failed = 0
     for case in cases:
         if wrong := check(case, args.tool, prefix, args.seconds):

@@ -1,19 +1,23 @@
-"""Every case under programs/, in each way of running it. programs/run.py describes the cases' headers."""
+"""Every case in this folder, in each way of running it. run.py describes the cases' headers."""
 
 import pytest
 
 from programs import run
 
+TOOLS = ("run", "preload", "jemalloc")
+# runtime/test_guards.py runs verdicts/ and stacks/ with guards.
+MORE_TOOLS = {"hosts": ("guard",), "stacks": ("verify",)}
+
 CASES = [
-    pytest.param(case, tool, id=f"{case.parent.name}/{case.stem}-{tool}")
+    pytest.param(case, tool, id=f"{case.parent.name}/{case.stem}-{tool}",
+                 marks=[] if run.applies(case, tool) else [pytest.mark.skip_line])
     for case in run.find_cases([run.FOLDER])
-    for tool in ("run", "preload", "jemalloc")
-    if run.applies(case, tool)
+    for tool in TOOLS + MORE_TOOLS.get(case.parent.name, ())
 ]
 
 
 @pytest.mark.parametrize("case, tool", CASES)
 def test_case(case, tool, prefix):
-    if not run.can_run(case):
-        pytest.skip(f"it needs {run.directives(case)['needs'][0]}")
+    if unmet := run.unmet_needs(case):
+        pytest.skip(f"it needs {unmet[0]}")
     assert run.check(case, tool, prefix) == []

@@ -3,6 +3,7 @@
 // lib: -fno-asynchronous-unwind-tables -fno-unwind-tables
 // expect: definite=1/100
 // stack: inner < in_library < on_signal < outer < main
+// skip: verify: libunwind, as Debian builds it, does not read .debug_frame
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
