@@ -37,6 +37,10 @@ project_arguments = [
   '-Wstrict-prototypes',
   '-Wno-missing-field-initializers',
 ]
+if get_option('fuzz')
+  # The library cannot be linked with these, and scripts/fuzz does not build it.
+  project_arguments += ['-fsanitize=fuzzer-no-link,address,undefined', '-fno-sanitize-recover=all']
+endif
 add_project_arguments(project_arguments, language: 'c')
 
 source_root = include_directories('src')
