@@ -139,7 +139,7 @@ def test_job_control_works_on_a_terminal(leaktrace, tmp_path):
 def test_the_run_directory_is_private_and_is_removed(leaktrace):
     result = leaktrace.run("sh", "-c", 'echo "$LEAKTRACE_RUN"; stat -c %a "$LEAKTRACE_RUN" "$LEAKTRACE_RUN/.."')
     directory, *modes = result.stdout.split()
-    assert modes == ["1733", "711"]
+    assert modes == (["1733", "711"] if os.geteuid() == 0 else ["700", "700"])  # root's children may change user
     assert not os.path.exists(os.path.dirname(directory))
 
 
