@@ -10,20 +10,8 @@ import pytest
 
 import harness
 
-collect_ignore = ["bench", "programs", "subjects"]
-
-
-def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also run the tests that take minutes")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "thorough: takes too long for every run; needs --thorough")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("thorough"):
-        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+pytest_plugins = ["tally"]
+collect_ignore = ["bench", "subjects"]
 
 
 def pytest_sessionstart(session):
@@ -70,6 +58,12 @@ def clean(build):
 def mishap(build):
     """A program that loses 100 bytes, and then does what its argument names: see subjects/mishap.c."""
     return build(harness.SUBJECTS / "mishap.c")
+
+
+@pytest.fixture
+def api(build):
+    """A program that uses leaktrace.h in the way that its argument names: see subjects/api."""
+    return build(*sorted(harness.SUBJECTS.glob("api/*.c")), name="api")
 
 
 @pytest.fixture
