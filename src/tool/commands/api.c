@@ -3,9 +3,9 @@
 
 #include "tool/base/message.h"
 #include "tool/commands/pipeline.h"
-#include "tool/render/describe.h"
-#include "tool/render/text_findings.h"
-#include "tool/render/text_stack.h"
+#include "tool/render/shared/describe.h"
+#include "tool/render/text/findings.h"
+#include "tool/render/text/stack.h"
 
 #include <errno.h>
 #include <unistd.h>

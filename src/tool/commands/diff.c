@@ -4,8 +4,8 @@
 #include "tool/base/message.h"
 #include "tool/commands/measures.h"
 #include "tool/commands/pipeline.h"
-#include "tool/render/describe_usage.h"
-#include "tool/render/json_usage.h"
+#include "tool/render/json/usage.h"
+#include "tool/render/shared/describe_usage.h"
 
 const struct flag diff_flags[] = {
 	{ "measure", "NAME",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tool/commands/invocation.h"
-#include "tool/render/text_usage.h"
+#include "tool/render/text/usage.h"
 
 /* Each leaves its result as it is if the flag was not given. */
 bool measures_parse(const struct invocation *invocation, enum measure *measure, GError **error);

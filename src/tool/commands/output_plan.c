@@ -5,8 +5,8 @@
 #include "tool/base/output_file.h"
 #include "tool/base/rights.h"
 #include "tool/commands/pipeline.h"
-#include "tool/model/load.h"
 #include "tool/run/executable.h"
+#include "tool/trace/input.h"
 
 #include <string.h>
 
@@ -42,7 +42,7 @@ static void add_command(struct output_plan *plan, char **command)
 static void add_traces(struct output_plan *plan, const char *operand)
 {
 	static const char role[] = "a trace that is being read";
-	g_autoptr(GPtrArray) files = load_list_directory(operand);
+	g_autoptr(GPtrArray) files = trace_input_list_directory(operand);
 
 	add_input(plan, g_str_equal(operand, "-") ? STANDARD_INPUT : operand, role);
 	for (unsigned i = 0; files && i < files->len; i++)

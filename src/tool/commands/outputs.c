@@ -4,7 +4,7 @@
 #include "tool/base/rights.h"
 #include "tool/commands/output_plan.h"
 #include "tool/render/formats.h"
-#include "tool/render/page.h"
+#include "tool/render/shared/page.h"
 
 #include <errno.h>
 #include <fcntl.h>

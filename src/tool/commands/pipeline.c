@@ -8,7 +8,7 @@
 #include "tool/commands/outputs.h"
 #include "tool/gate/suppressions.h"
 #include "tool/live/target.h"
-#include "tool/model/load.h"
+#include "tool/trace/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -112,12 +112,12 @@ void pipeline_set_command(struct pipeline *pipeline, int pid)
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	struct model *model = pipeline->evidence.model;
+	struct trace_input input = model_input(pipeline->evidence.model, pipeline->traces);
 
 	if (!target_is_process_id(path) || access(path, F_OK) == 0)
-		return load_path(model, path, pipeline->traces, error);
+		return trace_input_path(&input, path, error);
 	struct target *target = target_open_profile(path, error);
-	bool loaded = target && load_live_profile(model, target->file, target->path, pipeline->traces, error);
+	bool loaded = target && trace_input_live_profile(&input, target->file, target->path, error);
 
 	g_clear_pointer(&target, target_free);
 	return loaded;
@@ -125,12 +125,14 @@ bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **err
 
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error)
 {
-	return load_stream(pipeline->evidence.model, file, name, pipeline->traces, error);
+	struct trace_input input = model_input(pipeline->evidence.model, pipeline->traces);
+
+	return trace_input_stream(&input, file, name, error);
 }
 
 bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error)
 {
-	return load_copy(pipeline->traces, trace, error);
+	return trace_copy_append(pipeline->traces, trace, error);
 }
 
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error)

@@ -36,7 +36,8 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
 /* Names the process that the user started: %p and %e stand for it. Call it before adding processes. */
 void pipeline_set_command(struct pipeline *pipeline, int pid);
 
-/* Merges what load_path() takes, or the live profile that a process id stands for. The files may then be removed. */
+/* Merges what trace_input_path() takes, or the live profile that a process id stands for. The files may then be
+ * removed. */
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error);
 

@@ -5,12 +5,12 @@
 #include "tool/commands/pipeline.h"
 #include "tool/events/claim.h"
 #include "tool/live/target.h"
-#include "tool/model/trace_writer.h"
 #include "tool/run/archive.h"
 #include "tool/run/census.h"
 #include "tool/run/executable.h"
 #include "tool/run/preload.h"
 #include "tool/run/workspace.h"
+#include "tool/trace/writer.h"
 
 #include <sys/wait.h>
 

@@ -10,7 +10,7 @@
 #include "tool/commands/outputs.h"
 #include "tool/commands/pipeline.h"
 #include "tool/live/request.h"
-#include "tool/model/load.h"
+#include "tool/trace/copy.h"
 
 #include <errno.h>
 #include <string.h>
@@ -98,7 +98,7 @@ static void save(const struct invocation *invocation, const struct target *targe
 	bool is_piped = path && g_str_equal(path, "-");
 	FILE *file =
 		path && (is_piped || check_path(invocation, path, error)) ? fetch(invocation, target, error) : NULL;
-	g_autoptr(GByteArray) trace = file ? load_bytes(&invocation->options, file, name, error) : NULL;
+	g_autoptr(GByteArray) trace = file ? trace_copy_read(&invocation->options, file, name, error) : NULL;
 
 	g_clear_pointer(&file, fclose);
 	if (trace && is_piped)

@@ -3,7 +3,7 @@
 
 #include "tool/base/message.h"
 #include "tool/commands/measures.h"
-#include "tool/render/text_top.h"
+#include "tool/render/text/top.h"
 
 #include <poll.h>
 #include <signal.h>

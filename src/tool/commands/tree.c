@@ -4,8 +4,8 @@
 #include "tool/base/message.h"
 #include "tool/commands/measures.h"
 #include "tool/commands/pipeline.h"
-#include "tool/render/folded.h"
-#include "tool/render/text_tree.h"
+#include "tool/render/profile/folded.h"
+#include "tool/render/text/tree.h"
 
 const struct flag tree_flags[] = {
 	{ "measure", "NAME",

@@ -4,8 +4,8 @@
 #include "tool/base/message.h"
 #include "tool/commands/measures.h"
 #include "tool/commands/pipeline.h"
-#include "tool/render/describe.h"
-#include "tool/render/json_usage.h"
+#include "tool/render/json/usage.h"
+#include "tool/render/shared/describe.h"
 
 const struct flag why_flags[] = {
 	{ "limit", "COUNT", "How many allocation sites to list (default 10; all with --detail all)." },

@@ -1,8 +1,8 @@
 #include "tool/events/origins.h"
 
 #include "tool/base/table.h"
-#include "tool/model/load.h"
-#include "tool/render/describe.h"
+#include "tool/model/model.h"
+#include "tool/render/shared/describe.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +18,9 @@ struct origins *origins_load(const char *path, const struct options *options, GE
 
 	*origins = (struct origins){ model_new(options), g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 	origins->model->sites_by_number = table_new(NULL);
-	if (!load_path(origins->model, path, NULL, error))
+	struct trace_input input = model_input(origins->model, NULL);
+
+	if (!trace_input_path(&input, path, error))
 		g_clear_pointer(&origins, origins_free);
 	return origins;
 }

@@ -1,8 +1,8 @@
 #include "tool/events/print.h"
 
 #include "tool/base/wording.h"
-#include "tool/render/columns.h"
-#include "tool/render/json_values.h"
+#include "tool/render/json/values.h"
+#include "tool/render/text/columns.h"
 
 enum { BRIEF_GROUPS = 20 };
 

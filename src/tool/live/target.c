@@ -3,7 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
-#include "tool/model/live_trace.h"
+#include "tool/trace/live.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,7 +50,7 @@ static bool open_candidate(struct candidate *candidate, const char *path)
 	candidate->file = open(candidate->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
 	return candidate->file >= 0 && fstat(candidate->file, &candidate->status) == 0 &&
 	       S_ISREG(candidate->status.st_mode) && (entry.st_uid == candidate->status.st_uid || entry.st_uid == 0) &&
-	       live_trace_probe(candidate->file) == LIVE_PROFILE;
+	       trace_live_probe(candidate->file) == LIVE_PROFILE;
 }
 
 static GPtrArray *paths_for(int pid)
@@ -250,5 +250,5 @@ void target_free(struct target *target)
 
 bool target_is_alive(const struct target *target)
 {
-	return live_trace_probe(target->file) == LIVE_PROFILE && is_in_use(target->file);
+	return trace_live_probe(target->file) == LIVE_PROFILE && is_in_use(target->file);
 }

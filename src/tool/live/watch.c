@@ -1,7 +1,5 @@
 #include "tool/live/watch.h"
 
-#include "tool/model/load.h"
-
 struct reading {
 	gint64 time;
 	int64_t total;
@@ -64,10 +62,11 @@ static void find_trends(struct watch *watch, const struct reading *oldest, const
 bool watch_read(struct watch *watch, GError **error)
 {
 	struct model *model = watch->model;
+	struct trace_input input = model_input(model, NULL);
 	gint64 time = g_get_monotonic_time();
 
 	model_clear(model);
-	if (!load_live_profile(model, watch->target->file, watch->target->path, NULL, error))
+	if (!trace_input_live_profile(&input, watch->target->file, watch->target->path, error))
 		return false;
 	const struct trace_summary *summary = &watch_process(watch)->summary;
 	struct reading reading = { time, (int64_t)amount_less(summary->allocated, summary->freed).bytes,

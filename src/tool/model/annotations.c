@@ -1,7 +1,7 @@
 #include "tool/model/annotations.h"
 
 #include "tool/base/table.h"
-#include "tool/model/trace.h"
+#include "tool/trace/trace.h"
 
 /* The runtime nests less deeply; a damaged trace must not exhaust the stack. */
 enum { DEPTH_LIMIT = 256 };

@@ -3,7 +3,7 @@
 #include "tool/base/table.h"
 #include "tool/model/annotations.h"
 #include "tool/model/profile.h"
-#include "tool/model/trace.h"
+#include "tool/trace/trace.h"
 
 #include <string.h>
 

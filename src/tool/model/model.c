@@ -2,7 +2,7 @@
 
 #include "tool/model/merge.h"
 #include "tool/model/profile.h"
-#include "tool/model/trace.h"
+#include "tool/trace/trace.h"
 
 /* A thousand processes may each have something of their own to say. */
 enum { NOTICE_LIMIT = 50 };
@@ -155,6 +155,16 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	if (process_is_gated(process))
 		add_notices(model, trace->notices);
 	merge_trace(model, process, trace);
+}
+
+static void visit_trace(void *model, const struct trace *trace)
+{
+	model_add_trace(model, trace);
+}
+
+struct trace_input model_input(struct model *model, FILE *copy)
+{
+	return (struct trace_input){ model->options, copy, visit_trace, model };
 }
 
 void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,

@@ -6,9 +6,9 @@
 
 #include "tool/model/context.h"
 #include "tool/model/process.h"
+#include "tool/trace/input.h"
 
 struct suppression;
-struct trace;
 
 /* The owner of a calling-context tree. Threads with the same number and name in different processes are one. */
 struct thread {
@@ -116,6 +116,9 @@ static inline bool model_suppresses(const struct model *model, const struct proc
 }
 
 void model_add_trace(struct model *model, const struct trace *trace);
+
+/* An input that adds each trace to the model. `copy` may be NULL: see struct trace_input. */
+struct trace_input model_input(struct model *model, FILE *copy);
 
 /*
  * Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". If its trace

@@ -3,6 +3,7 @@
 
 #include "common/options.h"
 #include "common/trace_format.h"
+#include "tool/base/amount.h"
 
 #include <glib.h>
 
@@ -77,12 +78,6 @@ bool witnesses_include(const struct witnesses *witnesses, const struct process *
 void witnesses_add(struct witnesses *witnesses, const struct process *process);
 void witnesses_merge(struct witnesses *witnesses, const struct witnesses *others);
 
-static inline void amount_add(struct trace_amount *sum, struct trace_amount amount)
-{
-	sum->blocks += amount.blocks;
-	sum->bytes += amount.bytes;
-}
-
 /* Definitely or indirectly. */
 static inline struct trace_amount totals_lost(const struct totals *totals)
 {
@@ -90,16 +85,4 @@ static inline struct trace_amount totals_lost(const struct totals *totals)
 
 	amount_add(&lost, totals->kinds[LEAK_INDIRECT]);
 	return lost;
-}
-
-static inline struct trace_amount amount_less(struct trace_amount whole, struct trace_amount part)
-{
-	return (struct trace_amount){ whole.blocks - MIN(whole.blocks, part.blocks),
-				      whole.bytes - MIN(whole.bytes, part.bytes) };
-}
-
-/* A damaged trace may hold any figures, so sums wrap around rather than overflow. */
-static inline void figure_add(int64_t *sum, int64_t figure)
-{
-	*sum = (int64_t)((uint64_t)*sum + (uint64_t)figure);
 }

@@ -1,22 +1,17 @@
-/* The report formats. Each is a function that writes a whole `struct report`, and a row of the table in formats.c. */
+/* All report formats. Each is a function that writes a whole `struct report`; formats.c maps OUTPUT's to theirs. */
 #pragma once
 
-#include "tool/base/output_file.h"
 #include "tool/gate/report.h"
+#include "tool/render/ci/github.h"
+#include "tool/render/ci/junit.h"
+#include "tool/render/ci/sarif.h"
+#include "tool/render/html/report.h"
+#include "tool/render/json/report.h"
+#include "tool/render/profile/folded.h"
+#include "tool/render/profile/pprof.h"
+#include "tool/render/text/report.h"
+#include "tool/render/valgrind/log.h"
+#include "tool/render/valgrind/xml.h"
 
-/* NULL for FORMAT_TRACE, which is no rendering of the report. */
+/* Returns NULL for FORMAT_TRACE, which is a copy of the traces and not a rendering of the report. */
 output_writer *formats_writer(enum output_format format);
-
-output_writer render_text, render_json, render_html, render_sarif, render_junit, render_valgrind_xml;
-
-/* The profile, for other tools. */
-output_writer render_pprof, render_folded;
-
-/* The text report for a terminal. */
-output_writer render_coloured_text;
-
-/* The report in Valgrind's words, for scripts that read them; the quiet one has no summaries. */
-output_writer render_valgrind_log, render_valgrind_quiet_log;
-
-/* Workflow commands that annotate source lines, and Markdown for the step summary. */
-output_writer render_github_annotations, render_github_summary;

@@ -1,0 +1,111 @@
+#include "tool/render/ci/junit.h"
+
+#include "tool/render/shared/describe.h"
+#include "tool/render/shared/xml.h"
+
+enum outcome { OUTCOME_FAILURE, OUTCOME_ERROR, OUTCOME_SKIPPED, OUTCOME_PASSED, OUTCOMES };
+
+struct suite {
+	GString *cases;
+	GHashTable *names; /* how often each was used */
+	unsigned counts[OUTCOMES], total;
+};
+
+struct test_case {
+	const char *type, *name, *message, *details;
+	enum outcome outcome;
+};
+
+/* CI systems keep one result for each name, and follow it from run to run. */
+static char *unique_name(struct suite *suite, const char *name)
+{
+	unsigned uses = GPOINTER_TO_UINT(g_hash_table_lookup(suite->names, name)) + 1;
+
+	g_hash_table_insert(suite->names, g_strdup(name), GUINT_TO_POINTER(uses));
+	return uses > 1 ? g_strdup_printf("%s (%u)", name, uses) : g_strdup(name);
+}
+
+static void add_case(struct suite *suite, struct test_case test)
+{
+	static const char *const elements[] = { "failure", "error" };
+	g_autofree char *unique = unique_name(suite, test.name);
+	g_autofree char *name = xml_escape(unique);
+	g_autofree char *message = xml_escape(test.message);
+	g_autofree char *details = xml_escape(test.details);
+
+	g_string_append_printf(suite->cases, "    <testcase classname=\"leaktrace.%s\" name=\"%s\" time=\"0\">\n",
+			       test.type, name);
+	if (test.outcome <= OUTCOME_ERROR)
+		g_string_append_printf(suite->cases, "      <%s type=\"%s\" message=\"%s\">%s\n%s</%s>\n",
+				       elements[test.outcome], test.type, message, message, details,
+				       elements[test.outcome]);
+	else
+		g_string_append_printf(
+			suite->cases, "%s      <system-out>%s\n%s</system-out>\n",
+			test.outcome == OUTCOME_SKIPPED ? "      <skipped message=\"does not fail the gate\"/>\n" : "",
+			message, details);
+	g_string_append(suite->cases, "    </testcase>\n");
+	suite->counts[test.outcome]++;
+	suite->total++;
+}
+
+static void add_fault(struct suite *suite, const struct report *report, const struct fault *fault)
+{
+	const char *kind = error_kind_names[fault->first->record.kind];
+	g_autofree char *name = g_strdup_printf("%s in %s", kind, fault->fingerprint->functions);
+	g_autofree char *message = describe_fault(fault);
+	g_autofree char *stacks = describe_fault_stacks(fault);
+
+	add_case(suite, (struct test_case){ kind, name, message, stacks,
+					    report->errors_fail ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+}
+
+static void add_leak(struct suite *suite, const struct report *report, const struct leak *leak)
+{
+	g_autofree char *name =
+		g_strdup_printf("%s in %s", leak_kind_phrases[leak->kind], leak->fingerprint->functions);
+	g_autofree char *message = describe_leak(leak);
+	g_autofree char *stack = describe_stack(leak->stack);
+
+	add_case(suite, (struct test_case){ leak_kind_names[leak->kind], name, message, stack,
+					    report_leak_fails(report, leak) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+}
+
+static void add_objects(struct suite *suite, const struct report *report, const struct object_finding *objects)
+{
+	g_autofree char *name =
+		g_strdup_printf("%s objects in %s", objects->first->kind->name, objects->fingerprint->functions);
+	g_autofree char *message = describe_objects(objects);
+	g_autofree char *stack = describe_stack(objects->stack);
+
+	add_case(suite, (struct test_case){ "objects", name, message, stack,
+					    report->objects_fail ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+}
+
+void render_junit(FILE *out, const void *data)
+{
+	static const enum outcome outcomes[VERDICTS] = { OUTCOME_PASSED, OUTCOME_FAILURE, OUTCOME_ERROR };
+	const struct report *report = data;
+	g_autoptr(GString) cases = g_string_new(NULL);
+	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct suite suite = { cases, names };
+
+	for (unsigned i = 0; i < report->faults->len; i++)
+		add_fault(&suite, report, report->faults->pdata[i]);
+	for (unsigned i = 0; i < report->leaks->len; i++)
+		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_RESERVE)
+			add_leak(&suite, report, report->leaks->pdata[i]);
+	for (unsigned i = 0; i < report->objects->len; i++)
+		add_objects(&suite, report, report->objects->pdata[i]);
+	if (report->verdict != VERDICT_FAIL || report->peak_fails || !suite.counts[OUTCOME_FAILURE])
+		add_case(&suite,
+			 (struct test_case){ "gate", "memory gate", report->reason, "", outcomes[report->verdict] });
+
+	g_autofree char *counts =
+		g_strdup_printf("name=\"leaktrace\" tests=\"%u\" failures=\"%u\" errors=\"%u\"", suite.total,
+				suite.counts[OUTCOME_FAILURE], suite.counts[OUTCOME_ERROR]);
+
+	fprintf(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n", counts);
+	fprintf(out, "  <testsuite %s skipped=\"%u\" time=\"0\">\n%s  </testsuite>\n</testsuites>\n", counts,
+		suite.counts[OUTCOME_SKIPPED], cases->str);
+}

@@ -1,4 +1,0 @@
-/* The files in html/, as strings that the build makes of them. */
-#pragma once
-
-extern const unsigned char html_script[], html_styles[];

@@ -1,7 +1,0 @@
-/* The trees of the HTML report's flame graph, in the form that html/flame.js reads. */
-#pragma once
-
-#include "tool/model/model.h"
-#include "tool/render/json_values.h"
-
-json_t *html_flame(const struct model *model);

@@ -1,0 +1,299 @@
+/* The JSON report. docs/formats.md describes it; within a schema number, fields are only ever added. */
+#include "tool/render/json/report.h"
+
+#include "tool/render/json/annotations.h"
+#include "tool/render/json/values.h"
+#include "tool/render/shared/describe.h"
+
+/* Stacks share most of their frames, and so can the document. */
+struct writer {
+	const struct report *report;
+	GHashTable *frames;
+};
+
+static json_t *frame_value(struct writer *writer, const struct frame *frame)
+{
+	json_t *value = g_hash_table_lookup(writer->frames, frame);
+
+	if (value)
+		return json_incref(value);
+	value = json_object();
+	SET(value, "function", json_values_text(frame->function));
+	SET(value, "file", json_values_text(frame->file));
+	SET(value, "line", frame->line ? json_integer(frame->line) : json_null());
+	SET(value, "module", json_values_text(frame->module ? frame->module->path : NULL));
+	SET(value, "offset", frame->module ? json_values_count(frame->offset) : json_null());
+	SET(value, "language", json_values_text(language_names[frame->language]));
+	if (frame->inlined)
+		SET(value, "inlined", json_true());
+	if (frame->tail_call)
+		SET(value, "tail_call", json_true());
+	g_hash_table_insert(writer->frames, (void *)frame, value);
+	return value;
+}
+
+static json_t *stack_value(struct writer *writer, const struct stack *stack)
+{
+	json_t *frames = json_array();
+
+	for (unsigned i = 0; stack && i < stack->count; i++)
+		json_array_append_new(frames, frame_value(writer, stack->frames[i]));
+	return frames;
+}
+
+static json_t *pids_value(const struct witnesses *witnesses)
+{
+	json_t *pids = json_array();
+
+	for (unsigned i = 0; i < witnesses->count; i++)
+		json_array_append_new(pids, json_integer(witnesses->processes[i]->pid));
+	return pids;
+}
+
+static json_t *heap_value(const struct trace_summary *summary)
+{
+	struct trace_amount live = amount_less(summary->allocated, summary->freed);
+	json_t *heap = json_object();
+
+	SET(heap, "allocations", json_values_count(summary->allocated.blocks));
+	SET(heap, "frees", json_values_count(summary->freed.blocks));
+	SET(heap, "bytes_allocated", json_values_count(summary->allocated.bytes));
+	SET(heap, "bytes_freed", json_values_count(summary->freed.bytes));
+	SET(heap, "live_blocks", json_values_count(live.blocks));
+	SET(heap, "live_bytes", json_values_count(live.bytes));
+	SET(heap, "peak_blocks", json_values_count(summary->peak.blocks));
+	SET(heap, "peak_bytes", json_values_count(summary->peak.bytes));
+	return heap;
+}
+
+static json_t *totals_value(const struct totals *totals)
+{
+	json_t *value = json_object();
+
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		SET(value, leak_kind_names[kind], json_values_amount(totals->kinds[kind]));
+	SET(value, "suppressed", json_values_amount(totals->suppressed));
+	return value;
+}
+
+static json_t *allocator_value(const char *name, const struct trace_summary *summary)
+{
+	json_t *value = json_object();
+
+	SET(value, "name", json_values_text(name));
+	SET(value, "in_use_bytes", json_values_count(summary->allocator_in_use));
+	SET(value, "active_bytes", json_values_count(summary->allocator_active));
+	SET(value, "resident_bytes", json_values_count(summary->allocator_resident));
+	SET(value, "retained_bytes", json_values_count(summary->allocator_retained));
+	SET(value, "fragmentation",
+	    summary->allocator_resident ? json_real(describe_fragmentation(summary)) : json_null());
+	return value;
+}
+
+static json_t *leak_value(struct writer *writer, const struct leak *leak)
+{
+	json_t *value = json_pack("{s:s}", "kind", leak_kind_names[leak->kind]);
+
+	json_object_update_new(value, json_values_amount(leak->amount));
+	SET(value, "allocator", json_values_text(leak->stack->heap_function));
+	SET(value, "fingerprint", json_string(leak->fingerprint->digits));
+	SET(value, "status", json_string(leak_is_accepted(leak) ? "known" : "new"));
+	SET(value, "grown", json_boolean(leak->status == STATUS_GROWN));
+	SET(value, "estimated", json_boolean(leak->estimated));
+	SET(value, "holds", json_values_amount(leak->held));
+	SET(value, "pids", pids_value(&leak->witnesses));
+	json_annotations_add_births(value, writer->report, leak);
+	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
+	SET(value, "stack", stack_value(writer, leak->stack));
+	return value;
+}
+
+static json_t *thread_value(int tid)
+{
+	return tid ? json_integer(tid) : json_null();
+}
+
+static json_t *block_value(struct writer *writer, const struct fault *fault)
+{
+	const struct trace_error *error = &fault->first->record;
+	json_t *block = error->place == PLACE_BLOCK ? json_object() : NULL;
+
+	if (!block)
+		return json_null();
+	SET(block, "size", json_values_count(error->size));
+	SET(block, "offset", json_integer((json_int_t)(error->address - error->block)));
+	SET(block, "allocator", json_values_text(fault->allocated ? fault->allocated->heap_function : NULL));
+	SET(block, "allocated", stack_value(writer, fault->allocated));
+	SET(block, "freed", stack_value(writer, fault->freed));
+	SET(block, "allocated_thread", thread_value(error->allocated_tid));
+	SET(block, "freed_thread", thread_value(error->freed_tid));
+	return block;
+}
+
+static json_t *events_value(struct writer *writer, const GArray *events)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < events->len; i++) {
+		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
+		const struct stack *stack = contexts_stack(writer->report->evidence.model->contexts, event->site);
+		const struct frame *origin = stack ? stack_own_frame(stack) : NULL;
+
+		json_array_append_new(list,
+				      json_pack("{s:s, s:o, s:o, s:o}", "event", event->is_free ? "free" : "allocation",
+						"address", json_values_count(event->address), "size",
+						json_values_count(event->size), "allocated_in",
+						origin ? frame_value(writer, origin) : json_null()));
+	}
+	return list;
+}
+
+static json_t *fault_value(struct writer *writer, const struct fault *fault)
+{
+	static const char *const accesses[] = { [ACCESS_RELEASE] = "free",
+						[ACCESS_READ] = "read",
+						[ACCESS_WRITE] = "write",
+						[ACCESS_PADDING] = "write",
+						[ACCESS_PADDING_AT_EXIT] = "write" };
+	const struct trace_error *error = &fault->first->record;
+	json_t *value =
+		json_pack("{s:s, s:s}", "kind", error_kind_names[error->kind], "access", accesses[error->access]);
+
+	SET(value, "message", json_values_take_text(describe_fault(fault)));
+	SET(value, "count", json_values_count(fault->count));
+	SET(value, "fingerprint", json_string(fault->fingerprint->digits));
+	SET(value, "address", json_values_count(error->address));
+	SET(value, "thread", thread_value(error->tid));
+	SET(value, "pids", pids_value(&fault->witnesses));
+	SET(value, "stack", stack_value(writer, fault->stack));
+	SET(value, "block", block_value(writer, fault));
+	SET(value, "last_events", events_value(writer, fault->first->events));
+	return value;
+}
+
+static json_t *process_value(const struct process *process)
+{
+	json_t *value = json_pack("{s:i, s:i}", "pid", process->pid, "parent", process->parent),
+	       *command = json_array();
+	bool exited = process->traced && process->record.ending == ENDING_EXIT;
+	bool signalled = process->traced && process->record.ending == ENDING_SIGNAL;
+
+	for (char **word = process->command; *word; word++)
+		json_array_append_new(command, json_values_text(*word));
+	SET(value, "command", command);
+	SET(value, "executable", json_values_text(process->executable));
+	SET(value, "gated", json_boolean(process_is_gated(process)));
+	SET(value, "gated_because", json_values_take_text(process_explain_gating(process)));
+	SET(value, "forked", json_boolean(process->record.flags & PROCESS_FORKED));
+	SET(value, "state", json_string(process_state_name(process)));
+	SET(value, "reason", json_values_text(process->reason));
+	SET(value, "exit_status", exited ? json_integer(process->record.status) : json_null());
+	SET(value, "signal", signalled ? json_integer(process->record.status) : json_null());
+	SET(value, "heap", heap_value(&process->summary));
+	SET(value, "totals", totals_value(&process->totals));
+	SET(value, "allocator", allocator_value(process->allocator, &process->summary));
+	return value;
+}
+
+static json_t *entry_value(const struct suppression *entry)
+{
+	return json_pack("{s:o, s:o, s:i}", "name", json_values_text(entry->name), "file",
+			 json_values_text(entry->file), "line", (int)entry->line);
+}
+
+static json_t *suppressions_value(const struct report *report)
+{
+	const GPtrArray *entries = report->evidence.suppressions;
+	json_t *used = json_array(), *unused = json_array();
+
+	for (unsigned i = 0; i < report->used_suppressions->len; i++) {
+		const struct suppression_use *use = report->used_suppressions->pdata[i];
+		json_t *value = entry_value(use->entry);
+
+		json_object_update_new(value, json_values_amount(use->amount));
+		SET(value, "errors", json_values_count(use->errors));
+		json_array_append_new(used, value);
+	}
+	for (unsigned i = 0; i < entries->len; i++)
+		if (!((struct suppression *)entries->pdata[i])->used)
+			json_array_append_new(unused, entry_value(entries->pdata[i]));
+	return json_pack("{s:o, s:o}", "used", used, "unused", unused);
+}
+
+static json_t *baseline_value(const struct report *report)
+{
+	if (!report->evidence.baseline)
+		return json_null();
+	json_t *fixed = json_array();
+
+	for (unsigned i = 0; i < report->fixed->len; i++) {
+		const struct fingerprint *fingerprint = ((struct baseline_entry *)report->fixed->pdata[i])->fingerprint;
+
+		json_array_append_new(fixed, json_pack("{s:s, s:o}", "fingerprint", fingerprint->digits, "functions",
+						       json_values_text(fingerprint->functions)));
+	}
+	return json_pack("{s:o, s:o, s:o}", "known", json_values_amount(report->known), "new",
+			 json_values_amount(report->charged), "fixed", fixed);
+}
+
+static json_t *stack_for_annotation(void *writer, const struct stack *stack)
+{
+	return stack_value(writer, stack);
+}
+
+static void add_lists(struct writer *writer, json_t *document)
+{
+	const struct report *report = writer->report;
+	const GPtrArray *all_processes = report->evidence.model->processes;
+	json_t *leaks = json_array(), *errors = json_array(), *processes = json_array(), *notices = json_array();
+
+	for (unsigned i = 0; i < report->leaks->len; i++)
+		json_array_append_new(leaks, leak_value(writer, report->leaks->pdata[i]));
+	for (unsigned i = 0; i < report->faults->len; i++)
+		json_array_append_new(errors, fault_value(writer, report->faults->pdata[i]));
+	for (unsigned i = 0; i < all_processes->len; i++)
+		json_array_append_new(processes, process_value(all_processes->pdata[i]));
+	for (unsigned i = 0; i < report->notices->len; i++)
+		json_array_append_new(notices, json_values_text(report->notices->pdata[i]));
+	SET(document, "leaks", leaks);
+	SET(document, "errors", errors);
+	SET(document, "processes", processes);
+	json_annotations_add(document, report, stack_for_annotation, writer);
+	SET(document, "notices", notices);
+}
+
+json_t *json_report_stack(const struct stack *stack)
+{
+	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+
+	return stack_value(&(struct writer){ .frames = frames }, stack);
+}
+
+json_t *json_report(const struct report *report)
+{
+	const struct trace_summary *summary = &report->summary;
+	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+	json_t *document = json_pack("{s:i, s:s}", "schema", JSON_SCHEMA, "verdict", verdict_names[report->verdict]);
+
+	SET(document, "reason", json_values_text(report->reason));
+	SET(document, "heap", heap_value(summary));
+	SET(document, "totals", totals_value(&report->totals));
+	add_lists(&(struct writer){ report, frames }, document);
+	SET(document, "allocator",
+	    allocator_value(report->peak_process ? report->peak_process->allocator : NULL, summary));
+	SET(document, "guards",
+	    json_pack("{s:o, s:o}", "guarded", json_values_count(summary->guarded), "unguarded",
+		      json_values_count(summary->unguarded)));
+	SET(document, "stacks",
+	    json_pack("{s:o, s:o, s:o}", "sample", json_values_count(report->sample), "shortened",
+		      json_values_count(summary->shortened_stacks), "verified",
+		      json_values_count(summary->verified_stacks)));
+	SET(document, "suppressions", suppressions_value(report));
+	SET(document, "baseline", baseline_value(report));
+	return document;
+}
+
+void render_json(FILE *out, const void *report)
+{
+	json_values_write(out, json_report(report));
+}

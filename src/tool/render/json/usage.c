@@ -1,0 +1,75 @@
+#include "tool/render/json/usage.h"
+
+#include "tool/render/json/report.h"
+#include "tool/render/shared/describe_usage.h"
+
+static json_t *path_value(const struct retention *retention, const struct hold *end)
+{
+	g_autoptr(GPtrArray) steps = describe_path(retention, end);
+	json_t *path = json_array();
+
+	for (unsigned i = 0; i < steps->len; i++)
+		json_array_append_new(path, json_values_text(steps->pdata[i]));
+	return path;
+}
+
+static json_t *source_value(const struct retention *retention, const struct source *source, unsigned path_limit)
+{
+	unsigned shown = MIN(source->holds->len, path_limit);
+	json_t *value = json_values_amount(source->amount), *paths = json_array();
+
+	for (unsigned i = 0; i < shown; i++)
+		json_array_append_new(paths, path_value(retention, source->holds->pdata[i]));
+	SET(value, "origin", json_values_take_text(describe_origin(source->stack)));
+	SET(value, "paths", paths);
+	SET(value, "other_paths", json_values_count(source->holds->len - shown));
+	SET(value, "stack", json_report_stack(source->stack));
+	return value;
+}
+
+static json_t *keeper_value(const struct retention *retention, const struct keeper *keeper)
+{
+	json_t *value = json_values_amount(keeper->retained);
+
+	SET(value, "name", json_values_take_text(describe_keeper(retention, keeper)));
+	return value;
+}
+
+json_t *json_usage_retention(const struct retention *retention, struct retention_limits limits)
+{
+	json_t *value = json_pack("{s:i}", "schema", JSON_SCHEMA), *roots = json_array(), *sites = json_array();
+
+	for (unsigned i = 0; i < MIN(retention->keepers->len, limits.keepers); i++)
+		json_array_append_new(roots, keeper_value(retention, retention->keepers->pdata[i]));
+	for (unsigned i = 0; i < MIN(retention->sources->len, limits.sources); i++)
+		json_array_append_new(sites, source_value(retention, retention->sources->pdata[i], limits.paths));
+	json_object_update_new(value, json_values_amount(retention->total));
+	SET(value, "roots", roots);
+	SET(value, "site_count", json_values_count(retention->sources->len));
+	SET(value, "sites", sites);
+	return value;
+}
+
+static json_t *change_value(const struct change *change)
+{
+	json_t *value = json_object();
+
+	SET(value, "before", json_integer(change->before));
+	SET(value, "after", json_integer(change->after));
+	SET(value, "blocks_before", json_integer(change->blocks_before));
+	SET(value, "blocks_after", json_integer(change->blocks_after));
+	if (change->stack)
+		SET(value, "stack", json_report_stack(change->stack));
+	return value;
+}
+
+json_t *json_usage_growth(const struct growth *growth, enum measure measure, unsigned limit)
+{
+	json_t *contexts = json_array();
+
+	for (unsigned i = 0; i < MIN(growth->changes->len, limit); i++)
+		json_array_append_new(contexts, change_value(growth->changes->pdata[i]));
+	return json_pack("{s:i, s:s, s:o, s:o, s:o}", "schema", JSON_SCHEMA, "measure", measure_table[measure].name,
+			 "total", change_value(&growth->total), "context_count",
+			 json_values_count(growth->changes->len), "contexts", contexts);
+}

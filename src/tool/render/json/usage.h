@@ -1,0 +1,16 @@
+/* The answers of `why` and `diff` as JSON. docs/formats.md describes them. */
+#pragma once
+
+#include "tool/model/growth.h"
+#include "tool/model/retention.h"
+#include "tool/render/json/values.h"
+
+/* How many of the largest to list. */
+struct retention_limits {
+	unsigned keepers, sources, paths;
+};
+
+json_t *json_usage_retention(const struct retention *retention, struct retention_limits limits);
+
+/* Lists the `limit` contexts that grew most. */
+json_t *json_usage_growth(const struct growth *growth, enum measure measure, unsigned limit);

@@ -1,0 +1,52 @@
+#include "tool/render/shared/describe_suppression.h"
+
+#include "tool/base/message.h"
+#include "tool/gate/matcher.h"
+
+enum { SUPPRESSION_FRAMES = 12 };
+
+static char *suppression_step(const struct frame *frame)
+{
+	if (frame->linkage)
+		return g_strconcat("fun:", frame->linkage, NULL);
+	/* The directory of a build differs from one machine to the next. */
+	return frame->module ? g_strconcat("obj:*/", frame->module->name, NULL) : g_strdup("obj:*");
+}
+
+/* `type` is the entry's type line, and what follows it before the frames. */
+static char *describe_suppression(const struct report *report, const struct context *context, const char *name,
+				  const char *type)
+{
+	g_autoptr(GPtrArray) frames = contexts_whole_stack(report->evidence.model->contexts, context, false);
+	GString *lines = g_string_new(NULL);
+
+	g_string_append_printf(lines, "{\n   %s\n   %s\n", name, type);
+	if (context && context->location->kind == FRAME_FUNCTION)
+		g_string_append_printf(lines, "   fun:%s\n",
+				       matcher_valgrind_name((enum heap_function)context->location->value));
+	for (unsigned i = 0; i < MIN(frames->len, SUPPRESSION_FRAMES); i++) {
+		g_autofree char *step = suppression_step(frames->pdata[i]);
+		g_autofree char *printable = message_printable(step);
+
+		g_string_append_printf(lines, "   %s\n", printable);
+	}
+	return g_string_free(g_string_append(lines, "}\n"), false);
+}
+
+char *describe_leak_suppression(const struct report *report, const struct leak *leak)
+{
+	g_autofree char *name = g_strdup_printf("%s-leak-%s", leak_kind_names[leak->kind], leak->fingerprint->digits);
+	g_autofree char *type = g_strconcat("Memcheck:Leak\n   match-leak-kinds: ", leak_kind_names[leak->kind], NULL);
+
+	return describe_suppression(report, leak->context, name, type);
+}
+
+char *describe_fault_suppression(const struct report *report, const struct fault *fault)
+{
+	const struct heap_error *error = fault->first;
+	g_autofree char *name =
+		g_strdup_printf("%s-%s", error_kind_names[error->record.kind], fault->fingerprint->digits);
+
+	return describe_suppression(report, error->stack ? error->stack : error->allocated, name,
+				    error->record.access == ACCESS_RELEASE ? "Memcheck:Free" : "Memcheck:Addr1");
+}

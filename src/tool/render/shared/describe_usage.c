@@ -1,0 +1,76 @@
+#include "tool/render/shared/describe_usage.h"
+
+#include "tool/render/shared/source.h"
+
+#include <inttypes.h>
+
+struct words describe_difference(int64_t difference, bool in_bytes)
+{
+	uint64_t distance = difference < 0 ? -(uint64_t)difference : (uint64_t)difference;
+	const char *sign = difference < 0 ? "-" : "+";
+	struct words words;
+
+	g_snprintf(words.text, sizeof words.text, "%s%s", difference ? sign : "",
+		   in_bytes ? SIZE(distance) : NUMBER(distance));
+	return words;
+}
+
+static char *describe_global(const struct retention *retention, const struct keeper *keeper)
+{
+	const struct definition *definition = retention_definition(retention, keeper);
+	const char *module = keeper->root->module ? keeper->root->module->name : "?";
+
+	if (definition)
+		return g_strdup_printf("global %s (%s:%u)", keeper->variable, source_short_path(definition->file),
+				       definition->line);
+	if (keeper->variable)
+		return g_strdup_printf("global %s (%s)", keeper->variable, module);
+	return g_strdup_printf("global %s+0x%" PRIx64, module, keeper->root->address);
+}
+
+char *describe_keeper(const struct retention *retention, const struct keeper *keeper)
+{
+	static const char *const names[] = {
+		[ROOT_STACK] = "the stack",
+		[ROOT_TLS] = "the thread-local storage",
+		[ROOT_MAPPING] = "a mapping that the program made",
+		[ROOT_LOADER] = "the dynamic loader",
+		[ROOT_UNTRACKED] = "blocks that were inherited, ignored or allocated while paused",
+		[ROOT_REGION] = "a registered root region",
+	};
+	const struct root *root = keeper->root;
+
+	if (!root)
+		return g_strdup("an unknown root");
+	if (root->kind == ROOT_GLOBAL)
+		return describe_global(retention, keeper);
+	if (root->kind != ROOT_STACK && root->kind != ROOT_TLS)
+		return g_strdup(names[root->kind]);
+	if (root->thread)
+		return g_strdup_printf("%s of thread %d (%s)", names[root->kind], root->tid, root->thread->name);
+	return g_strdup_printf("%s of thread %d", names[root->kind], root->tid);
+}
+
+static char *describe_step(const struct hold *hold, bool is_end)
+{
+	/* Blocks that sampling passed over have no estimate, and still link the path. */
+	struct trace_amount amount = hold->estimate.blocks ? hold->estimate : hold->amount;
+	g_autofree char *maker = hold->source->maker ? describe_function(hold->source->maker, true)
+						     : describe_origin(hold->source->stack);
+	bool is_interior = hold->interior.blocks > amount.blocks / 2;
+
+	if (is_end)
+		return g_strdup_printf("%s, %s, from %s%s", COUNT(amount.blocks, "block"), SIZE(amount.bytes), maker,
+				       is_interior ? " (by interior pointers)" : "");
+	return g_strdup_printf("%s from %s", COUNT(amount.blocks, "block"), maker);
+}
+
+GPtrArray *describe_path(const struct retention *retention, const struct hold *end)
+{
+	GPtrArray *steps = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(steps, describe_keeper(retention, end->keeper));
+	for (const struct hold *hold = end; hold; hold = hold->parent)
+		g_ptr_array_insert(steps, 1, describe_step(hold, hold == end));
+	return steps;
+}

@@ -1,0 +1,212 @@
+#include "tool/render/text/findings.h"
+
+#include "tool/base/table.h"
+#include "tool/render/shared/describe.h"
+#include "tool/render/text/annotations.h"
+#include "tool/render/text/list.h"
+#include "tool/render/text/stack.h"
+
+#include <inttypes.h>
+
+enum { BRIEF_LEAKS = 10, BRIEF_TOLERATED_LEAKS = 3, BRIEF_FAULTS = 5, BRIEF_PARTS = 4, BRIEF_EVENTS = 6 };
+
+static struct trace_amount whole_of(const struct leak *leak)
+{
+	struct trace_amount whole = leak->amount;
+
+	amount_add(&whole, leak->held);
+	return whole;
+}
+
+static int by_urgency(const void *first, const void *second, void *report)
+{
+	const struct leak *left = *(void *const *)first, *right = *(void *const *)second;
+
+	if (report_gates_leak(report, left) != report_gates_leak(report, right))
+		return report_gates_leak(report, left) ? -1 : 1;
+	return table_descending(whole_of(left).bytes, whole_of(right).bytes);
+}
+
+static bool is_listed(const struct report *report, const struct leak *leak)
+{
+	return !text_list_is_brief(report) || !leak_is_accepted(leak);
+}
+
+GPtrArray *text_findings_causes(const struct report *report)
+{
+	g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
+	GPtrArray *causes = g_ptr_array_new();
+
+	for (unsigned i = 0; i < report->leaks->len; i++) {
+		const struct leak *leak = report->leaks->pdata[i];
+
+		/* Growth below a known leak needs its own heading. */
+		for (unsigned part = 0; !leak_is_accepted(leak) && part < leak->parts->len; part++)
+			g_hash_table_add(covered, (void *)((struct leak_part *)leak->parts->pdata[part])->leak);
+	}
+	for (unsigned i = 0; i < report->leaks->len; i++) {
+		struct leak *leak = report->leaks->pdata[i];
+
+		if (is_listed(report, leak) && !g_hash_table_contains(covered, leak))
+			g_ptr_array_add(causes, leak);
+	}
+	g_ptr_array_sort_with_data(causes, by_urgency, (void *)report);
+	return causes;
+}
+
+bool text_findings_has_faults(const struct report *report)
+{
+	/* An error is never hidden merely because FAIL_ON leaves errors out. */
+	return report->faults->len && (report->options->show == FINDING_AS_FAIL_ON ||
+				       report->options->show & FINDING_ERRORS || report->errors_fail);
+}
+
+static void print_fault_stack(struct page *page, const struct report *report, const char *verb,
+			      const struct stack *stack, int tid)
+{
+	if (!stack)
+		return;
+	page_print(page, STYLE_PLAIN, "  %s", verb);
+	if (stack->heap_function)
+		page_print(page, STYLE_PLAIN, " by %s", stack->heap_function);
+	if (tid)
+		page_print(page, STYLE_PLAIN, " on thread %d", tid);
+	page_line(page, STYLE_PLAIN, " at");
+	text_stack_print(page, stack, text_list_is_brief(report));
+}
+
+static void print_events(struct page *page, const struct report *report, const struct heap_error *error)
+{
+	const GArray *events = error->events;
+
+	if (events->len)
+		page_line(page, STYLE_PLAIN, "  the thread's last heap events, oldest first");
+	for (unsigned i = events->len - text_list_length(report, events->len, BRIEF_EVENTS); i < events->len; i++) {
+		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
+		g_autofree char *origin =
+			describe_origin(contexts_stack(report->evidence.model->contexts, event->site));
+		bool same = error->record.place == PLACE_BLOCK && event->address == error->record.block;
+
+		page_line(page, same ? STYLE_PLAIN : STYLE_DIM, "    %-9s 0x%" PRIx64 ", %s from %s%s",
+			  event->is_free ? "freed" : "allocated", event->address, COUNT(event->size, "byte"), origin,
+			  same ? "  <- this block" : "");
+	}
+}
+
+static void print_fault(struct page *page, const struct report *report, const struct fault *fault)
+{
+	static const char *const verbs[] = { [ACCESS_RELEASE] = "released",
+					     [ACCESS_READ] = "read",
+					     [ACCESS_WRITE] = "written",
+					     [ACCESS_PADDING] = "noticed",
+					     [ACCESS_PADDING_AT_EXIT] = "noticed" };
+	const struct trace_error *error = &fault->first->record;
+	g_autofree char *text = describe_fault(fault);
+
+	page_gap(page);
+	page_print(page, STYLE_BAD, "%s", error_kind_names[error->kind]);
+	page_print(page, STYLE_BOLD, ": %s", text);
+	if (fault->count > 1)
+		page_print(page, STYLE_PLAIN, " (%s)", COUNT(fault->count, "time"));
+	page_end_line(page);
+	text_list_witnesses(page, report, &fault->witnesses);
+	print_fault_stack(page, report, verbs[error->access], fault->stack, error->tid);
+	print_fault_stack(page, report, error->kind == ERROR_DOUBLE_FREE ? "first freed" : "freed", fault->freed,
+			  error->freed_tid);
+	print_fault_stack(page, report, "allocated", fault->allocated, error->allocated_tid);
+	print_events(page, report, fault->first);
+}
+
+static void print_faults(struct page *page, const struct report *report)
+{
+	unsigned count = report->faults->len, shown = text_list_length(report, count, BRIEF_FAULTS);
+
+	for (unsigned i = 0; i < shown; i++)
+		print_fault(page, report, report->faults->pdata[i]);
+	text_list_end_findings(page, "heap errors at", count - shown, "more place");
+}
+
+static void print_parts(struct page *page, const struct report *report, const struct leak *leak)
+{
+	unsigned shown = text_list_length(report, leak->parts->len, BRIEF_PARTS);
+	struct trace_amount rest = leak->held;
+
+	for (unsigned i = 0; i < shown; i++) {
+		const struct leak_part *part = leak->parts->pdata[i];
+		g_autofree char *origin = describe_origin(part->leak->stack);
+
+		page_line(page, STYLE_PLAIN, "  holds %s%s from %s", part->leak->estimated ? "about " : "",
+			  AMOUNT(part->amount), origin);
+		if (!text_list_is_brief(report))
+			text_stack_print(page, part->leak->stack, false);
+		rest = amount_less(rest, part->amount);
+	}
+	if (shown < leak->parts->len)
+		page_line(page, STYLE_PLAIN, "  holds %s from %s", AMOUNT(rest),
+			  COUNT(leak->parts->len - shown, "other place"));
+}
+
+static void print_status(struct page *page, const struct report *report, const struct leak *leak)
+{
+	if (leak->status == STATUS_GROWN)
+		page_line(page, STYLE_WARNING, "  grown: this site leaked %s; the baseline has %s",
+			  AMOUNT(leak->site->amount), describe_allowance(leak).text);
+	else if (leak->status == STATUS_KNOWN)
+		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
+	else if (leak->status == STATUS_RESERVE)
+		page_line(page, STYLE_PLAIN, "  kept by the C or C++ library for itself");
+	else if (report->evidence.baseline && report_gates_leak(report, leak))
+		page_line(page, STYLE_WARNING, "  new: not in the baseline");
+}
+
+static void print_leak(struct page *page, const struct report *report, const struct leak *leak,
+		       const struct stack *above)
+{
+	page_gap(page);
+	page_print(page, report_gates_leak(report, leak) ? STYLE_BAD : STYLE_WARNING, "%s",
+		   leak_kind_phrases[leak->kind]);
+	page_print(page, STYLE_BOLD, ": %s%s", leak->estimated ? "about " : "", AMOUNT(whole_of(leak)));
+	if (leak->held.blocks)
+		page_print(page, STYLE_PLAIN, " (%s directly, the rest through %s)", AMOUNT(leak->amount),
+			   leak->amount.blocks == 1 ? "it" : "them");
+	page_end_line(page);
+	print_status(page, report, leak);
+	text_list_witnesses(page, report, &leak->witnesses);
+	text_annotations_print_births(page, report, leak);
+	page_line(page, STYLE_PLAIN, "  allocated by %s at",
+		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
+	text_stack_print_below(page, leak->stack, above, text_list_is_brief(report));
+	print_parts(page, report, leak);
+}
+
+static void print_leaks(struct page *page, const struct report *report, const GPtrArray *causes)
+{
+	struct trace_amount rest = { 0 };
+	const struct stack *above = NULL;
+	unsigned shown = 0, tolerated = 0;
+
+	for (unsigned i = 0; i < causes->len; i++) {
+		const struct leak *leak = causes->pdata[i];
+
+		/* Possible leaks that nobody asked for must not bury the verdict. */
+		tolerated += !report_gates_leak(report, leak) && report->options->show == FINDING_AS_FAIL_ON;
+		if (text_list_is_brief(report) && (shown == BRIEF_LEAKS || tolerated > BRIEF_TOLERATED_LEAKS)) {
+			amount_add(&rest, whole_of(leak));
+			continue;
+		}
+		print_leak(page, report, leak, above);
+		above = leak->stack;
+		shown++;
+	}
+	page_gap(page);
+	if (shown < causes->len)
+		page_line(page, STYLE_BOLD, "... and %s from %s; --detail all (LEAKTRACE_DETAIL=all) lists them",
+			  AMOUNT(rest), COUNT(causes->len - shown, "more stack"));
+}
+
+void text_findings_print(struct page *page, const struct report *report, const GPtrArray *causes)
+{
+	if (text_findings_has_faults(report))
+		print_faults(page, report);
+	print_leaks(page, report, causes);
+}

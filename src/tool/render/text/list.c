@@ -1,0 +1,41 @@
+#include "tool/render/text/list.h"
+
+#include "tool/render/shared/describe.h"
+
+enum { BRIEF_LINES = 8 };
+
+bool text_list_is_brief(const struct report *report)
+{
+	return report->options->detail != DETAIL_ALL;
+}
+
+unsigned text_list_length(const struct report *report, unsigned count, unsigned brief_length)
+{
+	return text_list_is_brief(report) ? MIN(count, brief_length) : count;
+}
+
+void text_list_end_findings(struct page *page, const char *what, unsigned left_out, const char *noun)
+{
+	page_gap(page);
+	if (left_out)
+		page_line(page, STYLE_BOLD, "... and %s %s; --detail all lists them", what, COUNT(left_out, noun));
+}
+
+bool text_list_admits(struct text_list *list)
+{
+	return ++list->count <= BRIEF_LINES || !text_list_is_brief(list->report);
+}
+
+void text_list_end(const struct text_list *list)
+{
+	if (list->count > BRIEF_LINES && text_list_is_brief(list->report))
+		page_line(list->page, STYLE_DIM, "  ... and %s more (--detail all)", NUMBER(list->count - BRIEF_LINES));
+}
+
+void text_list_witnesses(struct page *page, const struct report *report, const struct witnesses *witnesses)
+{
+	g_autofree char *names = describe_witnesses(witnesses);
+
+	if (report->gated + report->left_out > 1)
+		page_line(page, STYLE_PLAIN, "  in %s", names);
+}

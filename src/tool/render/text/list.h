@@ -1,0 +1,27 @@
+/* What the lists of the text report share: they are cut short unless DETAIL is "all", and say so. */
+#pragma once
+
+#include "tool/gate/report.h"
+#include "tool/render/shared/page.h"
+
+bool text_list_is_brief(const struct report *report);
+
+/* How many of `count` items to print. */
+unsigned text_list_length(const struct report *report, unsigned count, unsigned brief_length);
+
+/* Ends a list of findings. If some were left out, it says "... and `what` 3 `noun`s". */
+void text_list_end_findings(struct page *page, const char *what, unsigned left_out, const char *noun);
+
+/* For a list of single lines whose length is not known beforehand. */
+struct text_list {
+	struct page *page;
+	const struct report *report;
+	unsigned count;
+};
+
+/* Counts an item, and says whether to print it. */
+bool text_list_admits(struct text_list *list);
+void text_list_end(const struct text_list *list);
+
+/* The line that says in which processes a finding was seen, if there was more than one process. */
+void text_list_witnesses(struct page *page, const struct report *report, const struct witnesses *witnesses);

@@ -1,0 +1,118 @@
+#include "tool/render/text/processes.h"
+
+#include "tool/render/shared/describe.h"
+#include "tool/render/text/list.h"
+
+static bool has_lost_blocks(const struct report *report, const struct process *process)
+{
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		if (report->options->fail_on & 1U << kind && process->totals.kinds[kind].blocks)
+			return true;
+	return false;
+}
+
+static void add_witnesses(GHashTable *processes, const struct witnesses *witnesses)
+{
+	for (unsigned i = 0; i < witnesses->count; i++)
+		g_hash_table_add(processes, (void *)witnesses->processes[i]);
+}
+
+/* A leak names only its first few processes. Where they, or leaks, are left out, any with lost blocks may fail. */
+static GHashTable *failing_processes(const struct report *report)
+{
+	const GPtrArray *all = report->evidence.model->processes;
+	GHashTable *processes = g_hash_table_new(NULL, NULL);
+	bool some_unnamed = report->sample || report->options->show != FINDING_AS_FAIL_ON;
+
+	for (unsigned i = 0; i < report->all_leaks->len; i++) {
+		const struct leak *leak = report->all_leaks->pdata[i];
+
+		if (report_leak_fails(report, leak)) {
+			add_witnesses(processes, &leak->witnesses);
+			some_unnamed |= leak->witnesses.more;
+		}
+	}
+	for (unsigned i = 0; some_unnamed && i < all->len; i++)
+		if (has_lost_blocks(report, all->pdata[i]))
+			g_hash_table_add(processes, all->pdata[i]);
+	for (unsigned i = 0; i < report->faults->len; i++)
+		add_witnesses(processes, &((struct fault *)report->faults->pdata[i])->witnesses);
+	return processes;
+}
+
+static bool has_errors(const struct report *report, const struct process *process)
+{
+	for (unsigned i = 0; i < report->faults->len; i++)
+		if (witnesses_include(&((struct fault *)report->faults->pdata[i])->witnesses, process))
+			return true;
+	return false;
+}
+
+static void print_process(struct page *page, const struct report *report, const struct process *process)
+{
+	g_autofree char *why = process_explain_gating(process);
+	g_autofree char *command = describe_command(process);
+	struct trace_amount lost = totals_lost(&process->totals);
+
+	page_print(page, STYLE_PLAIN, "  pid %d, %s: ", process->pid, command);
+	if (process->state == PROCESS_CHECKED)
+		page_print(page, STYLE_PLAIN, "%s%s lost", has_errors(report, process) ? "heap errors, " : "",
+			   lost.blocks ? AMOUNT(lost) : "nothing");
+	else
+		page_print(page, STYLE_PLAIN, "%s", process_state_name(process));
+	page_line(page, STYLE_DIM, "; %s because %s", process_is_gated(process) ? "gated" : "left out", why);
+}
+
+void text_processes_print(struct page *page, const struct report *report)
+{
+	const GPtrArray *processes = report->evidence.model->processes;
+	g_autoptr(GHashTable) failing = failing_processes(report);
+	struct text_list list = { page, report };
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+		bool fails = report->verdict != VERDICT_PASS && process_is_gated(process) &&
+			     g_hash_table_contains(failing, process);
+
+		if (!fails && report->options->detail != DETAIL_ALL)
+			continue;
+		if (!list.count) {
+			page_gap(page);
+			page_line(page, STYLE_BOLD, "processes: %s gated, %s left out", NUMBER(report->gated),
+				  NUMBER(report->left_out));
+		}
+		if (text_list_admits(&list))
+			print_process(page, report, process);
+	}
+	text_list_end(&list);
+}
+
+static bool is_mentioned_elsewhere(const struct report *report, const struct process *process)
+{
+	if (process->state == PROCESS_FAULTED)
+		return process_is_gated(process);
+	return process == report->unchecked_process ||
+	       (process == report->evidence.command && report->verdict == VERDICT_UNCHECKED && !process->reason);
+}
+
+void text_processes_print_unchecked(struct page *page, const struct report *report)
+{
+	static const char *const reasons[] = {
+		[PROCESS_FAULTED] = "a guard fault ended it",
+		[PROCESS_KILLED] = "it was killed",
+		[PROCESS_RUNNING] = "it still ran when the command ended",
+	};
+	const GPtrArray *processes = report->evidence.model->processes;
+	struct text_list list = { page, report };
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+
+		if (process->state != PROCESS_CHECKED && !is_mentioned_elsewhere(report, process) &&
+		    text_list_admits(&list))
+			page_line(page, STYLE_PLAIN, "leaktrace: %s (pid %d%s) was not checked: %s",
+				  process_name(process), process->pid, process_is_gated(process) ? "" : ", not gated",
+				  process->reason ? process->reason : reasons[process->state]);
+	}
+	text_list_end(&list);
+}

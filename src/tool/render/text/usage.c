@@ -1,0 +1,173 @@
+#include "tool/render/text/usage.h"
+
+#include "tool/render/shared/describe_usage.h"
+#include "tool/render/text/stack.h"
+
+#include <string.h>
+
+enum { PATH_WIDTH = 116, BRIEF_PATHS = 3, BRIEF_KEEPERS = 5, BRIEF_SHRUNK = 3 };
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static void print_rest(struct page *page, unsigned count, const char *noun, const char *amount)
+{
+	if (count)
+		page_line(page, STYLE_DIM, "  ... and %s in %s (--detail all)", amount, COUNT(count, noun));
+}
+
+static void print_path(struct page *page, const struct retention *retention, const struct hold *end)
+{
+	g_autoptr(GPtrArray) steps = describe_path(retention, end);
+	int column = 2 + page_width(steps->pdata[0]);
+
+	page_print(page, STYLE_WARNING, "  %s", (char *)steps->pdata[0]);
+	for (unsigned i = 1; i < steps->len; i++) {
+		int width = page_width(" → ") + page_width(steps->pdata[i]);
+
+		if (column + width > PATH_WIDTH) {
+			page_end_line(page);
+			page_print(page, STYLE_PLAIN, "   ");
+			column = 3;
+		}
+		page_print(page, STYLE_PLAIN, " → %s", (char *)steps->pdata[i]);
+		column += width;
+	}
+	page_end_line(page);
+}
+
+static void print_source(struct page *page, const struct retention *retention, unsigned index, bool brief)
+{
+	const struct source *source = retention->sources->pdata[index];
+	g_autofree char *maker = describe_origin(source->stack);
+	unsigned shown = brief ? MIN(source->holds->len, BRIEF_PATHS) : source->holds->len;
+	uint64_t rest = source->amount.bytes;
+
+	page_gap(page);
+	page_line(page, STYLE_BOLD, "#%u %s in %s (%.1f%%) from %s", index + 1, SIZE(source->amount.bytes),
+		  COUNT(source->amount.blocks, "block"), percent(source->amount.bytes, retention->total.bytes), maker);
+	for (unsigned i = 0; i < shown; i++) {
+		print_path(page, retention, source->holds->pdata[i]);
+		rest -= ((struct hold *)source->holds->pdata[i])->estimate.bytes;
+	}
+	print_rest(page, source->holds->len - shown, "other path", SIZE(rest));
+	if (source->stack_count > 1)
+		page_line(page, STYLE_DIM, "  allocated from %s, most of it by", COUNT(source->stack_count, "stack"));
+	else
+		page_line(page, STYLE_DIM, "  allocated by");
+	text_stack_print(page, source->stack, brief);
+}
+
+static void print_keepers(struct page *page, const struct retention *retention, bool brief)
+{
+	unsigned shown = brief ? MIN(retention->keepers->len, BRIEF_KEEPERS) : retention->keepers->len;
+	uint64_t rest = retention->total.bytes;
+
+	for (unsigned i = 0; i < shown; i++) {
+		const struct keeper *keeper = retention->keepers->pdata[i];
+		g_autofree char *name = describe_keeper(retention, keeper);
+
+		page_line(page, STYLE_PLAIN, "%12s %5.1f%%  %s", SIZE(keeper->retained.bytes),
+			  percent(keeper->retained.bytes, retention->total.bytes), name);
+		rest -= keeper->retained.bytes;
+	}
+	print_rest(page, retention->keepers->len - shown, "other root", SIZE(rest));
+}
+
+void text_usage_print_retention(struct page *page, const struct retention *retention, struct usage_style style)
+{
+	uint64_t rest = retention->total.bytes;
+	unsigned count = retention->sources->len, shown = 0;
+
+	if (!count) {
+		page_line(page, STYLE_BOLD, "nothing is kept alive");
+		return;
+	}
+	page_line(page, STYLE_BOLD, "%s in %s kept alive by", SIZE(rest), COUNT(retention->total.blocks, "block"));
+	print_keepers(page, retention, style.brief);
+	for (; shown < MIN(count, style.limit); shown++) {
+		print_source(page, retention, shown, style.brief);
+		rest -= ((struct source *)retention->sources->pdata[shown])->amount.bytes;
+	}
+	page_gap(page);
+	print_rest(page, count - shown, "other site", SIZE(rest));
+}
+
+static void print_figures(struct page *page, const struct change *change, bool in_bytes, enum style style)
+{
+	uint64_t before = (uint64_t)change->before, after = (uint64_t)change->after;
+	int64_t blocks = change_blocks(change);
+
+	page_print(page, style, "%s", DIFFERENCE(change_amount(change), in_bytes));
+	if (in_bytes)
+		page_print(page, style, " in %s block%s", DIFFERENCE(blocks, false),
+			   blocks == 1 || blocks == -1 ? "" : "s");
+	page_print(page, STYLE_PLAIN, " (%s → %s)", in_bytes ? SIZE(before) : NUMBER(before),
+		   in_bytes ? SIZE(after) : NUMBER(after));
+}
+
+/* Takes them from one end of the list, for as long as they have that end's sign. */
+static void print_changes(struct page *page, const GPtrArray *changes, bool grown, bool in_bytes,
+			  struct usage_style style)
+{
+	unsigned count = 0;
+	uint64_t rest = 0;
+
+	for (; count < changes->len; count++) {
+		const struct change *change = changes->pdata[grown ? count : changes->len - 1 - count];
+
+		if ((change_amount(change) >= 0) != grown)
+			break;
+		if (count >= style.limit) {
+			rest += (uint64_t)change_amount(change);
+			continue;
+		}
+		g_autofree char *maker = describe_origin(change->stack);
+
+		page_gap(page);
+		print_figures(page, change, in_bytes, grown ? STYLE_BAD : STYLE_GOOD);
+		page_line(page, STYLE_BOLD, " from %s", maker);
+		text_stack_print(page, change->stack, style.brief);
+	}
+	page_gap(page);
+	print_rest(page, count - MIN(count, style.limit), "other context", DIFFERENCE((int64_t)rest, in_bytes));
+}
+
+void text_usage_print_growth(struct page *page, const struct growth *growth, enum measure measure,
+			     struct usage_style style)
+{
+	bool in_bytes = measure_table[measure].in_bytes;
+
+	page_print(page, STYLE_BOLD, "%s: ", measure_table[measure].name);
+	print_figures(page, &growth->total, in_bytes, STYLE_BOLD);
+	page_line(page, STYLE_PLAIN, "; %s changed", COUNT(growth->changes->len, "context"));
+	print_changes(page, growth->changes, true, in_bytes, style);
+	style.limit = style.brief ? MIN(style.limit, BRIEF_SHRUNK) : style.limit;
+	print_changes(page, growth->changes, false, in_bytes, style);
+}
+
+void text_usage_print_largest(struct page *page, const struct model *model, struct usage_style style)
+{
+	g_autoptr(GPtrArray) usages = usage_by_stack(model, MEASURE_LIVE);
+	uint64_t rest = 0;
+
+	for (unsigned i = 0; i < usages->len; i++) {
+		const struct usage *usage = usages->pdata[i];
+
+		if (i >= style.limit) {
+			rest += (uint64_t)usage->amount;
+			continue;
+		}
+		g_autofree char *maker = describe_origin(usage->stack);
+
+		page_gap(page);
+		page_print(page, STYLE_WARNING, "in use: %s",
+			   AMOUNT(((struct trace_amount){ (uint64_t)usage->blocks, (uint64_t)usage->amount })));
+		page_line(page, STYLE_BOLD, " from %s", maker);
+		text_stack_print(page, usage->stack, style.brief);
+	}
+	page_gap(page);
+	print_rest(page, usages->len - MIN(usages->len, style.limit), "other context", SIZE(rest));
+}

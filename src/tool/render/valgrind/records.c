@@ -1,0 +1,107 @@
+#include "tool/render/valgrind/records.h"
+
+#include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_suppression.h"
+
+#include <inttypes.h>
+
+static void free_record(void *data)
+{
+	struct valgrind_record *record = data;
+
+	g_free(record->what);
+	g_free(record->details[0].what);
+	g_free(record->details[1].what);
+	g_free(record);
+}
+
+static char *describe_address(const struct fault *fault)
+{
+	const struct trace_error *error = &fault->first->record;
+	uint64_t distance = error->address - error->block;
+	const char *side = "inside";
+
+	if (error->place != PLACE_BLOCK)
+		return g_strdup_printf("Address 0x%" PRIx64 " is %s", error->address,
+				       error->place == PLACE_STACK ? "on a thread's stack"
+								   : "not stack'd, malloc'd or (recently) free'd");
+	if (error->address < error->block) {
+		side = "before";
+		distance = -distance;
+	} else if (distance >= error->size) {
+		side = "after";
+		distance -= error->size;
+	}
+	return g_strdup_printf("Address 0x%" PRIx64 " is %s bytes %s a block of size %s %s", error->address,
+			       NUMBER(distance), side, NUMBER(error->size), fault->freed ? "free'd" : "alloc'd");
+}
+
+static struct valgrind_record *fault_record(const struct fault *fault)
+{
+	const struct trace_error *error = &fault->first->record;
+	struct valgrind_record *record = g_new0(struct valgrind_record, 1);
+	const char *what = NULL;
+
+	if (error->kind == ERROR_MISMATCHED_FREE) {
+		record->kind = "MismatchedFree";
+		what = "Mismatched free() / delete / delete []";
+	} else if (error->access == ACCESS_RELEASE) {
+		record->kind = "InvalidFree";
+		what = "Invalid free() / delete / delete[] / realloc()";
+	} else {
+		/* A fault does not tell the width of the access: one byte is what is known to be wrong. */
+		record->kind = error->access == ACCESS_READ ? "InvalidRead" : "InvalidWrite";
+		what = error->access == ACCESS_READ ? "Invalid read of size 1" : "Invalid write of size 1";
+	}
+	record->what = g_strdup(what);
+	record->fault = fault;
+	record->stack = describe_fault_stack(fault);
+	record->details[0] =
+		(struct valgrind_detail){ describe_address(fault), fault->freed ? fault->freed : fault->allocated };
+	if (fault->freed && fault->allocated)
+		record->details[1] = (struct valgrind_detail){ g_strdup("Block was alloc'd at"), fault->allocated };
+	return record;
+}
+
+static struct valgrind_record *leak_record(const struct leak *leak, unsigned number, unsigned count)
+{
+	static const char *const kinds[] = { "Leak_DefinitelyLost", "Leak_IndirectlyLost", "Leak_PossiblyLost",
+					     "Leak_StillReachable" };
+	struct valgrind_record *record = g_new(struct valgrind_record, 1);
+	g_autofree char *split = leak->held.blocks
+					 ? g_strdup_printf(" (%s direct, %s indirect)", NUMBER(leak->amount.bytes),
+							   NUMBER(leak->held.bytes))
+					 : g_strdup("");
+
+	*record = (struct valgrind_record){
+		.kind = kinds[leak->kind],
+		.what = g_strdup_printf("%s%s bytes in %s blocks are %s in loss record %s of %s",
+					NUMBER(leak->amount.bytes + leak->held.bytes), split,
+					NUMBER(leak->amount.blocks), leak_kind_phrases[leak->kind], NUMBER(number),
+					NUMBER(count)),
+		.stack = leak->stack,
+		.leak = leak,
+	};
+	return record;
+}
+
+GPtrArray *valgrind_records(const struct report *report)
+{
+	GPtrArray *records = g_ptr_array_new_with_free_func(free_record);
+	unsigned count = 0, number = 0;
+
+	for (unsigned i = 0; i < report->faults->len; i++)
+		g_ptr_array_add(records, fault_record(report->faults->pdata[i]));
+	for (unsigned i = 0; i < report->leaks->len; i++)
+		count += !leak_is_accepted(report->leaks->pdata[i]);
+	for (unsigned i = report->leaks->len; i--;)
+		if (!leak_is_accepted(report->leaks->pdata[i]))
+			g_ptr_array_add(records, leak_record(report->leaks->pdata[i], ++number, count));
+	return records;
+}
+
+char *valgrind_suppression(const struct report *report, const struct valgrind_record *record)
+{
+	return record->leak ? describe_leak_suppression(report, record->leak)
+			    : describe_fault_suppression(report, record->fault);
+}

@@ -1,0 +1,7 @@
+/* Version 4 of Valgrind's XML protocol, as IDEs and CI plugins read it for Memcheck. */
+#pragma once
+
+#include "tool/base/output_file.h"
+
+/* Takes a `struct report`. */
+output_writer render_valgrind_xml;
