@@ -1,6 +1,7 @@
 # Compiled into both sides, each with its own flags.
 common_sources = files(
   'command_line.c',
+  'error_kinds.c',
   'event_format.c',
   'gate.c',
   'heap_functions.c',

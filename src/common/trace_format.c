@@ -2,10 +2,6 @@
 
 const char *const leak_kind_names[LEAK_KINDS] = { "definite", "indirect", "possible", "reachable" };
 
-const char *const error_kind_names[ERROR_KINDS] = {
-	"double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free",
-};
-
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more)
 {
 	sum->start = sum->count ? sum->start : more->start;

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "common/error_kinds.h"
 #include "common/heap_functions.h"
 
 #include <stddef.h>
@@ -214,30 +215,12 @@ struct trace_link {
 	uint32_t site;
 };
 
-enum error_kind {
-	ERROR_DOUBLE_FREE,
-	ERROR_INVALID_FREE,
-	ERROR_MISMATCHED_FREE,
-	ERROR_OVERFLOW,
-	ERROR_UNDERFLOW,
-	ERROR_USE_AFTER_FREE,
-	ERROR_KINDS,
-};
-
-enum error_access {
-	ACCESS_RELEASE, /* a bad free: `stack` is a site, which names the function */
-	ACCESS_READ,    /* `stack` ends in the faulting instruction */
-	ACCESS_WRITE,   /* the same */
-	ACCESS_PADDING, /* an earlier write, found in the padding: `stack` is the free or realloc that found it */
-	ACCESS_PADDING_AT_EXIT, /* the same, found at exit: there is no `stack` */
-};
-
 enum error_place { PLACE_UNKNOWN, PLACE_BLOCK, PLACE_STACK, PLACE_MODULE };
 
 struct trace_error {
-	uint32_t kind;
-	uint32_t access;
-	uint32_t place; /* where `address` lies; the block's fields count only with PLACE_BLOCK */
+	uint32_t kind;   /* enum error_kind */
+	uint32_t access; /* enum error_access */
+	uint32_t place;  /* where `address` lies; the block's fields count only with PLACE_BLOCK */
 	uint32_t stack;
 	uint32_t allocated, freed;             /* sites; without guards `freed` has just the direct caller, or is 0 */
 	int32_t tid, allocated_tid, freed_tid; /* 0 where unknown */
@@ -319,7 +302,6 @@ struct trace_captioned_stack {
 };
 
 extern const char *const leak_kind_names[LEAK_KINDS];
-extern const char *const error_kind_names[ERROR_KINDS];
 
 /* Add up the figures of two records, leaving the first one's identity. */
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more);

@@ -53,6 +53,7 @@ tool_sources = files(
   'render/shared/describe.c',
   'render/shared/describe_suppression.c',
   'render/shared/describe_usage.c',
+  'render/shared/error_wording.c',
   'render/shared/page.c',
   'render/shared/source.c',
   'render/shared/xml.c',

@@ -123,7 +123,7 @@ static bool error_is_sound(const struct trace *trace, const void *row)
 	for (size_t i = 0; i < entry->event_count; i++)
 		if (!optional(trace->nodes, entry->events[i].site))
 			return false;
-	return error->kind < ERROR_KINDS && error->access <= ACCESS_PADDING_AT_EXIT && error->place <= PLACE_MODULE &&
+	return error->kind < ERROR_KINDS && error->access < ERROR_ACCESSES && error->place <= PLACE_MODULE &&
 	       optional(trace->nodes, error->stack) && optional(trace->nodes, error->allocated) &&
 	       optional(trace->nodes, error->freed);
 }

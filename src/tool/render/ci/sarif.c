@@ -2,6 +2,7 @@
 
 #include "tool/render/json/values.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/error_wording.h"
 #include "tool/render/shared/source.h"
 
 #define ROOT_ID "SRCROOT"
@@ -9,6 +10,7 @@
 
 enum { RULE_ERRORS = LEAK_KINDS, RULE_OBJECTS = RULE_ERRORS + ERROR_KINDS, RULE_GATE, RULES };
 
+/* The rules for heap errors are not listed here: see rule_at(). */
 static const struct rule {
 	const char *id, *description;
 } rules[RULES] = {
@@ -16,15 +18,17 @@ static const struct rule {
 	{ "indirect-leak", "Only lost blocks point to the block." },
 	{ "possible-leak", "Only pointers into the middle of the block are left." },
 	{ "reachable-leak", "The block was still in use at exit." },
-	{ "double-free", "A block was freed twice." },
-	{ "invalid-free", "An address that is not a block's was freed." },
-	{ "mismatched-free", "A block was freed by a function that does not go with its allocation." },
-	{ "overflow", "Memory after the end of a block was accessed." },
-	{ "underflow", "Memory before the start of a block was accessed." },
-	{ "use-after-free", "A block was accessed after it was freed." },
-	{ "object-lifecycle", "An object was never destroyed, or was destroyed without being alive." },
-	{ "gate", "The run failed the gate for a reason that no other result shows." },
+	[RULE_OBJECTS] = { "object-lifecycle", "An object was never destroyed, or was destroyed without being alive." },
+	[RULE_GATE] = { "gate", "The run failed the gate for a reason that no other result shows." },
 };
+
+static struct rule rule_at(int index)
+{
+	if (index < RULE_ERRORS || index >= RULE_OBJECTS)
+		return rules[index];
+	return (struct rule){ error_kind_names[index - RULE_ERRORS],
+			      error_kind_specs[index - RULE_ERRORS].description };
+}
 
 struct writer {
 	const struct report *report;
@@ -111,7 +115,7 @@ static json_t *add_result(struct writer *writer, int rule, const char *level, ch
 {
 	const struct frame *frame = stack ? source_repository_frame(writer->root, stack) : NULL;
 	const struct process *command = writer->report->evidence.command;
-	json_t *result = json_pack("{s:s, s:i, s:s, s:o, s:[]}", "ruleId", rules[rule].id, "ruleIndex", rule, "level",
+	json_t *result = json_pack("{s:s, s:i, s:s, s:o, s:[]}", "ruleId", rule_at(rule).id, "ruleIndex", rule, "level",
 				   level, "message", message_value(message), "stacks");
 
 	frame = frame || !stack ? frame : stack_own_frame(stack);
@@ -181,9 +185,9 @@ static json_t *tool_value(void)
 {
 	json_t *list = json_array();
 
-	for (const struct rule *rule = rules; rule < rules + RULES; rule++)
-		json_array_append_new(list, json_pack("{s:s, s:{s:s}}", "id", rule->id, "shortDescription", "text",
-						      rule->description));
+	for (int rule = 0; rule < RULES; rule++)
+		json_array_append_new(list, json_pack("{s:s, s:{s:s}}", "id", rule_at(rule).id, "shortDescription",
+						      "text", rule_at(rule).description));
 	return json_pack("{s:{s:s, s:s, s:o}}", "driver", "name", "leaktrace", "version", LEAKTRACE_VERSION, "rules",
 			 list);
 }

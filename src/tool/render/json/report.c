@@ -4,6 +4,7 @@
 #include "tool/render/json/annotations.h"
 #include "tool/render/json/values.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/error_wording.h"
 
 /* Stacks share most of their frames, and so can the document. */
 struct writer {
@@ -150,14 +151,9 @@ static json_t *events_value(struct writer *writer, const GArray *events)
 
 static json_t *fault_value(struct writer *writer, const struct fault *fault)
 {
-	static const char *const accesses[] = { [ACCESS_RELEASE] = "free",
-						[ACCESS_READ] = "read",
-						[ACCESS_WRITE] = "write",
-						[ACCESS_PADDING] = "write",
-						[ACCESS_PADDING_AT_EXIT] = "write" };
 	const struct trace_error *error = &fault->first->record;
-	json_t *value =
-		json_pack("{s:s, s:s}", "kind", error_kind_names[error->kind], "access", accesses[error->access]);
+	json_t *value = json_pack("{s:s, s:s}", "kind", error_kind_names[error->kind], "access",
+				  error_access_specs[error->access].name);
 
 	SET(value, "message", json_values_take_text(describe_fault(fault)));
 	SET(value, "count", json_values_count(fault->count));

@@ -1,6 +1,7 @@
 #include "tool/render/shared/describe.h"
 
 #include "tool/base/message.h"
+#include "tool/render/shared/error_wording.h"
 #include "tool/render/shared/source.h"
 
 #include <inttypes.h>
@@ -134,7 +135,7 @@ char *describe_leak(const struct leak *leak)
 static char *describe_address(const struct fault *fault)
 {
 	const struct trace_error *error = &fault->first->record;
-	bool freed = error->kind == ERROR_USE_AFTER_FREE || error->kind == ERROR_DOUBLE_FREE || fault->freed;
+	bool freed = error_kind_specs[error->kind].block_is_freed || fault->freed;
 	g_autofree char *block = g_strdup_printf("a %sblock of %s", freed ? "freed " : "", COUNT(error->size, "byte"));
 	uint64_t offset = error->address - error->block;
 
@@ -159,16 +160,17 @@ static const char *function_of(const struct stack *stack, const char *otherwise)
 char *describe_fault(const struct fault *fault)
 {
 	const struct trace_error *error = &fault->first->record;
+	const struct error_kind_spec *kind = &error_kind_specs[error->kind];
 	const char *release = function_of(fault->stack, "free");
 	g_autofree char *address = describe_address(fault);
 	g_autofree char *size =
 		error->place == PLACE_BLOCK ? g_strconcat(" of ", COUNT(error->size, "byte"), NULL) : g_strdup("");
 
-	if (error->kind == ERROR_DOUBLE_FREE)
-		return g_strdup_printf("%s of a block%s that was already freed", release, size);
-	if (error->kind == ERROR_MISMATCHED_FREE)
-		return g_strdup_printf("%s of a block%s that came from %s", release, size,
+	if (kind->names_allocator)
+		return g_strdup_printf("%s of a block%s that %s %s", release, size, kind->block_clause,
 				       function_of(fault->allocated, "another allocator"));
+	if (kind->block_clause)
+		return g_strdup_printf("%s of a block%s that %s", release, size, kind->block_clause);
 	switch (error->access) {
 	case ACCESS_RELEASE:
 		return g_strdup_printf("%s of 0x%" PRIx64 ", which lies %s", release, error->address, address);
@@ -177,7 +179,7 @@ char *describe_fault(const struct fault *fault)
 	case ACCESS_PADDING_AT_EXIT:
 		return g_strdup_printf("write %s, noticed at exit", address);
 	default:
-		return g_strdup_printf("%s %s", error->access == ACCESS_READ ? "read" : "write", address);
+		return g_strdup_printf("%s %s", error_access_specs[error->access].name, address);
 	}
 }
 

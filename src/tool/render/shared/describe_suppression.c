@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/gate/matcher.h"
+#include "tool/render/shared/error_wording.h"
 
 enum { SUPPRESSION_FRAMES = 12 };
 
@@ -48,5 +49,5 @@ char *describe_fault_suppression(const struct report *report, const struct fault
 		g_strdup_printf("%s-%s", error_kind_names[error->record.kind], fault->fingerprint->digits);
 
 	return describe_suppression(report, error->stack ? error->stack : error->allocated, name,
-				    error->record.access == ACCESS_RELEASE ? "Memcheck:Free" : "Memcheck:Addr1");
+				    error_access_specs[error->record.access].suppression_type);
 }

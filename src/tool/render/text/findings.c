@@ -2,6 +2,7 @@
 
 #include "tool/base/table.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/error_wording.h"
 #include "tool/render/text/annotations.h"
 #include "tool/render/text/list.h"
 #include "tool/render/text/stack.h"
@@ -95,12 +96,8 @@ static void print_events(struct page *page, const struct report *report, const s
 
 static void print_fault(struct page *page, const struct report *report, const struct fault *fault)
 {
-	static const char *const verbs[] = { [ACCESS_RELEASE] = "released",
-					     [ACCESS_READ] = "read",
-					     [ACCESS_WRITE] = "written",
-					     [ACCESS_PADDING] = "noticed",
-					     [ACCESS_PADDING_AT_EXIT] = "noticed" };
 	const struct trace_error *error = &fault->first->record;
+	const char *freed_label = error_kind_specs[error->kind].freed_label;
 	g_autofree char *text = describe_fault(fault);
 
 	page_gap(page);
@@ -110,9 +107,8 @@ static void print_fault(struct page *page, const struct report *report, const st
 		page_print(page, STYLE_PLAIN, " (%s)", COUNT(fault->count, "time"));
 	page_end_line(page);
 	text_list_witnesses(page, report, &fault->witnesses);
-	print_fault_stack(page, report, verbs[error->access], fault->stack, error->tid);
-	print_fault_stack(page, report, error->kind == ERROR_DOUBLE_FREE ? "first freed" : "freed", fault->freed,
-			  error->freed_tid);
+	print_fault_stack(page, report, error_access_specs[error->access].stack_label, fault->stack, error->tid);
+	print_fault_stack(page, report, freed_label ? freed_label : "freed", fault->freed, error->freed_tid);
 	print_fault_stack(page, report, "allocated", fault->allocated, error->allocated_tid);
 	print_events(page, report, fault->first);
 }

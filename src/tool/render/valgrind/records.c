@@ -2,6 +2,7 @@
 
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_suppression.h"
+#include "tool/render/shared/error_wording.h"
 
 #include <inttypes.h>
 
@@ -40,20 +41,12 @@ static struct valgrind_record *fault_record(const struct fault *fault)
 {
 	const struct trace_error *error = &fault->first->record;
 	struct valgrind_record *record = g_new0(struct valgrind_record, 1);
-	const char *what = NULL;
+	struct valgrind_wording wording = error_kind_specs[error->kind].valgrind;
 
-	if (error->kind == ERROR_MISMATCHED_FREE) {
-		record->kind = "MismatchedFree";
-		what = "Mismatched free() / delete / delete []";
-	} else if (error->access == ACCESS_RELEASE) {
-		record->kind = "InvalidFree";
-		what = "Invalid free() / delete / delete[] / realloc()";
-	} else {
-		/* A fault does not tell the width of the access: one byte is what is known to be wrong. */
-		record->kind = error->access == ACCESS_READ ? "InvalidRead" : "InvalidWrite";
-		what = error->access == ACCESS_READ ? "Invalid read of size 1" : "Invalid write of size 1";
-	}
-	record->what = g_strdup(what);
+	if (!wording.kind)
+		wording = error_access_specs[error->access].valgrind;
+	record->kind = wording.kind;
+	record->what = g_strdup(wording.what);
 	record->fault = fault;
 	record->stack = describe_fault_stack(fault);
 	record->details[0] =
