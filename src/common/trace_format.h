@@ -51,6 +51,13 @@ enum trace_type {
 	TRACE_CAPTIONED_STACK,  /* trace_captioned_stack; string: caption */
 };
 
+/*
+ * A type with this bit is optional: a reader that does not know it skips the record, and keeps it when copying the
+ * trace. Any other unknown type is refused. Use it only for records that the verdict does not depend on. Nothing
+ * writes one yet. The first release that does must raise TRACE_VERSION, because the earliest readers refuse them.
+ */
+#define TRACE_OPTIONAL 0x80000000U
+
 struct trace_record {
 	uint32_t type;
 	uint32_t size;

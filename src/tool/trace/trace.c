@@ -192,7 +192,7 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 	case TRACE_SCOPE ... TRACE_CAPTIONED_STACK:
 		return parse_annotation(trace, type, cursor);
 	default:
-		return type == TRACE_END;
+		return type == TRACE_END || type & TRACE_OPTIONAL;
 	}
 }
 
