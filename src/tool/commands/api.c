@@ -51,12 +51,12 @@ static bool answer(const struct report *report, GError **error)
 
 static bool count_leaks(struct pipeline *pipeline, struct page *page G_GNUC_UNUSED, GError **error)
 {
-	return answer(pipeline_report(pipeline, PIPELINE_NO_STATUS), error);
+	return answer(pipeline_report(pipeline), error);
 }
 
 static bool print_leaks(struct pipeline *pipeline, struct page *page, GError **error)
 {
-	const struct report *report = pipeline_report(pipeline, PIPELINE_NO_STATUS);
+	const struct report *report = pipeline_report(pipeline);
 	const struct process *process = report->evidence.command;
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
 

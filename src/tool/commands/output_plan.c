@@ -26,6 +26,8 @@ static const char *add_input(struct output_plan *plan, const char *path, const c
 	struct input input = { g_string_chunk_insert(plan->strings, path), role };
 
 	g_array_append_val(plan->inputs, input);
+	plan->files.inputs = (const struct input *)(void *)plan->inputs->data;
+	plan->files.input_count = plan->inputs->len;
 	return input.path;
 }
 
@@ -49,7 +51,7 @@ static void add_traces(struct output_plan *plan, const char *operand)
 		add_input(plan, files->pdata[i], role);
 }
 
-struct output_plan *output_plan_new(const struct invocation *invocation, int pid, const char *executable)
+struct output_plan *output_plan_new(const struct invocation *invocation)
 {
 	WITH_OWN_RIGHTS;
 	struct output_plan *plan = g_new(struct output_plan, 1);
@@ -57,7 +59,6 @@ struct output_plan *output_plan_new(const struct invocation *invocation, int pid
 	*plan = (struct output_plan){ .files = { .call = kernel_call,
 						 .options = &invocation->options,
 						 .directory = invocation->directory,
-						 .pid = pid,
 						 .executable = "(unknown)" },
 				      .outputs = g_array_new(false, false, sizeof(struct output)),
 				      .inputs = g_array_new(false, false, sizeof(struct input)),
@@ -70,13 +71,15 @@ struct output_plan *output_plan_new(const struct invocation *invocation, int pid
 		add_command(plan, invocation->operands);
 	for (unsigned i = 0; invocation->style & INVOCATION_READS_TRACES && i < invocation->operand_count; i++)
 		add_traces(plan, invocation->operands[i]);
-	if (executable)
-		plan->files.executable = add_input(plan, executable, "the program");
 	plan->files.outputs = (const struct output *)(void *)plan->outputs->data;
 	plan->files.output_count = plan->outputs->len;
-	plan->files.inputs = (const struct input *)(void *)plan->inputs->data;
-	plan->files.input_count = plan->inputs->len;
 	return plan;
+}
+
+void output_plan_set_process(struct output_plan *plan, int pid, const char *executable)
+{
+	plan->files.pid = pid;
+	plan->files.executable = add_input(plan, executable, "the program");
 }
 
 void output_plan_free(struct output_plan *plan)
@@ -118,7 +121,7 @@ static bool check_output(const struct output_plan *plan, struct output output, G
 
 bool output_plan_check(const struct invocation *invocation, GError **error)
 {
-	struct output_plan *plan = output_plan_new(invocation, 0, NULL);
+	struct output_plan *plan = output_plan_new(invocation);
 	struct output output;
 	bool passes = true;
 
@@ -138,7 +141,7 @@ void output_plan_remove_older(const struct output_plan *plan, struct output outp
 
 void output_plan_remove_all_older(const struct invocation *invocation)
 {
-	struct output_plan *plan = output_plan_new(invocation, 0, NULL);
+	struct output_plan *plan = output_plan_new(invocation);
 	struct output output;
 
 	/* In `leaktrace report --output saved.trace`, the trace may well have been meant as the operand. */

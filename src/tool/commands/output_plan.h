@@ -10,8 +10,11 @@ struct output_plan {
 	GStringChunk *strings;    /* private */
 };
 
-/* %p and %e stand for this process. Without one (0 and NULL), %e is guessed from the command that is to run. */
-struct output_plan *output_plan_new(const struct invocation *invocation, int pid, const char *executable);
+/* Until a process is set, %p is 0 and %e is guessed from the command that will be run. */
+struct output_plan *output_plan_new(const struct invocation *invocation);
+
+/* Makes %p and %e refer to this process. */
+void output_plan_set_process(struct output_plan *plan, int pid, const char *executable);
 void output_plan_free(struct output_plan *plan);
 
 /* The path to write an output to, or NULL if the rule refuses it. The caller frees it. */

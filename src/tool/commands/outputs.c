@@ -59,11 +59,11 @@ static bool write_file(const char *path, unsigned format, const struct invocatio
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces, GError **error)
 {
 	const struct process *process = report->evidence.command;
-	struct output_plan *plan =
-		output_plan_new(invocation, process ? process->pid : 0, process ? process->executable : "program");
+	struct output_plan *plan = output_plan_new(invocation);
 	struct output output;
 	bool written = true;
 
+	output_plan_set_process(plan, process ? process->pid : 0, process ? process->executable : "program");
 	for (size_t i = 0; output_rule_list(&plan->files, i, &output); i++) {
 		if (output.format == FORMAT_EVENT_LOG || output.format == FORMAT_BASELINE)
 			continue;

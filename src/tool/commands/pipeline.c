@@ -24,6 +24,8 @@ struct pipeline {
 	struct report *report;
 	FILE *traces; /* a copy of all that were added, if OUTPUT wants one */
 	int command_pid;
+	bool has_wait_status;
+	int wait_status; /* the command's */
 	bool updates_baseline;
 	bool judges; /* one process, for the runtime */
 };
@@ -102,12 +104,19 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error)
 
 void pipeline_set_command(struct pipeline *pipeline, int pid)
 {
+	struct model *model = pipeline->evidence.model;
+
 	pipeline->command_pid = pid;
 	pipeline->evidence.sets_status = true;
-	if (pipeline->invocation->valgrind.no_children)
-		pipeline->evidence.model->only_pid = pid;
-	if (pipeline->invocation->valgrind.skips_children)
-		pipeline->evidence.model->unskipped_pid = pid;
+	model->command_pid = pid;
+	model->gates_only_command = pipeline->invocation->valgrind.no_children;
+	model->never_skips_command = pipeline->invocation->valgrind.skips_children;
+}
+
+void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status)
+{
+	pipeline->has_wait_status = true;
+	pipeline->wait_status = wait_status;
 }
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
@@ -169,28 +178,34 @@ static const struct process *find_command(const struct pipeline *pipeline)
 	return named ? named : first;
 }
 
-static int recorded_status(const struct pipeline *pipeline)
+/* Returns false if it is not known how the command ended. */
+static bool find_wait_status(const struct pipeline *pipeline, int *status)
 {
 	const struct process *process = pipeline->evidence.command;
 
-	if (pipeline->evidence.model->processes->len != 1 || !process->traced)
-		return PIPELINE_NO_STATUS;
+	/* The status of a process that a guard fault ended is leaktrace's, not its own. */
+	if (process && process->state == PROCESS_FAULTED)
+		return false;
+	if (pipeline->has_wait_status) {
+		*status = pipeline->wait_status;
+		return true;
+	}
+	if (!process || pipeline->evidence.model->processes->len != 1 || !process->traced)
+		return false;
 	if (process->record.ending == ENDING_SIGNAL)
-		return W_EXITCODE(0, process->record.status & 0x7f);
-	return process->record.ending == ENDING_EXIT ? W_EXITCODE(process->record.status & 0xff, 0)
-						     : PIPELINE_NO_STATUS;
+		*status = W_EXITCODE(0, process->record.status & 0x7f);
+	else
+		*status = W_EXITCODE(process->record.status & 0xff, 0);
+	return process->record.ending == ENDING_SIGNAL || process->record.ending == ENDING_EXIT;
 }
 
-const struct report *pipeline_report(struct pipeline *pipeline, int wait_status)
+const struct report *pipeline_report(struct pipeline *pipeline)
 {
 	struct evidence *evidence = &pipeline->evidence;
 
 	evidence->suppressions = suppressions_entries(pipeline->suppressions);
 	evidence->command = find_command(pipeline);
-	evidence->wait_status = wait_status == PIPELINE_NO_STATUS ? recorded_status(pipeline) : wait_status;
-	/* The status of a process that a guard fault ended is leaktrace's, not its own. */
-	if (evidence->command && evidence->command->state == PROCESS_FAULTED)
-		evidence->wait_status = PIPELINE_NO_STATUS;
+	evidence->has_wait_status = find_wait_status(pipeline, &evidence->wait_status);
 	g_clear_pointer(&pipeline->report, report_free);
 	pipeline->report = report_new(evidence);
 	return pipeline->report;
@@ -207,20 +222,22 @@ static bool has_faulted(const struct model *model)
 /* Why this run may have missed leaks that the baseline should keep, or NULL. */
 static const char *reason_not_to_update(const struct report *report)
 {
-	int status = report->evidence.wait_status;
+	bool failed = report->evidence.has_wait_status && report->evidence.wait_status != 0;
 
 	if (report->verdict == VERDICT_UNCHECKED || !(report->checked || report->faulted_process))
 		return "the run was not checked";
-	if ((status > 0 && WIFSIGNALED(status)) || has_faulted(report->evidence.model))
+	if ((failed && WIFSIGNALED(report->evidence.wait_status)) || has_faulted(report->evidence.model))
 		return "the run was cut short";
-	return status > 0 && report->evidence.baseline ? "the command failed" : NULL;
+	return failed && report->evidence.baseline ? "the command failed" : NULL;
 }
 
 bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error)
 {
 	pipeline->evidence.wants_sites = true;
+	/* The user chose these traces, so it does not matter how their processes exited. */
+	pipeline_set_wait_status(pipeline, 0);
 
-	const struct report *report = pipeline_report(pipeline, 0);
+	const struct report *report = pipeline_report(pipeline);
 
 	if (reason_not_to_update(report))
 		return message_fail(error, "no baseline is made when %s: %s", reason_not_to_update(report),
@@ -234,7 +251,7 @@ bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **erro
 }
 
 /* On success the run is judged again, by the new baseline. */
-static bool update_baseline(struct pipeline *pipeline, int wait_status, GError **error)
+static bool update_baseline(struct pipeline *pipeline, GError **error)
 {
 	const struct report *report = pipeline->report;
 	const char *path = pipeline->options->baseline, *refusal = reason_not_to_update(report);
@@ -257,20 +274,20 @@ static bool update_baseline(struct pipeline *pipeline, int wait_status, GError *
 		message_print("%s now holds %s: %u added, %u removed", path, COUNT(updated->entries->len, "known leak"),
 			      added, before + added - updated->entries->len);
 	pipeline->evidence.baseline = updated;
-	pipeline_report(pipeline, wait_status);
+	pipeline_report(pipeline);
 	if (old)
 		baseline_free(old);
 	return true;
 }
 
-static enum verdict publish(struct pipeline *pipeline, int wait_status)
+static enum verdict publish(struct pipeline *pipeline)
 {
 	g_autoptr(GError) error = NULL;
 
 	/* Neither a closed pipe nor a file size limit may end the command before it has given its verdict. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	bool updated = !pipeline->updates_baseline || update_baseline(pipeline, wait_status, &error);
+	bool updated = !pipeline->updates_baseline || update_baseline(pipeline, &error);
 	bool written =
 		outputs_write_files(pipeline->invocation, pipeline->report, pipeline->traces, updated ? &error : NULL);
 
@@ -287,9 +304,9 @@ enum judgement pipeline_judge(struct pipeline *pipeline)
 	static const enum judgement judgements[VERDICTS] = { JUDGEMENT_PASS, JUDGEMENT_FAIL, JUDGEMENT_UNCHECKED };
 
 	pipeline->judges = pipeline->evidence.sets_status = true;
-	if (!pipeline_report(pipeline, PIPELINE_NO_STATUS)->gated)
+	if (!pipeline_report(pipeline)->gated)
 		return JUDGEMENT_PASS;
-	return judgements[publish(pipeline, PIPELINE_NO_STATUS)];
+	return judgements[publish(pipeline)];
 }
 
 void pipeline_abandon(const struct pipeline *pipeline)
@@ -297,17 +314,18 @@ void pipeline_abandon(const struct pipeline *pipeline)
 	outputs_remove_older(pipeline->invocation);
 }
 
-int pipeline_finish(struct pipeline *pipeline, int wait_status)
+int pipeline_finish(struct pipeline *pipeline)
 {
-	pipeline_report(pipeline, wait_status);
+	pipeline_report(pipeline);
 
-	enum verdict verdict = publish(pipeline, wait_status);
+	enum verdict verdict = publish(pipeline);
 
 	if (verdict == VERDICT_UNCHECKED)
 		return STATUS_UNCHECKED;
 	if (verdict == VERDICT_FAIL && pipeline->options->exit_code)
 		return (int)pipeline->options->exit_code;
-	if (wait_status == PIPELINE_NO_STATUS)
+	if (!pipeline->has_wait_status)
 		return 0;
-	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+	return WIFSIGNALED(pipeline->wait_status) ? 128 + WTERMSIG(pipeline->wait_status)
+						  : WEXITSTATUS(pipeline->wait_status);
 }

@@ -3,9 +3,9 @@
  *
  *	pipeline = pipeline_new(invocation, &error);
  *	pipeline_check_outputs(pipeline, &error);
- *	... start the program, pipeline_set_command(), wait for it ...
+ *	... start the program, pipeline_set_command(), wait for it, pipeline_set_wait_status() ...
  *	pipeline_add_path() and model_add_untraced(pipeline_model(pipeline), ...) for each process
- *	status = pipeline_finish(pipeline, wait_status);
+ *	status = pipeline_finish(pipeline);
  *
  * It acts on every option and flag that concerns the report, such as OUTPUT and --update-baseline, but not on DIR.
  */
@@ -20,9 +20,6 @@
 struct pipeline;
 struct report;
 
-/* For pipeline_finish() when no command was run. */
-enum { PIPELINE_NO_STATUS = -1 };
-
 /* A flag of the commands that gate. */
 #define FLAG_UPDATE_BASELINE "update-baseline"
 
@@ -35,6 +32,10 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
 
 /* Names the process that the user started: %p and %e stand for it. Call it before adding processes. */
 void pipeline_set_command(struct pipeline *pipeline, int pid);
+
+/* Records how that process ended, as waitpid() gave it. Otherwise a report on a single trace uses the trace's status.
+ */
+void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status);
 
 /* Merges what trace_input_path() takes, or the live profile that a process id stands for. The files may then be
  * removed. */
@@ -53,7 +54,7 @@ struct model *pipeline_model(const struct pipeline *pipeline);
 bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error);
 
 /* Gates what was added, without printing or writing anything. The report belongs to the pipeline. */
-const struct report *pipeline_report(struct pipeline *pipeline, int wait_status);
+const struct report *pipeline_report(struct pipeline *pipeline);
 
 /* As pipeline_finish(), for the runtime: a process that ONLY or SKIP leaves out passes without a word. */
 enum judgement pipeline_judge(struct pipeline *pipeline);
@@ -62,8 +63,8 @@ enum judgement pipeline_judge(struct pipeline *pipeline);
 void pipeline_abandon(const struct pipeline *pipeline);
 
 /*
- * Gates, prints the report on standard error and writes the outputs. `wait_status` is the command's, from waitpid().
+ * Gates, prints the report on standard error and writes the outputs.
  * Returns the status to exit with: the command's own, EXIT_CODE or 125. If a signal killed the command, the caller
  * dies of it instead.
  */
-int pipeline_finish(struct pipeline *pipeline, int wait_status);
+int pipeline_finish(struct pipeline *pipeline);

@@ -15,9 +15,7 @@ int command_report(const struct invocation *invocation)
 {
 	g_autoptr(GError) error = NULL;
 	struct pipeline *pipeline = pipeline_load(invocation, &error);
-	int status = pipeline && pipeline_check_outputs(pipeline, &error)
-			     ? pipeline_finish(pipeline, PIPELINE_NO_STATUS)
-			     : 0;
+	int status = pipeline && pipeline_check_outputs(pipeline, &error) ? pipeline_finish(pipeline) : 0;
 
 	return conclude(pipeline, status, error);
 }

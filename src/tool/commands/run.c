@@ -78,8 +78,7 @@ static bool add_processes(struct run *run, const struct census *census, GError *
 	for (unsigned i = 0; i < census->absentees->len; i++) {
 		const struct absentee *absentee = census->absentees->pdata[i];
 
-		model_add_untraced(pipeline_model(run->pipeline), absentee->pid, absentee->parent, absentee->executable,
-				   absentee->state, absentee->reason, absentee->is_lost);
+		model_add_untraced(pipeline_model(run->pipeline), absentee);
 		if (run->invocation->options.live && absentee->state == PROCESS_KILLED)
 			point_to_live_profile(absentee);
 	}
@@ -116,6 +115,7 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 		return status;
 	pipeline_set_command(run->pipeline, run->child.pid);
 	run->wait_status = child_wait(&run->child);
+	pipeline_set_wait_status(run->pipeline, run->wait_status);
 	return collect(run, workspace, error) ? 0 : STATUS_UNCHECKED;
 }
 
@@ -134,7 +134,7 @@ static int run_and_report(struct run *run, GError **error)
 	if (!run->collected)
 		pipeline_abandon(run->pipeline);
 	child_release(&run->child);
-	int verdict = run->collected ? pipeline_finish(run->pipeline, run->wait_status) : STATUS_UNCHECKED;
+	int verdict = run->collected ? pipeline_finish(run->pipeline) : STATUS_UNCHECKED;
 
 	return failure ? failure : verdict;
 }

@@ -71,7 +71,7 @@ static char *choose_path(const struct invocation *invocation, const struct targe
 
 static bool check_path(const struct invocation *invocation, const char *path, GError **error)
 {
-	struct output_plan *plan = output_plan_new(invocation, 0, NULL);
+	struct output_plan *plan = output_plan_new(invocation);
 	g_autofree char *allowed =
 		output_plan_path(plan, (struct output){ path, strlen(path), FORMAT_TRACE, .is_literal = true }, error);
 
@@ -140,7 +140,7 @@ int command_check(const struct invocation *invocation)
 
 	for (unsigned i = 0; ready && i < invocation->operand_count; i++)
 		ready = add_process(pipeline, invocation, invocation->operands[i], &error);
-	int status = ready ? pipeline_finish(pipeline, PIPELINE_NO_STATUS) : message_refuse(error);
+	int status = ready ? pipeline_finish(pipeline) : message_refuse(error);
 
 	g_clear_pointer(&pipeline, pipeline_free);
 	return status;

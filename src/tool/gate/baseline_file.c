@@ -63,10 +63,15 @@ static bool read_class(struct reader *reader, char **at, enum baseline_class *cl
 			  (int)MIN(length, 40), word);
 }
 
+static bool starts_with_count(char *at, const char *name)
+{
+	return g_ascii_strncasecmp(at, name, strlen(name)) == 0 && *skip(at, strlen(name)) == '=';
+}
+
 /* Reads "NAME=COUNT" if it comes next. */
 static bool read_count(struct reader *reader, char **at, const char *name, uint64_t *count, GError **error)
 {
-	if (g_ascii_strncasecmp(*at, name, strlen(name)) != 0 || *skip(*at, strlen(name)) != '=')
+	if (!starts_with_count(*at, name))
 		return true;
 	char *value = skip(skip(*at, strlen(name)), 1);
 	size_t length = strcspn(value, BLANKS);
@@ -81,14 +86,15 @@ static bool read_count(struct reader *reader, char **at, const char *name, uint6
 
 static bool read_amount(struct reader *reader, char **at, struct trace_amount *amount, GError **error)
 {
-	const uint64_t missing = BASELINE_ANY - 1;
+	*amount = (struct trace_amount){ .bytes = BASELINE_ANY };
+	if (!read_count(reader, at, "bytes", &amount->bytes, error))
+		return false;
+	bool has_blocks = starts_with_count(*at, "blocks");
 
-	*amount = (struct trace_amount){ missing, BASELINE_ANY };
-	if (!read_count(reader, at, "bytes", &amount->bytes, error) ||
-	    !read_count(reader, at, "blocks", &amount->blocks, error) ||
+	if (!read_count(reader, at, "blocks", &amount->blocks, error) ||
 	    !read_count(reader, at, "bytes", &amount->bytes, error))
 		return false;
-	return amount->blocks != missing ||
+	return has_blocks ||
 	       lines_fail(&reader->lines, error, "expected blocks=NUMBER or blocks=any, but found '%.40s'", *at);
 }
 

@@ -57,7 +57,7 @@ static char *explain_lost_command(const struct evidence *evidence)
 {
 	const char *name = process_name(evidence->command);
 
-	if (evidence->wait_status >= 0 && WIFEXITED(evidence->wait_status))
+	if (evidence->has_wait_status && WIFEXITED(evidence->wait_status))
 		return g_strdup_printf("%s ended without the C library's exit, as Go programs do, so it had no check",
 				       name);
 	return g_strdup_printf("%s was killed before it could be checked", name);

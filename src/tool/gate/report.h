@@ -72,7 +72,8 @@ struct evidence {
 	bool wants_sites;              /* fill in `sites` even without a baseline */
 	bool wants_reserve;            /* count `reserve` even if reachable blocks are neither shown nor gated */
 	const struct process *command; /* the process that stands for the run; NULL if there is none at all */
-	int wait_status;               /* the command's; negative if it is unknown */
+	bool has_wait_status;          /* it is known how the command ended */
+	int wait_status;               /* as from waitpid() */
 	bool sets_status;              /* the verdict replaces the command's exit status */
 };
 

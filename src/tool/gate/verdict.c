@@ -183,7 +183,7 @@ static void explain_status(const struct report *report, GString *reason)
 			   COUNT(report->killed, "gated process"));
 	if (report->left_out && report->gated)
 		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
-	if (status < 0)
+	if (!report->evidence.has_wait_status)
 		return;
 	if (WIFSIGNALED(status))
 		add_clause(reason, "the program died of signal %d (%s)", WTERMSIG(status),

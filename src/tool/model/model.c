@@ -59,15 +59,17 @@ static void leave_out_system_processes(struct model *model)
 
 static bool runs_program_of(const struct process *process, int pid)
 {
-	return pid && (process->pid == pid || (process->parent == pid && process->record.flags & PROCESS_FORKED));
+	return process->pid == pid || (process->parent == pid && process->record.flags & PROCESS_FORKED);
 }
 
 static enum gating choose_gating(const struct model *model, const struct process *process)
 {
-	if (model->only_pid && !runs_program_of(process, model->only_pid))
+	bool is_command = runs_program_of(process, model->command_pid);
+
+	if (model->gates_only_command && !is_command)
 		return LEFT_OUT_AS_CHILD;
 	return process_choose_gating(process, model->options->only,
-				     runs_program_of(process, model->unskipped_pid) ? NULL : model->options->skip);
+				     model->never_skips_command && is_command ? NULL : model->options->skip);
 }
 
 static void admit(struct model *model, struct process *process)
@@ -167,14 +169,17 @@ struct trace_input model_input(struct model *model, FILE *copy)
 	return (struct trace_input){ model->options, copy, visit_trace, model };
 }
 
-void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
-			const char *reason, bool is_lost)
+void model_add_untraced(struct model *model, const struct absentee *untraced)
 {
-	struct process *process = new_process(pid, parent, executable, NULL);
+	struct process *process = new_process(untraced->pid, untraced->parent, untraced->executable, NULL);
+	bool needs_reason = !untraced->reason && untraced->state == PROCESS_UNCHECKED;
 
-	process->state = state;
-	process->reason = g_strdup(!reason && state == PROCESS_UNCHECKED ? "it left no trace" : reason);
+	process->state = untraced->state;
+	process->reason = g_strdup(needs_reason ? "it left no trace" : untraced->reason);
 	admit(model, process);
-	if (is_lost && (!pid || process->gating == GATED_AS_NONE_IS_YOURS || process->gating == LEFT_OUT_AS_SYSTEM))
+
+	bool is_system = process->gating == GATED_AS_NONE_IS_YOURS || process->gating == LEFT_OUT_AS_SYSTEM;
+
+	if (untraced->is_placeholder || (untraced->trace_was_deleted && is_system))
 		process->gating = GATED_AS_UNKNOWN;
 }

@@ -91,10 +91,13 @@ struct model {
 	const struct options *options;
 	struct symbols *symbols;
 	struct contexts *contexts;
-	struct suppressor suppressor; /* optional; set it before adding traces */
-	int only_pid;                 /* optional, likewise: gate just this process and its forked children */
-	int unskipped_pid;            /* optional, likewise: SKIP does not apply to it and its forked children */
-	GHashTable *sites_by_number;  /* optional, likewise: gets the context of each KEY(pid, node id) */
+
+	/* These are optional. Set them before adding traces. */
+	struct suppressor suppressor;
+	GHashTable *sites_by_number; /* receives the context of each KEY(pid, node id) */
+	bool gates_only_command;     /* gate only `command_pid` and its forked children */
+	bool never_skips_command;    /* SKIP does not apply to `command_pid` and its forked children */
+	int command_pid;
 
 	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */
 	GPtrArray *notices;   /* distinct sentences from the runtime */
@@ -120,10 +123,4 @@ void model_add_trace(struct model *model, const struct trace *trace);
 /* An input that adds each trace to the model. `copy` may be NULL: see struct trace_input. */
 struct trace_input model_input(struct model *model, FILE *copy);
 
-/*
- * Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". If its trace
- * `is_lost`, it is gated even as a program of the system's, since it may have loaded code of yours. With a
- * pid of 0 it then stands for any process, and is always gated.
- */
-void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
-			const char *reason, bool is_lost);
+void model_add_untraced(struct model *model, const struct absentee *untraced);

@@ -48,6 +48,16 @@ struct process {
 	struct totals totals;
 };
 
+/* A process that left no trace. */
+struct absentee {
+	int pid, parent; /* reports show 0 for an id that is not known */
+	char *executable;
+	enum process_state state;
+	char *reason; /* such as "./app is statically linked, so ..."; may be NULL, unless it is PROCESS_UNCHECKED */
+	bool trace_was_deleted; /* it is gated even as a system program, since it may have loaded the user's code */
+	bool is_placeholder; /* it represents any number of processes of which nothing is known, and is always gated */
+};
+
 void process_free(struct process *process);
 const char *process_name(const struct process *process);
 const char *process_state_name(const struct process *process);

@@ -62,7 +62,7 @@ static bool await_stragglers(const struct journal *journal, const char *director
 	for (unsigned i = 0; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
 
-		if (program->pid && !program->superseded && !program->finished && !has_trace(directory, program)) {
+		if (program->has_pid && !program->superseded && !program->finished && !has_trace(directory, program)) {
 			still_runs(program->pid, deadline);
 			any = true;
 		}
@@ -88,6 +88,11 @@ static struct absentee *add_absentee(struct census *census, int pid, int parent,
 
 	g_ptr_array_add(census->absentees, g_memdup2(&absentee, sizeof absentee));
 	return census->absentees->pdata[census->absentees->len - 1];
+}
+
+static void add_placeholder(struct census *census, const char *trouble)
+{
+	add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED, trouble)->is_placeholder = true;
 }
 
 static unsigned named_failures(const struct journal_header *header)
@@ -117,8 +122,7 @@ static void add_failures(struct census *census, const struct journal_header *hea
 			add_absentee(census, failure->pid, 0, executable, PROCESS_UNCHECKED, trouble);
 	}
 	if (header->failure_count > JOURNAL_FAILURES)
-		add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED, "could not save their results")
-			->is_lost = true;
+		add_placeholder(census, "could not save their results");
 }
 
 static void add_unannounced(struct census *census, const struct journal_program *program, bool is_command)
@@ -137,7 +141,7 @@ static void add_unannounced(struct census *census, const struct journal_program 
 		trouble = "ran as a user, or under a root directory, that cannot read the leaktrace library or write "
 			  "its result";
 	/* An orphan has a new parent between its launch and its start, and so looks like two programs. */
-	if (!trouble && (program->superseded || !program->pid))
+	if (!trouble && (program->superseded || !program->has_pid))
 		return;
 	if (!trouble && is_command)
 		trouble = "ended before leaktrace could start in it; a library that it needs may be missing";
@@ -164,8 +168,8 @@ static void account_for(struct census *census, const struct journal_program *pro
 		add_absentee(
 			census, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
 			"left a result that was then deleted; set TMPDIR to a directory that the command leaves alone")
-			->is_lost = true;
-	else if (!is_command && program->pid && !program->superseded && still_runs(program->pid, 0))
+			->trace_was_deleted = true;
+	else if (!is_command && program->has_pid && !program->superseded && still_runs(program->pid, 0))
 		add_absentee(census, program->pid, program->parent, program->path, PROCESS_RUNNING, NULL);
 	else if (!program->announced)
 		add_unannounced(census, program, is_command);
@@ -214,13 +218,11 @@ struct census *census_take(const char *directory, const struct child *child, int
 				   g_ptr_array_new_with_free_func(absentee_free) };
 	add_failures(census, journal->header);
 	if (journal->is_damaged)
-		add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED,
-			     "may be missing, because the list of them is damaged; is TMPDIR full?")
-			->is_lost = true;
+		add_placeholder(census, "may be missing, because the list of them is damaged; is TMPDIR full?");
 	for (unsigned i = 0; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
 
-		if (!program->pid || !has_failed(journal->header, program->pid, named_failures(journal->header)))
+		if (!program->has_pid || !has_failed(journal->header, program->pid, named_failures(journal->header)))
 			account_for(census, program, directory, program->pid == child->pid);
 	}
 	list_traces(census, directory);

@@ -4,15 +4,6 @@
 #include "tool/model/process.h"
 #include "tool/run/child.h"
 
-/* A process without a trace. */
-struct absentee {
-	int pid, parent;
-	char *executable;
-	enum process_state state;
-	char *reason; /* may be NULL, unless it is PROCESS_UNCHECKED */
-	bool is_lost; /* its trace has gone; without a pid, it stands for processes of which nothing is known */
-};
-
 struct census {
 	GPtrArray *traces; /* paths, in the order in which the processes started */
 	GPtrArray *absentees;

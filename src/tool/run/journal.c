@@ -9,7 +9,8 @@
 struct slot {
 	struct journal_program *running;
 	struct journal_program *launched; /* about to replace `running`, and not yet heard of */
-	int unexplained_parent;           /* it started with no launch before it: a SPAWNED entry may still follow */
+	bool awaits_spawn_entry;          /* it started before its launch was logged, so a SPAWNED entry may follow */
+	int spawn_parent;                 /* the process that would write that entry */
 };
 
 struct replay {
@@ -34,6 +35,7 @@ static struct journal_program *add_program(struct replay *replay, const struct j
 {
 	struct journal_program *copy = g_memdup2(program, sizeof *program);
 
+	copy->has_pid = copy->pid != 0; /* the journal has 0 for an unknown pid */
 	g_ptr_array_add(replay->programs, copy);
 	if (copy->announced)
 		table_put(replay->announced, KEY(copy->pid, copy->image), copy);
@@ -84,7 +86,8 @@ static void vacate(struct replay *replay, struct slot *slot)
 static void note_start(struct replay *replay, struct slot *slot, const struct journal_program *program)
 {
 	const struct journal_program *before = slot->launched ? slot->launched : slot->running;
-	int unexplained_parent = slot->launched ? slot->unexplained_parent : program->parent;
+	bool awaits_spawn_entry = !slot->launched || slot->awaits_spawn_entry;
+	int spawn_parent = slot->launched ? slot->spawn_parent : program->parent;
 
 	/* With the same parent it is the same process, even if it made the exec system call without libc. */
 	if (before && before->parent == program->parent) {
@@ -92,7 +95,9 @@ static void note_start(struct replay *replay, struct slot *slot, const struct jo
 		withdraw(replay, &slot->launched);
 	}
 	vacate(replay, slot);
-	*slot = (struct slot){ .running = add_program(replay, program), .unexplained_parent = unexplained_parent };
+	*slot = (struct slot){ .running = add_program(replay, program),
+			       .awaits_spawn_entry = awaits_spawn_entry,
+			       .spawn_parent = spawn_parent };
 }
 
 static void replay_entry(struct replay *replay, const struct journal_entry *entry)
@@ -116,8 +121,8 @@ static void replay_entry(struct replay *replay, const struct journal_entry *entr
 		slot->running = add_program(replay, &program);
 		break;
 	case JOURNAL_SPAWNED:
-		if (slot->unexplained_parent && slot->unexplained_parent == entry->parent) {
-			slot->unexplained_parent = 0;
+		if (slot->awaits_spawn_entry && slot->spawn_parent == entry->parent) {
+			slot->awaits_spawn_entry = false;
 			break;
 		}
 		vacate(replay, slot);

@@ -16,6 +16,7 @@ struct journal_program {
 	bool finished;      /* it has left a trace */
 	GByteArray *trace;  /* what it sent of that through the journal, or NULL */
 	bool superseded;    /* a later program had its pid: this one has ended, or became that one */
+	bool has_pid;       /* false if its parent did not learn it, as with system(); journal_read() sets this */
 };
 
 struct journal {
