@@ -218,7 +218,7 @@ struct trace_retention_node {
 
 /* A lost holding also points to indirect blocks of this site that count in another holding. */
 struct trace_link {
-	uint32_t holding;
+	uint32_t retention_node;
 	uint32_t site;
 };
 
@@ -275,7 +275,7 @@ struct trace_metric {
 
 /* The blocks of a holding were allocated in this scope, and in none inside it. */
 struct trace_allocation_scope {
-	uint32_t holding;
+	uint32_t retention_node;
 	uint32_t scope;
 };
 

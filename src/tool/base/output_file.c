@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct draft {
+struct pending_file {
 	const char *target;
 	char *temporary; /* NULL when the target is written to directly */
 	int descriptor;
@@ -22,34 +22,34 @@ static bool refuse(const char *path, int cause, GError **error)
 }
 
 /* Leaves the descriptor negative, and errno set, on failure. */
-static struct draft draft_open(const struct output_path *output)
+static struct pending_file pending_open(const struct output_path *output)
 {
-	struct draft draft = { .target = output->target, .descriptor = -1 };
+	struct pending_file pending = { .target = output->target, .descriptor = -1 };
 
 	if (output->kind != OUTPUT_PATH_FILE) {
-		draft.descriptor = output->descriptor >= 0
-					   ? fcntl(output->descriptor, F_DUPFD_CLOEXEC, 0)
-					   : open(output->target, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-		return draft;
+		pending.descriptor = output->descriptor >= 0
+					     ? fcntl(output->descriptor, F_DUPFD_CLOEXEC, 0)
+					     : open(output->target, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+		return pending;
 	}
 	if (output->error ? output->error != -ENOENT : S_ISDIR(output->status.st_mode)) {
 		errno = output->error ? -output->error : EISDIR;
-		return draft;
+		return pending;
 	}
-	g_autofree char *directory = g_path_get_dirname(draft.target);
+	g_autofree char *directory = g_path_get_dirname(pending.target);
 
-	draft.temporary = g_build_filename(directory, ".leaktrace-XXXXXX", NULL);
-	draft.descriptor = g_mkstemp_full(draft.temporary, O_WRONLY | O_CLOEXEC, 0666);
-	if (!output->error && draft.descriptor >= 0)
-		fchmod(draft.descriptor, output->status.st_mode & 0777);
-	return draft;
+	pending.temporary = g_build_filename(directory, ".leaktrace-XXXXXX", NULL);
+	pending.descriptor = g_mkstemp_full(pending.temporary, O_WRONLY | O_CLOEXEC, 0666);
+	if (!output->error && pending.descriptor >= 0)
+		fchmod(pending.descriptor, output->status.st_mode & 0777);
+	return pending;
 }
 
-static void draft_release(struct draft *draft, bool discard)
+static void pending_release(struct pending_file *pending, bool discard)
 {
-	if (discard && draft->temporary && draft->descriptor >= 0)
-		unlink(draft->temporary);
-	g_free(draft->temporary);
+	if (discard && pending->temporary && pending->descriptor >= 0)
+		unlink(pending->temporary);
+	g_free(pending->temporary);
 }
 
 /* A writer looks up symbols and reads source lines. */
@@ -61,25 +61,25 @@ static void call_writer(output_writer *writer, FILE *out, const void *data)
 }
 
 /* Returns 0 or an errno. */
-static int draft_fill(const struct draft *draft, output_writer *writer, const void *data)
+static int pending_write(const struct pending_file *pending, output_writer *writer, const void *data)
 {
-	FILE *out = fdopen(draft->descriptor, "w");
+	FILE *out = fdopen(pending->descriptor, "w");
 	int cause = 0;
 
 	if (!out) {
 		cause = errno;
-		close(draft->descriptor);
+		close(pending->descriptor);
 		return cause;
 	}
 	call_writer(writer, out, data);
 	if (fflush(out) != 0 || ferror(out))
 		cause = errno ? errno : EIO;
 	/* Only a file that replaces another has something to lose in a power cut. */
-	if (!cause && draft->temporary && access(draft->target, F_OK) == 0)
-		fdatasync(draft->descriptor);
+	if (!cause && pending->temporary && access(pending->target, F_OK) == 0)
+		fdatasync(pending->descriptor);
 	if (fclose(out) != 0 && !cause)
 		cause = errno;
-	if (!cause && draft->temporary && rename(draft->temporary, draft->target) != 0)
+	if (!cause && pending->temporary && rename(pending->temporary, pending->target) != 0)
 		cause = errno;
 	return cause;
 }
@@ -91,10 +91,10 @@ bool output_file_write(const char *path, output_writer *writer, const void *data
 
 	output_path_resolve(&output, path, kernel_call);
 
-	struct draft draft = draft_open(&output);
-	int cause = draft.descriptor < 0 ? errno : draft_fill(&draft, writer, data);
+	struct pending_file pending = pending_open(&output);
+	int cause = pending.descriptor < 0 ? errno : pending_write(&pending, writer, data);
 
-	draft_release(&draft, cause != 0);
+	pending_release(&pending, cause != 0);
 	return !cause || refuse(path, cause, error);
 }
 
@@ -107,11 +107,11 @@ bool output_file_check(const char *path, GError **error)
 	/* Opening a pipe just to close it would tell its reader that the report is over. */
 	if (output.kind != OUTPUT_PATH_FILE && output.descriptor < 0)
 		return access(path, W_OK) == 0 || refuse(path, errno, error);
-	struct draft draft = draft_open(&output);
-	int cause = draft.descriptor < 0 ? errno : 0;
+	struct pending_file pending = pending_open(&output);
+	int cause = pending.descriptor < 0 ? errno : 0;
 
-	if (draft.descriptor >= 0)
-		close(draft.descriptor);
-	draft_release(&draft, true);
+	if (pending.descriptor >= 0)
+		close(pending.descriptor);
+	pending_release(&pending, true);
 	return !cause || refuse(path, cause, error);
 }

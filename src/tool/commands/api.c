@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-typedef bool errand(struct pipeline *pipeline, struct page *page, GError **error);
+typedef bool api_handler(struct pipeline *pipeline, struct page *page, GError **error);
 
 /* The program has asked, so it gets an answer whatever the gate is set to look at. */
 static struct invocation *as_asked(const struct invocation *invocation)
@@ -26,7 +26,7 @@ static struct invocation *as_asked(const struct invocation *invocation)
 	return asked;
 }
 
-static int run_errand(const struct invocation *invocation, errand *perform)
+static int handle_request(const struct invocation *invocation, api_handler *perform)
 {
 	g_autoptr(GError) error = NULL;
 	struct page page = { .out = stderr, .colour = page_wants_colour(STDERR_FILENO) };
@@ -57,7 +57,7 @@ static bool count_leaks(struct pipeline *pipeline, struct page *page G_GNUC_UNUS
 static bool print_leaks(struct pipeline *pipeline, struct page *page, GError **error)
 {
 	const struct report *report = pipeline_report(pipeline);
-	const struct process *process = report->evidence.command;
+	const struct process *process = report->input.command;
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
 
 	if (report->charged.blocks) {
@@ -70,17 +70,17 @@ static bool print_leaks(struct pipeline *pipeline, struct page *page, GError **e
 	return answer(report, error);
 }
 
-static bool print_exhibits(struct pipeline *pipeline, struct page *page, GError **error G_GNUC_UNUSED)
+static bool print_captioned_stacks(struct pipeline *pipeline, struct page *page, GError **error G_GNUC_UNUSED)
 {
 	const struct model *model = pipeline_model(pipeline);
-	const GArray *exhibits = model->profile->annotations->exhibits;
+	const GArray *captioned_stacks = model->profile->annotations->captioned_stacks;
 
-	for (unsigned i = 0; i < exhibits->len; i++) {
-		const struct exhibit *exhibit = &g_array_index(exhibits, struct exhibit, i);
+	for (unsigned i = 0; i < captioned_stacks->len; i++) {
+		const struct captioned_stack *captioned = &g_array_index(captioned_stacks, struct captioned_stack, i);
 
-		page_line(page, exhibit->context ? STYLE_PLAIN : STYLE_BOLD, "%s", exhibit->caption);
-		if (exhibit->context)
-			text_stack_print(page, contexts_stack(model->contexts, exhibit->context),
+		page_line(page, captioned->context ? STYLE_PLAIN : STYLE_BOLD, "%s", captioned->caption);
+		if (captioned->context)
+			text_stack_print(page, contexts_stack(model->contexts, captioned->context),
 					 model->options->detail != DETAIL_ALL);
 	}
 	return true;
@@ -88,15 +88,15 @@ static bool print_exhibits(struct pipeline *pipeline, struct page *page, GError 
 
 int command_check_for_api(const struct invocation *invocation)
 {
-	return run_errand(invocation, print_leaks);
+	return handle_request(invocation, print_leaks);
 }
 
 int command_count_for_api(const struct invocation *invocation)
 {
-	return run_errand(invocation, count_leaks);
+	return handle_request(invocation, count_leaks);
 }
 
 int command_describe_for_api(const struct invocation *invocation)
 {
-	return run_errand(invocation, print_exhibits);
+	return handle_request(invocation, print_captioned_stacks);
 }

@@ -49,7 +49,7 @@ static void take_entry(struct log_entry *entry, void *data)
 {
 	struct query *query = data;
 
-	if (!filter_admits(&query->filter, entry))
+	if (!filter_matches(&query->filter, entry))
 		return;
 	if (query->origins)
 		origins_name_context(query->origins, entry);

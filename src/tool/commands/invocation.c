@@ -2,7 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/commands/valgrind_flags.h"
-#include "tool/events/claim.h"
+#include "tool/events/shared_log.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -193,7 +193,7 @@ static void read_environment(struct invocation *invocation, bool warn, GError **
 struct invocation *invocation_parse(char **arguments, const struct flag *flags, unsigned style, GError **error)
 {
 	struct invocation *invocation = g_new0(struct invocation, 1);
-	struct valgrind_flags valgrind = { .invocation = invocation, .stands_in = style & INVOCATION_BARE };
+	struct valgrind_flags valgrind = { .invocation = invocation, .emulates_valgrind = style & INVOCATION_BARE };
 	struct parser parser = { invocation, flags, style & INVOCATION_WRAPS ? &valgrind : NULL, arguments };
 
 	invocation->operands = g_new0(char *, g_strv_length(arguments) + 1);
@@ -257,7 +257,7 @@ void invocation_export(const struct invocation *invocation)
 			g_setenv(variable, stored ? stored : value, true);
 	}
 	g_autofree char *events =
-		invocation->options.events ? claim_name_for_children(invocation->options.events) : NULL;
+		invocation->options.events ? shared_log_name_for_children(invocation->options.events) : NULL;
 
 	if (events)
 		g_setenv(OPTION_PREFIX "EVENTS", events, true);

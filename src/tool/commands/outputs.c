@@ -58,7 +58,7 @@ static bool write_file(const char *path, unsigned format, const struct invocatio
 
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces, GError **error)
 {
-	const struct process *process = report->evidence.command;
+	const struct process *process = report->input.command;
 	struct output_plan *plan = output_plan_new(invocation);
 	struct output output;
 	bool written = true;

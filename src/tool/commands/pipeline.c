@@ -20,7 +20,7 @@ struct pipeline {
 	const struct invocation *invocation;
 	const struct options *options;
 	struct suppressions *suppressions;
-	struct evidence evidence;
+	struct report_input input;
 	struct report *report;
 	FILE *traces; /* a copy of all that were added, if OUTPUT wants one */
 	int command_pid;
@@ -45,8 +45,8 @@ static bool read_baseline(struct pipeline *pipeline, GError **error)
 				    "the baseline %s does not exist; `leaktrace run --" FLAG_UPDATE_BASELINE
 				    "` records one",
 				    path);
-	pipeline->evidence.baseline = baseline_read(path, pipeline->evidence.fingerprints, error);
-	return pipeline->evidence.baseline != NULL;
+	pipeline->input.baseline = baseline_read(path, pipeline->input.fingerprints, error);
+	return pipeline->input.baseline != NULL;
 }
 
 static bool prepare_trace_copy(struct pipeline *pipeline, GError **error)
@@ -74,10 +74,10 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 	pipeline->invocation = invocation;
 	pipeline->options = &invocation->options;
 	pipeline->updates_baseline = invocation_flag(invocation, FLAG_UPDATE_BASELINE) != NULL;
-	pipeline->evidence = (struct evidence){ .model = model,
-						.fingerprints = fingerprints_new(model->contexts),
-						.wants_sites = pipeline->updates_baseline,
-						.wants_reserve = invocation->valgrind.given };
+	pipeline->input = (struct report_input){ .model = model,
+						 .fingerprints = fingerprints_new(model->contexts),
+						 .wants_sites = pipeline->updates_baseline,
+						 .wants_library_owned = invocation->valgrind.given };
 	pipeline->suppressions = suppressions_attach(model, error);
 	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error))
 		return pipeline;
@@ -88,10 +88,10 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 void pipeline_free(struct pipeline *pipeline)
 {
 	g_clear_pointer(&pipeline->report, report_free);
-	g_clear_pointer(&pipeline->evidence.baseline, baseline_free);
+	g_clear_pointer(&pipeline->input.baseline, baseline_free);
 	g_clear_pointer(&pipeline->suppressions, suppressions_free);
-	fingerprints_free(pipeline->evidence.fingerprints);
-	model_free(pipeline->evidence.model);
+	fingerprints_free(pipeline->input.fingerprints);
+	model_free(pipeline->input.model);
 	if (pipeline->traces)
 		fclose(pipeline->traces);
 	g_free(pipeline);
@@ -104,10 +104,10 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error)
 
 void pipeline_set_command(struct pipeline *pipeline, int pid)
 {
-	struct model *model = pipeline->evidence.model;
+	struct model *model = pipeline->input.model;
 
 	pipeline->command_pid = pid;
-	pipeline->evidence.sets_status = true;
+	pipeline->input.sets_status = true;
 	model->command_pid = pid;
 	model->gates_only_command = pipeline->invocation->valgrind.no_children;
 	model->never_skips_command = pipeline->invocation->valgrind.skips_children;
@@ -121,12 +121,12 @@ void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status)
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	struct trace_input input = model_input(pipeline->evidence.model, pipeline->traces);
+	struct trace_input traces = model_input(pipeline->input.model, pipeline->traces);
 
 	if (!target_is_process_id(path) || access(path, F_OK) == 0)
-		return trace_input_path(&input, path, error);
+		return trace_input_path(&traces, path, error);
 	struct target *target = target_open_profile(path, error);
-	bool loaded = target && trace_input_live_profile(&input, target->file, target->path, error);
+	bool loaded = target && trace_input_live_profile(&traces, target->file, target->path, error);
 
 	g_clear_pointer(&target, target_free);
 	return loaded;
@@ -134,9 +134,9 @@ bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **err
 
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error)
 {
-	struct trace_input input = model_input(pipeline->evidence.model, pipeline->traces);
+	struct trace_input traces = model_input(pipeline->input.model, pipeline->traces);
 
-	return trace_input_stream(&input, file, name, error);
+	return trace_input_stream(&traces, file, name, error);
 }
 
 bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error)
@@ -158,13 +158,13 @@ struct pipeline *pipeline_load(const struct invocation *invocation, GError **err
 
 struct model *pipeline_model(const struct pipeline *pipeline)
 {
-	return pipeline->evidence.model;
+	return pipeline->input.model;
 }
 
 /* The process that the user started, as it ended; among saved traces, the one that started first. */
 static const struct process *find_command(const struct pipeline *pipeline)
 {
-	const GPtrArray *processes = pipeline->evidence.model->processes;
+	const GPtrArray *processes = pipeline->input.model->processes;
 	const struct process *named = NULL, *first = NULL;
 
 	for (unsigned i = 0; i < processes->len; i++) {
@@ -181,7 +181,7 @@ static const struct process *find_command(const struct pipeline *pipeline)
 /* Returns false if it is not known how the command ended. */
 static bool find_wait_status(const struct pipeline *pipeline, int *status)
 {
-	const struct process *process = pipeline->evidence.command;
+	const struct process *process = pipeline->input.command;
 
 	/* The status of a process that a guard fault ended is leaktrace's, not its own. */
 	if (process && process->state == PROCESS_FAULTED)
@@ -190,7 +190,7 @@ static bool find_wait_status(const struct pipeline *pipeline, int *status)
 		*status = pipeline->wait_status;
 		return true;
 	}
-	if (!process || pipeline->evidence.model->processes->len != 1 || !process->traced)
+	if (!process || pipeline->input.model->processes->len != 1 || !process->traced)
 		return false;
 	if (process->record.ending == ENDING_SIGNAL)
 		*status = W_EXITCODE(0, process->record.status & 0x7f);
@@ -201,13 +201,13 @@ static bool find_wait_status(const struct pipeline *pipeline, int *status)
 
 const struct report *pipeline_report(struct pipeline *pipeline)
 {
-	struct evidence *evidence = &pipeline->evidence;
+	struct report_input *input = &pipeline->input;
 
-	evidence->suppressions = suppressions_entries(pipeline->suppressions);
-	evidence->command = find_command(pipeline);
-	evidence->has_wait_status = find_wait_status(pipeline, &evidence->wait_status);
+	input->suppressions = suppressions_entries(pipeline->suppressions);
+	input->command = find_command(pipeline);
+	input->has_wait_status = find_wait_status(pipeline, &input->wait_status);
 	g_clear_pointer(&pipeline->report, report_free);
-	pipeline->report = report_new(evidence);
+	pipeline->report = report_new(input);
 	return pipeline->report;
 }
 
@@ -222,18 +222,18 @@ static bool has_faulted(const struct model *model)
 /* Why this run may have missed leaks that the baseline should keep, or NULL. */
 static const char *reason_not_to_update(const struct report *report)
 {
-	bool failed = report->evidence.has_wait_status && report->evidence.wait_status != 0;
+	bool failed = report->input.has_wait_status && report->input.wait_status != 0;
 
 	if (report->verdict == VERDICT_UNCHECKED || !(report->checked || report->faulted_process))
 		return "the run was not checked";
-	if ((failed && WIFSIGNALED(report->evidence.wait_status)) || has_faulted(report->evidence.model))
+	if ((failed && WIFSIGNALED(report->input.wait_status)) || has_faulted(report->input.model))
 		return "the run was cut short";
-	return failed && report->evidence.baseline ? "the command failed" : NULL;
+	return failed && report->input.baseline ? "the command failed" : NULL;
 }
 
 bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error)
 {
-	pipeline->evidence.wants_sites = true;
+	pipeline->input.wants_sites = true;
 	/* The user chose these traces, so it does not matter how their processes exited. */
 	pipeline_set_wait_status(pipeline, 0);
 
@@ -243,7 +243,7 @@ bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **erro
 		return message_fail(error, "no baseline is made when %s: %s", reason_not_to_update(report),
 				    report->reason);
 	struct baseline *updated =
-		baseline_updated(pipeline->evidence.baseline, report->sites, pipeline->options->fail_on);
+		baseline_updated(pipeline->input.baseline, report->sites, pipeline->options->fail_on);
 
 	baseline_write(out, updated);
 	baseline_free(updated);
@@ -260,7 +260,7 @@ static bool update_baseline(struct pipeline *pipeline, GError **error)
 		message_print("%s was left as it is, because %s", path, refusal);
 		return true;
 	}
-	struct baseline *old = pipeline->evidence.baseline;
+	struct baseline *old = pipeline->input.baseline;
 	struct baseline *updated = baseline_updated(old, report->sites, pipeline->options->fail_on);
 	unsigned added = 0, before = old ? old->entries->len : 0;
 
@@ -273,7 +273,7 @@ static bool update_baseline(struct pipeline *pipeline, GError **error)
 	if (!pipeline->options->quiet)
 		message_print("%s now holds %s: %u added, %u removed", path, COUNT(updated->entries->len, "known leak"),
 			      added, before + added - updated->entries->len);
-	pipeline->evidence.baseline = updated;
+	pipeline->input.baseline = updated;
 	pipeline_report(pipeline);
 	if (old)
 		baseline_free(old);
@@ -303,7 +303,7 @@ enum judgement pipeline_judge(struct pipeline *pipeline)
 {
 	static const enum judgement judgements[VERDICTS] = { JUDGEMENT_PASS, JUDGEMENT_FAIL, JUDGEMENT_UNCHECKED };
 
-	pipeline->judges = pipeline->evidence.sets_status = true;
+	pipeline->judges = pipeline->input.sets_status = true;
 	if (!pipeline_report(pipeline)->gated)
 		return JUDGEMENT_PASS;
 	return judgements[publish(pipeline)];

@@ -3,12 +3,12 @@
 #include "tool/base/message.h"
 #include "tool/commands/commands.h"
 #include "tool/commands/pipeline.h"
-#include "tool/events/claim.h"
+#include "tool/events/shared_log.h"
 #include "tool/live/target.h"
 #include "tool/run/archive.h"
-#include "tool/run/census.h"
 #include "tool/run/executable.h"
 #include "tool/run/preload.h"
+#include "tool/run/results.h"
 #include "tool/run/workspace.h"
 #include "tool/trace/writer.h"
 
@@ -22,80 +22,80 @@ struct run {
 	bool collected;
 };
 
-static void point_to_live_profile(const struct absentee *absentee)
+static void point_to_live_profile(const struct untraced_process *untraced)
 {
-	g_autofree char *pid = g_strdup_printf("%d", absentee->pid);
+	g_autofree char *pid = g_strdup_printf("%d", untraced->pid);
 	g_autofree char *profile = target_find_profile(pid);
 
 	if (profile)
 		message_print("note: `leaktrace report %s` shows what %s held when it was killed", profile,
-			      absentee->executable);
+			      untraced->executable);
 }
 
 /* Why the saved traces must not pass without this process, or NULL. A live profile speaks for itself. */
-static const char *reason_to_record(const struct run *run, const struct absentee *absentee)
+static const char *reason_to_record(const struct run *run, const struct untraced_process *untraced)
 {
-	if (absentee->state == PROCESS_UNCHECKED)
-		return absentee->reason;
+	if (untraced->state == PROCESS_UNCHECKED)
+		return untraced->reason;
 	if (run->invocation->options.live)
 		return NULL;
-	if (absentee->pid != run->child.pid && !(run->invocation->options.fail_on & FINDING_KILLED))
+	if (untraced->pid != run->child.pid && !(run->invocation->options.fail_on & FINDING_KILLED))
 		return NULL;
-	return absentee->state == PROCESS_KILLED ? "it was killed" : "it still ran when the command ended";
+	return untraced->state == PROCESS_KILLED ? "it was killed" : "it still ran when the command ended";
 }
 
-static bool save_stand_in(struct run *run, const struct absentee *absentee, GError **error)
+static bool save_placeholder_trace(struct run *run, const struct untraced_process *untraced, GError **error)
 {
-	const char *archive = run->invocation->options.dir, *reason = reason_to_record(run, absentee);
+	const char *archive = run->invocation->options.dir, *reason = reason_to_record(run, untraced);
 
 	if (!reason)
 		return true;
-	struct trace_process process = { .pid = absentee->pid,
-					 .parent = absentee->parent,
+	struct trace_process process = { .pid = untraced->pid,
+					 .parent = untraced->parent,
 					 .image = (uint64_t)g_get_monotonic_time() * 1000,
 					 .start_time = (uint64_t)g_get_real_time() * 1000 };
-	g_autoptr(GByteArray) trace = trace_writer_unchecked(process, absentee->executable, reason);
+	g_autoptr(GByteArray) trace = trace_writer_unchecked(process, untraced->executable, reason);
 
 	return pipeline_copy_trace(run->pipeline, trace, error) &&
-	       (!archive || archive_keep_stand_in(archive, absentee->pid, trace, error));
+	       (!archive || archive_keep_placeholder(archive, untraced->pid, trace, error));
 }
 
-static bool save_traces(struct run *run, const struct census *census, GError **error)
+static bool save_traces(struct run *run, const struct run_results *results, GError **error)
 {
 	const char *archive = run->invocation->options.dir;
-	bool saved = !archive || archive_keep_files(archive, census->traces, error);
+	bool saved = !archive || archive_keep_files(archive, results->traces, error);
 
-	for (unsigned i = 0; saved && i < census->absentees->len; i++)
-		saved = save_stand_in(run, census->absentees->pdata[i], error);
+	for (unsigned i = 0; saved && i < results->untraced->len; i++)
+		saved = save_placeholder_trace(run, results->untraced->pdata[i], error);
 	return saved;
 }
 
-static bool add_processes(struct run *run, const struct census *census, GError **error)
+static bool add_processes(struct run *run, const struct run_results *results, GError **error)
 {
-	for (unsigned i = 0; i < census->traces->len; i++)
-		if (!pipeline_add_path(run->pipeline, census->traces->pdata[i], error))
+	for (unsigned i = 0; i < results->traces->len; i++)
+		if (!pipeline_add_path(run->pipeline, results->traces->pdata[i], error))
 			return false;
-	for (unsigned i = 0; i < census->absentees->len; i++) {
-		const struct absentee *absentee = census->absentees->pdata[i];
+	for (unsigned i = 0; i < results->untraced->len; i++) {
+		const struct untraced_process *untraced = results->untraced->pdata[i];
 
-		model_add_untraced(pipeline_model(run->pipeline), absentee);
-		if (run->invocation->options.live && absentee->state == PROCESS_KILLED)
-			point_to_live_profile(absentee);
+		model_add_untraced(pipeline_model(run->pipeline), untraced);
+		if (run->invocation->options.live && untraced->state == PROCESS_KILLED)
+			point_to_live_profile(untraced);
 	}
 	return true;
 }
 
 static bool collect(struct run *run, const struct workspace *workspace, GError **error)
 {
-	struct census *census = census_take(workspace->path, &run->child, run->wait_status, error);
+	struct run_results *results = run_results_collect(workspace->path, &run->child, run->wait_status, error);
 
-	if (!census)
+	if (!results)
 		return false;
-	run->collected = add_processes(run, census, error);
+	run->collected = add_processes(run, results, error);
 
-	bool complete = run->collected && save_traces(run, census, error);
+	bool complete = run->collected && save_traces(run, results, error);
 
-	census_free(census);
+	run_results_free(results);
 	return complete;
 }
 
@@ -105,7 +105,7 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 	g_autofree char *program = g_find_program_in_path(run->invocation->operands[0]);
 
 	if (!(program && executable_rejects_library(program)) &&
-	    !preload_export(&run->invocation->options, workspace->enclosure, error))
+	    !preload_export(&run->invocation->options, workspace->parent_directory, error))
 		return STATUS_UNCHECKED;
 	invocation_export(run->invocation);
 	g_setenv(RUN_VARIABLE, workspace->path, true);
@@ -124,7 +124,7 @@ static int run_and_report(struct run *run, GError **error)
 	const char *archive = run->invocation->options.dir;
 
 	if (!pipeline_check_outputs(run->pipeline, error) || (archive && !archive_prepare(archive, error)) ||
-	    !claim_event_log(run->invocation->options.events, error))
+	    !shared_log_open(run->invocation->options.events, error))
 		return STATUS_UNCHECKED;
 	child_prepare(&run->child);
 	struct workspace *workspace = workspace_new(error);
@@ -152,6 +152,6 @@ int command_run(const struct invocation *invocation)
 		message_print("%s", error->message);
 	pipeline_free(run.pipeline);
 	if (WIFSIGNALED(run.wait_status))
-		child_die_alike(run.wait_status);
+		child_reraise_signal(run.wait_status);
 	return status;
 }

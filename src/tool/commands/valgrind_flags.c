@@ -244,14 +244,15 @@ static unsigned switched(unsigned kinds, const char *value, unsigned members)
 static bool apply_kinds(const struct valgrind_flags *flags, GError **error)
 {
 	bool full = is(flags->leak_check, "full") || is(flags->leak_check, "yes"), off = flags->leak_check && !full;
-	unsigned gated = FINDING_DEFINITE | FINDING_INDIRECT | (full && flags->stands_in ? FINDING_POSSIBLE : 0);
+	unsigned gated =
+		FINDING_DEFINITE | FINDING_INDIRECT | (full && flags->emulates_valgrind ? FINDING_POSSIBLE : 0);
 	unsigned shown = FINDING_DEFINITE | FINDING_POSSIBLE;
 
 	if (!parse_kinds("errors-for-leak-kinds", flags->error_kinds, &gated, error) ||
 	    !set_kinds(flags->invocation, "FAIL_ON", off ? 0 : gated, error))
 		return false;
 	/* leaktrace's own report lists whatever fails the gate. */
-	if (!flags->stands_in)
+	if (!flags->emulates_valgrind)
 		shown |= FINDING_INDIRECT | flags->invocation->options.fail_on;
 	if (!parse_kinds("show-leak-kinds", flags->shown_kinds, &shown, error))
 		return false;
@@ -272,11 +273,11 @@ bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 		return message_fail(error, "--xml=yes needs --xml-file=FILE");
 	if (is(flags->xml, "no"))
 		g_clear_pointer(&request->xml_file, g_free);
-	request->given |= flags->stands_in || request->log_file;
+	request->given |= flags->emulates_valgrind || request->log_file;
 	/* Valgrind's summaries leave out the C library's own reachable blocks, and only a profile tells which. */
 	if (request->given && !invocation_set(invocation, options_named("PROFILE"), "on", "profile", error))
 		return false;
-	if (flags->stands_in && !invocation_is_set(invocation, exit_code) &&
+	if (flags->emulates_valgrind && !invocation_is_set(invocation, exit_code) &&
 	    !invocation_set(invocation, exit_code, "0", "error-exitcode", error))
 		return false;
 	return apply_kinds(flags, error);

@@ -6,7 +6,7 @@
 /* Some flags only make sense together, so they are collected first. The strings are the command line's. */
 struct valgrind_flags {
 	struct invocation *invocation;
-	bool stands_in; /* for the word `valgrind`: then Valgrind's defaults and wording apply */
+	bool emulates_valgrind; /* for the word `valgrind`: then Valgrind's defaults and wording apply */
 	bool given;
 	const char *leak_check, *error_kinds, *shown_kinds, *show_reachable, *show_possible, *xml;
 };

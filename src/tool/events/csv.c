@@ -17,7 +17,7 @@ struct csv {
 	GIConv converter; /* from UTF-16, or NULL */
 	size_t raw_count; /* bytes that await conversion */
 	const char *at, *end;
-	const char *fault; /* why reading stopped before the end */
+	const char *problem; /* why reading stopped before the end */
 	uint64_t line;
 	char first_separator;
 	uint8_t classes[256];
@@ -33,7 +33,7 @@ static size_t read_converted(struct csv *csv)
 
 	g_iconv(csv->converter, &in, &left, &out, &room);
 	if (left && out == csv->chunk)
-		csv->fault = "the text is not valid UTF-16";
+		csv->problem = "the text is not valid UTF-16";
 	memmove(csv->raw, in, csv->raw_count = left);
 	return (size_t)(out - csv->chunk);
 }
@@ -43,7 +43,7 @@ static bool refill(struct csv *csv)
 	csv->at = csv->chunk;
 	csv->end = csv->chunk + (csv->converter ? read_converted(csv) : fread(csv->chunk, 1, CHUNK, csv->file));
 	if (ferror(csv->file))
-		csv->fault = g_strerror(errno);
+		csv->problem = g_strerror(errno);
 	return csv->at < csv->end;
 }
 
@@ -117,7 +117,7 @@ static char *read_quoted(struct csv *csv, char *out, const char *limit)
 		csv->line += byte == '\n';
 		*out++ = byte;
 	}
-	csv->fault = csv->fault ? csv->fault : "a quotation mark is never closed";
+	csv->problem = csv->problem ? csv->problem : "a quotation mark is never closed";
 	return out;
 }
 
@@ -136,8 +136,8 @@ static char *read_field(struct csv *csv, char *out, const char *limit)
 			*out++ = *at++;
 		csv->at = at;
 	}
-	if (out >= limit && !csv->fault)
-		csv->fault = "the row is longer than the limit of 64 KiB";
+	if (out >= limit && !csv->problem)
+		csv->problem = "the row is longer than the limit of 64 KiB";
 	while (out > unquoted && is_blank(csv, out[-1]))
 		out--;
 	return out;
@@ -161,8 +161,8 @@ static bool read_row(struct csv *csv)
 		if (row->count == 1)
 			csv->first_separator = (char)next;
 		if (row->count == CSV_FIELD_LIMIT)
-			csv->fault = "the row has more fields than the limit of 255";
-	} while (!csv->fault && next != EOF && csv->classes[next] == SEPARATOR);
+			csv->problem = "the row has more fields than the limit of 255";
+	} while (!csv->problem && next != EOF && csv->classes[next] == SEPARATOR);
 	if (next == '\r' && peek(csv) == '\n')
 		csv->at++;
 	csv->line++;
@@ -174,9 +174,9 @@ struct csv_row *csv_next(struct csv *csv, GError **error)
 {
 	bool is_found = false;
 
-	while (!is_found && !csv->fault && peek(csv) != EOF)
+	while (!is_found && !csv->problem && peek(csv) != EOF)
 		is_found = read_row(csv);
-	if (csv->fault)
-		message_fail(error, "%s:%" PRIu64 ": %s", csv->name, MAX(csv->row.line, 1), csv->fault);
-	return is_found && !csv->fault ? &csv->row : NULL;
+	if (csv->problem)
+		message_fail(error, "%s:%" PRIu64 ": %s", csv->name, MAX(csv->row.line, 1), csv->problem);
+	return is_found && !csv->problem ? &csv->row : NULL;
 }

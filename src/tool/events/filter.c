@@ -28,7 +28,7 @@ static bool passes(const char *glob, enum log_column column, const struct log_en
 	       (column == COLUMN_THREAD && g_str_equal(glob, entry->cells[COLUMN_TID]));
 }
 
-bool filter_admits(const struct filter *filter, const struct log_entry *entry)
+bool filter_matches(const struct filter *filter, const struct log_entry *entry)
 {
 	if (!(filter->events >> entry->event & 1))
 		return false;

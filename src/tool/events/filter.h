@@ -9,4 +9,4 @@ struct filter {
 };
 
 /* A thread also passes by its id, and a scope by any of those around it. */
-bool filter_admits(const struct filter *filter, const struct log_entry *entry);
+bool filter_matches(const struct filter *filter, const struct log_entry *entry);

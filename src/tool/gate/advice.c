@@ -13,10 +13,10 @@ static void advise_on_debug_information(struct report *report)
 	const struct module *module = NULL;
 
 	/* A file that is gone or has changed has a notice of its own, and -g would not help. */
-	if (symbols_notices(report->evidence.model->symbols)->len)
+	if (symbols_notices(report->input.model->symbols)->len)
 		return;
-	for (unsigned i = 0; !module && i < report->faults->len; i++)
-		module = module_without_lines(((struct fault *)report->faults->pdata[i])->stack);
+	for (unsigned i = 0; !module && i < report->errors->len; i++)
+		module = module_without_lines(((struct error_finding *)report->errors->pdata[i])->stack);
 	for (unsigned i = 0; !module && i < report->leaks->len; i++)
 		if (report_leak_fails(report, report->leaks->pdata[i]))
 			module = module_without_lines(((struct leak *)report->leaks->pdata[i])->stack);

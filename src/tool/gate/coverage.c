@@ -19,7 +19,7 @@ static bool only_matches_none(const struct report *report)
 	g_auto(GStrv) globs = g_strsplit(report->options->only, ",", -1);
 
 	for (char **glob = globs; *glob; glob++)
-		if (matches_any(*glob, report->evidence.model->processes))
+		if (matches_any(*glob, report->input.model->processes))
 			return false;
 	return true;
 }
@@ -46,18 +46,18 @@ static char *names_of(const GPtrArray *processes)
 
 static char *explain_only(const struct report *report)
 {
-	g_autofree char *names = names_of(report->evidence.model->processes);
+	g_autofree char *names = names_of(report->input.model->processes);
 
 	return g_strdup_printf("ONLY is '%s', which matches none of the programs that ran: %s", report->options->only,
 			       names);
 }
 
 /* To its parent, a process that leaves by a system call of its own has exited like any other. */
-static char *explain_lost_command(const struct evidence *evidence)
+static char *explain_lost_command(const struct report_input *input)
 {
-	const char *name = process_name(evidence->command);
+	const char *name = process_name(input->command);
 
-	if (evidence->has_wait_status && WIFEXITED(evidence->wait_status))
+	if (input->has_wait_status && WIFEXITED(input->wait_status))
 		return g_strdup_printf("%s ended without the C library's exit, as Go programs do, so it had no check",
 				       name);
 	return g_strdup_printf("%s was killed before it could be checked", name);
@@ -65,14 +65,14 @@ static char *explain_lost_command(const struct evidence *evidence)
 
 char *coverage_explain_gap(const struct report *report)
 {
-	const struct process *command = report->evidence.command;
+	const struct process *command = report->input.command;
 
 	if (report->unchecked_process)
 		return process_explain_state(report->unchecked_process);
 	if (!command)
 		return g_strdup("no process left a trace");
 	if (command->state == PROCESS_KILLED && (process_is_gated(command) || !report->checked))
-		return explain_lost_command(&report->evidence);
+		return explain_lost_command(&report->input);
 	if (only_matches_none(report))
 		return explain_only(report);
 	if (report->verdict == VERDICT_UNCHECKED)
@@ -99,7 +99,7 @@ const char *coverage_explain_idle(const struct report *report)
 /* A single process, as each is under a plain preload, is not expected to match every glob. */
 void coverage_add_notices(const struct report *report, GPtrArray *notices)
 {
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 
 	if (!report->options->only || !report->gated || processes->len == 1)
 		return;

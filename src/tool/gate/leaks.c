@@ -24,31 +24,31 @@ static bool is_language_runtime(const struct module *module)
 }
 
 /* Stream buffers, locales, the pool for exceptions: no program can free them. It can close a FILE, though. */
-static bool is_reserve(const struct report *report, const struct holding *holding)
+static bool is_library_owned(const struct report *report, const struct retention_node *node)
 {
-	const struct context *caller = holding->context->caller;
-	const struct holding *top = holding;
+	const struct context *caller = node->context->caller;
+	const struct retention_node *top = node;
 
-	if (holding->kind != LEAK_REACHABLE || !caller || !is_language_runtime(caller->location->module))
+	if (node->kind != LEAK_REACHABLE || !caller || !is_language_runtime(caller->location->module))
 		return false;
 	while (top->parent)
 		top = top->parent;
 	if (!top->root || (top->root->kind != ROOT_LOADER && !is_language_runtime(top->root->module)))
 		return false;
-	const struct frames *frames = contexts_frames(report->evidence.model->contexts, caller);
+	const struct frames *frames = contexts_frames(report->input.model->contexts, caller);
 	const char *name = frames->count ? frames->frame[frames->count - 1].name : NULL;
 
 	return !name || !(strstr(name, "fopen") || strstr(name, "fdopen") || strstr(name, "popen"));
 }
 
-static bool is_among(const struct holding *holding, unsigned findings)
+static bool is_among(const struct retention_node *node, unsigned findings)
 {
-	return !holding->suppression && findings & 1U << holding->kind;
+	return !node->suppression && findings & 1U << node->kind;
 }
 
 static void list_fixed(struct report *report)
 {
-	const GPtrArray *entries = report->evidence.baseline->entries;
+	const GPtrArray *entries = report->input.baseline->entries;
 
 	for (unsigned i = 0; i < entries->len; i++) {
 		struct baseline_entry *entry = entries->pdata[i];
@@ -60,28 +60,28 @@ static void list_fixed(struct report *report)
 
 void leaks_compare_with_baseline(struct report *report)
 {
-	const struct evidence *evidence = &report->evidence;
-	const GPtrArray *holdings = evidence->model->profile->holdings;
-	unsigned reserves =
-		evidence->wants_reserve ? FINDING_ALL : report->options->fail_on | options_shown(report->options);
+	const struct report_input *input = &report->input;
+	const GPtrArray *retention_nodes = input->model->profile->retention_nodes;
+	unsigned library_owned =
+		input->wants_library_owned ? FINDING_ALL : report->options->fail_on | options_shown(report->options);
 
-	if (evidence->baseline || evidence->wants_sites)
+	if (input->baseline || input->wants_sites)
 		report->sites = baseline_new();
-	for (unsigned i = 0; i < holdings->len; i++) {
-		const struct holding *holding = holdings->pdata[i];
+	for (unsigned i = 0; i < retention_nodes->len; i++) {
+		const struct retention_node *node = retention_nodes->pdata[i];
 
-		if (is_among(holding, reserves) && is_reserve(report, holding))
-			amount_add(&report->reserve, holding->amount);
-		else if (report->sites && is_among(holding, report->options->fail_on))
+		if (is_among(node, library_owned) && is_library_owned(report, node))
+			amount_add(&report->library_owned, node->amount);
+		else if (report->sites && is_among(node, report->options->fail_on))
 			amount_add(&baseline_enter(report->sites,
-						   fingerprints_of_context(evidence->fingerprints, holding->context),
-						   baseline_class_of(holding->kind))
+						   fingerprints_of_context(input->fingerprints, node->context),
+						   baseline_class_of(node->kind))
 					    ->amount,
-				   holding->amount);
+				   node->amount);
 	}
-	if (!evidence->baseline || !report->sites)
+	if (!input->baseline || !report->sites)
 		return;
-	baseline_compare(evidence->baseline, report->sites);
+	baseline_compare(input->baseline, report->sites);
 	for (unsigned i = 0; i < report->sites->entries->len; i++) {
 		const struct baseline_entry *site = report->sites->entries->pdata[i];
 
@@ -111,54 +111,52 @@ static gboolean names_a_sequence(const void *entry, G_GNUC_UNUSED const void *un
 /* A stack without its repeats still has every function, and that is all that LeakSanitizer's entries ask for. */
 void leaks_count_uncertain(struct report *report)
 {
-	const struct evidence *evidence = &report->evidence;
-	const GPtrArray *holdings = evidence->model->profile->holdings;
-	bool needs_order = evidence->baseline || g_ptr_array_find_with_equal_func((GPtrArray *)evidence->suppressions,
-										  NULL, names_a_sequence, NULL);
+	const struct report_input *input = &report->input;
+	const GPtrArray *retention_nodes = input->model->profile->retention_nodes;
+	bool needs_order = input->baseline || g_ptr_array_find_with_equal_func((GPtrArray *)input->suppressions, NULL,
+									       names_a_sequence, NULL);
 
-	for (unsigned i = 0; report->summary.shortened_stacks && i < holdings->len; i++) {
-		const struct holding *holding = holdings->pdata[i];
-		bool suppresses =
-			holding->witnesses.count && model_suppresses(evidence->model, holding->witnesses.processes[0]);
+	for (unsigned i = 0; report->summary.shortened_stacks && i < retention_nodes->len; i++) {
+		const struct retention_node *node = retention_nodes->pdata[i];
+		bool suppresses = node->seen_in.count && model_suppresses(input->model, node->seen_in.processes[0]);
 
 		/* What hangs from a suppressed block is suppressed with it. */
-		for (const struct holding *holder = holding; holder && is_among(holding, report->options->fail_on);
+		for (const struct retention_node *holder = node; holder && is_among(node, report->options->fail_on);
 		     holder = holder->parent) {
 			unsigned length = shortened_length(report, holder->context);
 
 			if ((length && needs_order) || (length == 1 && suppresses)) {
-				amount_add(&report->uncertain, holding->amount);
+				amount_add(&report->uncertain, node->amount);
 				break;
 			}
 		}
 	}
 }
 
-static void classify(const struct report *report, const struct holding *holding, struct leak *leak)
+static void classify(const struct report *report, const struct retention_node *node, struct leak *leak)
 {
-	leak->fingerprint = fingerprints_of_context(report->evidence.fingerprints, holding->context);
-	if (is_reserve(report, holding)) {
-		leak->status = STATUS_RESERVE;
+	leak->fingerprint = fingerprints_of_context(report->input.fingerprints, node->context);
+	if (is_library_owned(report, node)) {
+		leak->status = STATUS_LIBRARY_OWNED;
 		return;
 	}
-	if (!report->evidence.baseline)
+	if (!report->input.baseline)
 		return;
 	leak->site = baseline_find(report->sites, leak->fingerprint, baseline_class_of(leak->kind));
 	if (leak->site && leak->site->match)
 		leak->status = baseline_excess(leak->site).blocks ? STATUS_GROWN : STATUS_KNOWN;
-	else if (!leak->site &&
-		 baseline_find(report->evidence.baseline, leak->fingerprint, baseline_class_of(leak->kind)))
+	else if (!leak->site && baseline_find(report->input.baseline, leak->fingerprint, baseline_class_of(leak->kind)))
 		leak->status = STATUS_KNOWN;
 }
 
-static struct leak *leak_of(struct collector *collector, const struct holding *holding)
+static struct leak *leak_of(struct collector *collector, const struct retention_node *node)
 {
 	struct report *report = collector->report;
-	struct leak wanted = { .kind = holding->kind,
-			       .context = holding->context,
-			       .stack = contexts_stack(report->evidence.model->contexts, holding->context) };
+	struct leak wanted = { .kind = node->kind,
+			       .context = node->context,
+			       .stack = contexts_stack(report->input.model->contexts, node->context) };
 
-	classify(report, holding, &wanted);
+	classify(report, node, &wanted);
 
 	struct key key = KEY(wanted.kind, wanted.status, wanted.stack);
 	struct leak *leak = table_find(collector->leaks, key);
@@ -174,18 +172,17 @@ static struct leak *leak_of(struct collector *collector, const struct holding *h
 	return leak;
 }
 
-static struct key direct_caller_key(const struct holding *holding)
+static struct key direct_caller_key(const struct retention_node *node)
 {
-	return KEY(holding->kind, holding->context->caller ? holding->context->caller->location : NULL);
+	return KEY(node->kind, node->context->caller ? node->context->caller->location : NULL);
 }
 
 /* An unsampled block is listed by its direct caller, exactly, unless an estimate already stands for it. */
-static struct trace_amount listed_amount(const struct collector *collector, const struct holding *holding)
+static struct trace_amount listed_amount(const struct collector *collector, const struct retention_node *node)
 {
-	if (!contexts_is_unsampled(holding->context))
-		return collector->report->sample ? holding->estimate : holding->amount;
-	return table_find(collector->sampled, direct_caller_key(holding)) ? (struct trace_amount){ 0 }
-									  : holding->amount;
+	if (!contexts_is_unsampled(node->context))
+		return collector->report->sample ? node->estimate : node->amount;
+	return table_find(collector->sampled, direct_caller_key(node)) ? (struct trace_amount){ 0 } : node->amount;
 }
 
 static void add_part(struct collector *collector, struct leak *holder, const struct leak *leak,
@@ -202,25 +199,25 @@ static void add_part(struct collector *collector, struct leak *holder, const str
 	amount_add(&holder->held, amount);
 }
 
-static void add_holding(struct collector *collector, const struct holding *holding, unsigned kinds)
+static void add_retention_node(struct collector *collector, const struct retention_node *node, unsigned kinds)
 {
 	struct leak *holder =
-		holding->kind == LEAK_INDIRECT ? g_hash_table_lookup(collector->holders, holding->parent) : NULL;
-	struct trace_amount amount = listed_amount(collector, holding);
+		node->kind == LEAK_INDIRECT ? g_hash_table_lookup(collector->holders, node->parent) : NULL;
+	struct trace_amount amount = listed_amount(collector, node);
 
-	if (is_among(holding, kinds) && amount.blocks) {
-		struct leak *leak = leak_of(collector, holding);
+	if (is_among(node, kinds) && amount.blocks) {
+		struct leak *leak = leak_of(collector, node);
 
 		amount_add(&leak->amount, amount);
-		leak->estimated |= memcmp(&amount, &holding->amount, sizeof amount) != 0;
-		witnesses_merge(&leak->witnesses, &holding->witnesses);
+		leak->estimated |= memcmp(&amount, &node->amount, sizeof amount) != 0;
+		process_set_merge(&leak->seen_in, &node->seen_in);
 		if (holder)
 			add_part(collector, holder, leak, amount);
-		else if (holding->kind == LEAK_DEFINITE)
+		else if (node->kind == LEAK_DEFINITE)
 			holder = leak;
 	}
 	if (holder)
-		g_hash_table_insert(collector->holders, (void *)holding, holder);
+		g_hash_table_insert(collector->holders, (void *)node, holder);
 }
 
 static int compare_leaks(const struct leak *left, struct trace_amount left_amount, const struct leak *right,
@@ -251,7 +248,7 @@ static int by_part_size(const void *first, const void *second)
 
 void leaks_collect(struct report *report)
 {
-	const GPtrArray *holdings = report->evidence.model->profile->holdings;
+	const GPtrArray *retention_nodes = report->input.model->profile->retention_nodes;
 	g_autoptr(GHashTable) leaks = table_new(NULL);
 	g_autoptr(GHashTable) parts = table_new(NULL);
 	g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
@@ -259,16 +256,16 @@ void leaks_collect(struct report *report)
 	struct collector collector = { report, leaks, parts, holders, sampled };
 	unsigned shown = options_shown(report->options);
 
-	for (unsigned i = 0; report->sample && i < holdings->len; i++) {
-		struct holding *holding = holdings->pdata[i];
+	for (unsigned i = 0; report->sample && i < retention_nodes->len; i++) {
+		struct retention_node *node = retention_nodes->pdata[i];
 
-		if (!holding->suppression && holding->estimate.blocks && !contexts_is_unsampled(holding->context))
-			table_put(sampled, direct_caller_key(holding), holding);
+		if (!node->suppression && node->estimate.blocks && !contexts_is_unsampled(node->context))
+			table_put(sampled, direct_caller_key(node), node);
 	}
 	/* A definite leak says what hangs from it, even if indirect leaks are not listed on their own. */
-	for (unsigned i = 0; i < holdings->len; i++)
-		add_holding(&collector, holdings->pdata[i],
-			    shown & FINDING_DEFINITE ? shown | FINDING_INDIRECT : shown);
+	for (unsigned i = 0; i < retention_nodes->len; i++)
+		add_retention_node(&collector, retention_nodes->pdata[i],
+				   shown & FINDING_DEFINITE ? shown | FINDING_INDIRECT : shown);
 	for (unsigned i = 0; i < report->all_leaks->len; i++) {
 		struct leak *leak = report->all_leaks->pdata[i];
 

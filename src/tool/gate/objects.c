@@ -17,7 +17,7 @@ static int by_number(const void *first, const void *second)
 
 void objects_collect(struct report *report)
 {
-	const struct model *model = report->evidence.model;
+	const struct model *model = report->input.model;
 	const GPtrArray *groups = model->profile->annotations->groups;
 	g_autoptr(GHashTable) findings = table_new(NULL);
 
@@ -30,12 +30,12 @@ void objects_collect(struct report *report)
 		if (!finding) {
 			finding = table_put(findings, key, g_new(struct object_finding, 1));
 			*finding = (struct object_finding){
-				group, stack, fingerprints_of_context(report->evidence.fingerprints, group->context)
+				group, stack, fingerprints_of_context(report->input.fingerprints, group->context)
 			};
 			g_ptr_array_add(report->objects, finding);
 		}
 		amount_add(&finding->amount, group->amount);
-		witnesses_merge(&finding->witnesses, &group->witnesses);
+		process_set_merge(&finding->seen_in, &group->seen_in);
 		*(group->fate == FATE_UNKNOWN ? &report->unknown_objects : &report->surviving_objects) +=
 			group->amount.blocks;
 	}

@@ -45,7 +45,7 @@ static void add_process(struct report *report, const struct process *process)
 
 static void add_processes(struct report *report)
 {
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 
 	for (unsigned i = 0; i < processes->len; i++) {
 		if (process_is_gated(processes->pdata[i]))
@@ -55,37 +55,38 @@ static void add_processes(struct report *report)
 	}
 }
 
-static void add_fault(struct report *report, GHashTable *faults, const struct heap_error *error)
+static void add_error(struct report *report, GHashTable *findings, const struct heap_error *error)
 {
-	struct contexts *contexts = report->evidence.model->contexts;
+	struct contexts *contexts = report->input.model->contexts;
 	const struct context *place = error->stack ? error->stack : error->allocated;
 	const struct context *code = place && place->location->kind == FRAME_FUNCTION ? place->caller : place;
 	/* Unlike leaks, two errors on one source line stay apart: each has details of its own. */
 	struct key key = KEY(error->record.kind, contexts_stack(contexts, place), code ? code->location : NULL);
-	struct fault *fault = table_find(faults, key);
+	struct error_finding *finding = table_find(findings, key);
 
-	if (!fault) {
-		fault = table_put(faults, key, g_new(struct fault, 1));
-		*fault = (struct fault){ .first = error,
-					 .stack = contexts_stack(contexts, error->stack),
-					 .allocated = contexts_stack(contexts, error->allocated),
-					 .freed = contexts_stack(contexts, error->freed),
-					 .fingerprint = fingerprints_of_context(report->evidence.fingerprints, place) };
-		g_ptr_array_add(report->faults, fault);
+	if (!finding) {
+		finding = table_put(findings, key, g_new(struct error_finding, 1));
+		*finding = (struct error_finding){ .first = error,
+						   .stack = contexts_stack(contexts, error->stack),
+						   .allocated = contexts_stack(contexts, error->allocated),
+						   .freed = contexts_stack(contexts, error->freed),
+						   .fingerprint =
+							   fingerprints_of_context(report->input.fingerprints, place) };
+		g_ptr_array_add(report->errors, finding);
 	}
-	fault->count += error->record.count;
+	finding->count += error->record.count;
 	report->error_count += error->record.count;
-	witnesses_merge(&fault->witnesses, &error->witnesses);
+	process_set_merge(&finding->seen_in, &error->seen_in);
 }
 
-static void collect_faults(struct report *report)
+static void collect_errors(struct report *report)
 {
-	const GPtrArray *errors = report->evidence.model->profile->errors;
-	g_autoptr(GHashTable) faults = table_new(NULL);
+	const GPtrArray *errors = report->input.model->profile->errors;
+	g_autoptr(GHashTable) findings = table_new(NULL);
 
 	for (unsigned i = 0; i < errors->len; i++)
 		if (!((struct heap_error *)errors->pdata[i])->suppression)
-			add_fault(report, faults, errors->pdata[i]);
+			add_error(report, findings, errors->pdata[i]);
 }
 
 static struct suppression_use *use_of(struct report *report, GHashTable *uses, const struct suppression *entry)
@@ -109,14 +110,14 @@ static int by_bytes(const void *left, const void *right)
 
 static void tally_suppressions(struct report *report)
 {
-	const struct profile *profile = report->evidence.model->profile;
+	const struct profile *profile = report->input.model->profile;
 	g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
 
-	for (unsigned i = 0; i < profile->holdings->len; i++) {
-		const struct holding *holding = profile->holdings->pdata[i];
+	for (unsigned i = 0; i < profile->retention_nodes->len; i++) {
+		const struct retention_node *node = profile->retention_nodes->pdata[i];
 
-		if (holding->suppression)
-			amount_add(&use_of(report, uses, holding->suppression)->amount, holding->amount);
+		if (node->suppression)
+			amount_add(&use_of(report, uses, node->suppression)->amount, node->amount);
 	}
 	for (unsigned i = 0; i < profile->errors->len; i++) {
 		const struct heap_error *error = profile->errors->pdata[i];
@@ -137,7 +138,7 @@ static void copy_notices(struct report *report, const GPtrArray *notices)
 
 static bool lacks_reachable_stacks(const struct report *report)
 {
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 
 	for (unsigned i = 0; options_shown(report->options) & FINDING_REACHABLE && i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
@@ -151,7 +152,7 @@ static bool lacks_reachable_stacks(const struct report *report)
 
 static void collect_notices(struct report *report)
 {
-	const struct model *model = report->evidence.model;
+	const struct model *model = report->input.model;
 	GPtrArray *notices = report->notices;
 
 	coverage_add_notices(report, notices);
@@ -166,7 +167,7 @@ static void collect_notices(struct report *report)
 		g_ptr_array_add(notices,
 				g_strdup_printf("the stacks of %s were shortened because the context tree was full",
 						COUNT(report->summary.shortened_stacks, "allocation")));
-	if (report->sample && report->evidence.suppressions->len)
+	if (report->sample && report->input.suppressions->len)
 		g_ptr_array_add(notices,
 				g_strdup("with SAMPLE, suppressions see only the direct caller of most blocks"));
 	if (lacks_reachable_stacks(report))
@@ -180,14 +181,14 @@ static void free_leak(void *leak)
 	g_free(leak);
 }
 
-struct report *report_new(const struct evidence *evidence)
+struct report *report_new(const struct report_input *input)
 {
 	struct report *report = g_new(struct report, 1);
 
-	*report = (struct report){ .evidence = *evidence,
-				   .options = evidence->model->options,
+	*report = (struct report){ .input = *input,
+				   .options = input->model->options,
 				   .leaks = g_ptr_array_new(),
-				   .faults = g_ptr_array_new_with_free_func(g_free),
+				   .errors = g_ptr_array_new_with_free_func(g_free),
 				   .used_suppressions = g_ptr_array_new_with_free_func(g_free),
 				   .objects = g_ptr_array_new_with_free_func(g_free),
 				   .fixed = g_ptr_array_new(),
@@ -197,7 +198,7 @@ struct report *report_new(const struct evidence *evidence)
 	leaks_compare_with_baseline(report);
 	leaks_count_uncertain(report);
 	leaks_collect(report);
-	collect_faults(report);
+	collect_errors(report);
 	objects_collect(report);
 	tally_suppressions(report);
 	verdict_decide(report);
@@ -210,7 +211,7 @@ void report_free(struct report *report)
 {
 	g_free(report->reason);
 	g_ptr_array_unref(report->leaks);
-	g_ptr_array_unref(report->faults);
+	g_ptr_array_unref(report->errors);
 	g_ptr_array_unref(report->objects);
 	g_ptr_array_unref(report->used_suppressions);
 	g_clear_pointer(&report->sites, baseline_free);
@@ -222,7 +223,7 @@ void report_free(struct report *report)
 
 bool leak_is_accepted(const struct leak *leak)
 {
-	return leak->status == STATUS_KNOWN || leak->status == STATUS_RESERVE;
+	return leak->status == STATUS_KNOWN || leak->status == STATUS_LIBRARY_OWNED;
 }
 
 bool report_gates_leak(const struct report *report, const struct leak *leak)

@@ -12,9 +12,9 @@ extern const char *const verdict_titles[VERDICTS]; /* "PASS" */
 
 enum leak_status {
 	STATUS_NEW,
-	STATUS_GROWN,   /* the baseline has its site, with less */
-	STATUS_KNOWN,   /* the baseline covers it */
-	STATUS_RESERVE, /* reachable blocks that the C or C++ library keeps for itself; Valgrind has them freed */
+	STATUS_GROWN,         /* the baseline has its site, with less */
+	STATUS_KNOWN,         /* the baseline covers it */
+	STATUS_LIBRARY_OWNED, /* reachable blocks that the C or C++ library keeps for itself; Valgrind has them freed */
 };
 
 /* All blocks of one kind and status with the same stack. */
@@ -27,7 +27,7 @@ struct leak {
 	const struct baseline_entry *site; /* what the run leaked at this fingerprint, if it was compared */
 	struct trace_amount amount;
 	bool estimated; /* scaled up from samples */
-	struct witnesses witnesses;
+	struct process_set seen_in;
 
 	/* What hangs from a definite leak: the total, and a struct leak_part for each stack, largest first. */
 	struct trace_amount held;
@@ -40,12 +40,12 @@ struct leak_part {
 };
 
 /* All heap errors of one kind with the same stack. */
-struct fault {
+struct error_finding {
 	const struct heap_error *first;
 	const struct stack *stack, *allocated, *freed; /* each may be NULL */
 	const struct fingerprint *fingerprint;
 	uint64_t count;
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 /* All objects of one kind and fate with the same stack. */
@@ -54,7 +54,7 @@ struct object_finding {
 	const struct stack *stack;
 	const struct fingerprint *fingerprint;
 	struct trace_amount amount;
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 struct suppression_use {
@@ -64,13 +64,13 @@ struct suppression_use {
 };
 
 /* What a report is made from. */
-struct evidence {
+struct report_input {
 	struct model *model;
 	struct fingerprints *fingerprints;
 	const GPtrArray *suppressions; /* the entries of the files */
 	struct baseline *baseline;     /* or NULL */
 	bool wants_sites;              /* fill in `sites` even without a baseline */
-	bool wants_reserve;            /* count `reserve` even if reachable blocks are neither shown nor gated */
+	bool wants_library_owned;      /* count `reserve` even if reachable blocks are neither shown nor gated */
 	const struct process *command; /* the process that stands for the run; NULL if there is none at all */
 	bool has_wait_status;          /* it is known how the command ended */
 	int wait_status;               /* as from waitpid() */
@@ -78,7 +78,7 @@ struct evidence {
 };
 
 struct report {
-	struct evidence evidence;
+	struct report_input input;
 	const struct options *options;
 
 	enum verdict verdict;
@@ -96,15 +96,15 @@ struct report {
 	unsigned killed;
 	uint64_t sample; /* not 0 if figures by stack are estimates */
 
-	struct trace_amount known;   /* of what FAIL_ON names: covered by the baseline */
-	struct trace_amount charged; /* the rest of it, which the budget must cover */
-	struct trace_amount reserve; /* reachable, with STATUS_RESERVE */
+	struct trace_amount known;         /* of what FAIL_ON names: covered by the baseline */
+	struct trace_amount charged;       /* the rest of it, which the budget must cover */
+	struct trace_amount library_owned; /* reachable, with STATUS_RESERVE */
 	struct trace_amount
 		uncertain; /* charged, but with a stack too short to tell whether it is suppressed or known */
 	uint64_t error_count, suppressed_errors;
 
 	GPtrArray *leaks;   /* of the kinds in SHOW, largest first */
-	GPtrArray *faults;  /* all that are not suppressed, in the order found */
+	GPtrArray *errors;  /* all that are not suppressed, in the order found */
 	GPtrArray *objects; /* struct object_finding, unless suppressed; most numerous first */
 	uint64_t surviving_objects, unknown_objects;
 	GPtrArray *used_suppressions;
@@ -115,7 +115,7 @@ struct report {
 	GPtrArray *all_leaks; /* `leaks`, and the indirect ones that hang from them */
 };
 
-struct report *report_new(const struct evidence *evidence);
+struct report *report_new(const struct report_input *input);
 void report_free(struct report *report);
 
 /* Whether a leak counts against the budget. */

@@ -33,7 +33,7 @@ static void set_free(void *data)
 	g_free(set);
 }
 
-static bool adopt(void *self, const struct process *process, const char *text, GError **error)
+static bool add_built_in(void *self, const struct process *process, const char *text, GError **error)
 {
 	struct suppressions *suppressions = self;
 	struct set *set = g_hash_table_lookup(suppressions->built_in, text);
@@ -121,7 +121,7 @@ struct suppressions *suppressions_attach(struct model *model, GError **error)
 		return NULL;
 	}
 	model->suppressor = (struct suppressor){ .self = suppressions,
-						 .adopt = adopt,
+						 .add_built_in = add_built_in,
 						 .applies = applies,
 						 .match_leak = match_leak,
 						 .match_error = match_error };

@@ -19,7 +19,7 @@ G_GNUC_PRINTF(2, 3) static void add_clause(GString *reason, const char *format, 
 /* "app", or "12 processes" */
 static char *subject_of(const struct report *report)
 {
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 	const struct process *last = NULL;
 	unsigned count = 0;
 
@@ -36,40 +36,40 @@ static char *subject_of(const struct report *report)
 }
 
 /* "app, server and other processes"; `otherwise` if there are no witnesses. */
-static char *culprits_among(const struct witnesses *witnesses, const char *otherwise)
+static char *name_processes(const struct process_set *seen_in, const char *otherwise)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-	for (unsigned i = 0; i < witnesses->count; i++)
-		if (!g_ptr_array_find_with_equal_func(names, process_name(witnesses->processes[i]), g_str_equal, NULL))
-			g_ptr_array_add(names, (char *)process_name(witnesses->processes[i]));
+	for (unsigned i = 0; i < seen_in->count; i++)
+		if (!g_ptr_array_find_with_equal_func(names, process_name(seen_in->processes[i]), g_str_equal, NULL))
+			g_ptr_array_add(names, (char *)process_name(seen_in->processes[i]));
 	g_ptr_array_add(names, NULL);
 
 	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
 
-	return g_strconcat(*list ? list : otherwise, witnesses->more ? " and other processes" : "", NULL);
+	return g_strconcat(*list ? list : otherwise, seen_in->more ? " and other processes" : "", NULL);
 }
 
 static char *leaking_processes(const struct report *report, const char *otherwise)
 {
-	struct witnesses witnesses = { 0 };
+	struct process_set seen_in = { 0 };
 
 	for (unsigned i = 0; i < report->all_leaks->len; i++) {
 		const struct leak *leak = report->all_leaks->pdata[i];
 
 		if (report_gates_leak(report, leak))
-			witnesses_merge(&witnesses, &leak->witnesses);
+			process_set_merge(&seen_in, &leak->seen_in);
 	}
-	return culprits_among(&witnesses, otherwise);
+	return name_processes(&seen_in, otherwise);
 }
 
-static char *faulty_processes(const struct report *report)
+static char *processes_with_errors(const struct report *report)
 {
-	struct witnesses witnesses = { 0 };
+	struct process_set seen_in = { 0 };
 
-	for (unsigned i = 0; i < report->faults->len; i++)
-		witnesses_merge(&witnesses, &((struct fault *)report->faults->pdata[i])->witnesses);
-	return culprits_among(&witnesses, "");
+	for (unsigned i = 0; i < report->errors->len; i++)
+		process_set_merge(&seen_in, &((struct error_finding *)report->errors->pdata[i])->seen_in);
+	return name_processes(&seen_in, "");
 }
 
 static void add_budget(const struct report *report, GString *reason)
@@ -90,12 +90,12 @@ static void add_budget(const struct report *report, GString *reason)
 static void explain_leaks(const struct report *report, const char *subject, GString *reason)
 {
 	bool reachable = report->options->fail_on & FINDING_REACHABLE &&
-			 report->totals.kinds[LEAK_REACHABLE].blocks > report->reserve.blocks;
-	g_autofree char *culprits = leaking_processes(report, subject);
+			 report->totals.kinds[LEAK_REACHABLE].blocks > report->library_owned.blocks;
+	g_autofree char *process_names = leaking_processes(report, subject);
 
 	add_clause(reason, "%s in %s %s by %s%s", COUNT(report->charged.bytes, "byte"),
-		   COUNT(report->charged.blocks, "block"), reachable ? "leaked or left reachable" : "leaked", culprits,
-		   report->evidence.baseline ? " beyond the baseline" : "");
+		   COUNT(report->charged.blocks, "block"), reachable ? "leaked or left reachable" : "leaked",
+		   process_names, report->input.baseline ? " beyond the baseline" : "");
 	add_budget(report, reason);
 }
 
@@ -114,12 +114,12 @@ static void explain_objects(const struct report *report, const char *subject, GS
 static void explain_failures(const struct report *report, const char *subject, GString *reason)
 {
 	if (report->errors_fail) {
-		const struct fault *first = report->faults->pdata[0];
-		g_autofree char *culprits = faulty_processes(report);
+		const struct error_finding *first = report->errors->pdata[0];
+		g_autofree char *process_names = processes_with_errors(report);
 
 		add_clause(reason, "%s (%s%s) in %s", COUNT(report->error_count, "heap error"),
-			   report->faults->len > 1 ? "first: " : "", error_kind_names[first->first->record.kind],
-			   culprits);
+			   report->errors->len > 1 ? "first: " : "", error_kind_names[first->first->record.kind],
+			   process_names);
 	}
 	if (report->leaks_fail)
 		explain_leaks(report, subject, reason);
@@ -176,19 +176,19 @@ static void explain_pass(const struct report *report, const char *subject, GStri
 
 static void explain_status(const struct report *report, GString *reason)
 {
-	int status = report->evidence.wait_status;
+	int status = report->input.wait_status;
 
 	if (report->killed && report->checked && report->verdict != VERDICT_UNCHECKED)
 		add_clause(reason, "%s killed or still running, and not checked (see FAIL_ON=killed)",
 			   COUNT(report->killed, "gated process"));
 	if (report->left_out && report->gated)
 		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
-	if (!report->evidence.has_wait_status)
+	if (!report->input.has_wait_status)
 		return;
 	if (WIFSIGNALED(status))
 		add_clause(reason, "the program died of signal %d (%s)", WTERMSIG(status),
 			   g_strsignal(WTERMSIG(status)));
-	else if (report->verdict == VERDICT_FAIL && report->evidence.sets_status && !report->options->exit_code)
+	else if (report->verdict == VERDICT_FAIL && report->input.sets_status && !report->options->exit_code)
 		add_clause(reason, "the exit status stays the program's own, %d", WEXITSTATUS(status));
 	else if (report->verdict != VERDICT_PASS || WEXITSTATUS(status))
 		add_clause(reason, "the program's own exit status was %d", WEXITSTATUS(status));
@@ -206,7 +206,7 @@ static bool apply_gate(struct report *report)
 
 	memcpy(figures.totals, report->totals.kinds, sizeof figures.totals);
 	if (options->fail_on & FINDING_REACHABLE)
-		amount_add(&figures.excused, report->reserve);
+		amount_add(&figures.excused, report->library_owned);
 	struct gate_result result = gate_decide(options, options->fail_on, &figures);
 
 	report->verdict = result.verdict;

@@ -60,8 +60,9 @@ static bool can_be_asked(const struct target *target, GError **error)
 				    "%s (pid %d) is stopped and cannot answer; `leaktrace top` works all the same",
 				    target->name, target->pid);
 	/* Without a handler, the signal would end the process. */
-	return target->hears || message_fail(error, "%s (pid %d) no longer handles signal %d, so it cannot be asked",
-					     target->name, target->pid, LIVE_SIGNAL);
+	return target->handles_signal ||
+	       message_fail(error, "%s (pid %d) no longer handles signal %d, so it cannot be asked", target->name,
+			    target->pid, LIVE_SIGNAL);
 }
 
 /* It asks again each second: a request is lost if it comes just as the process starts its first thread. */

@@ -99,7 +99,7 @@ static bool read_status(struct target *target)
 	target->name = g_strndup(name, strcspn(name, "\n"));
 	target->user = (uid_t)strtoul(status_field(status, "Uid"), NULL, 10);
 	target->is_stopped = state == 'T' || state == 't';
-	target->hears = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (LIVE_SIGNAL - 1) & 1;
+	target->handles_signal = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (LIVE_SIGNAL - 1) & 1;
 	/* A process whose first thread has ended looks like a zombie too. */
 	return state != 'Z' || strtoul(status_field(status, "Threads"), NULL, 10) > 1;
 }

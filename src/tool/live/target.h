@@ -15,7 +15,7 @@ struct target {
 	char *name;
 	uid_t user;
 	bool is_stopped;
-	bool hears; /* it handles the signal that asks for a trace */
+	bool handles_signal; /* it handles the signal that asks for a trace */
 };
 
 /* Fails, saying why, unless `pid` names a running process with LIVE=1 that this user may look at. */

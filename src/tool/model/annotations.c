@@ -6,7 +6,7 @@
 /* The runtime nests less deeply; a damaged trace must not exhaust the stack. */
 enum { DEPTH_LIMIT = 256 };
 
-enum member { MEMBER_SCOPE, MEMBER_METRIC, MEMBER_KIND, MEMBER_GROUP, MEMBER_BIRTH };
+enum member { MEMBER_SCOPE, MEMBER_METRIC, MEMBER_KIND, MEMBER_GROUP, MEMBER_SCOPE_SHARE };
 
 struct merging {
 	struct model *model;
@@ -44,9 +44,9 @@ struct annotations *annotations_new(void)
 
 	*all = (struct annotations){ .kinds = g_ptr_array_new_with_free_func(g_free),
 				     .groups = g_ptr_array_new_with_free_func(g_free),
-				     .exhibits = g_array_new(false, false, sizeof(struct exhibit)),
+				     .captioned_stacks = g_array_new(false, false, sizeof(struct captioned_stack)),
 				     .members = table_new(NULL),
-				     .births = table_new((GDestroyNotify)g_ptr_array_unref),
+				     .scope_shares = table_new((GDestroyNotify)g_ptr_array_unref),
 				     .owned_scopes = g_ptr_array_new_with_free_func(free_scope) };
 	all->merged = new_scope(all, (struct scope){ 0 });
 	all->instances = new_scope(all, (struct scope){ 0 });
@@ -57,9 +57,9 @@ void annotations_free(struct annotations *all)
 {
 	g_ptr_array_unref(all->kinds);
 	g_ptr_array_unref(all->groups);
-	g_array_unref(all->exhibits);
+	g_array_unref(all->captioned_stacks);
 	g_hash_table_unref(all->members);
-	g_hash_table_unref(all->births);
+	g_hash_table_unref(all->scope_shares);
 	g_ptr_array_unref(all->owned_scopes);
 	g_free(all);
 }
@@ -129,39 +129,42 @@ static void merge_metric(struct merging *merging, const struct trace_annotation 
 	add_metric(merging, by_id(merging->instances, id), row);
 }
 
-static void charge(struct scope *scope, const struct trace_retention_node *holding)
+static void charge(struct scope *scope, const struct trace_retention_node *node)
 {
-	for (; scope && holding->kind <= LEAK_INDIRECT; scope = scope->parent)
-		amount_add(&scope->leaked, holding->amount);
+	for (; scope && node->kind <= LEAK_INDIRECT; scope = scope->parent)
+		amount_add(&scope->leaked, node->amount);
 }
 
-static void merge_birth(struct merging *merging, const struct trace_annotation *row)
+static void merge_allocation_scope(struct merging *merging, const struct trace_annotation *row)
 {
 	const struct annotation_source *source = merging->source;
 	const struct trace_allocation_scope *record = row->record;
 	const struct options *options = merging->model->options;
 	struct scope *scope = by_id(merging->merged, record->scope);
-	int index = trace_index(source->trace->holdings, record->holding);
+	int index = trace_index(source->trace->retention_nodes, record->retention_node);
 
 	if (!scope || index == TRACE_ABSENT || source->suppressions[index] || source->process->state != PROCESS_CHECKED)
 		return;
-	const struct trace_retention_node *holding =
-		&g_array_index(source->trace->holdings, struct trace_retention_node, index);
+	const struct trace_retention_node *node =
+		&g_array_index(source->trace->retention_nodes, struct trace_retention_node, index);
 
-	charge(scope, holding);
-	charge(by_id(merging->instances, record->scope), holding);
-	if (!holding->amount.blocks || !(options_shown(options) & 1U << holding->kind))
+	charge(scope, node);
+	charge(by_id(merging->instances, record->scope), node);
+	if (!node->amount.blocks || !(options_shown(options) & 1U << node->kind))
 		return;
-	struct key key = KEY(contexts_stack(merging->model->contexts, source->context_of(source->merge, holding->site)),
-			     holding->kind);
-	GPtrArray *births = table_find(merging->all->births, key);
+	struct key key = KEY(contexts_stack(merging->model->contexts, source->context_of(source->merge, node->site)),
+			     node->kind);
+	GPtrArray *scope_shares = table_find(merging->all->scope_shares, key);
 
-	births = births ? births : table_put(merging->all->births, key, g_ptr_array_new_with_free_func(g_free));
+	scope_shares = scope_shares
+			       ? scope_shares
+			       : table_put(merging->all->scope_shares, key, g_ptr_array_new_with_free_func(g_free));
 
-	struct birth *birth = member(merging->all, KEY(MEMBER_BIRTH, births, scope), births, sizeof *birth);
+	struct scope_share *share =
+		member(merging->all, KEY(MEMBER_SCOPE_SHARE, scope_shares, scope), scope_shares, sizeof *share);
 
-	birth->scope = scope;
-	amount_add(&birth->amount, holding->amount);
+	share->scope = scope;
+	amount_add(&share->amount, node->amount);
 }
 
 static void merge_kind(struct merging *merging, const struct trace_annotation *row)
@@ -207,24 +210,29 @@ static void merge_objects(struct merging *merging, const struct trace_annotation
 	if (!group->kind)
 		*group = (struct object_group){ kind, context, record->fate, record->is_handle, record->example };
 	amount_add(&group->amount, record->amount);
-	witnesses_add(&group->witnesses, source->process);
+	process_set_add(&group->seen_in, source->process);
 }
 
-static void merge_exhibit(struct merging *merging, const struct trace_annotation *row)
+static void merge_captioned_stack(struct merging *merging, const struct trace_annotation *row)
 {
 	const struct annotation_source *source = merging->source;
-	struct exhibit exhibit = { symbols_intern(merging->model->symbols, row->name),
-				   source->context_of(source->merge,
-						      ((const struct trace_captioned_stack *)row->record)->node) };
+	struct captioned_stack captioned = {
+		symbols_intern(merging->model->symbols, row->name),
+		source->context_of(source->merge, ((const struct trace_captioned_stack *)row->record)->node)
+	};
 
-	g_array_append_val(merging->all->exhibits, exhibit);
+	g_array_append_val(merging->all->captioned_stacks, captioned);
 }
 
 void annotations_merge(struct model *model, const struct annotation_source *source)
 {
 	static void (*const mergers[])(struct merging *, const struct trace_annotation *) = {
-		[TRACE_SCOPE] = merge_scope, [TRACE_METRIC] = merge_metric,   [TRACE_ALLOCATION_SCOPE] = merge_birth,
-		[TRACE_KIND] = merge_kind,   [TRACE_OBJECTS] = merge_objects, [TRACE_CAPTIONED_STACK] = merge_exhibit,
+		[TRACE_SCOPE] = merge_scope,
+		[TRACE_METRIC] = merge_metric,
+		[TRACE_ALLOCATION_SCOPE] = merge_allocation_scope,
+		[TRACE_KIND] = merge_kind,
+		[TRACE_OBJECTS] = merge_objects,
+		[TRACE_CAPTIONED_STACK] = merge_captioned_stack,
 	};
 	g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) instances = g_hash_table_new(NULL, NULL);
@@ -241,17 +249,17 @@ void annotations_merge(struct model *model, const struct annotation_source *sour
 
 static int by_bytes(const void *left, const void *right)
 {
-	return table_descending((*(struct birth *const *)left)->amount.bytes,
-				(*(struct birth *const *)right)->amount.bytes);
+	return table_descending((*(struct scope_share *const *)left)->amount.bytes,
+				(*(struct scope_share *const *)right)->amount.bytes);
 }
 
-const GPtrArray *annotations_births(const struct annotations *all, const struct stack *stack, enum leak_kind kind)
+const GPtrArray *annotations_scope_shares(const struct annotations *all, const struct stack *stack, enum leak_kind kind)
 {
-	GPtrArray *births = table_find(all->births, KEY(stack, kind));
+	GPtrArray *scope_shares = table_find(all->scope_shares, KEY(stack, kind));
 
-	if (births)
-		g_ptr_array_sort(births, by_bytes);
-	return births;
+	if (scope_shares)
+		g_ptr_array_sort(scope_shares, by_bytes);
+	return scope_shares;
 }
 
 static void list_below(const struct scope *parent, GPtrArray *list)

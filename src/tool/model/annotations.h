@@ -33,16 +33,16 @@ struct object_group {
 	bool is_handle;
 	uint64_t example;
 	struct trace_amount amount;
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 /* The part of a leak that was allocated in one scope. */
-struct birth {
+struct scope_share {
 	const struct scope *scope;
 	struct trace_amount amount;
 };
 
-struct exhibit {
+struct captioned_stack {
 	const char *caption;
 	const struct context *context; /* or NULL */
 };
@@ -52,10 +52,10 @@ struct annotations {
 	struct scope *instances; /* with DETAIL=all, each record of each trace */
 	GPtrArray *kinds;
 	GPtrArray *groups; /* unless suppressed */
-	GArray *exhibits;
+	GArray *captioned_stacks;
 	bool has_repeats; /* some instances stand for several visits */
 
-	GHashTable *members, *births; /* private, like the next */
+	GHashTable *members, *scope_shares; /* private, like the next */
 	GPtrArray *owned_scopes;
 };
 
@@ -73,8 +73,8 @@ void annotations_free(struct annotations *annotations);
 void annotations_merge(struct model *model, const struct annotation_source *source);
 
 /* The births of the blocks of one kind with this stack, largest first, or NULL. */
-const GPtrArray *annotations_births(const struct annotations *annotations, const struct stack *stack,
-				    enum leak_kind kind);
+const GPtrArray *annotations_scope_shares(const struct annotations *annotations, const struct stack *stack,
+					  enum leak_kind kind);
 
 /* The scopes below a root that have something to show, each before those inside it. The caller frees the array. */
 GPtrArray *scope_list(const struct scope *root);

@@ -335,7 +335,7 @@ static bool is_wrapper(const struct frame *frame)
 	return false;
 }
 
-const struct frame *stack_telling_frame(const struct stack *stack)
+const struct frame *stack_origin_frame(const struct stack *stack)
 {
 	const struct frame *own = stack_own_frame(stack);
 

@@ -63,4 +63,4 @@ bool contexts_is_unsampled(const struct context *site);
 const struct frame *stack_own_frame(const struct stack *stack);
 
 /* The same, but past wrappers such as xmalloc, which say nothing about what a block is for. */
-const struct frame *stack_telling_frame(const struct stack *stack);
+const struct frame *stack_origin_frame(const struct stack *stack);

@@ -125,9 +125,9 @@ static const struct root *root_of(struct merge *merge, uint32_t id)
 	return profile_root(merge->model->profile, &root);
 }
 
-static const struct trace_retention_node *holding_at(const struct merge *merge, unsigned index)
+static const struct trace_retention_node *retention_node_at(const struct merge *merge, unsigned index)
 {
-	return &g_array_index(merge->trace->holdings, struct trace_retention_node, index);
+	return &g_array_index(merge->trace->retention_nodes, struct trace_retention_node, index);
 }
 
 /*
@@ -137,17 +137,17 @@ static const struct trace_retention_node *holding_at(const struct merge *merge, 
 static void inherit_suppressions(struct merge *merge)
 {
 	const struct trace *trace = merge->trace;
-	size_t count = trace->holdings->len;
+	size_t count = trace->retention_nodes->len;
 	g_autofree const struct suppression **own =
 		g_memdup2((const void *)merge->suppressions, count * sizeof(void *));
 	g_autoptr(GHashTable) shared_sites = g_hash_table_new(NULL, NULL);
 
 	for (bool changed = true; changed;) {
 		for (unsigned i = 0; i < count; i++) {
-			const struct trace_retention_node *row = holding_at(merge, i);
-			int parent = trace_index(trace->holdings, row->parent);
+			const struct trace_retention_node *row = retention_node_at(merge, i);
+			int parent = trace_index(trace->retention_nodes, row->parent);
 			bool inherits = !own[i] && parent != TRACE_ABSENT &&
-					holding_at(merge, (unsigned)parent)->kind != LEAK_REACHABLE &&
+					retention_node_at(merge, (unsigned)parent)->kind != LEAK_REACHABLE &&
 					!g_hash_table_contains(shared_sites, GUINT_TO_POINTER(row->site));
 
 			merge->suppressions[i] = inherits ? merge->suppressions[parent] : own[i];
@@ -156,13 +156,13 @@ static void inherit_suppressions(struct merge *merge)
 		for (unsigned i = 0; i < trace->links->len; i++) {
 			const struct trace_link *link = &g_array_index(trace->links, struct trace_link, i);
 
-			if (!merge->suppressions[trace_index(trace->holdings, link->holding)])
+			if (!merge->suppressions[trace_index(trace->retention_nodes, link->retention_node)])
 				changed |= g_hash_table_add(shared_sites, GUINT_TO_POINTER(link->site));
 		}
 	}
 }
 
-static void suppress_holdings(struct merge *merge)
+static void suppress_retention_nodes(struct merge *merge)
 {
 	const struct suppressor *suppressor = &merge->model->suppressor;
 	const struct options *options = merge->model->options;
@@ -171,8 +171,8 @@ static void suppress_holdings(struct merge *merge)
 
 	if (!model_suppresses(merge->model, merge->process))
 		return;
-	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
-		const struct trace_retention_node *row = holding_at(merge, i);
+	for (unsigned i = 0; i < merge->trace->retention_nodes->len; i++) {
+		const struct trace_retention_node *row = retention_node_at(merge, i);
 
 		/* Otherwise the totals would depend on whether an output happens to need the reachable holdings. */
 		if (row->kind != LEAK_REACHABLE || (options_shown(options) | options->fail_on) & FINDING_REACHABLE)
@@ -182,8 +182,8 @@ static void suppress_holdings(struct merge *merge)
 	}
 	if (any)
 		inherit_suppressions(merge);
-	for (unsigned i = 0; i < merge->trace->holdings->len; i++) {
-		const struct trace_retention_node *row = holding_at(merge, i);
+	for (unsigned i = 0; i < merge->trace->retention_nodes->len; i++) {
+		const struct trace_retention_node *row = retention_node_at(merge, i);
 
 		if (merge->suppressions[i]) {
 			totals->kinds[row->kind] = amount_less(totals->kinds[row->kind], row->amount);
@@ -192,24 +192,24 @@ static void suppress_holdings(struct merge *merge)
 	}
 }
 
-static void merge_holdings(struct merge *merge)
+static void merge_retention_nodes(struct merge *merge)
 {
-	const GArray *rows = merge->trace->holdings;
-	struct holding **merged = g_new(struct holding *, rows->len);
+	const GArray *rows = merge->trace->retention_nodes;
+	struct retention_node **merged = g_new(struct retention_node *, rows->len);
 
 	for (unsigned i = 0; i < rows->len; i++) {
-		const struct trace_retention_node *row = holding_at(merge, i);
-		struct holding wanted = { .parent = row->parent ? merged[trace_index(rows, row->parent)] : NULL,
-					  .root = root_of(merge, row->root),
-					  .context = context_of(merge, row->site),
-					  .kind = row->kind,
-					  .suppression = merge->suppressions[i] };
-		struct holding *holding = merged[i] = profile_holding(merge->model->profile, &wanted);
+		const struct trace_retention_node *row = retention_node_at(merge, i);
+		struct retention_node wanted = { .parent = row->parent ? merged[trace_index(rows, row->parent)] : NULL,
+						 .root = root_of(merge, row->root),
+						 .context = context_of(merge, row->site),
+						 .kind = row->kind,
+						 .suppression = merge->suppressions[i] };
+		struct retention_node *node = merged[i] = profile_retention_node(merge->model->profile, &wanted);
 
-		amount_add(&holding->amount, row->amount);
-		amount_add(&holding->estimate, row->estimate);
-		witnesses_add(&holding->witnesses, merge->process);
-		if (!holding->suppression)
+		amount_add(&node->amount, row->amount);
+		amount_add(&node->estimate, row->estimate);
+		process_set_add(&node->seen_in, merge->process);
+		if (!node->suppression)
 			amount_add(&site_of(merge, row->site)->held[row->kind], row->estimate);
 	}
 	g_free((void *)merged);
@@ -290,7 +290,7 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 	if (!error->events)
 		error->events = events_of(merge, row);
 	error->record.count += MAX(row->error.count, 1);
-	witnesses_add(&error->witnesses, merge->process);
+	process_set_add(&error->seen_in, merge->process);
 }
 
 static void merge_findings(struct merge *merge)
@@ -298,7 +298,7 @@ static void merge_findings(struct merge *merge)
 	const GArray *errors = merge->trace->errors;
 
 	if (merge->process->state == PROCESS_CHECKED)
-		merge_holdings(merge);
+		merge_retention_nodes(merge);
 	merge_counters(merge);
 	merge_timeline(merge);
 	for (unsigned i = 0; i < errors->len; i++)
@@ -330,7 +330,7 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 			       .trace = trace,
 			       .modules = g_new0(const struct module *, trace->modules->len),
 			       .contexts = g_new0(const struct context *, trace->nodes->len),
-			       .suppressions = g_new0(const struct suppression *, trace->holdings->len) };
+			       .suppressions = g_new0(const struct suppression *, trace->retention_nodes->len) };
 
 	/* A library that left the stack by a tail call is in no frame, and is needed to recover it. */
 	for (unsigned i = 0; i < trace->modules->len; i++) {
@@ -341,7 +341,7 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 	}
 	if (process->state == PROCESS_CHECKED) {
 		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
-		suppress_holdings(&merge);
+		suppress_retention_nodes(&merge);
 	}
 	if (process_is_gated(process)) {
 		merge_findings(&merge);

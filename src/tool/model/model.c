@@ -72,7 +72,7 @@ static enum gating choose_gating(const struct model *model, const struct process
 				     model->never_skips_command && is_command ? NULL : model->options->skip);
 }
 
-static void admit(struct model *model, struct process *process)
+static void add_process(struct model *model, struct process *process)
 {
 	process->gating = choose_gating(model, process);
 	/* A skipped program of yours still shows that the system's programs are not what is being tested. */
@@ -109,27 +109,29 @@ static char *own_library(const struct trace *trace)
 	return NULL;
 }
 
-static void give_up_on(struct process *process, const char *reason)
+static void mark_unchecked(struct process *process, const char *reason)
 {
 	if (process->state != PROCESS_UNCHECKED)
 		process->reason = g_strdup(reason);
 	process->state = PROCESS_UNCHECKED;
 }
 
-static void settle_state(struct model *model, struct process *process, const struct trace *trace)
+static void decide_state(struct model *model, struct process *process, const struct trace *trace)
 {
 	process->state = trace->process.ending == ENDING_FAULT ? PROCESS_FAULTED : PROCESS_CHECKED;
 	if (trace->unchecked->len)
-		give_up_on(process, trace->unchecked->pdata[0]);
+		mark_unchecked(process, trace->unchecked->pdata[0]);
 	if (trace->process.ending == ENDING_UNSCANNED)
-		give_up_on(process, "it was killed or still runs, and a live profile has counters but no leak check");
+		mark_unchecked(process,
+			       "it was killed or still runs, and a live profile has counters but no leak check");
 	if (!trace->has_summary && process->state == PROCESS_CHECKED)
-		give_up_on(process, "its trace holds counters but no leak check");
+		mark_unchecked(process, "its trace holds counters but no leak check");
 	for (unsigned i = 0; model->suppressor.self && i < trace->suppressions->len; i++) {
 		g_autoptr(GError) error = NULL;
 
-		if (!model->suppressor.adopt(model->suppressor.self, process, trace->suppressions->pdata[i], &error))
-			give_up_on(process, error->message);
+		if (!model->suppressor.add_built_in(model->suppressor.self, process, trace->suppressions->pdata[i],
+						    &error))
+			mark_unchecked(process, error->message);
 	}
 }
 
@@ -152,8 +154,8 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	process->allocator = symbols_intern(model->symbols, trace->allocator);
 	if (!process->own_module)
 		process->own_module = own_library(trace);
-	admit(model, process);
-	settle_state(model, process, trace);
+	add_process(model, process);
+	decide_state(model, process, trace);
 	if (process_is_gated(process))
 		add_notices(model, trace->notices);
 	merge_trace(model, process, trace);
@@ -169,14 +171,14 @@ struct trace_input model_input(struct model *model, FILE *copy)
 	return (struct trace_input){ model->options, copy, visit_trace, model };
 }
 
-void model_add_untraced(struct model *model, const struct absentee *untraced)
+void model_add_untraced(struct model *model, const struct untraced_process *untraced)
 {
 	struct process *process = new_process(untraced->pid, untraced->parent, untraced->executable, NULL);
 	bool needs_reason = !untraced->reason && untraced->state == PROCESS_UNCHECKED;
 
 	process->state = untraced->state;
 	process->reason = g_strdup(needs_reason ? "it left no trace" : untraced->reason);
-	admit(model, process);
+	add_process(model, process);
 
 	bool is_system = process->gating == GATED_AS_NONE_IS_YOURS || process->gating == LEFT_OUT_AS_SYSTEM;
 

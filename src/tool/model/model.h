@@ -37,14 +37,14 @@ struct root {
 };
 
 /* A trace_retention_node. */
-struct holding {
-	const struct holding *parent;
+struct retention_node {
+	const struct retention_node *parent;
 	const struct root *root;
 	const struct context *context;
 	enum leak_kind kind;
 	const struct suppression *suppression; /* that matches it or what it hangs from, or NULL */
 	struct trace_amount amount, estimate;
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 struct heap_event {
@@ -59,13 +59,13 @@ struct heap_error {
 	const struct context *stack, *allocated, *freed;
 	const struct suppression *suppression;
 	GArray *events; /* struct heap_event, oldest first */
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 /* What the gated processes did, taken together. */
 struct profile {
 	GPtrArray *sites;
-	GPtrArray *holdings; /* a parent comes before its children */
+	GPtrArray *retention_nodes; /* a parent comes before its children */
 	GPtrArray *errors;
 	GPtrArray *threads;
 	GArray *timeline; /* struct trace_moment, of the process with the highest peak */
@@ -78,7 +78,7 @@ struct profile {
 struct suppressor {
 	void *self;
 	/* Takes the entries that a program brings itself. */
-	bool (*adopt)(void *self, const struct process *process, const char *entries, GError **error);
+	bool (*add_built_in)(void *self, const struct process *process, const char *entries, GError **error);
 	/* Whether there are any entries for a process; if not, the two below are not called. */
 	bool (*applies)(void *self, const struct process *process);
 	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
@@ -123,4 +123,4 @@ void model_add_trace(struct model *model, const struct trace *trace);
 /* An input that adds each trace to the model. `copy` may be NULL: see struct trace_input. */
 struct trace_input model_input(struct model *model, FILE *copy);
 
-void model_add_untraced(struct model *model, const struct absentee *untraced);
+void model_add_untraced(struct model *model, const struct untraced_process *untraced);

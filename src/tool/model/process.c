@@ -110,27 +110,27 @@ char *process_explain_gating(const struct process *process)
 	return g_strdup(reasons[process->gating]);
 }
 
-bool witnesses_include(const struct witnesses *witnesses, const struct process *process)
+bool process_set_contains(const struct process_set *set, const struct process *process)
 {
-	for (unsigned i = 0; i < witnesses->count; i++)
-		if (witnesses->processes[i] == process)
+	for (unsigned i = 0; i < set->count; i++)
+		if (set->processes[i] == process)
 			return true;
 	return false;
 }
 
-void witnesses_add(struct witnesses *witnesses, const struct process *process)
+void process_set_add(struct process_set *set, const struct process *process)
 {
-	if (witnesses_include(witnesses, process))
+	if (process_set_contains(set, process))
 		return;
-	if (witnesses->count < WITNESS_LIMIT)
-		witnesses->processes[witnesses->count++] = process;
+	if (set->count < PROCESS_SET_LIMIT)
+		set->processes[set->count++] = process;
 	else
-		witnesses->more = true;
+		set->more = true;
 }
 
-void witnesses_merge(struct witnesses *witnesses, const struct witnesses *others)
+void process_set_merge(struct process_set *set, const struct process_set *others)
 {
 	for (unsigned i = 0; i < others->count; i++)
-		witnesses_add(witnesses, others->processes[i]);
-	witnesses->more |= others->more;
+		process_set_add(set, others->processes[i]);
+	set->more |= others->more;
 }

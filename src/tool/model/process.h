@@ -49,7 +49,7 @@ struct process {
 };
 
 /* A process that left no trace. */
-struct absentee {
+struct untraced_process {
 	int pid, parent; /* reports show 0 for an id that is not known */
 	char *executable;
 	enum process_state state;
@@ -76,17 +76,17 @@ bool process_is_gated(const struct process *process);
 char *process_explain_gating(const struct process *process);
 
 /* The first few processes in which something was seen. */
-enum { WITNESS_LIMIT = 4 };
+enum { PROCESS_SET_LIMIT = 4 };
 
-struct witnesses {
-	const struct process *processes[WITNESS_LIMIT];
+struct process_set {
+	const struct process *processes[PROCESS_SET_LIMIT];
 	unsigned count;
 	bool more;
 };
 
-bool witnesses_include(const struct witnesses *witnesses, const struct process *process);
-void witnesses_add(struct witnesses *witnesses, const struct process *process);
-void witnesses_merge(struct witnesses *witnesses, const struct witnesses *others);
+bool process_set_contains(const struct process_set *set, const struct process *process);
+void process_set_add(struct process_set *set, const struct process *process);
+void process_set_merge(struct process_set *set, const struct process_set *others);
 
 /* Definitely or indirectly. */
 static inline struct trace_amount totals_lost(const struct totals *totals)

@@ -8,7 +8,7 @@ struct profile_index {
 	GPtrArray *roots;
 };
 
-enum member { MEMBER_THREAD, MEMBER_ROOT, MEMBER_SITE, MEMBER_HOLDING, MEMBER_ERROR };
+enum member { MEMBER_THREAD, MEMBER_ROOT, MEMBER_SITE, MEMBER_RETENTION_NODE, MEMBER_ERROR };
 
 /* The first part of a key. */
 #define TYPE(member, kind) ((member) << 8 | (kind))
@@ -25,7 +25,7 @@ struct profile *profile_new(void)
 	struct profile_index index = { table_new(NULL), g_ptr_array_new_with_free_func(g_free) };
 
 	*profile = (struct profile){ .sites = g_ptr_array_new_with_free_func(g_free),
-				     .holdings = g_ptr_array_new_with_free_func(g_free),
+				     .retention_nodes = g_ptr_array_new_with_free_func(g_free),
 				     .errors = g_ptr_array_new_with_free_func(free_error),
 				     .threads = g_ptr_array_new_with_free_func(g_free),
 				     .timeline = g_array_new(false, false, sizeof(struct trace_moment)),
@@ -37,7 +37,7 @@ struct profile *profile_new(void)
 void profile_free(struct profile *profile)
 {
 	g_ptr_array_unref(profile->sites);
-	g_ptr_array_unref(profile->holdings);
+	g_ptr_array_unref(profile->retention_nodes);
 	g_ptr_array_unref(profile->errors);
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->timeline);
@@ -79,12 +79,12 @@ struct site *profile_site(struct profile *profile, const struct site *wanted)
 			   sizeof *wanted);
 }
 
-struct holding *profile_holding(struct profile *profile, const struct holding *wanted)
+struct retention_node *profile_retention_node(struct profile *profile, const struct retention_node *wanted)
 {
 	const void *holder = wanted->parent ? (const void *)wanted->parent : wanted->root;
 
-	return find_or_add(profile, profile->holdings,
-			   KEY(TYPE(MEMBER_HOLDING, wanted->kind), holder, wanted->context, wanted->suppression),
+	return find_or_add(profile, profile->retention_nodes,
+			   KEY(TYPE(MEMBER_RETENTION_NODE, wanted->kind), holder, wanted->context, wanted->suppression),
 			   wanted, sizeof *wanted);
 }
 

@@ -10,5 +10,5 @@ void profile_free(struct profile *profile);
 const struct thread *profile_thread(struct profile *profile, const struct thread *wanted);
 const struct root *profile_root(struct profile *profile, const struct root *wanted);
 struct site *profile_site(struct profile *profile, const struct site *wanted);
-struct holding *profile_holding(struct profile *profile, const struct holding *wanted);
+struct retention_node *profile_retention_node(struct profile *profile, const struct retention_node *wanted);
 struct heap_error *profile_error(struct profile *profile, const struct heap_error *wanted);

@@ -5,98 +5,99 @@
 struct builder {
 	const struct model *model;
 	struct retention *retention;
-	GHashTable *keepers, *sources, *holds;
-	GHashTable *shares;     /* struct share, by stack */
-	GHashTable *by_holding; /* what each holding became */
+	GHashTable *named_roots, *sites, *paths;
+	GHashTable *shares;  /* struct share, by stack */
+	GHashTable *by_node; /* what each holding became */
 };
 
 /* What one stack adds to its source. */
 struct share {
-	struct source *source;
+	struct retention_site *site;
 	uint64_t bytes;
 };
 
-static struct keeper *keeper_of(struct builder *builder, const struct root *root)
+static struct named_root *named_root_of(struct builder *builder, const struct root *root)
 {
 	bool is_global = root && root->kind == ROOT_GLOBAL && root->module;
 	const char *variable =
 		is_global ? symbols_variable(builder->model->symbols, root->module, root->address) : NULL;
 	struct key key = variable ? KEY(root->module, variable) : KEY(root);
-	struct keeper *keeper = table_find(builder->keepers, key);
+	struct named_root *named_root = table_find(builder->named_roots, key);
 
-	if (!keeper) {
-		keeper = table_put(builder->keepers, key, g_new(struct keeper, 1));
-		*keeper = (struct keeper){ root, variable };
-		g_ptr_array_add(builder->retention->keepers, keeper);
+	if (!named_root) {
+		named_root = table_put(builder->named_roots, key, g_new(struct named_root, 1));
+		*named_root = (struct named_root){ root, variable };
+		g_ptr_array_add(builder->retention->named_roots, named_root);
 	}
-	return keeper;
+	return named_root;
 }
 
-static struct source *source_of(struct builder *builder, const struct stack *stack)
+static struct retention_site *site_of(struct builder *builder, const struct stack *stack)
 {
-	const struct frame *maker = stack_telling_frame(stack);
-	struct key key =
-		maker ? KEY(maker->module, maker->function, maker->file, maker->line ? maker->line : maker->offset)
-		      : KEY(NULL);
-	struct source *source = table_find(builder->sources, key);
+	const struct frame *origin = stack_origin_frame(stack);
+	struct key key = origin ? KEY(origin->module, origin->function, origin->file,
+				      origin->line ? origin->line : origin->offset)
+				: KEY(NULL);
+	struct retention_site *site = table_find(builder->sites, key);
 
-	if (!source) {
-		source = table_put(builder->sources, key, g_new(struct source, 1));
-		*source = (struct source){ maker, stack, .holds = g_ptr_array_new_with_free_func(g_free) };
-		g_ptr_array_add(builder->retention->sources, source);
+	if (!site) {
+		site = table_put(builder->sites, key, g_new(struct retention_site, 1));
+		*site = (struct retention_site){ origin, stack, .paths = g_ptr_array_new_with_free_func(g_free) };
+		g_ptr_array_add(builder->retention->sites, site);
 	}
-	return source;
+	return site;
 }
 
-static struct source *count_at_source(struct builder *builder, const struct holding *holding)
+static struct retention_site *count_at_site(struct builder *builder, const struct retention_node *node)
 {
-	const struct stack *stack = contexts_stack(builder->model->contexts, holding->context);
+	const struct stack *stack = contexts_stack(builder->model->contexts, node->context);
 	struct share *share = table_find(builder->shares, KEY(stack));
 
 	if (!share) {
 		share = table_put(builder->shares, KEY(stack), g_new(struct share, 1));
-		*share = (struct share){ source_of(builder, stack) };
-		share->source->stack_count++;
+		*share = (struct share){ site_of(builder, stack) };
+		share->site->stack_count++;
 	}
-	const struct share *leader = table_find(builder->shares, KEY(share->source->stack));
+	const struct share *leader = table_find(builder->shares, KEY(share->site->stack));
 
-	share->bytes += holding->estimate.bytes;
+	share->bytes += node->estimate.bytes;
 	if (share->bytes > leader->bytes)
-		share->source->stack = stack;
-	amount_add(&share->source->amount, holding->estimate);
-	return share->source;
+		share->site->stack = stack;
+	amount_add(&share->site->amount, node->estimate);
+	return share->site;
 }
 
 /* A source that recurs on a path, as the nodes of a list do, is one step of it. */
-static struct hold *hold_of(struct builder *builder, const struct keeper *keeper, const struct hold *parent,
-			    struct source *source)
+static struct retention_path *path_of(struct builder *builder, const struct named_root *named_root,
+				      const struct retention_path *parent, struct retention_site *site)
 {
-	for (const struct hold *above = parent; above; above = above->parent)
-		if (above->source == source)
-			return (struct hold *)above;
-	struct hold *hold = table_find(builder->holds, KEY(keeper, parent, source));
+	for (const struct retention_path *above = parent; above; above = above->parent)
+		if (above->site == site)
+			return (struct retention_path *)above;
+	struct retention_path *path = table_find(builder->paths, KEY(named_root, parent, site));
 
-	if (!hold) {
-		hold = table_put(builder->holds, KEY(keeper, parent, source), g_new(struct hold, 1));
-		*hold = (struct hold){ keeper, parent, source };
-		g_ptr_array_add(source->holds, hold);
+	if (!path) {
+		path = table_put(builder->paths, KEY(named_root, parent, site), g_new(struct retention_path, 1));
+		*path = (struct retention_path){ named_root, parent, site };
+		g_ptr_array_add(site->paths, path);
 	}
-	return hold;
+	return path;
 }
 
-static void add_holding(struct builder *builder, const struct holding *holding)
+static void add_retention_node(struct builder *builder, const struct retention_node *node)
 {
-	const struct hold *parent = g_hash_table_lookup(builder->by_holding, holding->parent);
-	struct keeper *keeper = parent ? (struct keeper *)parent->keeper : keeper_of(builder, holding->root);
-	struct hold *hold = hold_of(builder, keeper, parent, count_at_source(builder, holding));
+	const struct retention_path *parent = g_hash_table_lookup(builder->by_node, node->parent);
+	struct named_root *named_root =
+		parent ? (struct named_root *)parent->named_root : named_root_of(builder, node->root);
+	struct retention_path *path = path_of(builder, named_root, parent, count_at_site(builder, node));
 
-	amount_add(&hold->amount, holding->amount);
-	amount_add(&hold->estimate, holding->estimate);
-	if (holding->kind == LEAK_POSSIBLE)
-		amount_add(&hold->interior, holding->estimate);
-	amount_add(&keeper->retained, holding->estimate);
-	amount_add(&builder->retention->total, holding->estimate);
-	g_hash_table_insert(builder->by_holding, (void *)holding, hold);
+	amount_add(&path->amount, node->amount);
+	amount_add(&path->estimate, node->estimate);
+	if (node->kind == LEAK_POSSIBLE)
+		amount_add(&path->interior, node->estimate);
+	amount_add(&named_root->retained, node->estimate);
+	amount_add(&builder->retention->total, node->estimate);
+	g_hash_table_insert(builder->by_node, (void *)node, path);
 }
 
 static int by_bytes_at(const void *first, const void *second, void *offset)
@@ -108,49 +109,50 @@ static int by_bytes_at(const void *first, const void *second, void *offset)
 #define SORT_BY(array, type, field) \
 	g_ptr_array_sort_with_data(array, by_bytes_at, GSIZE_TO_POINTER(offsetof(type, field)))
 
-static void free_source(void *source)
+static void free_site(void *site)
 {
-	g_ptr_array_unref(((struct source *)source)->holds);
-	g_free(source);
+	g_ptr_array_unref(((struct retention_site *)site)->paths);
+	g_free(site);
 }
 
 struct retention *retention_new(const struct model *model)
 {
-	g_autoptr(GHashTable) keepers = table_new(NULL);
-	g_autoptr(GHashTable) sources = table_new(NULL);
-	g_autoptr(GHashTable) holds = table_new(NULL);
+	g_autoptr(GHashTable) named_roots = table_new(NULL);
+	g_autoptr(GHashTable) sites = table_new(NULL);
+	g_autoptr(GHashTable) paths = table_new(NULL);
 	g_autoptr(GHashTable) shares = table_new(g_free);
-	g_autoptr(GHashTable) by_holding = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_node = g_hash_table_new(NULL, NULL);
 	struct retention *retention = g_new(struct retention, 1);
-	struct builder builder = { model, retention, keepers, sources, holds, shares, by_holding };
+	struct builder builder = { model, retention, named_roots, sites, paths, shares, by_node };
 
-	*retention = (struct retention){ .keepers = g_ptr_array_new_with_free_func(g_free),
-					 .sources = g_ptr_array_new_with_free_func(free_source),
+	*retention = (struct retention){ .named_roots = g_ptr_array_new_with_free_func(g_free),
+					 .sites = g_ptr_array_new_with_free_func(free_site),
 					 .variables = variables_new(model->symbols) };
-	for (unsigned i = 0; i < model->profile->holdings->len; i++) {
-		const struct holding *holding = model->profile->holdings->pdata[i];
+	for (unsigned i = 0; i < model->profile->retention_nodes->len; i++) {
+		const struct retention_node *node = model->profile->retention_nodes->pdata[i];
 
-		if (holding->kind == LEAK_REACHABLE || holding->kind == LEAK_POSSIBLE)
-			add_holding(&builder, holding);
+		if (node->kind == LEAK_REACHABLE || node->kind == LEAK_POSSIBLE)
+			add_retention_node(&builder, node);
 	}
-	SORT_BY(retention->keepers, struct keeper, retained.bytes);
-	SORT_BY(retention->sources, struct source, amount.bytes);
-	for (unsigned i = 0; i < retention->sources->len; i++)
-		SORT_BY(((struct source *)retention->sources->pdata[i])->holds, struct hold, estimate.bytes);
+	SORT_BY(retention->named_roots, struct named_root, retained.bytes);
+	SORT_BY(retention->sites, struct retention_site, amount.bytes);
+	for (unsigned i = 0; i < retention->sites->len; i++)
+		SORT_BY(((struct retention_site *)retention->sites->pdata[i])->paths, struct retention_path,
+			estimate.bytes);
 	return retention;
 }
 
 void retention_free(struct retention *retention)
 {
-	g_ptr_array_unref(retention->keepers);
-	g_ptr_array_unref(retention->sources);
+	g_ptr_array_unref(retention->named_roots);
+	g_ptr_array_unref(retention->sites);
 	variables_free(retention->variables);
 	g_free(retention);
 }
 
-const struct definition *retention_definition(const struct retention *retention, const struct keeper *keeper)
+const struct definition *retention_definition(const struct retention *retention, const struct named_root *named_root)
 {
-	return keeper->variable && !keeper->root->module->system
-		       ? variables_find(retention->variables, keeper->root->module, keeper->root->address)
+	return named_root->variable && !named_root->root->module->system
+		       ? variables_find(retention->variables, named_root->root->module, named_root->root->address)
 		       : NULL;
 }

@@ -39,7 +39,7 @@ bool archive_keep_files(const char *directory, const GPtrArray *traces, GError *
 	return kept;
 }
 
-bool archive_keep_stand_in(const char *directory, int pid, const GByteArray *trace, GError **error)
+bool archive_keep_placeholder(const char *directory, int pid, const GByteArray *trace, GError **error)
 {
 	g_autofree char *path =
 		g_strdup_printf("%s/%d.%" G_GINT64_FORMAT ".trace", directory, pid, g_get_monotonic_time() * 1000);

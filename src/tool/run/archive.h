@@ -11,4 +11,4 @@ bool archive_prepare(const char *directory, GError **error);
 bool archive_keep_files(const char *directory, const GPtrArray *traces, GError **error);
 
 /* Saves a trace that the command made for a process. */
-bool archive_keep_stand_in(const char *directory, int pid, const GByteArray *trace, GError **error);
+bool archive_keep_placeholder(const char *directory, int pid, const GByteArray *trace, GError **error);

@@ -118,7 +118,7 @@ static void pass_on(const struct child *child, const siginfo_t *signal)
 }
 
 /* Takes a blocked signal's action now. */
-static void suffer(int number)
+static void raise_on_self(int number)
 {
 	sigset_t one;
 
@@ -148,7 +148,7 @@ int child_wait(const struct child *child)
 		}
 		/* The shell takes the terminal back when we stop, so let the child put it in order first. */
 		if (asked_to_stop && stopped) {
-			suffer(asked_to_stop);
+			raise_on_self(asked_to_stop);
 			asked_to_stop = 0;
 		}
 		int number = sigwaitinfo(&signals, &signal);
@@ -175,7 +175,7 @@ void child_release(struct child *child)
 	g_clear_pointer(&child->path, g_free);
 }
 
-void child_die_alike(int wait_status)
+void child_reraise_signal(int wait_status)
 {
 	int number = WTERMSIG(wait_status);
 
@@ -183,7 +183,7 @@ void child_die_alike(int wait_status)
 	/* The core that matters is the program's, and ours would overwrite it. */
 	prctl(PR_SET_DUMPABLE, 0);
 	sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
-	suffer(number);
+	raise_on_self(number);
 	/* A container's first process cannot die of its own signal. */
 	_exit(128 + number);
 }

@@ -32,4 +32,4 @@ int child_wait(const struct child *child);
 void child_release(struct child *child);
 
 /* Ends this process by the signal that killed the child. */
-G_GNUC_NORETURN void child_die_alike(int wait_status);
+G_GNUC_NORETURN void child_reraise_signal(int wait_status);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* What is known of the process that has a pid now. */
-struct slot {
+struct pid_state {
 	struct journal_program *running;
 	struct journal_program *launched; /* about to replace `running`, and not yet heard of */
 	bool awaits_spawn_entry;          /* it started before its launch was logged, so a SPAWNED entry may follow */
@@ -14,21 +14,21 @@ struct slot {
 };
 
 struct replay {
-	GHashTable *slots;
+	GHashTable *pid_states;
 	GPtrArray *programs;
 	GHashTable *withdrawn;
-	GHashTable *announced; /* by pid and image: in different PID namespaces, pids alone repeat */
+	GHashTable *by_image; /* by pid and image: in different PID namespaces, pids alone repeat */
 };
 
-static struct slot *slot_of(struct replay *replay, int pid)
+static struct pid_state *state_of(struct replay *replay, int pid)
 {
-	struct slot *slot = g_hash_table_lookup(replay->slots, GINT_TO_POINTER(pid));
+	struct pid_state *state = g_hash_table_lookup(replay->pid_states, GINT_TO_POINTER(pid));
 
-	if (!slot) {
-		slot = g_new0(struct slot, 1);
-		g_hash_table_insert(replay->slots, GINT_TO_POINTER(pid), slot);
+	if (!state) {
+		state = g_new0(struct pid_state, 1);
+		g_hash_table_insert(replay->pid_states, GINT_TO_POINTER(pid), state);
 	}
-	return slot;
+	return state;
 }
 
 static struct journal_program *add_program(struct replay *replay, const struct journal_program *program)
@@ -37,8 +37,8 @@ static struct journal_program *add_program(struct replay *replay, const struct j
 
 	copy->has_pid = copy->pid != 0; /* the journal has 0 for an unknown pid */
 	g_ptr_array_add(replay->programs, copy);
-	if (copy->announced)
-		table_put(replay->announced, KEY(copy->pid, copy->image), copy);
+	if (copy->runtime_started)
+		table_put(replay->by_image, KEY(copy->pid, copy->image), copy);
 	return copy;
 }
 
@@ -53,7 +53,7 @@ static void free_program(void *data)
 /* The process may have failed to announce itself. */
 static void note_result(struct replay *replay, const struct journal_entry *entry)
 {
-	struct journal_program *program = table_find(replay->announced, KEY(entry->pid, entry->image));
+	struct journal_program *program = table_find(replay->by_image, KEY(entry->pid, entry->image));
 
 	if (!program)
 		program = add_program(replay,
@@ -72,72 +72,72 @@ static void withdraw(struct replay *replay, struct journal_program **program)
 }
 
 /* The pid has passed to a new process. A program that had launched another did not live to its own end. */
-static void vacate(struct replay *replay, struct slot *slot)
+static void release_pid(struct replay *replay, struct pid_state *state)
 {
-	if (slot->launched) {
-		withdraw(replay, &slot->running);
-		slot->launched->superseded = true;
-	} else if (slot->running) {
-		slot->running->superseded = true;
+	if (state->launched) {
+		withdraw(replay, &state->running);
+		state->launched->superseded = true;
+	} else if (state->running) {
+		state->running->superseded = true;
 	}
-	*slot = (struct slot){ 0 };
+	*state = (struct pid_state){ 0 };
 }
 
-static void note_start(struct replay *replay, struct slot *slot, const struct journal_program *program)
+static void note_start(struct replay *replay, struct pid_state *state, const struct journal_program *program)
 {
-	const struct journal_program *before = slot->launched ? slot->launched : slot->running;
-	bool awaits_spawn_entry = !slot->launched || slot->awaits_spawn_entry;
-	int spawn_parent = slot->launched ? slot->spawn_parent : program->parent;
+	const struct journal_program *before = state->launched ? state->launched : state->running;
+	bool awaits_spawn_entry = !state->launched || state->awaits_spawn_entry;
+	int spawn_parent = state->launched ? state->spawn_parent : program->parent;
 
 	/* With the same parent it is the same process, even if it made the exec system call without libc. */
 	if (before && before->parent == program->parent) {
-		withdraw(replay, &slot->running);
-		withdraw(replay, &slot->launched);
+		withdraw(replay, &state->running);
+		withdraw(replay, &state->launched);
 	}
-	vacate(replay, slot);
-	*slot = (struct slot){ .running = add_program(replay, program),
-			       .awaits_spawn_entry = awaits_spawn_entry,
-			       .spawn_parent = spawn_parent };
+	release_pid(replay, state);
+	*state = (struct pid_state){ .running = add_program(replay, program),
+				     .awaits_spawn_entry = awaits_spawn_entry,
+				     .spawn_parent = spawn_parent };
 }
 
 static void replay_entry(struct replay *replay, const struct journal_entry *entry)
 {
-	struct slot *slot = slot_of(replay, entry->pid);
+	struct pid_state *state = state_of(replay, entry->pid);
 	struct journal_program program = {
 		.pid = entry->pid,
 		.parent = entry->parent,
 		.path = entry->path,
-		.announced = entry->event == JOURNAL_STARTED || entry->event == JOURNAL_FORKED,
+		.runtime_started = entry->event == JOURNAL_STARTED || entry->event == JOURNAL_FORKED,
 		.image = entry->image,
 		.obstacles = entry->flags,
 	};
 
 	switch (entry->event) {
 	case JOURNAL_STARTED:
-		note_start(replay, slot, &program);
+		note_start(replay, state, &program);
 		break;
 	case JOURNAL_FORKED:
-		vacate(replay, slot);
-		slot->running = add_program(replay, &program);
+		release_pid(replay, state);
+		state->running = add_program(replay, &program);
 		break;
 	case JOURNAL_SPAWNED:
-		if (slot->awaits_spawn_entry && slot->spawn_parent == entry->parent) {
-			slot->awaits_spawn_entry = false;
+		if (state->awaits_spawn_entry && state->spawn_parent == entry->parent) {
+			state->awaits_spawn_entry = false;
 			break;
 		}
-		vacate(replay, slot);
-		slot->launched = add_program(replay, &program);
+		release_pid(replay, state);
+		state->launched = add_program(replay, &program);
 		break;
 	case JOURNAL_EXEC:
 	case JOURNAL_HANDED_OVER:
-		if (slot->launched)
-			vacate(replay, slot);
-		slot->launched = add_program(replay, &program);
+		if (state->launched)
+			release_pid(replay, state);
+		state->launched = add_program(replay, &program);
 		if (entry->event == JOURNAL_HANDED_OVER)
-			g_hash_table_add(replay->withdrawn, slot->launched);
+			g_hash_table_add(replay->withdrawn, state->launched);
 		break;
 	case JOURNAL_EXEC_FAILED:
-		withdraw(replay, &slot->launched);
+		withdraw(replay, &state->launched);
 		break;
 	case JOURNAL_TRACE:
 	case JOURNAL_FINISHED:
@@ -162,12 +162,12 @@ static const struct journal_entry *entry_at(const char *content, size_t size, si
 static GPtrArray *finish_replay(struct replay *replay)
 {
 	GPtrArray *programs = g_ptr_array_new_with_free_func(free_program);
-	GHashTableIter slots;
+	GHashTableIter pid_states;
 
-	g_hash_table_iter_init(&slots, replay->slots);
-	for (struct slot *slot; g_hash_table_iter_next(&slots, NULL, (void **)&slot);)
-		if (slot->launched)
-			withdraw(replay, &slot->running);
+	g_hash_table_iter_init(&pid_states, replay->pid_states);
+	for (struct pid_state *state; g_hash_table_iter_next(&pid_states, NULL, (void **)&state);)
+		if (state->launched)
+			withdraw(replay, &state->running);
 	for (unsigned i = 0; i < replay->programs->len; i++) {
 		struct journal_program *program = replay->programs->pdata[i];
 
@@ -176,9 +176,9 @@ static GPtrArray *finish_replay(struct replay *replay)
 		else
 			g_ptr_array_add(programs, program);
 	}
-	g_hash_table_unref(replay->slots);
+	g_hash_table_unref(replay->pid_states);
 	g_hash_table_unref(replay->withdrawn);
-	g_hash_table_unref(replay->announced);
+	g_hash_table_unref(replay->by_image);
 	g_ptr_array_unref(replay->programs);
 	return programs;
 }
@@ -200,7 +200,7 @@ struct journal *journal_read(const char *directory, const struct journal_program
 				 g_hash_table_new(NULL, NULL), table_new(NULL) };
 	struct journal *journal = g_new(struct journal, 1);
 
-	slot_of(&replay, command->pid)->launched = add_program(&replay, command);
+	state_of(&replay, command->pid)->launched = add_program(&replay, command);
 	for (const struct journal_entry *entry; (entry = entry_at(content, size, offset)); offset += entry->size)
 		replay_entry(&replay, entry);
 	journal->is_damaged = offset < size;

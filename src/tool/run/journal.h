@@ -10,13 +10,13 @@
 struct journal_program {
 	int pid, parent;
 	const char *path;
-	bool announced;     /* the runtime started in it; otherwise it was only seen to be launched */
-	uint64_t image;     /* if announced */
-	unsigned obstacles; /* if not: a set of enum journal_flag */
-	bool finished;      /* it has left a trace */
-	GByteArray *trace;  /* what it sent of that through the journal, or NULL */
-	bool superseded;    /* a later program had its pid: this one has ended, or became that one */
-	bool has_pid;       /* false if its parent did not learn it, as with system(); journal_read() sets this */
+	bool runtime_started; /* the runtime started in it; otherwise it was only seen to be launched */
+	uint64_t image;       /* if announced */
+	unsigned obstacles;   /* if not: a set of enum journal_flag */
+	bool finished;        /* it has left a trace */
+	GByteArray *trace;    /* what it sent of that through the journal, or NULL */
+	bool superseded;      /* a later program had its pid: this one has ended, or became that one */
+	bool has_pid;         /* false if its parent did not learn it, as with system(); journal_read() sets this */
 };
 
 struct journal {

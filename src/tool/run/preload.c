@@ -90,15 +90,15 @@ static bool copy_library(const char *library, const char *copy)
 
 static char *loadable_path(const char *library, const char *directory, GError **error)
 {
-	g_autofree char *stand_in = g_build_filename(directory, LIBRARY, NULL);
+	g_autofree char *substitute = g_build_filename(directory, LIBRARY, NULL);
 
-	if (can_spell(stand_in) && !children_can_reach(library) && copy_library(library, stand_in))
-		return g_steal_pointer(&stand_in);
+	if (can_spell(substitute) && !children_can_reach(library) && copy_library(library, substitute))
+		return g_steal_pointer(&substitute);
 	/* A child that then cannot read it is named as unchecked. */
 	if (can_spell(library))
 		return g_strdup(library);
-	if (can_spell(stand_in) && symlink(library, stand_in) == 0)
-		return g_steal_pointer(&stand_in);
+	if (can_spell(substitute) && symlink(library, substitute) == 0)
+		return g_steal_pointer(&substitute);
 	message_fail(error, "LD_PRELOAD cannot name %s; move it to a path without blanks, ':' or '$'", library);
 	return NULL;
 }

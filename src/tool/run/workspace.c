@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char *make_enclosure_in(const char *base)
+static char *make_parent_directory_in(const char *base)
 {
 	g_autofree char *real = base ? realpath(base, NULL) : NULL;
 	g_autofree char *path = real ? g_build_filename(real, "leaktrace-XXXXXX", NULL) : NULL;
@@ -23,16 +23,16 @@ static char *make_enclosure_in(const char *base)
 }
 
 /* Prefers a place from which every child can load a copy of the library, and else takes any. */
-static char *make_enclosure(GError **error)
+static char *make_parent_directory(GError **error)
 {
 	const char *bases[] = { g_getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm" };
 	char *path = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(bases) && !path; i++)
 		if (bases[i] && preload_can_use(bases[i]))
-			path = make_enclosure_in(bases[i]);
+			path = make_parent_directory_in(bases[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(bases) && !path; i++)
-		path = make_enclosure_in(bases[i]);
+		path = make_parent_directory_in(bases[i]);
 	if (!path)
 		message_fail(error, "cannot make a temporary directory: %s; set TMPDIR to a writable one",
 			     g_strerror(errno));
@@ -49,21 +49,21 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
 static void remove_all(const struct workspace *workspace)
 {
 	/* A process that still runs may add a file meanwhile. Once the directory has moved, it no longer can. */
-	g_autofree char *moved = g_build_filename(workspace->enclosure, "ended", NULL);
+	g_autofree char *moved = g_build_filename(workspace->parent_directory, "ended", NULL);
 
 	rename(workspace->path, moved);
-	nftw(workspace->enclosure, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	nftw(workspace->parent_directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 /* CI systems end a job with SIGKILL. A process outside the job's session then sees its pipe close, and tidies up. */
-static void start_janitor(struct workspace *workspace)
+static void start_cleanup_process(struct workspace *workspace)
 {
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return;
-	workspace->janitor = fork();
-	if (workspace->janitor == 0) {
+	workspace->cleanup_pid = fork();
+	if (workspace->cleanup_pid == 0) {
 		char ignored = 0;
 
 		setsid();
@@ -75,7 +75,7 @@ static void start_janitor(struct workspace *workspace)
 		_exit(0);
 	}
 	close(ends[0]);
-	workspace->janitor_pipe = ends[1];
+	workspace->cleanup_pipe = ends[1];
 }
 
 static bool make_journal(const struct workspace *workspace, mode_t mode)
@@ -95,22 +95,23 @@ static bool make_journal(const struct workspace *workspace, mode_t mode)
 
 struct workspace *workspace_new(GError **error)
 {
-	char *enclosure = make_enclosure(error);
+	char *parent_directory = make_parent_directory(error);
 
-	if (!enclosure)
+	if (!parent_directory)
 		return NULL;
 	struct workspace *workspace = g_new(struct workspace, 1);
 	uint64_t random[2] = { 0 };
 	bool is_shared = preload_children_can_change_user(), has_secret = getentropy(random, sizeof random) == 0;
 	g_autofree char *secret = g_strdup_printf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
 
-	*workspace = (struct workspace){ g_build_filename(enclosure, secret, NULL), enclosure, -1, -1 };
-	start_janitor(workspace);
+	*workspace = (struct workspace){ g_build_filename(parent_directory, secret, NULL), parent_directory, -1, -1 };
+	start_cleanup_process(workspace);
 	if (has_secret && mkdir(workspace->path, 0700) == 0 && make_journal(workspace, is_shared ? 0666 : 0600) &&
 	    chmod(workspace->path, is_shared ? S_ISVTX | 0733 : 0700) == 0 &&
-	    chmod(enclosure, is_shared ? 0711 : 0700) == 0)
+	    chmod(parent_directory, is_shared ? 0711 : 0700) == 0)
 		return workspace;
-	message_fail(error, "cannot write in %s: %s; set TMPDIR to another directory", enclosure, g_strerror(errno));
+	message_fail(error, "cannot write in %s: %s; set TMPDIR to another directory", parent_directory,
+		     g_strerror(errno));
 	workspace_free(workspace);
 	return NULL;
 }
@@ -118,11 +119,11 @@ struct workspace *workspace_new(GError **error)
 void workspace_free(struct workspace *workspace)
 {
 	remove_all(workspace);
-	if (workspace->janitor_pipe >= 0)
-		close(workspace->janitor_pipe);
-	if (workspace->janitor > 0)
-		waitpid(workspace->janitor, NULL, 0);
+	if (workspace->cleanup_pipe >= 0)
+		close(workspace->cleanup_pipe);
+	if (workspace->cleanup_pid > 0)
+		waitpid(workspace->cleanup_pid, NULL, 0);
 	g_free(workspace->path);
-	g_free(workspace->enclosure);
+	g_free(workspace->parent_directory);
 	g_free(workspace);
 }

@@ -6,9 +6,9 @@
 
 struct workspace {
 	char *path;
-	char *enclosure; /* holds `path` and hides its name; no other user can write here */
+	char *parent_directory; /* holds `path` and hides its name; no other user can write here */
 
-	int janitor, janitor_pipe; /* private */
+	int cleanup_pid, cleanup_pipe; /* private */
 };
 
 /* Makes the directory with its journal. It goes away with workspace_free(), or when this process is killed. */

@@ -107,7 +107,7 @@ static enum language language_of(Dwarf_Die *unit)
 	}
 }
 
-static const char *enclosure_name(Dwarf_Die *die, int tag)
+static const char *enclosing_name(Dwarf_Die *die, int tag)
 {
 	const char *name = dwarf_diename(die);
 
@@ -138,7 +138,7 @@ static void index_functions(struct debug_info *info, GArray *ranges, Dwarf_Die *
 		if ((!named && tag != DW_TAG_lexical_block) || depth == NESTING_LIMIT || dwarf_haschildren(&die) <= 0)
 			continue;
 		if (named) {
-			g_string_append(prefix, enclosure_name(&die, tag));
+			g_string_append(prefix, enclosing_name(&die, tag));
 			g_string_append(prefix, "::");
 		}
 		index_functions(info, ranges, &die, prefix, depth + 1);

@@ -18,7 +18,7 @@ struct symbol_table {
 };
 
 /* Lower is better: strdup before __strdup before __GI___strdup, and a current version before an old one. */
-static size_t obscurity(const struct entry *entry)
+static size_t name_rank(const struct entry *entry)
 {
 	const char *name = entry->symbol.name, *version = strchr(name, '@');
 	bool obsolete = version && version[1] != '@';
@@ -27,13 +27,13 @@ static size_t obscurity(const struct entry *entry)
 	       MIN(strcspn(name, "@"), 0xffff);
 }
 
-static int by_start_and_obscurity(const void *first, const void *second)
+static int by_start_and_name_rank(const void *first, const void *second)
 {
 	const struct entry *left = first, *right = second;
 
 	if (left->start != right->start)
 		return -table_descending(left->start, right->start);
-	return -table_descending(obscurity(left), obscurity(right));
+	return -table_descending(name_rank(left), name_rank(right));
 }
 
 static void read_entries(const struct module_file *file, GArray *entries)
@@ -68,7 +68,7 @@ struct symbol_table *symbol_table_read(const struct module_file *file)
 	table->ranges = ranges_new();
 	if (file->handle)
 		read_entries(file, table->entries);
-	g_array_sort(table->entries, by_start_and_obscurity);
+	g_array_sort(table->entries, by_start_and_name_rank);
 	for (unsigned i = 0; i < table->entries->len; i++) {
 		struct entry *entry = &g_array_index(table->entries, struct entry, i);
 

@@ -56,14 +56,14 @@ static bool optional(const GArray *rows, uint32_t id)
 	return !id || exists(rows, id);
 }
 
-static bool module_is_sound(const struct trace *trace G_GNUC_UNUSED, const void *row)
+static bool module_is_valid(const struct trace *trace G_GNUC_UNUSED, const void *row)
 {
 	const struct trace_module *module = row;
 
 	return module->build_id_size <= sizeof module->build_id;
 }
 
-static bool frame_is_sound(const struct trace *trace, const void *row)
+static bool frame_is_valid(const struct trace *trace, const void *row)
 {
 	const struct trace_frame *frame = row;
 
@@ -72,14 +72,14 @@ static bool frame_is_sound(const struct trace *trace, const void *row)
 	       (frame->kind != FRAME_SCRIPT || exists(trace->scripts, frame->id));
 }
 
-static bool thread_is_sound(const struct trace *trace G_GNUC_UNUSED, const void *row)
+static bool thread_is_valid(const struct trace *trace G_GNUC_UNUSED, const void *row)
 {
 	const struct trace_thread *thread = row;
 
 	return memchr(thread->name, '\0', sizeof thread->name) != NULL;
 }
 
-static bool node_is_sound(const struct trace *trace, const void *row)
+static bool node_is_valid(const struct trace *trace, const void *row)
 {
 	const struct trace_node *node = row;
 
@@ -87,35 +87,34 @@ static bool node_is_sound(const struct trace *trace, const void *row)
 	       optional(trace->threads, node->thread);
 }
 
-static bool counters_are_sound(const struct trace *trace, const void *row)
+static bool counters_are_valid(const struct trace *trace, const void *row)
 {
 	return exists(trace->nodes, ((const struct trace_counters *)row)->site);
 }
 
-static bool root_is_sound(const struct trace *trace, const void *row)
+static bool root_is_valid(const struct trace *trace, const void *row)
 {
 	const struct trace_root *root = row;
 
 	return root->kind <= ROOT_REGION && optional(trace->modules, root->module);
 }
 
-static bool holding_is_sound(const struct trace *trace, const void *row)
+static bool retention_node_is_valid(const struct trace *trace, const void *row)
 {
-	const struct trace_retention_node *holding = row;
+	const struct trace_retention_node *node = row;
 
-	return holding->parent < holding->id && optional(trace->holdings, holding->parent) &&
-	       optional(trace->roots, holding->root) && exists(trace->nodes, holding->site) &&
-	       holding->kind < LEAK_KINDS;
+	return node->parent < node->id && optional(trace->retention_nodes, node->parent) &&
+	       optional(trace->roots, node->root) && exists(trace->nodes, node->site) && node->kind < LEAK_KINDS;
 }
 
-static bool link_is_sound(const struct trace *trace, const void *row)
+static bool link_is_valid(const struct trace *trace, const void *row)
 {
 	const struct trace_link *link = row;
 
-	return exists(trace->holdings, link->holding) && exists(trace->nodes, link->site);
+	return exists(trace->retention_nodes, link->retention_node) && exists(trace->nodes, link->site);
 }
 
-static bool error_is_sound(const struct trace *trace, const void *row)
+static bool error_is_valid(const struct trace *trace, const void *row)
 {
 	const struct trace_error_entry *entry = row;
 	const struct trace_error *error = &entry->error;
@@ -132,19 +131,19 @@ static bool error_is_sound(const struct trace *trace, const void *row)
 static const struct rule {
 	size_t offset;
 	bool has_ids;
-	bool (*is_sound)(const struct trace *trace, const void *row);
-	const char *fault;
+	bool (*is_valid)(const struct trace *trace, const void *row);
+	const char *problem;
 } rules[] = {
-	{ offsetof(struct trace, modules), true, module_is_sound, "a module is invalid" },
+	{ offsetof(struct trace, modules), true, module_is_valid, "a module is invalid" },
 	{ offsetof(struct trace, scripts), true, NULL, "a script frame is invalid" },
-	{ offsetof(struct trace, frames), true, frame_is_sound, "a frame is invalid" },
-	{ offsetof(struct trace, threads), true, thread_is_sound, "a thread is invalid" },
-	{ offsetof(struct trace, nodes), true, node_is_sound, "a node of the context tree is invalid" },
-	{ offsetof(struct trace, counters), false, counters_are_sound, "counters refer to no node" },
-	{ offsetof(struct trace, roots), true, root_is_sound, "a root is invalid" },
-	{ offsetof(struct trace, holdings), true, holding_is_sound, "a holding is invalid" },
-	{ offsetof(struct trace, links), false, link_is_sound, "a link between holdings is invalid" },
-	{ offsetof(struct trace, errors), false, error_is_sound, "a heap error is invalid" },
+	{ offsetof(struct trace, frames), true, frame_is_valid, "a frame is invalid" },
+	{ offsetof(struct trace, threads), true, thread_is_valid, "a thread is invalid" },
+	{ offsetof(struct trace, nodes), true, node_is_valid, "a node of the context tree is invalid" },
+	{ offsetof(struct trace, counters), false, counters_are_valid, "counters refer to no node" },
+	{ offsetof(struct trace, roots), true, root_is_valid, "a root is invalid" },
+	{ offsetof(struct trace, retention_nodes), true, retention_node_is_valid, "a holding is invalid" },
+	{ offsetof(struct trace, links), false, link_is_valid, "a link between holdings is invalid" },
+	{ offsetof(struct trace, errors), false, error_is_valid, "a heap error is invalid" },
 };
 
 const char *trace_check(struct trace *trace)
@@ -156,10 +155,10 @@ const char *trace_check(struct trace *trace)
 		size_t size = g_array_get_element_size(rows);
 
 		if (rule->has_ids && !sort_by_id(rows))
-			return rule->fault;
-		for (size_t i = 0; rule->is_sound && i < rows->len; i++)
-			if (!rule->is_sound(trace, rows->data + i * size))
-				return rule->fault;
+			return rule->problem;
+		for (size_t i = 0; rule->is_valid && i < rows->len; i++)
+			if (!rule->is_valid(trace, rows->data + i * size))
+				return rule->problem;
 	}
 	return NULL;
 }

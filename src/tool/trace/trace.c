@@ -22,7 +22,7 @@ static const struct destination {
 	[TRACE_NODES] = { offsetof(struct trace, nodes), sizeof(struct trace_node) },
 	[TRACE_COUNTERS] = { offsetof(struct trace, counters), sizeof(struct trace_counters) },
 	[TRACE_ROOTS] = { offsetof(struct trace, roots), sizeof(struct trace_root) },
-	[TRACE_RETENTION_NODES] = { offsetof(struct trace, holdings), sizeof(struct trace_retention_node) },
+	[TRACE_RETENTION_NODES] = { offsetof(struct trace, retention_nodes), sizeof(struct trace_retention_node) },
 	[TRACE_LINKS] = { offsetof(struct trace, links), sizeof(struct trace_link) },
 	[TRACE_TIMELINE] = { offsetof(struct trace, timeline), sizeof(struct trace_moment) },
 };
@@ -207,9 +207,9 @@ static bool parse_records(struct trace *trace, const char *name, GError **error)
 					    name, record.type, (size_t)(rest.at - trace->bytes->data) - sizeof record);
 		rest = (struct cursor){ rest.at + record.size, rest.size - record.size };
 	}
-	const char *fault = trace_check(trace);
+	const char *problem = trace_check(trace);
 
-	return !fault || message_fail(error, "%s is damaged: %s", name, fault);
+	return !problem || message_fail(error, "%s is damaged: %s", name, problem);
 }
 
 /* In steps, so that a wrong size costs no more memory than the file has bytes. */

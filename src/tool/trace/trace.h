@@ -44,7 +44,7 @@ struct trace {
 
 	/* Sorted by id, for trace_index(). */
 	GArray *modules, *scripts; /* struct trace_named_module, struct trace_named_script */
-	GArray *frames, *threads, *nodes, *roots, *holdings;
+	GArray *frames, *threads, *nodes, *roots, *retention_nodes;
 
 	GArray *counters, *links, *timeline;
 	GArray *errors;      /* struct trace_error_entry */

@@ -16,7 +16,7 @@ struct step {
 static const struct {
 	struct step steps[MOST_STEPS];
 	const char *programs;
-} stories[] = {
+} cases[] = {
 	/* fork or vfork, then exec */
 	{ { { JOURNAL_FORKED, SHELL, "sh" }, { JOURNAL_EXEC, SHELL, "app" }, { JOURNAL_STARTED, SHELL, "app" } },
 	  "app" },
@@ -45,7 +45,7 @@ static const struct {
 	  "run" },
 };
 
-static GString *write_story(const struct step *steps)
+static GString *write_journal(const struct step *steps)
 {
 	static const char header[JOURNAL_HEADER_SIZE];
 	GString *content = g_string_new_len(header, sizeof header);
@@ -73,23 +73,23 @@ static char *replay(const char *content, size_t size)
 		const struct journal_program *program = journal->programs->pdata[i];
 
 		g_string_append_printf(programs, "%s%s%s%s", i > 1 ? " " : "", program->path,
-				       program->announced ? "" : "?", program->superseded ? "~" : "");
+				       program->runtime_started ? "" : "?", program->superseded ? "~" : "");
 	}
 	journal_free(journal);
 	return g_string_free(programs, false);
 }
 
-START_TEST(finds_who_owes_a_verdict)
+START_TEST(finds_the_programs_to_check)
 {
-	g_autoptr(GString) content = write_story(stories[_i].steps);
+	g_autoptr(GString) content = write_journal(cases[_i].steps);
 	g_autofree char *programs = replay(content->str, content->len);
 
-	ck_assert_str_eq(programs, stories[_i].programs);
+	ck_assert_str_eq(programs, cases[_i].programs);
 }
 
 START_TEST(ends_at_a_torn_entry)
 {
-	g_autoptr(GString) content = write_story(stories[0].steps);
+	g_autoptr(GString) content = write_journal(cases[0].steps);
 	g_autofree char *programs = replay(content->str, content->len - (size_t)_i);
 
 	ck_assert_str_eq(programs, "app?");
@@ -100,7 +100,7 @@ Suite *unit_suite(void)
 	Suite *suite = suite_create("journal");
 	TCase *tests = tcase_create("journal");
 
-	tcase_add_loop_test(tests, finds_who_owes_a_verdict, 0, COUNT_OF(stories));
+	tcase_add_loop_test(tests, finds_the_programs_to_check, 0, COUNT_OF(cases));
 	tcase_add_loop_test(tests, ends_at_a_torn_entry, 1, sizeof(struct journal_entry) + 8);
 	suite_add_tcase(suite, tests);
 	return suite;

@@ -40,11 +40,11 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
 
 	g_array_set_clear_func(items, clear_item);
-	for (unsigned i = 0; report->errors_fail && i < report->faults->len && items->len < limit; i++) {
-		const struct fault *fault = report->faults->pdata[i];
+	for (unsigned i = 0; report->errors_fail && i < report->errors->len && items->len < limit; i++) {
+		const struct error_finding *finding = report->errors->pdata[i];
 
-		add_item(items, error_kind_names[fault->first->record.kind], describe_fault(fault),
-			 describe_fault_stacks(fault), describe_fault_stack(fault));
+		add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
+			 describe_error_stacks(finding), describe_error_stack(finding));
 	}
 	for (unsigned i = 0; i < causes->len && items->len < limit; i++) {
 		const struct leak *leak = causes->pdata[i];

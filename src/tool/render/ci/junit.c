@@ -49,12 +49,12 @@ static void add_case(struct suite *suite, struct test_case test)
 	suite->total++;
 }
 
-static void add_fault(struct suite *suite, const struct report *report, const struct fault *fault)
+static void add_error(struct suite *suite, const struct report *report, const struct error_finding *finding)
 {
-	const char *kind = error_kind_names[fault->first->record.kind];
-	g_autofree char *name = g_strdup_printf("%s in %s", kind, fault->fingerprint->functions);
-	g_autofree char *message = describe_fault(fault);
-	g_autofree char *stacks = describe_fault_stacks(fault);
+	const char *kind = error_kind_names[finding->first->record.kind];
+	g_autofree char *name = g_strdup_printf("%s in %s", kind, finding->fingerprint->functions);
+	g_autofree char *message = describe_error(finding);
+	g_autofree char *stacks = describe_error_stacks(finding);
 
 	add_case(suite, (struct test_case){ kind, name, message, stacks,
 					    report->errors_fail ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
@@ -90,10 +90,10 @@ void render_junit(FILE *out, const void *data)
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct suite suite = { cases, names };
 
-	for (unsigned i = 0; i < report->faults->len; i++)
-		add_fault(&suite, report, report->faults->pdata[i]);
+	for (unsigned i = 0; i < report->errors->len; i++)
+		add_error(&suite, report, report->errors->pdata[i]);
 	for (unsigned i = 0; i < report->leaks->len; i++)
-		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_RESERVE)
+		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_LIBRARY_OWNED)
 			add_leak(&suite, report, report->leaks->pdata[i]);
 	for (unsigned i = 0; i < report->objects->len; i++)
 		add_objects(&suite, report, report->objects->pdata[i]);

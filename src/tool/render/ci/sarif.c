@@ -114,7 +114,7 @@ static void add_stack(const struct writer *writer, json_t *stacks, const char *t
 static json_t *add_result(struct writer *writer, int rule, const char *level, char *message, const struct stack *stack)
 {
 	const struct frame *frame = stack ? source_repository_frame(writer->root, stack) : NULL;
-	const struct process *command = writer->report->evidence.command;
+	const struct process *command = writer->report->input.command;
 	json_t *result = json_pack("{s:s, s:i, s:s, s:o, s:[]}", "ruleId", rule_at(rule).id, "ruleIndex", rule, "level",
 				   level, "message", message_value(message), "stacks");
 
@@ -146,7 +146,7 @@ static void add_leak(struct writer *writer, const struct leak *leak)
 
 	add_stack(writer, json_object_get(result, "stacks"), "Allocated here", leak->stack);
 	add_fingerprint(result, leak->fingerprint);
-	if (writer->report->evidence.baseline)
+	if (writer->report->input.baseline)
 		SET(result, "baselineState", json_string(states[leak->status]));
 	SET(result, "properties",
 	    json_pack("{s:o, s:o}", "blocks", json_values_count(leak->amount.blocks), "bytes",
@@ -154,18 +154,18 @@ static void add_leak(struct writer *writer, const struct leak *leak)
 	writer->explains_failure |= fails;
 }
 
-static void add_fault(struct writer *writer, const struct fault *fault)
+static void add_error(struct writer *writer, const struct error_finding *finding)
 {
-	json_t *result = add_result(writer, RULE_ERRORS + (int)fault->first->record.kind,
-				    writer->report->errors_fail ? "error" : "warning", describe_fault(fault),
-				    describe_fault_stack(fault));
+	json_t *result = add_result(writer, RULE_ERRORS + (int)finding->first->record.kind,
+				    writer->report->errors_fail ? "error" : "warning", describe_error(finding),
+				    describe_error_stack(finding));
 	json_t *stacks = json_object_get(result, "stacks");
 
-	add_stack(writer, stacks, "Happened here", fault->stack);
-	add_stack(writer, stacks, "Freed here", fault->freed);
-	add_stack(writer, stacks, "Allocated here", fault->allocated);
-	add_fingerprint(result, fault->fingerprint);
-	SET(result, "occurrenceCount", json_values_count(MAX(fault->count, 1)));
+	add_stack(writer, stacks, "Happened here", finding->stack);
+	add_stack(writer, stacks, "Freed here", finding->freed);
+	add_stack(writer, stacks, "Allocated here", finding->allocated);
+	add_fingerprint(result, finding->fingerprint);
+	SET(result, "occurrenceCount", json_values_count(MAX(finding->count, 1)));
 	writer->explains_failure |= writer->report->errors_fail;
 }
 
@@ -215,10 +215,10 @@ void render_sarif(FILE *out, const void *data)
 	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
 	struct writer writer = { .report = report, .root = root, .results = json_array(), .frames = frames };
 
-	for (unsigned i = 0; i < report->faults->len; i++)
-		add_fault(&writer, report->faults->pdata[i]);
+	for (unsigned i = 0; i < report->errors->len; i++)
+		add_error(&writer, report->errors->pdata[i]);
 	for (unsigned i = 0; i < report->leaks->len; i++)
-		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_RESERVE)
+		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_LIBRARY_OWNED)
 			add_leak(&writer, report->leaks->pdata[i]);
 	for (unsigned i = 0; i < report->objects->len; i++)
 		add_objects(&writer, report->objects->pdata[i]);

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* These bound the file. The flame graph and the totals are whole in any case. */
-enum { FINDING_LIMIT = 500, SOURCE_LIMIT = 100, KEEPER_LIMIT = 8, PATH_LIMIT = 5, QUOTED_FRAMES = 4 };
+enum { FINDING_LIMIT = 500, SITE_LIMIT = 100, ROOT_LIMIT = 8, PATH_LIMIT = 5, QUOTED_FRAMES = 4 };
 
 /* Adds what people need beyond the JSON report's fields. Frames are shared, so each is done once. */
 static void annotate_stack(json_t *frames, const struct stack *stack)
@@ -43,13 +43,13 @@ static void annotate_findings(json_t *document, const struct report *report)
 		SET(value, "fails", json_boolean(report_leak_fails(report, leak)));
 		annotate_stack(json_object_get(value, "stack"), leak->stack);
 	}
-	for (unsigned i = 0; i < report->faults->len; i++) {
-		const struct fault *fault = report->faults->pdata[i];
+	for (unsigned i = 0; i < report->errors->len; i++) {
+		const struct error_finding *finding = report->errors->pdata[i];
 		json_t *value = json_array_get(json_object_get(document, "errors"), i);
 
-		annotate_stack(json_object_get(value, "stack"), fault->stack);
-		annotate_stack(json_object_get(json_object_get(value, "block"), "allocated"), fault->allocated);
-		annotate_stack(json_object_get(json_object_get(value, "block"), "freed"), fault->freed);
+		annotate_stack(json_object_get(value, "stack"), finding->stack);
+		annotate_stack(json_object_get(json_object_get(value, "block"), "allocated"), finding->allocated);
+		annotate_stack(json_object_get(json_object_get(value, "block"), "freed"), finding->freed);
 	}
 }
 
@@ -57,12 +57,12 @@ static json_t *retention_value(const struct model *model)
 {
 	struct retention *retention = retention_new(model);
 	json_t *value =
-		json_usage_retention(retention, (struct retention_limits){ KEEPER_LIMIT, SOURCE_LIMIT, PATH_LIMIT });
+		json_usage_retention(retention, (struct retention_limits){ ROOT_LIMIT, SITE_LIMIT, PATH_LIMIT });
 	json_t *sites = json_object_get(value, "sites");
 
 	for (unsigned i = 0; i < json_array_size(sites); i++)
 		annotate_stack(json_object_get(json_array_get(sites, i), "stack"),
-			       ((struct source *)retention->sources->pdata[i])->stack);
+			       ((struct retention_site *)retention->sites->pdata[i])->stack);
 	retention_free(retention);
 	return value;
 }
@@ -104,7 +104,7 @@ static GPtrArray *leaks_to_list(const struct report *report)
 /* Looking at the whole profile opens more files than the report did, and may find them changed. */
 static void add_later_notices(json_t *notices, const struct report *report)
 {
-	const GPtrArray *all = symbols_notices(report->evidence.model->symbols);
+	const GPtrArray *all = symbols_notices(report->input.model->symbols);
 
 	for (unsigned i = 0; i < all->len; i++)
 		if (!g_ptr_array_find_with_equal_func(report->notices, all->pdata[i], g_str_equal, NULL))
@@ -113,16 +113,16 @@ static void add_later_notices(json_t *notices, const struct report *report)
 
 static json_t *document_of(const struct report *whole)
 {
-	const struct model *model = whole->evidence.model;
-	const struct process *command = whole->evidence.command;
+	const struct model *model = whole->input.model;
+	const struct process *command = whole->input.command;
 	g_autoptr(GPtrArray) leaks = leaks_to_list(whole);
-	g_autoptr(GPtrArray) faults = g_ptr_array_new();
+	g_autoptr(GPtrArray) errors = g_ptr_array_new();
 	struct report report = *whole;
 
-	for (unsigned i = 0; i < MIN(whole->faults->len, FINDING_LIMIT); i++)
-		g_ptr_array_add(faults, whole->faults->pdata[i]);
+	for (unsigned i = 0; i < MIN(whole->errors->len, FINDING_LIMIT); i++)
+		g_ptr_array_add(errors, whole->errors->pdata[i]);
 	report.leaks = leaks;
-	report.faults = faults;
+	report.errors = errors;
 
 	json_t *document = json_report(&report);
 
@@ -130,7 +130,7 @@ static json_t *document_of(const struct report *whole)
 	json_object_del(document, "scope_instances");
 	SET(document, "command", command ? json_values_take_text(describe_command(command)) : json_string(""));
 	SET(document, "leak_count", json_values_count(whole->leaks->len));
-	SET(document, "error_count", json_values_count(whole->faults->len));
+	SET(document, "error_count", json_values_count(whole->errors->len));
 	SET(document, "flame", html_flame(model));
 	SET(document, "timeline", timeline_value(model->profile));
 	SET(document, "retention", retention_value(model));

@@ -14,21 +14,21 @@ static json_t *number_value(double number)
 	return isfinite(number) ? json_real(number) : json_null();
 }
 
-void json_annotations_add_births(json_t *value, const struct report *report, const struct leak *leak)
+void json_annotations_add_leak_scopes(json_t *value, const struct report *report, const struct leak *leak)
 {
-	const GPtrArray *births =
-		annotations_births(report->evidence.model->profile->annotations, leak->stack, leak->kind);
+	const GPtrArray *scope_shares =
+		annotations_scope_shares(report->input.model->profile->annotations, leak->stack, leak->kind);
 	json_t *list = json_array();
 
-	for (unsigned i = 0; births && i < births->len; i++) {
-		const struct birth *birth = births->pdata[i];
-		json_t *part = json_pack("{s:o}", "path", json_values_take_text(scope_path(birth->scope)));
+	for (unsigned i = 0; scope_shares && i < scope_shares->len; i++) {
+		const struct scope_share *share = scope_shares->pdata[i];
+		json_t *part = json_pack("{s:o}", "path", json_values_take_text(scope_path(share->scope)));
 
-		set_count(part, "blocks", birth->amount.blocks);
-		set_count(part, "bytes", birth->amount.bytes);
+		set_count(part, "blocks", share->amount.blocks);
+		set_count(part, "bytes", share->amount.bytes);
 		json_array_append_new(list, part);
 	}
-	SET(value, "scope", births ? json_incref(json_object_get(json_array_get(list, 0), "path")) : json_null());
+	SET(value, "scope", scope_shares ? json_incref(json_object_get(json_array_get(list, 0), "path")) : json_null());
 	SET(value, "scopes", list);
 }
 
@@ -137,7 +137,7 @@ static void add_finding(json_t *kind, const struct object_finding *objects, json
 
 void json_annotations_add(json_t *document, const struct report *report, json_stack_writer *write_stack, void *data)
 {
-	const struct annotations *annotations = report->evidence.model->profile->annotations;
+	const struct annotations *annotations = report->input.model->profile->annotations;
 	g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
 	json_t *objects = json_array(), *pools = json_array();
 

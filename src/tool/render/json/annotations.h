@@ -10,4 +10,4 @@ typedef json_t *json_stack_writer(void *data, const struct stack *stack);
 void json_annotations_add(json_t *document, const struct report *report, json_stack_writer *write_stack, void *data);
 
 /* Adds to a leak's value in which scopes it was born. */
-void json_annotations_add_births(json_t *value, const struct report *report, const struct leak *leak);
+void json_annotations_add_leak_scopes(json_t *value, const struct report *report, const struct leak *leak);

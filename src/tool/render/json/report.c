@@ -42,12 +42,12 @@ static json_t *stack_value(struct writer *writer, const struct stack *stack)
 	return frames;
 }
 
-static json_t *pids_value(const struct witnesses *witnesses)
+static json_t *pids_value(const struct process_set *seen_in)
 {
 	json_t *pids = json_array();
 
-	for (unsigned i = 0; i < witnesses->count; i++)
-		json_array_append_new(pids, json_integer(witnesses->processes[i]->pid));
+	for (unsigned i = 0; i < seen_in->count; i++)
+		json_array_append_new(pids, json_integer(seen_in->processes[i]->pid));
 	return pids;
 }
 
@@ -102,8 +102,8 @@ static json_t *leak_value(struct writer *writer, const struct leak *leak)
 	SET(value, "grown", json_boolean(leak->status == STATUS_GROWN));
 	SET(value, "estimated", json_boolean(leak->estimated));
 	SET(value, "holds", json_values_amount(leak->held));
-	SET(value, "pids", pids_value(&leak->witnesses));
-	json_annotations_add_births(value, writer->report, leak);
+	SET(value, "pids", pids_value(&leak->seen_in));
+	json_annotations_add_leak_scopes(value, writer->report, leak);
 	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
 	SET(value, "stack", stack_value(writer, leak->stack));
 	return value;
@@ -114,18 +114,18 @@ static json_t *thread_value(int tid)
 	return tid ? json_integer(tid) : json_null();
 }
 
-static json_t *block_value(struct writer *writer, const struct fault *fault)
+static json_t *block_value(struct writer *writer, const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
+	const struct trace_error *error = &finding->first->record;
 	json_t *block = error->place == PLACE_BLOCK ? json_object() : NULL;
 
 	if (!block)
 		return json_null();
 	SET(block, "size", json_values_count(error->size));
 	SET(block, "offset", json_integer((json_int_t)(error->address - error->block)));
-	SET(block, "allocator", json_values_text(fault->allocated ? fault->allocated->heap_function : NULL));
-	SET(block, "allocated", stack_value(writer, fault->allocated));
-	SET(block, "freed", stack_value(writer, fault->freed));
+	SET(block, "allocator", json_values_text(finding->allocated ? finding->allocated->heap_function : NULL));
+	SET(block, "allocated", stack_value(writer, finding->allocated));
+	SET(block, "freed", stack_value(writer, finding->freed));
 	SET(block, "allocated_thread", thread_value(error->allocated_tid));
 	SET(block, "freed_thread", thread_value(error->freed_tid));
 	return block;
@@ -137,7 +137,7 @@ static json_t *events_value(struct writer *writer, const GArray *events)
 
 	for (unsigned i = 0; i < events->len; i++) {
 		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
-		const struct stack *stack = contexts_stack(writer->report->evidence.model->contexts, event->site);
+		const struct stack *stack = contexts_stack(writer->report->input.model->contexts, event->site);
 		const struct frame *origin = stack ? stack_own_frame(stack) : NULL;
 
 		json_array_append_new(list,
@@ -149,21 +149,21 @@ static json_t *events_value(struct writer *writer, const GArray *events)
 	return list;
 }
 
-static json_t *fault_value(struct writer *writer, const struct fault *fault)
+static json_t *error_value(struct writer *writer, const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
+	const struct trace_error *error = &finding->first->record;
 	json_t *value = json_pack("{s:s, s:s}", "kind", error_kind_names[error->kind], "access",
 				  error_access_specs[error->access].name);
 
-	SET(value, "message", json_values_take_text(describe_fault(fault)));
-	SET(value, "count", json_values_count(fault->count));
-	SET(value, "fingerprint", json_string(fault->fingerprint->digits));
+	SET(value, "message", json_values_take_text(describe_error(finding)));
+	SET(value, "count", json_values_count(finding->count));
+	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
 	SET(value, "address", json_values_count(error->address));
 	SET(value, "thread", thread_value(error->tid));
-	SET(value, "pids", pids_value(&fault->witnesses));
-	SET(value, "stack", stack_value(writer, fault->stack));
-	SET(value, "block", block_value(writer, fault));
-	SET(value, "last_events", events_value(writer, fault->first->events));
+	SET(value, "pids", pids_value(&finding->seen_in));
+	SET(value, "stack", stack_value(writer, finding->stack));
+	SET(value, "block", block_value(writer, finding));
+	SET(value, "last_events", events_value(writer, finding->first->events));
 	return value;
 }
 
@@ -199,7 +199,7 @@ static json_t *entry_value(const struct suppression *entry)
 
 static json_t *suppressions_value(const struct report *report)
 {
-	const GPtrArray *entries = report->evidence.suppressions;
+	const GPtrArray *entries = report->input.suppressions;
 	json_t *used = json_array(), *unused = json_array();
 
 	for (unsigned i = 0; i < report->used_suppressions->len; i++) {
@@ -218,7 +218,7 @@ static json_t *suppressions_value(const struct report *report)
 
 static json_t *baseline_value(const struct report *report)
 {
-	if (!report->evidence.baseline)
+	if (!report->input.baseline)
 		return json_null();
 	json_t *fixed = json_array();
 
@@ -240,13 +240,13 @@ static json_t *stack_for_annotation(void *writer, const struct stack *stack)
 static void add_lists(struct writer *writer, json_t *document)
 {
 	const struct report *report = writer->report;
-	const GPtrArray *all_processes = report->evidence.model->processes;
+	const GPtrArray *all_processes = report->input.model->processes;
 	json_t *leaks = json_array(), *errors = json_array(), *processes = json_array(), *notices = json_array();
 
 	for (unsigned i = 0; i < report->leaks->len; i++)
 		json_array_append_new(leaks, leak_value(writer, report->leaks->pdata[i]));
-	for (unsigned i = 0; i < report->faults->len; i++)
-		json_array_append_new(errors, fault_value(writer, report->faults->pdata[i]));
+	for (unsigned i = 0; i < report->errors->len; i++)
+		json_array_append_new(errors, error_value(writer, report->errors->pdata[i]));
 	for (unsigned i = 0; i < all_processes->len; i++)
 		json_array_append_new(processes, process_value(all_processes->pdata[i]));
 	for (unsigned i = 0; i < report->notices->len; i++)

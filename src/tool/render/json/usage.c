@@ -3,7 +3,7 @@
 #include "tool/render/json/report.h"
 #include "tool/render/shared/describe_usage.h"
 
-static json_t *path_value(const struct retention *retention, const struct hold *end)
+static json_t *path_value(const struct retention *retention, const struct retention_path *end)
 {
 	g_autoptr(GPtrArray) steps = describe_path(retention, end);
 	json_t *path = json_array();
@@ -13,25 +13,25 @@ static json_t *path_value(const struct retention *retention, const struct hold *
 	return path;
 }
 
-static json_t *source_value(const struct retention *retention, const struct source *source, unsigned path_limit)
+static json_t *site_value(const struct retention *retention, const struct retention_site *site, unsigned path_limit)
 {
-	unsigned shown = MIN(source->holds->len, path_limit);
-	json_t *value = json_values_amount(source->amount), *paths = json_array();
+	unsigned shown = MIN(site->paths->len, path_limit);
+	json_t *value = json_values_amount(site->amount), *paths = json_array();
 
 	for (unsigned i = 0; i < shown; i++)
-		json_array_append_new(paths, path_value(retention, source->holds->pdata[i]));
-	SET(value, "origin", json_values_take_text(describe_origin(source->stack)));
+		json_array_append_new(paths, path_value(retention, site->paths->pdata[i]));
+	SET(value, "origin", json_values_take_text(describe_origin(site->stack)));
 	SET(value, "paths", paths);
-	SET(value, "other_paths", json_values_count(source->holds->len - shown));
-	SET(value, "stack", json_report_stack(source->stack));
+	SET(value, "other_paths", json_values_count(site->paths->len - shown));
+	SET(value, "stack", json_report_stack(site->stack));
 	return value;
 }
 
-static json_t *keeper_value(const struct retention *retention, const struct keeper *keeper)
+static json_t *root_value(const struct retention *retention, const struct named_root *named_root)
 {
-	json_t *value = json_values_amount(keeper->retained);
+	json_t *value = json_values_amount(named_root->retained);
 
-	SET(value, "name", json_values_take_text(describe_keeper(retention, keeper)));
+	SET(value, "name", json_values_take_text(describe_root(retention, named_root)));
 	return value;
 }
 
@@ -39,13 +39,13 @@ json_t *json_usage_retention(const struct retention *retention, struct retention
 {
 	json_t *value = json_pack("{s:i}", "schema", JSON_SCHEMA), *roots = json_array(), *sites = json_array();
 
-	for (unsigned i = 0; i < MIN(retention->keepers->len, limits.keepers); i++)
-		json_array_append_new(roots, keeper_value(retention, retention->keepers->pdata[i]));
-	for (unsigned i = 0; i < MIN(retention->sources->len, limits.sources); i++)
-		json_array_append_new(sites, source_value(retention, retention->sources->pdata[i], limits.paths));
+	for (unsigned i = 0; i < MIN(retention->named_roots->len, limits.named_roots); i++)
+		json_array_append_new(roots, root_value(retention, retention->named_roots->pdata[i]));
+	for (unsigned i = 0; i < MIN(retention->sites->len, limits.sites); i++)
+		json_array_append_new(sites, site_value(retention, retention->sites->pdata[i], limits.paths));
 	json_object_update_new(value, json_values_amount(retention->total));
 	SET(value, "roots", roots);
-	SET(value, "site_count", json_values_count(retention->sources->len));
+	SET(value, "site_count", json_values_count(retention->sites->len));
 	SET(value, "sites", sites);
 	return value;
 }

@@ -7,7 +7,7 @@
 
 /* How many of the largest to list. */
 struct retention_limits {
-	unsigned keepers, sources, paths;
+	unsigned named_roots, sites, paths;
 };
 
 json_t *json_usage_retention(const struct retention *retention, struct retention_limits limits);

@@ -41,7 +41,7 @@ void folded_print(FILE *out, const struct tree *tree)
 void render_folded(FILE *out, const void *data)
 {
 	const struct report *report = data;
-	struct tree *tree = tree_new(report->evidence.model, &(struct tree_request){ .measure = MEASURE_LIVE });
+	struct tree *tree = tree_new(report->input.model, &(struct tree_request){ .measure = MEASURE_LIVE });
 
 	folded_print(out, tree);
 	tree_free(tree);

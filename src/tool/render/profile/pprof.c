@@ -259,7 +259,7 @@ void render_pprof(FILE *out, const void *data)
 	struct writer writer = { profile, strings, functions, locations, mappings };
 
 	write_heading(&writer, report);
-	write_samples(&writer, report->evidence.model);
+	write_samples(&writer, report->input.model);
 	write_mappings(&writer, report->peak_process);
 	write_gzipped(out, profile);
 }

@@ -79,7 +79,7 @@ static char *describe_frame(const struct frame *frame, bool brief)
 
 char *describe_origin(const struct stack *stack)
 {
-	const struct frame *frame = stack ? stack_telling_frame(stack) : NULL;
+	const struct frame *frame = stack ? stack_origin_frame(stack) : NULL;
 
 	return frame ? describe_frame(frame, true) : g_strdup("an unknown function");
 }
@@ -132,10 +132,10 @@ char *describe_leak(const struct leak *leak)
 	return g_string_free(text, false);
 }
 
-static char *describe_address(const struct fault *fault)
+static char *describe_address(const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
-	bool freed = error_kind_specs[error->kind].block_is_freed || fault->freed;
+	const struct trace_error *error = &finding->first->record;
+	bool freed = error_kind_specs[error->kind].block_is_freed || finding->freed;
 	g_autofree char *block = g_strdup_printf("a %sblock of %s", freed ? "freed " : "", COUNT(error->size, "byte"));
 	uint64_t offset = error->address - error->block;
 
@@ -157,18 +157,18 @@ static const char *function_of(const struct stack *stack, const char *otherwise)
 	return stack && stack->heap_function ? stack->heap_function : otherwise;
 }
 
-char *describe_fault(const struct fault *fault)
+char *describe_error(const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
+	const struct trace_error *error = &finding->first->record;
 	const struct error_kind_spec *kind = &error_kind_specs[error->kind];
-	const char *release = function_of(fault->stack, "free");
-	g_autofree char *address = describe_address(fault);
+	const char *release = function_of(finding->stack, "free");
+	g_autofree char *address = describe_address(finding);
 	g_autofree char *size =
 		error->place == PLACE_BLOCK ? g_strconcat(" of ", COUNT(error->size, "byte"), NULL) : g_strdup("");
 
 	if (kind->names_allocator)
 		return g_strdup_printf("%s of a block%s that %s %s", release, size, kind->block_clause,
-				       function_of(fault->allocated, "another allocator"));
+				       function_of(finding->allocated, "another allocator"));
 	if (kind->block_clause)
 		return g_strdup_printf("%s of a block%s that %s", release, size, kind->block_clause);
 	switch (error->access) {
@@ -183,14 +183,14 @@ char *describe_fault(const struct fault *fault)
 	}
 }
 
-const struct stack *describe_fault_stack(const struct fault *fault)
+const struct stack *describe_error_stack(const struct error_finding *finding)
 {
-	return fault->stack ? fault->stack : fault->allocated;
+	return finding->stack ? finding->stack : finding->allocated;
 }
 
-char *describe_fault_stacks(const struct fault *fault)
+char *describe_error_stacks(const struct error_finding *finding)
 {
-	const struct stack *stacks[] = { fault->stack, fault->freed, fault->allocated };
+	const struct stack *stacks[] = { finding->stack, finding->freed, finding->allocated };
 	static const char *const headings[] = { "at", "freed at", "allocated at" };
 	GString *lines = g_string_new(NULL);
 
@@ -203,14 +203,14 @@ char *describe_fault_stacks(const struct fault *fault)
 	return g_string_free(lines, false);
 }
 
-char *describe_witnesses(const struct witnesses *witnesses)
+char *describe_processes(const struct process_set *seen_in)
 {
 	GString *text = g_string_new(NULL);
 
-	for (unsigned i = 0; i < witnesses->count; i++)
-		g_string_append_printf(text, "%s%s (pid %d)", i ? ", " : "", process_name(witnesses->processes[i]),
-				       witnesses->processes[i]->pid);
-	return g_string_free(g_string_append(text, witnesses->more ? " and others" : ""), false);
+	for (unsigned i = 0; i < seen_in->count; i++)
+		g_string_append_printf(text, "%s%s (pid %d)", i ? ", " : "", process_name(seen_in->processes[i]),
+				       seen_in->processes[i]->pid);
+	return g_string_free(g_string_append(text, seen_in->more ? " and others" : ""), false);
 }
 
 char *describe_command(const struct process *process)

@@ -36,16 +36,16 @@ char *describe_leak(const struct leak *leak);
 char *describe_objects(const struct object_finding *objects);
 
 /* "write 3 bytes past the end of a 16-byte block" */
-char *describe_fault(const struct fault *fault);
+char *describe_error(const struct error_finding *finding);
 
 /* The stack that says most about where to look. It may be NULL. */
-const struct stack *describe_fault_stack(const struct fault *fault);
+const struct stack *describe_error_stack(const struct error_finding *finding);
 
 /* The fault's three stacks with their headings, as describe_stack() spells them. */
-char *describe_fault_stacks(const struct fault *fault);
+char *describe_error_stacks(const struct error_finding *finding);
 
 /* "app (pid 12), app (pid 13) and others" */
-char *describe_witnesses(const struct witnesses *witnesses);
+char *describe_processes(const struct process_set *seen_in);
 
 /* The command line, quoted where a shell would need it, and cut if it is long. */
 char *describe_command(const struct process *process);

@@ -18,7 +18,7 @@ static char *suppression_step(const struct frame *frame)
 static char *describe_suppression(const struct report *report, const struct context *context, const char *name,
 				  const char *type)
 {
-	g_autoptr(GPtrArray) frames = contexts_whole_stack(report->evidence.model->contexts, context, false);
+	g_autoptr(GPtrArray) frames = contexts_whole_stack(report->input.model->contexts, context, false);
 	GString *lines = g_string_new(NULL);
 
 	g_string_append_printf(lines, "{\n   %s\n   %s\n", name, type);
@@ -42,11 +42,11 @@ char *describe_leak_suppression(const struct report *report, const struct leak *
 	return describe_suppression(report, leak->context, name, type);
 }
 
-char *describe_fault_suppression(const struct report *report, const struct fault *fault)
+char *describe_error_suppression(const struct report *report, const struct error_finding *finding)
 {
-	const struct heap_error *error = fault->first;
+	const struct heap_error *error = finding->first;
 	g_autofree char *name =
-		g_strdup_printf("%s-%s", error_kind_names[error->record.kind], fault->fingerprint->digits);
+		g_strdup_printf("%s-%s", error_kind_names[error->record.kind], finding->fingerprint->digits);
 
 	return describe_suppression(report, error->stack ? error->stack : error->allocated, name,
 				    error_access_specs[error->record.access].suppression_type);

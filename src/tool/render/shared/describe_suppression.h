@@ -4,4 +4,4 @@
 #include "tool/gate/report.h"
 
 char *describe_leak_suppression(const struct report *report, const struct leak *leak);
-char *describe_fault_suppression(const struct report *report, const struct fault *fault);
+char *describe_error_suppression(const struct report *report, const struct error_finding *finding);

@@ -15,20 +15,20 @@ struct words describe_difference(int64_t difference, bool in_bytes)
 	return words;
 }
 
-static char *describe_global(const struct retention *retention, const struct keeper *keeper)
+static char *describe_global(const struct retention *retention, const struct named_root *named_root)
 {
-	const struct definition *definition = retention_definition(retention, keeper);
-	const char *module = keeper->root->module ? keeper->root->module->name : "?";
+	const struct definition *definition = retention_definition(retention, named_root);
+	const char *module = named_root->root->module ? named_root->root->module->name : "?";
 
 	if (definition)
-		return g_strdup_printf("global %s (%s:%u)", keeper->variable, source_short_path(definition->file),
+		return g_strdup_printf("global %s (%s:%u)", named_root->variable, source_short_path(definition->file),
 				       definition->line);
-	if (keeper->variable)
-		return g_strdup_printf("global %s (%s)", keeper->variable, module);
-	return g_strdup_printf("global %s+0x%" PRIx64, module, keeper->root->address);
+	if (named_root->variable)
+		return g_strdup_printf("global %s (%s)", named_root->variable, module);
+	return g_strdup_printf("global %s+0x%" PRIx64, module, named_root->root->address);
 }
 
-char *describe_keeper(const struct retention *retention, const struct keeper *keeper)
+char *describe_root(const struct retention *retention, const struct named_root *named_root)
 {
 	static const char *const names[] = {
 		[ROOT_STACK] = "the stack",
@@ -38,12 +38,12 @@ char *describe_keeper(const struct retention *retention, const struct keeper *ke
 		[ROOT_UNTRACKED] = "blocks that were inherited, ignored or allocated while paused",
 		[ROOT_REGION] = "a registered root region",
 	};
-	const struct root *root = keeper->root;
+	const struct root *root = named_root->root;
 
 	if (!root)
 		return g_strdup("an unknown root");
 	if (root->kind == ROOT_GLOBAL)
-		return describe_global(retention, keeper);
+		return describe_global(retention, named_root);
 	if (root->kind != ROOT_STACK && root->kind != ROOT_TLS)
 		return g_strdup(names[root->kind]);
 	if (root->thread)
@@ -51,26 +51,26 @@ char *describe_keeper(const struct retention *retention, const struct keeper *ke
 	return g_strdup_printf("%s of thread %d", names[root->kind], root->tid);
 }
 
-static char *describe_step(const struct hold *hold, bool is_end)
+static char *describe_step(const struct retention_path *path, bool is_end)
 {
 	/* Blocks that sampling passed over have no estimate, and still link the path. */
-	struct trace_amount amount = hold->estimate.blocks ? hold->estimate : hold->amount;
-	g_autofree char *maker = hold->source->maker ? describe_function(hold->source->maker, true)
-						     : describe_origin(hold->source->stack);
-	bool is_interior = hold->interior.blocks > amount.blocks / 2;
+	struct trace_amount amount = path->estimate.blocks ? path->estimate : path->amount;
+	g_autofree char *origin =
+		path->site->origin ? describe_function(path->site->origin, true) : describe_origin(path->site->stack);
+	bool is_interior = path->interior.blocks > amount.blocks / 2;
 
 	if (is_end)
-		return g_strdup_printf("%s, %s, from %s%s", COUNT(amount.blocks, "block"), SIZE(amount.bytes), maker,
+		return g_strdup_printf("%s, %s, from %s%s", COUNT(amount.blocks, "block"), SIZE(amount.bytes), origin,
 				       is_interior ? " (by interior pointers)" : "");
-	return g_strdup_printf("%s from %s", COUNT(amount.blocks, "block"), maker);
+	return g_strdup_printf("%s from %s", COUNT(amount.blocks, "block"), origin);
 }
 
-GPtrArray *describe_path(const struct retention *retention, const struct hold *end)
+GPtrArray *describe_path(const struct retention *retention, const struct retention_path *end)
 {
 	GPtrArray *steps = g_ptr_array_new_with_free_func(g_free);
 
-	g_ptr_array_add(steps, describe_keeper(retention, end->keeper));
-	for (const struct hold *hold = end; hold; hold = hold->parent)
-		g_ptr_array_insert(steps, 1, describe_step(hold, hold == end));
+	g_ptr_array_add(steps, describe_root(retention, end->named_root));
+	for (const struct retention_path *path = end; path; path = path->parent)
+		g_ptr_array_insert(steps, 1, describe_step(path, path == end));
 	return steps;
 }

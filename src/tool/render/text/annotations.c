@@ -9,11 +9,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { BRIEF_BIRTHS = 3, BRIEF_OBJECTS = 10, BRIEF_ROWS = 40 };
+enum { BRIEF_SCOPE_SHARES = 3, BRIEF_OBJECTS = 10, BRIEF_ROWS = 40 };
 
 static const struct annotations *annotations_of(const struct report *report)
 {
-	return report->evidence.model->profile->annotations;
+	return report->input.model->profile->annotations;
 }
 
 static void finish_table(struct page *page, struct columns *table, unsigned left_out)
@@ -38,21 +38,21 @@ static struct words duration(uint64_t nanoseconds)
 	return words;
 }
 
-void text_annotations_print_births(struct page *page, const struct report *report, const struct leak *leak)
+void text_annotations_print_leak_scopes(struct page *page, const struct report *report, const struct leak *leak)
 {
-	const GPtrArray *births = annotations_births(annotations_of(report), leak->stack, leak->kind);
+	const GPtrArray *scope_shares = annotations_scope_shares(annotations_of(report), leak->stack, leak->kind);
 
-	if (!births)
+	if (!scope_shares)
 		return;
-	unsigned count = births->len, shown = text_list_length(report, count, BRIEF_BIRTHS);
+	unsigned count = scope_shares->len, shown = text_list_length(report, count, BRIEF_SCOPE_SHARES);
 
 	for (unsigned i = 0; i < shown; i++) {
-		const struct birth *birth = births->pdata[i];
-		g_autofree char *path = scope_path(birth->scope);
-		bool is_whole = birth->amount.blocks == leak->amount.blocks;
+		const struct scope_share *share = scope_shares->pdata[i];
+		g_autofree char *path = scope_path(share->scope);
+		bool is_whole = share->amount.blocks == leak->amount.blocks;
 
 		page_line(page, STYLE_PLAIN, "  born in scope %s%s%s", path, is_whole ? "" : ": ",
-			  is_whole ? "" : AMOUNT(birth->amount));
+			  is_whole ? "" : AMOUNT(share->amount));
 	}
 	if (shown < count)
 		page_line(page, STYLE_PLAIN, "  and in %s", COUNT(count - shown, "other scope"));
@@ -69,7 +69,7 @@ static void print_object_finding(struct page *page, const struct report *report,
 	page_print(page, STYLE_PLAIN, " (%s%s%s", objects->amount.bytes ? COUNT(objects->amount.bytes, "byte") : "",
 		   objects->amount.bytes ? "; " : "", objects->amount.blocks > 1 ? "one is " : "");
 	page_line(page, STYLE_PLAIN, first->is_handle ? "handle %" PRIu64 ")" : "at 0x%" PRIx64 ")", first->example);
-	text_list_witnesses(page, report, &objects->witnesses);
+	text_list_processes(page, report, &objects->seen_in);
 	page_line(page, STYLE_PLAIN, "  %s at", first->fate == FATE_UNKNOWN ? "destroyed" : "created");
 	text_stack_print(page, objects->stack, text_list_is_brief(report));
 }

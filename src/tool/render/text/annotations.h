@@ -8,4 +8,4 @@ bool text_annotations_exist(const struct report *report);
 void text_annotations_print(struct page *page, const struct report *report);
 
 /* The lines of a leak that say in which scopes it was born. */
-void text_annotations_print_births(struct page *page, const struct report *report, const struct leak *leak);
+void text_annotations_print_leak_scopes(struct page *page, const struct report *report, const struct leak *leak);

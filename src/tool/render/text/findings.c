@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { BRIEF_LEAKS = 10, BRIEF_TOLERATED_LEAKS = 3, BRIEF_FAULTS = 5, BRIEF_PARTS = 4, BRIEF_EVENTS = 6 };
+enum { BRIEF_LEAKS = 10, BRIEF_TOLERATED_LEAKS = 3, BRIEF_ERRORS = 5, BRIEF_PARTS = 4, BRIEF_EVENTS = 6 };
 
 static struct trace_amount whole_of(const struct leak *leak)
 {
@@ -55,14 +55,14 @@ GPtrArray *text_findings_causes(const struct report *report)
 	return causes;
 }
 
-bool text_findings_has_faults(const struct report *report)
+bool text_findings_has_errors(const struct report *report)
 {
 	/* An error is never hidden merely because FAIL_ON leaves errors out. */
-	return report->faults->len && (report->options->show == FINDING_AS_FAIL_ON ||
+	return report->errors->len && (report->options->show == FINDING_AS_FAIL_ON ||
 				       report->options->show & FINDING_ERRORS || report->errors_fail);
 }
 
-static void print_fault_stack(struct page *page, const struct report *report, const char *verb,
+static void print_error_stack(struct page *page, const struct report *report, const char *verb,
 			      const struct stack *stack, int tid)
 {
 	if (!stack)
@@ -84,8 +84,7 @@ static void print_events(struct page *page, const struct report *report, const s
 		page_line(page, STYLE_PLAIN, "  the thread's last heap events, oldest first");
 	for (unsigned i = events->len - text_list_length(report, events->len, BRIEF_EVENTS); i < events->len; i++) {
 		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
-		g_autofree char *origin =
-			describe_origin(contexts_stack(report->evidence.model->contexts, event->site));
+		g_autofree char *origin = describe_origin(contexts_stack(report->input.model->contexts, event->site));
 		bool same = error->record.place == PLACE_BLOCK && event->address == error->record.block;
 
 		page_line(page, same ? STYLE_PLAIN : STYLE_DIM, "    %-9s 0x%" PRIx64 ", %s from %s%s",
@@ -94,31 +93,31 @@ static void print_events(struct page *page, const struct report *report, const s
 	}
 }
 
-static void print_fault(struct page *page, const struct report *report, const struct fault *fault)
+static void print_error(struct page *page, const struct report *report, const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
+	const struct trace_error *error = &finding->first->record;
 	const char *freed_label = error_kind_specs[error->kind].freed_label;
-	g_autofree char *text = describe_fault(fault);
+	g_autofree char *text = describe_error(finding);
 
 	page_gap(page);
 	page_print(page, STYLE_BAD, "%s", error_kind_names[error->kind]);
 	page_print(page, STYLE_BOLD, ": %s", text);
-	if (fault->count > 1)
-		page_print(page, STYLE_PLAIN, " (%s)", COUNT(fault->count, "time"));
+	if (finding->count > 1)
+		page_print(page, STYLE_PLAIN, " (%s)", COUNT(finding->count, "time"));
 	page_end_line(page);
-	text_list_witnesses(page, report, &fault->witnesses);
-	print_fault_stack(page, report, error_access_specs[error->access].stack_label, fault->stack, error->tid);
-	print_fault_stack(page, report, freed_label ? freed_label : "freed", fault->freed, error->freed_tid);
-	print_fault_stack(page, report, "allocated", fault->allocated, error->allocated_tid);
-	print_events(page, report, fault->first);
+	text_list_processes(page, report, &finding->seen_in);
+	print_error_stack(page, report, error_access_specs[error->access].stack_label, finding->stack, error->tid);
+	print_error_stack(page, report, freed_label ? freed_label : "freed", finding->freed, error->freed_tid);
+	print_error_stack(page, report, "allocated", finding->allocated, error->allocated_tid);
+	print_events(page, report, finding->first);
 }
 
-static void print_faults(struct page *page, const struct report *report)
+static void print_errors(struct page *page, const struct report *report)
 {
-	unsigned count = report->faults->len, shown = text_list_length(report, count, BRIEF_FAULTS);
+	unsigned count = report->errors->len, shown = text_list_length(report, count, BRIEF_ERRORS);
 
 	for (unsigned i = 0; i < shown; i++)
-		print_fault(page, report, report->faults->pdata[i]);
+		print_error(page, report, report->errors->pdata[i]);
 	text_list_end_findings(page, "heap errors at", count - shown, "more place");
 }
 
@@ -149,9 +148,9 @@ static void print_status(struct page *page, const struct report *report, const s
 			  AMOUNT(leak->site->amount), describe_allowance(leak).text);
 	else if (leak->status == STATUS_KNOWN)
 		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
-	else if (leak->status == STATUS_RESERVE)
+	else if (leak->status == STATUS_LIBRARY_OWNED)
 		page_line(page, STYLE_PLAIN, "  kept by the C or C++ library for itself");
-	else if (report->evidence.baseline && report_gates_leak(report, leak))
+	else if (report->input.baseline && report_gates_leak(report, leak))
 		page_line(page, STYLE_WARNING, "  new: not in the baseline");
 }
 
@@ -167,8 +166,8 @@ static void print_leak(struct page *page, const struct report *report, const str
 			   leak->amount.blocks == 1 ? "it" : "them");
 	page_end_line(page);
 	print_status(page, report, leak);
-	text_list_witnesses(page, report, &leak->witnesses);
-	text_annotations_print_births(page, report, leak);
+	text_list_processes(page, report, &leak->seen_in);
+	text_annotations_print_leak_scopes(page, report, leak);
 	page_line(page, STYLE_PLAIN, "  allocated by %s at",
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
 	text_stack_print_below(page, leak->stack, above, text_list_is_brief(report));
@@ -202,7 +201,7 @@ static void print_leaks(struct page *page, const struct report *report, const GP
 
 void text_findings_print(struct page *page, const struct report *report, const GPtrArray *causes)
 {
-	if (text_findings_has_faults(report))
-		print_faults(page, report);
+	if (text_findings_has_errors(report))
+		print_errors(page, report);
 	print_leaks(page, report, causes);
 }

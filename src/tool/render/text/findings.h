@@ -8,6 +8,6 @@
 GPtrArray *text_findings_causes(const struct report *report);
 
 /* Whether errors are listed. */
-bool text_findings_has_faults(const struct report *report);
+bool text_findings_has_errors(const struct report *report);
 
 void text_findings_print(struct page *page, const struct report *report, const GPtrArray *causes);

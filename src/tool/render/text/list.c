@@ -21,7 +21,7 @@ void text_list_end_findings(struct page *page, const char *what, unsigned left_o
 		page_line(page, STYLE_BOLD, "... and %s %s; --detail all lists them", what, COUNT(left_out, noun));
 }
 
-bool text_list_admits(struct text_list *list)
+bool text_list_add(struct text_list *list)
 {
 	return ++list->count <= BRIEF_LINES || !text_list_is_brief(list->report);
 }
@@ -32,9 +32,9 @@ void text_list_end(const struct text_list *list)
 		page_line(list->page, STYLE_DIM, "  ... and %s more (--detail all)", NUMBER(list->count - BRIEF_LINES));
 }
 
-void text_list_witnesses(struct page *page, const struct report *report, const struct witnesses *witnesses)
+void text_list_processes(struct page *page, const struct report *report, const struct process_set *seen_in)
 {
-	g_autofree char *names = describe_witnesses(witnesses);
+	g_autofree char *names = describe_processes(seen_in);
 
 	if (report->gated + report->left_out > 1)
 		page_line(page, STYLE_PLAIN, "  in %s", names);

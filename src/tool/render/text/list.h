@@ -20,8 +20,8 @@ struct text_list {
 };
 
 /* Counts an item, and says whether to print it. */
-bool text_list_admits(struct text_list *list);
+bool text_list_add(struct text_list *list);
 void text_list_end(const struct text_list *list);
 
 /* The line that says in which processes a finding was seen, if there was more than one process. */
-void text_list_witnesses(struct page *page, const struct report *report, const struct witnesses *witnesses);
+void text_list_processes(struct page *page, const struct report *report, const struct process_set *seen_in);

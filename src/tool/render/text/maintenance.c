@@ -19,8 +19,8 @@ void text_maintenance_print_entries(struct page *page, const struct report *repo
 
 	page_gap(page);
 	page_line(page, STYLE_BOLD, "# Suppressions for the above");
-	for (unsigned i = 0; i < report->faults->len; i++)
-		print_once(page, printed, describe_fault_suppression(report, report->faults->pdata[i]));
+	for (unsigned i = 0; i < report->errors->len; i++)
+		print_once(page, printed, describe_error_suppression(report, report->errors->pdata[i]));
 	for (unsigned i = 0; i < causes->len; i++)
 		print_once(page, printed, describe_leak_suppression(report, causes->pdata[i]));
 }
@@ -35,7 +35,7 @@ static void print_fixed(struct page *page, const struct report *report)
 	for (unsigned i = 0; i < report->fixed->len; i++) {
 		const struct baseline_entry *entry = report->fixed->pdata[i];
 
-		if (text_list_admits(&list))
+		if (text_list_add(&list))
 			page_line(page, STYLE_PLAIN, "  %s %s%s", entry->fingerprint->digits,
 				  entry->fingerprint->functions,
 				  entry->amount.blocks == BASELINE_ANY ? " (blocks=any: remove it by hand)" : "");
@@ -52,7 +52,7 @@ static void print_used_suppressions(struct page *page, const struct report *repo
 	for (unsigned i = 0; i < report->used_suppressions->len; i++) {
 		const struct suppression_use *use = report->used_suppressions->pdata[i];
 
-		if (text_list_admits(&list))
+		if (text_list_add(&list))
 			page_line(page, STYLE_PLAIN, "  %s:%u: %s: %s", source_short_path(use->entry->file),
 				  use->entry->line, use->entry->name,
 				  use->errors ? COUNT(use->errors, "heap error") : AMOUNT(use->amount));
@@ -62,7 +62,7 @@ static void print_used_suppressions(struct page *page, const struct report *repo
 
 static void print_unused_suppressions(struct page *page, const struct report *report)
 {
-	const GPtrArray *entries = report->evidence.suppressions;
+	const GPtrArray *entries = report->input.suppressions;
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < entries->len; i++) {

@@ -11,16 +11,16 @@ static bool has_lost_blocks(const struct report *report, const struct process *p
 	return false;
 }
 
-static void add_witnesses(GHashTable *processes, const struct witnesses *witnesses)
+static void add_seen_in(GHashTable *processes, const struct process_set *seen_in)
 {
-	for (unsigned i = 0; i < witnesses->count; i++)
-		g_hash_table_add(processes, (void *)witnesses->processes[i]);
+	for (unsigned i = 0; i < seen_in->count; i++)
+		g_hash_table_add(processes, (void *)seen_in->processes[i]);
 }
 
 /* A leak names only its first few processes. Where they, or leaks, are left out, any with lost blocks may fail. */
 static GHashTable *failing_processes(const struct report *report)
 {
-	const GPtrArray *all = report->evidence.model->processes;
+	const GPtrArray *all = report->input.model->processes;
 	GHashTable *processes = g_hash_table_new(NULL, NULL);
 	bool some_unnamed = report->sample || report->options->show != FINDING_AS_FAIL_ON;
 
@@ -28,22 +28,22 @@ static GHashTable *failing_processes(const struct report *report)
 		const struct leak *leak = report->all_leaks->pdata[i];
 
 		if (report_leak_fails(report, leak)) {
-			add_witnesses(processes, &leak->witnesses);
-			some_unnamed |= leak->witnesses.more;
+			add_seen_in(processes, &leak->seen_in);
+			some_unnamed |= leak->seen_in.more;
 		}
 	}
 	for (unsigned i = 0; some_unnamed && i < all->len; i++)
 		if (has_lost_blocks(report, all->pdata[i]))
 			g_hash_table_add(processes, all->pdata[i]);
-	for (unsigned i = 0; i < report->faults->len; i++)
-		add_witnesses(processes, &((struct fault *)report->faults->pdata[i])->witnesses);
+	for (unsigned i = 0; i < report->errors->len; i++)
+		add_seen_in(processes, &((struct error_finding *)report->errors->pdata[i])->seen_in);
 	return processes;
 }
 
 static bool has_errors(const struct report *report, const struct process *process)
 {
-	for (unsigned i = 0; i < report->faults->len; i++)
-		if (witnesses_include(&((struct fault *)report->faults->pdata[i])->witnesses, process))
+	for (unsigned i = 0; i < report->errors->len; i++)
+		if (process_set_contains(&((struct error_finding *)report->errors->pdata[i])->seen_in, process))
 			return true;
 	return false;
 }
@@ -65,7 +65,7 @@ static void print_process(struct page *page, const struct report *report, const 
 
 void text_processes_print(struct page *page, const struct report *report)
 {
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 	g_autoptr(GHashTable) failing = failing_processes(report);
 	struct text_list list = { page, report };
 
@@ -81,7 +81,7 @@ void text_processes_print(struct page *page, const struct report *report)
 			page_line(page, STYLE_BOLD, "processes: %s gated, %s left out", NUMBER(report->gated),
 				  NUMBER(report->left_out));
 		}
-		if (text_list_admits(&list))
+		if (text_list_add(&list))
 			print_process(page, report, process);
 	}
 	text_list_end(&list);
@@ -92,7 +92,7 @@ static bool is_mentioned_elsewhere(const struct report *report, const struct pro
 	if (process->state == PROCESS_FAULTED)
 		return process_is_gated(process);
 	return process == report->unchecked_process ||
-	       (process == report->evidence.command && report->verdict == VERDICT_UNCHECKED && !process->reason);
+	       (process == report->input.command && report->verdict == VERDICT_UNCHECKED && !process->reason);
 }
 
 void text_processes_print_unchecked(struct page *page, const struct report *report)
@@ -102,14 +102,14 @@ void text_processes_print_unchecked(struct page *page, const struct report *repo
 		[PROCESS_KILLED] = "it was killed",
 		[PROCESS_RUNNING] = "it still ran when the command ended",
 	};
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 	struct text_list list = { page, report };
 
 	for (unsigned i = 0; i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
 
 		if (process->state != PROCESS_CHECKED && !is_mentioned_elsewhere(report, process) &&
-		    text_list_admits(&list))
+		    text_list_add(&list))
 			page_line(page, STYLE_PLAIN, "leaktrace: %s (pid %d%s) was not checked: %s",
 				  process_name(process), process->pid, process_is_gated(process) ? "" : ", not gated",
 				  process->reason ? process->reason : reasons[process->state]);

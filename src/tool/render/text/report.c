@@ -11,7 +11,7 @@ enum { BRIEF_CONTEXTS = 8 };
 
 static void print_title(struct page *page, const struct report *report)
 {
-	const struct process *process = report->evidence.command;
+	const struct process *process = report->input.command;
 	g_autofree char *command = process ? describe_command(process) : NULL;
 
 	if (command)
@@ -51,8 +51,8 @@ static void print_totals(struct page *page, const struct report *report)
 		print_total(page, "suppressed", report->totals.suppressed, STYLE_PLAIN);
 	if (report->known.blocks)
 		print_total(page, "of these, known", report->known, STYLE_PLAIN);
-	if (report->reserve.blocks)
-		print_total(page, "of these, libc's", report->reserve, STYLE_PLAIN);
+	if (report->library_owned.blocks)
+		print_total(page, "of these, libc's", report->library_owned, STYLE_PLAIN);
 	page_line(page, STYLE_PLAIN, "  %-16s %s (%s), %s, peak %s in %s", "heap",
 		  COUNT(summary->allocated.blocks, "allocation"), SIZE(summary->allocated.bytes),
 		  COUNT(summary->freed.blocks, "free"), SIZE(summary->peak.bytes),
@@ -91,7 +91,7 @@ static void print_live_profile(struct page *page, const struct report *report)
 
 	print_title(page, report);
 	if (report->options->detail != DETAIL_TOTALS)
-		text_usage_print_largest(page, report->evidence.model,
+		text_usage_print_largest(page, report->input.model,
 					 (struct usage_style){ brief ? BRIEF_CONTEXTS : G_MAXUINT, brief });
 	page_gap(page);
 	page_line(page, STYLE_BOLD, "in use: %s in all; the peak was %s",
@@ -101,7 +101,7 @@ static void print_live_profile(struct page *page, const struct report *report)
 
 static bool has_live_profile(const struct report *report)
 {
-	const GPtrArray *processes = report->evidence.model->processes;
+	const GPtrArray *processes = report->input.model->processes;
 
 	for (unsigned i = 0; i < processes->len; i++)
 		if (process_is_gated(processes->pdata[i]) &&
@@ -114,7 +114,7 @@ static void print_report(struct page *page, const struct report *report)
 {
 	const struct options *options = report->options;
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
-	bool has_findings = causes->len || text_findings_has_faults(report);
+	bool has_findings = causes->len || text_findings_has_errors(report);
 	bool in_full = has_findings || report->verdict == VERDICT_FAIL || options->detail == DETAIL_ALL;
 
 	if (has_live_profile(report))

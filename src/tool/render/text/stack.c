@@ -109,13 +109,13 @@ static void print_frame(struct page *page, const struct row *row, const struct l
 /* Where the callers begin that can go unsaid because `above` had them. The first of them, and marked frames, stay. */
 static unsigned start_of_repeat(const struct stack *stack, const struct stack *above)
 {
-	const struct frame *own = stack_own_frame(stack), *telling = stack_telling_frame(stack);
+	const struct frame *own = stack_own_frame(stack), *origin = stack_origin_frame(stack);
 	unsigned shared = 0;
 
 	while (above && shared < MIN(stack->count, above->count)) {
 		const struct frame *frame = stack->frames[stack->count - 1 - shared];
 
-		if (frame == own || frame == telling || !same_line(frame, above->frames[above->count - 1 - shared]))
+		if (frame == own || frame == origin || !same_line(frame, above->frames[above->count - 1 - shared]))
 			break;
 		shared++;
 	}
@@ -134,7 +134,7 @@ void text_stack_print_below(struct page *page, const struct stack *stack, const 
 	unsigned shown = choose_rows(stack, repeat, brief, rows);
 	const struct frame *own = stack_own_frame(stack);
 	struct layout layout = { own && !own->system ? own : NULL, column_width(rows, brief), brief };
-	const struct frame *to_mark[] = { layout.own, layout.own ? stack_telling_frame(stack) : NULL };
+	const struct frame *to_mark[] = { layout.own, layout.own ? stack_origin_frame(stack) : NULL };
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const struct row *row = &g_array_index(rows, struct row, i);

@@ -23,15 +23,15 @@ static void print_cut(struct page *page, enum style style, const char *text, uns
 
 static void print_context(struct page *page, const struct stack *stack, unsigned room)
 {
-	const struct frame *telling = stack_telling_frame(stack);
+	const struct frame *origin_frame = stack_origin_frame(stack);
 	g_autofree char *origin = describe_origin(stack);
 	unsigned at = 0;
 
 	print_cut(page, STYLE_BOLD, origin, &room);
-	while (at < stack->count && stack->frames[at] != telling)
+	while (at < stack->count && stack->frames[at] != origin_frame)
 		at++;
 	while (++at < stack->count && room) {
-		if (!stack->frames[at]->function && telling->function)
+		if (!stack->frames[at]->function && origin_frame->function)
 			continue;
 		g_autofree char *function = describe_function(stack->frames[at], true);
 		g_autofree char *step = g_strconcat(" < ", function, NULL);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { PATH_WIDTH = 116, BRIEF_PATHS = 3, BRIEF_KEEPERS = 5, BRIEF_SHRUNK = 3 };
+enum { PATH_WIDTH = 116, BRIEF_PATHS = 3, BRIEF_ROOTS = 5, BRIEF_SHRUNK = 3 };
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -18,7 +18,7 @@ static void print_rest(struct page *page, unsigned count, const char *noun, cons
 		page_line(page, STYLE_DIM, "  ... and %s in %s (--detail all)", amount, COUNT(count, noun));
 }
 
-static void print_path(struct page *page, const struct retention *retention, const struct hold *end)
+static void print_path(struct page *page, const struct retention *retention, const struct retention_path *end)
 {
 	g_autoptr(GPtrArray) steps = describe_path(retention, end);
 	int column = 2 + page_width(steps->pdata[0]);
@@ -38,58 +38,58 @@ static void print_path(struct page *page, const struct retention *retention, con
 	page_end_line(page);
 }
 
-static void print_source(struct page *page, const struct retention *retention, unsigned index, bool brief)
+static void print_site(struct page *page, const struct retention *retention, unsigned index, bool brief)
 {
-	const struct source *source = retention->sources->pdata[index];
-	g_autofree char *maker = describe_origin(source->stack);
-	unsigned shown = brief ? MIN(source->holds->len, BRIEF_PATHS) : source->holds->len;
-	uint64_t rest = source->amount.bytes;
+	const struct retention_site *site = retention->sites->pdata[index];
+	g_autofree char *origin = describe_origin(site->stack);
+	unsigned shown = brief ? MIN(site->paths->len, BRIEF_PATHS) : site->paths->len;
+	uint64_t rest = site->amount.bytes;
 
 	page_gap(page);
-	page_line(page, STYLE_BOLD, "#%u %s in %s (%.1f%%) from %s", index + 1, SIZE(source->amount.bytes),
-		  COUNT(source->amount.blocks, "block"), percent(source->amount.bytes, retention->total.bytes), maker);
+	page_line(page, STYLE_BOLD, "#%u %s in %s (%.1f%%) from %s", index + 1, SIZE(site->amount.bytes),
+		  COUNT(site->amount.blocks, "block"), percent(site->amount.bytes, retention->total.bytes), origin);
 	for (unsigned i = 0; i < shown; i++) {
-		print_path(page, retention, source->holds->pdata[i]);
-		rest -= ((struct hold *)source->holds->pdata[i])->estimate.bytes;
+		print_path(page, retention, site->paths->pdata[i]);
+		rest -= ((struct retention_path *)site->paths->pdata[i])->estimate.bytes;
 	}
-	print_rest(page, source->holds->len - shown, "other path", SIZE(rest));
-	if (source->stack_count > 1)
-		page_line(page, STYLE_DIM, "  allocated from %s, most of it by", COUNT(source->stack_count, "stack"));
+	print_rest(page, site->paths->len - shown, "other path", SIZE(rest));
+	if (site->stack_count > 1)
+		page_line(page, STYLE_DIM, "  allocated from %s, most of it by", COUNT(site->stack_count, "stack"));
 	else
 		page_line(page, STYLE_DIM, "  allocated by");
-	text_stack_print(page, source->stack, brief);
+	text_stack_print(page, site->stack, brief);
 }
 
-static void print_keepers(struct page *page, const struct retention *retention, bool brief)
+static void print_roots(struct page *page, const struct retention *retention, bool brief)
 {
-	unsigned shown = brief ? MIN(retention->keepers->len, BRIEF_KEEPERS) : retention->keepers->len;
+	unsigned shown = brief ? MIN(retention->named_roots->len, BRIEF_ROOTS) : retention->named_roots->len;
 	uint64_t rest = retention->total.bytes;
 
 	for (unsigned i = 0; i < shown; i++) {
-		const struct keeper *keeper = retention->keepers->pdata[i];
-		g_autofree char *name = describe_keeper(retention, keeper);
+		const struct named_root *named_root = retention->named_roots->pdata[i];
+		g_autofree char *name = describe_root(retention, named_root);
 
-		page_line(page, STYLE_PLAIN, "%12s %5.1f%%  %s", SIZE(keeper->retained.bytes),
-			  percent(keeper->retained.bytes, retention->total.bytes), name);
-		rest -= keeper->retained.bytes;
+		page_line(page, STYLE_PLAIN, "%12s %5.1f%%  %s", SIZE(named_root->retained.bytes),
+			  percent(named_root->retained.bytes, retention->total.bytes), name);
+		rest -= named_root->retained.bytes;
 	}
-	print_rest(page, retention->keepers->len - shown, "other root", SIZE(rest));
+	print_rest(page, retention->named_roots->len - shown, "other root", SIZE(rest));
 }
 
 void text_usage_print_retention(struct page *page, const struct retention *retention, struct usage_style style)
 {
 	uint64_t rest = retention->total.bytes;
-	unsigned count = retention->sources->len, shown = 0;
+	unsigned count = retention->sites->len, shown = 0;
 
 	if (!count) {
 		page_line(page, STYLE_BOLD, "nothing is kept alive");
 		return;
 	}
 	page_line(page, STYLE_BOLD, "%s in %s kept alive by", SIZE(rest), COUNT(retention->total.blocks, "block"));
-	print_keepers(page, retention, style.brief);
+	print_roots(page, retention, style.brief);
 	for (; shown < MIN(count, style.limit); shown++) {
-		print_source(page, retention, shown, style.brief);
-		rest -= ((struct source *)retention->sources->pdata[shown])->amount.bytes;
+		print_site(page, retention, shown, style.brief);
+		rest -= ((struct retention_site *)retention->sites->pdata[shown])->amount.bytes;
 	}
 	page_gap(page);
 	print_rest(page, count - shown, "other site", SIZE(rest));
@@ -124,11 +124,11 @@ static void print_changes(struct page *page, const GPtrArray *changes, bool grow
 			rest += (uint64_t)change_amount(change);
 			continue;
 		}
-		g_autofree char *maker = describe_origin(change->stack);
+		g_autofree char *origin = describe_origin(change->stack);
 
 		page_gap(page);
 		print_figures(page, change, in_bytes, grown ? STYLE_BAD : STYLE_GOOD);
-		page_line(page, STYLE_BOLD, " from %s", maker);
+		page_line(page, STYLE_BOLD, " from %s", origin);
 		text_stack_print(page, change->stack, style.brief);
 	}
 	page_gap(page);
@@ -160,12 +160,12 @@ void text_usage_print_largest(struct page *page, const struct model *model, stru
 			rest += (uint64_t)usage->amount;
 			continue;
 		}
-		g_autofree char *maker = describe_origin(usage->stack);
+		g_autofree char *origin = describe_origin(usage->stack);
 
 		page_gap(page);
 		page_print(page, STYLE_WARNING, "in use: %s",
 			   AMOUNT(((struct trace_amount){ (uint64_t)usage->blocks, (uint64_t)usage->amount })));
-		page_line(page, STYLE_BOLD, " from %s", maker);
+		page_line(page, STYLE_BOLD, " from %s", origin);
 		text_stack_print(page, usage->stack, style.brief);
 	}
 	page_gap(page);

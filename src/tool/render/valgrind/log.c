@@ -13,7 +13,7 @@ struct log {
 
 G_GNUC_PRINTF(2, 3) static void say(struct log *log, const char *format, ...)
 {
-	const struct process *command = log->report->evidence.command;
+	const struct process *command = log->report->input.command;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -71,7 +71,7 @@ static void say_summaries(struct log *log)
 	const struct report *report = log->report;
 	struct trace_amount freed = report->summary.freed;
 
-	amount_add(&freed, report->reserve);
+	amount_add(&freed, report->library_owned);
 
 	struct trace_amount live = amount_less(report->summary.allocated, freed);
 
@@ -87,7 +87,7 @@ static void say_summaries(struct log *log)
 	for (int kind = 0; live.blocks && kind < LEAK_KINDS; kind++)
 		say_amount(log, leak_kind_phrases[kind],
 			   amount_less(report->totals.kinds[kind],
-				       kind == LEAK_REACHABLE ? report->reserve : (struct trace_amount){ 0 }));
+				       kind == LEAK_REACHABLE ? report->library_owned : (struct trace_amount){ 0 }));
 	if (live.blocks)
 		say_amount(log, "suppressed", report->totals.suppressed);
 	say_nothing(log);
@@ -98,12 +98,12 @@ static void say_error_summary(struct log *log, const GPtrArray *records)
 	const struct report *report = log->report;
 	uint64_t leaks = 0;
 
-	for (unsigned i = report->faults->len; i < records->len; i++)
+	for (unsigned i = report->errors->len; i < records->len; i++)
 		leaks += report_leak_fails(report, ((struct valgrind_record *)records->pdata[i])->leak);
 	/* A script that looks for "0 errors" must not find it when the cause of a failure is not listed. */
 	leaks = MAX(leaks, report->verdict == VERDICT_FAIL && !report->error_count);
 	say(log, "ERROR SUMMARY: %" PRIu64 " errors from %" PRIu64 " contexts (suppressed: %" PRIu64 " from %u)",
-	    report->error_count + leaks, report->faults->len + leaks,
+	    report->error_count + leaks, report->errors->len + leaks,
 	    report->suppressed_errors + report->totals.suppressed.blocks, report->used_suppressions->len);
 }
 
@@ -113,8 +113,8 @@ static void write_log(FILE *out, const struct report *report, bool quiet)
 	g_autoptr(GPtrArray) records = valgrind_records(report);
 	const char *verdict = verdict_titles[report->verdict];
 
-	if (!quiet && report->evidence.command) {
-		g_autofree char *command = describe_command(report->evidence.command);
+	if (!quiet && report->input.command) {
+		g_autofree char *command = describe_command(report->input.command);
 
 		say(&log, "leaktrace " LEAKTRACE_VERSION);
 		say(&log, "Command: %s", command);

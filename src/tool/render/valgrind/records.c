@@ -16,9 +16,9 @@ static void free_record(void *data)
 	g_free(record);
 }
 
-static char *describe_address(const struct fault *fault)
+static char *describe_address(const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
+	const struct trace_error *error = &finding->first->record;
 	uint64_t distance = error->address - error->block;
 	const char *side = "inside";
 
@@ -34,12 +34,12 @@ static char *describe_address(const struct fault *fault)
 		distance -= error->size;
 	}
 	return g_strdup_printf("Address 0x%" PRIx64 " is %s bytes %s a block of size %s %s", error->address,
-			       NUMBER(distance), side, NUMBER(error->size), fault->freed ? "free'd" : "alloc'd");
+			       NUMBER(distance), side, NUMBER(error->size), finding->freed ? "free'd" : "alloc'd");
 }
 
-static struct valgrind_record *fault_record(const struct fault *fault)
+static struct valgrind_record *error_record(const struct error_finding *finding)
 {
-	const struct trace_error *error = &fault->first->record;
+	const struct trace_error *error = &finding->first->record;
 	struct valgrind_record *record = g_new0(struct valgrind_record, 1);
 	struct valgrind_wording wording = error_kind_specs[error->kind].valgrind;
 
@@ -47,12 +47,12 @@ static struct valgrind_record *fault_record(const struct fault *fault)
 		wording = error_access_specs[error->access].valgrind;
 	record->kind = wording.kind;
 	record->what = g_strdup(wording.what);
-	record->fault = fault;
-	record->stack = describe_fault_stack(fault);
-	record->details[0] =
-		(struct valgrind_detail){ describe_address(fault), fault->freed ? fault->freed : fault->allocated };
-	if (fault->freed && fault->allocated)
-		record->details[1] = (struct valgrind_detail){ g_strdup("Block was alloc'd at"), fault->allocated };
+	record->finding = finding;
+	record->stack = describe_error_stack(finding);
+	record->details[0] = (struct valgrind_detail){ describe_address(finding),
+						       finding->freed ? finding->freed : finding->allocated };
+	if (finding->freed && finding->allocated)
+		record->details[1] = (struct valgrind_detail){ g_strdup("Block was alloc'd at"), finding->allocated };
 	return record;
 }
 
@@ -83,8 +83,8 @@ GPtrArray *valgrind_records(const struct report *report)
 	GPtrArray *records = g_ptr_array_new_with_free_func(free_record);
 	unsigned count = 0, number = 0;
 
-	for (unsigned i = 0; i < report->faults->len; i++)
-		g_ptr_array_add(records, fault_record(report->faults->pdata[i]));
+	for (unsigned i = 0; i < report->errors->len; i++)
+		g_ptr_array_add(records, error_record(report->errors->pdata[i]));
 	for (unsigned i = 0; i < report->leaks->len; i++)
 		count += !leak_is_accepted(report->leaks->pdata[i]);
 	for (unsigned i = report->leaks->len; i--;)
@@ -96,5 +96,5 @@ GPtrArray *valgrind_records(const struct report *report)
 char *valgrind_suppression(const struct report *report, const struct valgrind_record *record)
 {
 	return record->leak ? describe_leak_suppression(report, record->leak)
-			    : describe_fault_suppression(report, record->fault);
+			    : describe_error_suppression(report, record->finding);
 }

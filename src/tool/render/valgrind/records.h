@@ -12,7 +12,7 @@ struct valgrind_record {
 		const struct stack *stack;
 	} details[2];
 	const struct leak *leak; /* one of these two */
-	const struct fault *fault;
+	const struct error_finding *finding;
 };
 
 /* The errors, then the leaks from the smallest up. What the baseline covers is left out. */

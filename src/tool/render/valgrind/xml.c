@@ -91,9 +91,9 @@ static void write_status(FILE *out, const char *state, uint64_t nanoseconds)
 static void write_counts(FILE *out, const struct report *report)
 {
 	fputs("<errorcounts>\n", out);
-	for (unsigned i = 0; i < report->faults->len; i++)
+	for (unsigned i = 0; i < report->errors->len; i++)
 		fprintf(out, "  <pair>\n    <count>%" PRIu64 "</count>\n    <unique>0x%x</unique>\n  </pair>\n",
-			((struct fault *)report->faults->pdata[i])->count, i);
+			((struct error_finding *)report->errors->pdata[i])->count, i);
 	fputs("</errorcounts>\n<suppcounts>\n", out);
 	for (unsigned i = 0; i < report->used_suppressions->len; i++) {
 		const struct suppression_use *use = report->used_suppressions->pdata[i];
@@ -109,15 +109,15 @@ static void write_counts(FILE *out, const struct report *report)
 void render_valgrind_xml(FILE *out, const void *data)
 {
 	const struct report *report = data;
-	const struct process *process = report->evidence.command;
+	const struct process *process = report->input.command;
 	g_autoptr(GPtrArray) records = valgrind_records(report);
 
 	write_opening(out, report, process);
 	write_status(out, "RUNNING", 0);
-	for (unsigned i = 0; i < report->faults->len; i++)
+	for (unsigned i = 0; i < report->errors->len; i++)
 		write_record(out, records->pdata[i], i);
 	write_status(out, "FINISHED", process ? process->record.duration : 0);
-	for (unsigned i = report->faults->len; i < records->len; i++)
+	for (unsigned i = report->errors->len; i < records->len; i++)
 		write_record(out, records->pdata[i], i);
 	write_counts(out, report);
 	fputs("</valgrindoutput>\n", out);

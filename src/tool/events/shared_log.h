@@ -9,7 +9,7 @@
  * name depends on the process, this only checks its directory. `pattern` may be NULL, and must have passed the rule
  * of common/output_rule.h.
  */
-bool claim_event_log(const char *pattern, GError **error);
+bool shared_log_open(const char *pattern, GError **error);
 
 /* What the processes are to call the log: /dev/stdout would be another file in each. The caller frees it. */
-char *claim_name_for_children(const char *pattern);
+char *shared_log_name_for_children(const char *pattern);

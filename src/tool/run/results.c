@@ -1,4 +1,4 @@
-#include "tool/run/census.h"
+#include "tool/run/results.h"
 
 #include "tool/run/executable.h"
 #include "tool/run/journal.h"
@@ -40,7 +40,7 @@ static bool has_trace(const char *directory, const struct journal_program *progr
 {
 	g_autofree char *path = trace_path(directory, program);
 
-	return program->announced && access(path, F_OK) == 0;
+	return program->runtime_started && access(path, F_OK) == 0;
 }
 
 /* Gives a trace that came through the journal a file like the others. */
@@ -55,7 +55,7 @@ static void unpack_trace(const char *directory, const struct journal_program *pr
 }
 
 /* Returns whether any program had yet to end. */
-static bool await_stragglers(const struct journal *journal, const char *directory, int64_t deadline)
+static bool wait_for_remaining(const struct journal *journal, const char *directory, int64_t deadline)
 {
 	bool any = false;
 
@@ -70,29 +70,29 @@ static bool await_stragglers(const struct journal *journal, const char *director
 	return any;
 }
 
-static void absentee_free(void *data)
+static void free_untraced(void *data)
 {
-	struct absentee *absentee = data;
+	struct untraced_process *untraced = data;
 
-	g_free(absentee->executable);
-	g_free(absentee->reason);
-	g_free(absentee);
+	g_free(untraced->executable);
+	g_free(untraced->reason);
+	g_free(untraced);
 }
 
 /* `trouble` follows the executable's name. */
-static struct absentee *add_absentee(struct census *census, int pid, int parent, const char *executable,
-				     enum process_state state, const char *trouble)
+static struct untraced_process *add_untraced(struct run_results *results, int pid, int parent, const char *executable,
+					     enum process_state state, const char *problem)
 {
-	struct absentee absentee = { pid, parent, g_strdup(executable), state,
-				     trouble ? g_strdup_printf("%s %s", executable, trouble) : NULL };
+	struct untraced_process untraced = { pid, parent, g_strdup(executable), state,
+					     problem ? g_strdup_printf("%s %s", executable, problem) : NULL };
 
-	g_ptr_array_add(census->absentees, g_memdup2(&absentee, sizeof absentee));
-	return census->absentees->pdata[census->absentees->len - 1];
+	g_ptr_array_add(results->untraced, g_memdup2(&untraced, sizeof untraced));
+	return results->untraced->pdata[results->untraced->len - 1];
 }
 
-static void add_placeholder(struct census *census, const char *trouble)
+static void add_placeholder(struct run_results *results, const char *problem)
 {
-	add_absentee(census, 0, 0, "further processes", PROCESS_UNCHECKED, trouble)->is_placeholder = true;
+	add_untraced(results, 0, 0, "further processes", PROCESS_UNCHECKED, problem)->is_placeholder = true;
 }
 
 static unsigned named_failures(const struct journal_header *header)
@@ -108,73 +108,73 @@ static bool has_failed(const struct journal_header *header, int pid, unsigned am
 	return false;
 }
 
-static void add_failures(struct census *census, const struct journal_header *header)
+static void add_failures(struct run_results *results, const struct journal_header *header)
 {
 	for (unsigned i = 0; i < named_failures(header); i++) {
 		const struct journal_failure *failure = &header->failures[i];
 		g_autofree char *executable = g_strndup(failure->executable, sizeof failure->executable);
-		g_autofree char *trouble =
+		g_autofree char *problem =
 			g_strdup_printf("could not save its result: %s",
 					failure->error == EPERM ? "a seccomp filter or another policy forbids that"
 								: g_strerror(failure->error));
 
 		if (!has_failed(header, failure->pid, i))
-			add_absentee(census, failure->pid, 0, executable, PROCESS_UNCHECKED, trouble);
+			add_untraced(results, failure->pid, 0, executable, PROCESS_UNCHECKED, problem);
 	}
 	if (header->failure_count > JOURNAL_FAILURES)
-		add_placeholder(census, "could not save their results");
+		add_placeholder(results, "could not save their results");
 }
 
-static void add_unannounced(struct census *census, const struct journal_program *program, bool is_command)
+static void add_without_runtime(struct run_results *results, const struct journal_program *program, bool is_command)
 {
 	g_autofree char *executable = executable_resolve(program->path);
 
 	/* ldd runs the loader to list libraries. Had that gone on to run a program, the runtime would have started. */
 	if (!is_command && executable_is_loader(executable) && !executable_rejects_library(executable))
 		return;
-	const char *trouble = executable_obstacle(executable);
+	const char *problem = executable_obstacle(executable);
 
-	if (!trouble && program->obstacles & JOURNAL_SECURE)
-		trouble = "was started with an effective user or group other than the real one, as after seteuid, so "
+	if (!problem && program->obstacles & JOURNAL_SECURE)
+		problem = "was started with an effective user or group other than the real one, as after seteuid, so "
 			  "the loader ignored LD_PRELOAD; change the real one too";
-	if (!trouble && program->obstacles & JOURNAL_NO_ACCESS)
-		trouble = "ran as a user, or under a root directory, that cannot read the leaktrace library or write "
+	if (!problem && program->obstacles & JOURNAL_NO_ACCESS)
+		problem = "ran as a user, or under a root directory, that cannot read the leaktrace library or write "
 			  "its result";
 	/* An orphan has a new parent between its launch and its start, and so looks like two programs. */
-	if (!trouble && (program->superseded || !program->has_pid))
+	if (!problem && (program->superseded || !program->has_pid))
 		return;
-	if (!trouble && is_command)
-		trouble = "ended before leaktrace could start in it; a library that it needs may be missing";
-	add_absentee(census, program->pid, program->parent, executable, trouble ? PROCESS_UNCHECKED : PROCESS_KILLED,
-		     trouble ? trouble : "failed to load, or was killed as it started");
+	if (!problem && is_command)
+		problem = "ended before leaktrace could start in it; a library that it needs may be missing";
+	add_untraced(results, program->pid, program->parent, executable, problem ? PROCESS_UNCHECKED : PROCESS_KILLED,
+		     problem ? problem : "failed to load, or was killed as it started");
 }
 
-static void add_vanished(struct census *census, const struct journal_program *program)
+static void add_ended_without_trace(struct run_results *results, const struct journal_program *program)
 {
 	if (executable_is_sanitized(program->path))
-		add_absentee(census, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
+		add_untraced(results, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
 			     "is built with a sanitizer, which replaces malloc and exit; build it without -fsanitize");
 	else
-		add_absentee(census, program->pid, program->parent, program->path, PROCESS_KILLED, NULL);
+		add_untraced(results, program->pid, program->parent, program->path, PROCESS_KILLED, NULL);
 }
 
-static void account_for(struct census *census, const struct journal_program *program, const char *directory,
+static void account_for(struct run_results *results, const struct journal_program *program, const char *directory,
 			bool is_command)
 {
 	unpack_trace(directory, program);
 	if (has_trace(directory, program))
 		return;
 	if (program->finished)
-		add_absentee(
-			census, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
+		add_untraced(
+			results, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
 			"left a result that was then deleted; set TMPDIR to a directory that the command leaves alone")
 			->trace_was_deleted = true;
 	else if (!is_command && program->has_pid && !program->superseded && still_runs(program->pid, 0))
-		add_absentee(census, program->pid, program->parent, program->path, PROCESS_RUNNING, NULL);
-	else if (!program->announced)
-		add_unannounced(census, program, is_command);
+		add_untraced(results, program->pid, program->parent, program->path, PROCESS_RUNNING, NULL);
+	else if (!program->runtime_started)
+		add_without_runtime(results, program, is_command);
 	else if (!has_trace(directory, program)) /* it may have ended since the first look */
-		add_vanished(census, program);
+		add_ended_without_trace(results, program);
 }
 
 static uint64_t image_in_name(const char *path)
@@ -190,49 +190,51 @@ static int compare_starts(const void *left, const void *right)
 }
 
 /* Takes every trace, also of a process that could not write to the journal. */
-static void list_traces(struct census *census, const char *directory)
+static void list_traces(struct run_results *results, const char *directory)
 {
 	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
 
 	for (const char *name; listing && (name = g_dir_read_name(listing));)
 		if (g_str_has_suffix(name, ".trace"))
-			g_ptr_array_add(census->traces, g_build_filename(directory, name, NULL));
-	g_ptr_array_sort(census->traces, compare_starts);
+			g_ptr_array_add(results->traces, g_build_filename(directory, name, NULL));
+	g_ptr_array_sort(results->traces, compare_starts);
 }
 
-struct census *census_take(const char *directory, const struct child *child, int wait_status, GError **error)
+struct run_results *run_results_collect(const char *directory, const struct child *child, int wait_status,
+					GError **error)
 {
 	const struct journal_program command = { .pid = child->pid, .parent = getpid(), .path = child->path };
 	int grace = WIFSIGNALED(wait_status) ? GRACE_AFTER_SIGNAL_MILLISECONDS : GRACE_MILLISECONDS;
 	struct journal *journal = journal_read(directory, &command, error);
 
-	if (journal && await_stragglers(journal, directory, g_get_monotonic_time() + grace * G_TIME_SPAN_MILLISECOND)) {
+	if (journal &&
+	    wait_for_remaining(journal, directory, g_get_monotonic_time() + grace * G_TIME_SPAN_MILLISECOND)) {
 		journal_free(journal);
 		journal = journal_read(directory, &command, error);
 	}
 	if (!journal)
 		return NULL;
-	struct census *census = g_new(struct census, 1);
+	struct run_results *results = g_new(struct run_results, 1);
 
-	*census = (struct census){ g_ptr_array_new_with_free_func(g_free),
-				   g_ptr_array_new_with_free_func(absentee_free) };
-	add_failures(census, journal->header);
+	*results = (struct run_results){ g_ptr_array_new_with_free_func(g_free),
+					 g_ptr_array_new_with_free_func(free_untraced) };
+	add_failures(results, journal->header);
 	if (journal->is_damaged)
-		add_placeholder(census, "may be missing, because the list of them is damaged; is TMPDIR full?");
+		add_placeholder(results, "may be missing, because the list of them is damaged; is TMPDIR full?");
 	for (unsigned i = 0; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
 
 		if (!program->has_pid || !has_failed(journal->header, program->pid, named_failures(journal->header)))
-			account_for(census, program, directory, program->pid == child->pid);
+			account_for(results, program, directory, program->pid == child->pid);
 	}
-	list_traces(census, directory);
+	list_traces(results, directory);
 	journal_free(journal);
-	return census;
+	return results;
 }
 
-void census_free(struct census *census)
+void run_results_free(struct run_results *results)
 {
-	g_ptr_array_unref(census->traces);
-	g_ptr_array_unref(census->absentees);
-	g_free(census);
+	g_ptr_array_unref(results->traces);
+	g_ptr_array_unref(results->untraced);
+	g_free(results);
 }

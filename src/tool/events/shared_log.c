@@ -1,4 +1,4 @@
-#include "tool/events/claim.h"
+#include "tool/events/shared_log.h"
 
 #include "common/event_format.h"
 #include "common/output_path.h"
@@ -37,7 +37,7 @@ static bool start_log(const char *path, const struct output_path *log, GError **
 	return true;
 }
 
-bool claim_event_log(const char *pattern, GError **error)
+bool shared_log_open(const char *pattern, GError **error)
 {
 	if (!pattern)
 		return true;
@@ -62,7 +62,7 @@ bool claim_event_log(const char *pattern, GError **error)
 	return started;
 }
 
-char *claim_name_for_children(const char *pattern)
+char *shared_log_name_for_children(const char *pattern)
 {
 	/* Not getpid(): /proc may be that of another PID namespace. */
 	g_autofree char *pid = g_file_read_link("/proc/self", NULL);

@@ -4,11 +4,12 @@
 #include "tool/model/process.h"
 #include "tool/run/child.h"
 
-struct census {
+struct run_results {
 	GPtrArray *traces; /* paths, in the order in which the processes started */
-	GPtrArray *absentees;
+	GPtrArray *untraced;
 };
 
 /* Gives processes that are just ending a moment to do so. `wait_status` is the child's. */
-struct census *census_take(const char *directory, const struct child *child, int wait_status, GError **error);
-void census_free(struct census *census);
+struct run_results *run_results_collect(const char *directory, const struct child *child, int wait_status,
+					GError **error);
+void run_results_free(struct run_results *results);
