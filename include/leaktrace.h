@@ -1,5 +1,5 @@
 /*
- * leaktrace.h: lets a program talk to leaktrace in its own terms. For C99 and C++11 on, with gcc or clang.
+ * leaktrace.h: lets a program control leaktrace and annotate its report. Needs C99 or C++11, and gcc or clang.
  *
  * There is nothing to link. When the program runs without leaktrace, each call is one predictable branch, does nothing
  * and returns 0. Define LEAKTRACE_NO_CALLS to compile even that away. Arguments are evaluated either way.
@@ -39,15 +39,15 @@ extern "C" {
 LEAKTRACE_API int leaktrace_is_present(void);
 
 /*
- * Pause and resume tracking in the whole process; LEAKTRACE_ENABLED=0 starts it paused. These do not nest. What is
- * allocated or created during a pause is never counted or reported, and keeps alive whatever it points to.
+ * These pause and resume tracking in the whole process, and do not nest. LEAKTRACE_ENABLED=0 starts the process paused.
+ * A block or object that is created during a pause is never counted or reported, and keeps alive whatever it points to.
  */
 LEAKTRACE_API void leaktrace_disable(void);
 LEAKTRACE_API void leaktrace_enable(void);
 
 /*
- * The same for the calling thread. These nest. An enable that ends no disable lets this one thread be tracked during
- * the present pause of the process.
+ * These pause and resume the calling thread, and nest. An enable without a matching disable turns tracking on for this
+ * thread during the current pause of the process.
  */
 LEAKTRACE_API void leaktrace_disable_thread(void);
 LEAKTRACE_API void leaktrace_enable_thread(void);
@@ -64,7 +64,7 @@ struct leaktrace_statistics {
 	uint64_t peak_blocks, peak_bytes;
 };
 
-/* The heap's figures so far, over all threads, without stopping any. Without leaktrace, all are 0. */
+/* The heap's totals so far, over all threads. No thread is stopped. Without leaktrace, all are 0. */
 LEAKTRACE_API struct leaktrace_statistics leaktrace_get_statistics(void);
 
 /* Prints them as one line on standard error. */
@@ -73,22 +73,22 @@ LEAKTRACE_API void leaktrace_print_statistics(void);
 /* --- Leak checks --- */
 
 /*
- * Checks now, prints what is lost on standard error, and returns the number of lost blocks, or -1 if it could not
- * check. Suppressions and the baseline apply. Other threads pause meanwhile, and a call of theirs such as poll may
- * return EINTR. The check at exit still runs.
+ * Checks for leaks now and prints them on standard error. Returns the number of lost blocks, or -1 if it could not
+ * check. Suppressions and the baseline apply. Other threads are stopped meanwhile, and their blocking calls, such as
+ * poll, may fail with EINTR. The check at exit still runs.
  */
 LEAKTRACE_API long leaktrace_check(void);
 
-/* Names this moment. It is cheap, and there is nothing to release. */
+/* Returns a checkpoint for leaktrace_check_since(). It is cheap, and there is nothing to release. */
 LEAKTRACE_API uint64_t leaktrace_checkpoint(void);
 
-/* As leaktrace_check(), for just the blocks that any thread has allocated since a checkpoint. */
+/* Like leaktrace_check(), but only for the blocks that any thread has allocated since a checkpoint. */
 LEAKTRACE_API long leaktrace_check_since(uint64_t checkpoint);
 
-/* The block that holds `address`, and all that it points to, count as reachable until it is freed or resized. */
+/* Treats the block that contains `address`, and all that it points to, as reachable until it is freed or resized. */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) void leaktrace_ignore(const void *address);
 
-/* Memory to search for pointers besides the usual roots; it may have holes. Remove it with the same arguments. */
+/* Adds a region to search for pointers. It may have unmapped holes. Remove it with the same arguments. */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) void leaktrace_add_root(const void *start, size_t size);
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) void leaktrace_remove_root(const void *start, size_t size);
 
@@ -103,26 +103,29 @@ struct leaktrace_place {
 	const char *kind; /* the object's kind or the pool's name; NULL for a block of the heap */
 };
 
-/* The innermost object, pool block or heap block that holds an address, live or else recently freed. */
+/*
+ * Finds the innermost object, pool block or heap block that contains an address: a live one, or else a recently freed
+ * one.
+ */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) struct leaktrace_place leaktrace_find(const void *address);
 
 /*
- * Prints all that holds an address, with stacks, on standard error, and returns whether anything does. Like
- * leaktrace_find(), it may be called from a crash handler and from gdb: call (int)leaktrace_describe(pointer)
+ * Prints every object and block that contains an address, with stacks, on standard error. Returns whether there is any.
+ * Like leaktrace_find(), it may be called from a crash handler and from gdb: call (int)leaktrace_describe(pointer)
  */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) int leaktrace_describe(const void *address);
 
 /* --- Objects --- */
 
 /*
- * Record the life of anything that has a kind, such as "connection". The report counts each kind, and lists with
- * stacks what survives and what was destroyed without being alive; LEAKTRACE_FAIL_ON=objects gates on both.
- * Destroying NULL is no mistake.
+ * These record the creation and destruction of an object of some kind, such as "connection". The report counts each
+ * kind. It lists, with stacks, the objects that were never destroyed and those that were destroyed without being alive;
+ * LEAKTRACE_FAIL_ON=objects fails on both. Destroying NULL is not an error.
  */
 LEAKTRACE_API LEAKTRACE_UNREAD_(2) void leaktrace_object_created(const char *kind, const void *address, size_t size);
 LEAKTRACE_API LEAKTRACE_UNREAD_(2) void leaktrace_object_destroyed(const char *kind, const void *address);
 
-/* The same for what is known by a number, such as a descriptor or a texture. */
+/* The same for an object that is identified by a number, such as a descriptor or a texture. */
 LEAKTRACE_API void leaktrace_handle_created(const char *kind, uint64_t handle, size_t size);
 LEAKTRACE_API void leaktrace_handle_destroyed(const char *kind, uint64_t handle);
 
@@ -131,51 +134,55 @@ LEAKTRACE_API void leaktrace_handle_destroyed(const char *kind, uint64_t handle)
 /* Names a pool; one that is used without this is called "pool". `pool` is any address that identifies it. */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) void leaktrace_pool_create(const void *pool, const char *name);
 
-/* Declare the blocks that a pool hands out and takes back. They get leak verdicts, and a bad free is an error. */
+/* These declare the blocks that a pool allocates and frees. They are checked for leaks, and a bad free is an error. */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1)
 	LEAKTRACE_UNREAD_(2) void leaktrace_pool_alloc(const void *pool, const void *block, size_t size);
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) LEAKTRACE_UNREAD_(2) void leaktrace_pool_free(const void *pool, const void *block);
 
-/* Both free all of a pool's blocks at once; the second also forgets the pool. Call one before its memory goes. */
+/*
+ * Both free all of a pool's blocks at once, and the second also forgets the pool. Call one of them before the pool's
+ * memory is released.
+ */
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) void leaktrace_pool_clear(const void *pool);
 LEAKTRACE_API LEAKTRACE_UNREAD_(1) void leaktrace_pool_destroy(const void *pool);
 
 /* --- Scopes --- */
 
 /*
- * Each thread has its own nest of scopes. A scope records its count, its wall time, and what its thread allocated,
- * freed, had at the peak and leaked inside it. `type` is any word that groups scopes, or NULL.
+ * Enters a scope. Scopes nest, separately in each thread. A scope records its number of visits and its wall time, and
+ * what its thread allocated, freed, held at the peak and leaked inside it. `type` is any word that groups scopes, or
+ * NULL.
  */
 LEAKTRACE_API void leaktrace_scope_enter(const char *name, const char *type);
 
 /* Leaves the scope of this name, or with NULL the innermost. Unbalanced calls get a warning in the report. */
 LEAKTRACE_API void leaktrace_scope_exit(const char *name);
 
-/* Numbers of your own for the innermost open scope. Each visit of a scope starts them at 0. */
+/* These set or add to a named metric of the innermost open scope. Each visit to a scope starts its metrics at 0. */
 LEAKTRACE_API void leaktrace_metric_set(const char *name, double value);
 LEAKTRACE_API void leaktrace_metric_add(const char *name, double amount);
 
-/* Forgets the figures of all finished visits, in all threads: after a warm-up, say. */
+/* Discards the statistics of all finished visits, in all threads, for example after a warm-up. */
 LEAKTRACE_API void leaktrace_scopes_clear(void);
 
-/* Labels the calling thread's next rows in the event log, with a data type for example. NULL ends that. */
+/* Tags the calling thread's next rows in the event log, for example with a data type. NULL removes the tag. */
 LEAKTRACE_API void leaktrace_tag(const char *tag);
 
 /* --- Guarded buffers --- */
 
 /*
- * A zeroed buffer that ends against a guard page, whether or not LEAKTRACE_GUARD is set. `alignment` is a power of two,
- * or 0 for malloc's. NULL, with errno set, on failure. Without leaktrace these two use the ordinary heap.
+ * Allocates a zeroed buffer that ends at a guard page, whether or not LEAKTRACE_GUARD is set. `alignment` is a power of
+ * two, or 0 for malloc's. On failure it returns NULL and sets errno. Without leaktrace these two use the ordinary heap.
  */
 LEAKTRACE_API void *leaktrace_guarded_alloc(size_t size, size_t alignment);
 LEAKTRACE_API void leaktrace_guarded_free(void *buffer);
 
-/* The bytes that a guard takes: a whole number of pages. */
+/* The size of a guard in bytes, which is a whole number of pages. */
 LEAKTRACE_API size_t leaktrace_guard_size(void);
 
 /*
- * Close and reopen the guard of a buffer in your own memory. The guard starts at the first page boundary at or after
- * the buffer's end, and must be yours too. Both return 0 or an errno value.
+ * These make the guard after a buffer in your own memory inaccessible, and accessible again. The guard starts at the
+ * first page boundary at or after the buffer's end, and must also be your memory. Both return 0 or an errno value.
  */
 LEAKTRACE_API int leaktrace_guard_protect(void *buffer, size_t size);
 LEAKTRACE_API int leaktrace_guard_unprotect(void *buffer, size_t size);
@@ -244,8 +251,9 @@ struct leaktrace_table {
 static const struct leaktrace_table *const leaktrace_library_ = LEAKTRACE_NULL_;
 #else
 /*
- * A weak reference would not do: linkers settle those as absent, in executables that are not position-independent or
- * in all. So each executable or library looks the table up once, before its own constructors run.
+ * A weak reference would not work: some linkers resolve it to null in executables that are not position-independent,
+ * and others in all executables. So each executable or library looks the table up once, before its own constructors
+ * run.
  */
 extern __attribute__((weak, visibility("hidden"))) const struct leaktrace_table *leaktrace_library_;
 extern __attribute__((weak, visibility("hidden"))) int leaktrace_sought_;
@@ -334,7 +342,7 @@ LEAKTRACE_API void leaktrace_guarded_free(void *buffer)
 #ifdef __cplusplus
 } /* extern "C" */
 
-/* --- C++ guards: each undoes its call at the end of its life --- */
+/* --- C++ guards: each undoes its call in its destructor --- */
 
 #define LEAKTRACE_INLINE_ __attribute__((always_inline))
 
@@ -398,7 +406,10 @@ private:
 	size_t size_;
 };
 
-/* A member that records its owner's life: leaktrace::object life{ "connection", this }; `kind` must outlive it. */
+/*
+ * As a member, this records its owner's lifetime: leaktrace::object life{ "connection", this };
+ * `kind` must outlive it.
+ */
 class object : pinned
 {
 public:

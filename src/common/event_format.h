@@ -14,7 +14,7 @@ enum log_event { LOG_ALLOCATE, LOG_FREE, LOG_IGNORE, LOG_CREATE, LOG_DESTROY, LO
 
 extern const char *const log_event_names[LOG_EVENTS];
 
-/* The most that event_format_text() writes for a text of this length. */
+/* The most bytes that event_format_text() writes for a text of this length. */
 #define EVENT_TEXT_SIZE(length) (2 * (length) + 3)
 
 /*
@@ -23,5 +23,8 @@ extern const char *const log_event_names[LOG_EVENTS];
  */
 char *event_format_text(char *at, const char *text);
 
-/* Whether a text gets that apostrophe. One that starts with an apostrophe does too, so that readers can undo it. */
+/*
+ * Whether a text needs that apostrophe. A text that already starts with one does, so that readers can always remove the
+ * first.
+ */
 bool event_format_needs_apostrophe(const char *text);

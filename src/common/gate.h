@@ -1,4 +1,4 @@
-/* The gate: the one rule by which the command and the runtime turn figures into a verdict. Nothing here allocates. */
+/* The gate: the pass or fail rule that the command and the runtime both apply to totals. Nothing here allocates. */
 #pragma once
 
 #include "common/options.h"
@@ -6,11 +6,11 @@
 
 enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_UNCHECKED, VERDICTS };
 
-/* Without what is suppressed. */
+/* The totals that the gate looks at. Suppressed blocks and errors are not included. */
 struct gate_figures {
 	struct trace_amount totals[LEAK_KINDS];
-	struct trace_amount
-		excused; /* of the kinds that fail the gate: what the baseline or the C library answers for */
+	/* Blocks of the kinds in FAIL_ON that do not count: the baseline covers them, or the C library owns them. */
+	struct trace_amount excused;
 	uint64_t peak_bytes;
 	bool has_errors, has_objects;
 	bool has_faulted; /* a guard fault ended a process before its leak check */
@@ -18,9 +18,9 @@ struct gate_figures {
 
 struct gate_result {
 	enum verdict verdict;
-	struct trace_amount charged; /* what the budget must cover */
+	struct trace_amount charged; /* the leaks that count against MAX_BYTES and MAX_BLOCKS */
 	bool leaks_fail, errors_fail, objects_fail, peak_fails;
 };
 
-/* `fail_on` stands in for the option of that name. */
+/* `fail_on` is used instead of options->fail_on. */
 struct gate_result gate_decide(const struct options *options, unsigned fail_on, const struct gate_figures *figures);

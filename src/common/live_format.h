@@ -1,14 +1,15 @@
 /*
  * What a process with LIVE=1 shares with the command: a file that holds its profile, and a way to ask for a trace.
  *
- * The file is sparse and mapped, has mode 0600, and is locked with flock for as long as it is mapped: so the lock says
- * that the process still runs this program. It lies in the first of LIVE_DIRECTORIES that takes it; if it lies in DIR
- * instead, a symbolic link stands there. After a live_header come the records of a trace (see trace_format.h), mixed
- * with LIVE_COUNTERS. Records are only ever appended, and the counters in them change in place.
+ * The file is sparse, memory-mapped and has mode 0600. The process holds an flock on it for as long as it is mapped, so
+ * a held lock means that the process still runs this program. The file is created in the first of LIVE_DIRECTORIES that
+ * allows it. If it is created in DIR instead, a symbolic link to it is put there. A live_header is followed by the
+ * records of a trace (see trace_format.h; TRACE_OPTIONAL applies here too), mixed with LIVE_COUNTERS records. Records
+ * are only ever appended, and the counters in them are updated in place.
  *
- * To ask for a trace, the command listens on the abstract socket LIVE_SOCKET, and queues LIVE_SIGNAL with the number
- * in the socket's name as its value. The process connects, and sends one int32_t: 0 with the descriptor of a file that
- * holds the trace, or else an errno. Neither side talks to a peer that it has not checked.
+ * To ask for a trace, the command listens on the abstract socket LIVE_SOCKET and queues LIVE_SIGNAL, whose value is the
+ * number in the socket's name. The process connects and sends one int32_t: either 0, with the descriptor of a file that
+ * holds the trace, or an errno. Each side checks its peer's credentials first.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ enum { LIVE_VERSION = 1, LIVE_SIGNAL = 33, LIVE_CAPACITY = 128 << 20, TIMELINE_M
 /* A record that starts with a site's id as a uint64_t, and ends with a site_counters. */
 enum { LIVE_COUNTERS = 0x100 };
 
-/* Blocks are counted in fractions, because a sampled one stands for a fraction more than a whole number. */
+/* Block counts are fixed-point, in units of 1/BLOCK_UNIT: a sampled block represents a fractional number of blocks. */
 enum { BLOCK_UNIT = 256 };
 
 struct level {
@@ -42,14 +43,15 @@ struct site_counters {
 	};
 	uint64_t short_lived;
 	/*
-	 * Copying every site at each new peak would be quadratic. Instead a site notes its level when it first changes
-	 * after a peak, and which peak that was; a site that has not changed since is still at its level of then.
+	 * Copying every site at each new peak would be quadratic. Instead, when a site first changes after a peak, it
+	 * saves its live amount and which peak that was. For a site that has not changed since the peak, the current
+	 * amount is the one at the peak.
 	 */
 	int64_t noted_peak;
 	struct level at_peak;
 };
 
-/* The figures of the whole heap. They are statistics and order nothing, so every access is relaxed. */
+/* The totals of the whole heap. They are statistics and synchronise nothing, so every access is relaxed. */
 struct heap_totals {
 	_Alignas(64) _Atomic int64_t live_blocks, live_bytes, peak_blocks, peak_bytes;
 	_Atomic uint64_t time; /* of the last change, in ns since the start */
@@ -58,7 +60,7 @@ struct heap_totals {
 };
 
 enum live_flag {
-	LIVE_FULL = 1 << 0,     /* some sites found no room */
+	LIVE_FULL = 1 << 0,     /* some sites did not fit in the file */
 	LIVE_FINISHED = 1 << 1, /* the process ended normally, but was not allowed to remove the file */
 };
 
@@ -66,7 +68,7 @@ struct live_header {
 	char magic[8];
 	uint32_t version;
 	_Atomic uint32_t flags;
-	_Atomic uint64_t used; /* the release that advances it publishes records with all that they refer to */
+	_Atomic uint64_t used; /* bytes; a release store publishes new records and all that they refer to */
 	struct heap_totals totals;
 };
 
@@ -81,7 +83,7 @@ static inline uint64_t site_counters_whole_blocks(uint64_t units)
 	return (units + BLOCK_UNIT / 2) / BLOCK_UNIT;
 }
 
-/* `peak_bytes` is the totals's. */
+/* Converts a site's counters to a trace's record. `peak_bytes` is heap_totals.peak_bytes. */
 static inline struct trace_counters site_counters_export(const struct site_counters *site, uint32_t id,
 							 int64_t peak_bytes)
 {

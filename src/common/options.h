@@ -1,6 +1,6 @@
 /*
- * The option table. It yields the LEAKTRACE_* variables, the command's flags, --help, the man page and the
- * completions. Nothing here allocates, so the runtime may parse options inside the first malloc.
+ * The option table. The LEAKTRACE_* variables, the command's flags, --help, the man page and the completions all come
+ * from it. Nothing here allocates, so the runtime may parse options inside the first malloc.
  */
 #pragma once
 
@@ -57,7 +57,7 @@ struct options {
 	struct size_range guard_sizes;
 
 	size_t strings_used;
-	char strings[OPTION_TEXT_LIMIT]; /* what the strings above point into */
+	char strings[OPTION_TEXT_LIMIT]; /* storage for the strings above */
 };
 
 enum option_type {
@@ -71,7 +71,7 @@ enum option_type {
 	OPTION_LIST,    /* string */
 	OPTION_PATH,    /* string, made absolute */
 	OPTION_PATHS,   /* list, each made absolute */
-	OPTION_OUTPUTS, /* the same, each with a known ending */
+	OPTION_OUTPUTS, /* list of paths, each with a known file name ending */
 };
 
 struct option_word {
@@ -80,20 +80,20 @@ struct option_word {
 };
 
 struct option_spec {
-	const char *name; /* FAIL_ON stands for LEAKTRACE_FAIL_ON and --fail-on */
+	const char *name; /* "FAIL_ON" gives LEAKTRACE_FAIL_ON and --fail-on */
 	enum option_type type;
 	size_t offset;
 	const char *argument; /* what help calls the value */
 	const char *initial;  /* the default as a user would write it, or NULL */
 	const char *help;
-	const struct option_word *words; /* ends with a NULL word; on a number, words that stand for one */
+	const struct option_word *words; /* ends with a NULL word; for a number, names of special values */
 	uint64_t min, max;               /* for numbers; a max of 0 sets no limit */
 };
 
 /* Ends with a NULL name. */
 extern const struct option_spec option_table[];
 
-/* The ending of each enum output_format. */
+/* The file name ending of each enum output_format. */
 extern const char *const output_endings[FORMAT_UNKNOWN];
 
 void options_init(struct options *options);
@@ -117,7 +117,7 @@ bool options_parse_findings(const char *list, unsigned *findings, struct text *e
 bool options_read_environment(struct options *options, char *const *environment, const char *directory,
 			      struct text *messages);
 
-/* Steps through a list: gives the next item's length and advances `*list`, or returns NULL at the end. */
+/* Returns a list's next item and its length, and advances `*list`. Returns NULL at the end. */
 const char *options_next_item(const char **list, size_t *length);
 
 enum output_format options_output_format(const char *path, size_t length);

@@ -112,7 +112,7 @@ static bool parse_set(const struct option_word *words, struct span list, unsigne
 	return true;
 }
 
-/* The power of two that a unit stands for, or -1. K, KB and KiB are all 1024. */
+/* The exponent of two for a size unit, or -1. K, KB and KiB all mean 1024. */
 static int unit_shift(struct span unit)
 {
 	static const char prefixes[] = "kmgt";
@@ -238,7 +238,7 @@ static bool parse_strings(struct options *options, enum option_type type, struct
 		if (type == OPTION_OUTPUTS && options_output_format(item.start, item.length) == FORMAT_UNKNOWN)
 			return refuse_ending(error, item);
 		text_add(&stored, stored.length ? "," : "");
-		/* A directory with a comma in its name cannot stand in a comma list: such paths stay relative. */
+		/* A comma list cannot hold a directory with a comma in its name, so such paths stay relative. */
 		add_path(&stored, item,
 			 type == OPTION_LIST || (directory && strchr(directory, ',')) ? NULL : directory);
 	}

@@ -122,7 +122,7 @@ void output_path_resolve(struct output_path *output, const char *path, system_ca
 	}
 	if (target.cut)
 		output->error = -ENAMETOOLONG;
-	/* As after `>> log`: replacing the file would lose all that goes to it. */
+	/* As with `>> log`: replacing the file would lose everything that is written to the stream. */
 	for (int stream = 1; stream <= 2 && output->kind == OUTPUT_PATH_FILE && !output->error; stream++)
 		if (appends_to(stream, &output->status, call))
 			take_descriptor(output, stream, call);

@@ -1,4 +1,4 @@
-/* Where the path of an output leads, and what is there. Nothing here allocates or changes a file. */
+/* Resolves the path of an output, and finds out what is there. Nothing here allocates or changes a file. */
 #pragma once
 
 #include "common/system_call.h"
@@ -9,22 +9,22 @@
 #include <sys/stat.h>
 
 enum output_path_kind {
-	OUTPUT_PATH_FILE,       /* that is replaced; it may not exist yet */
+	OUTPUT_PATH_FILE,       /* a regular file, which is replaced; it may not exist yet */
 	OUTPUT_PATH_STREAM,     /* a pipe or a device */
-	OUTPUT_PATH_DESCRIPTOR, /* as /dev/stdout or /proc/PID/fd/3 is: whatever is behind it is only added to */
+	OUTPUT_PATH_DESCRIPTOR, /* such as /dev/stdout or /proc/PID/fd/3, which is only appended to */
 };
 
 struct output_path {
 	enum output_path_kind kind;
-	int descriptor; /* if it is one of this process's, or else -1 */
-	int error;      /* of looking at it: 0 or -errno */
+	int descriptor; /* the number if it is one of this process's descriptors, otherwise -1 */
+	int error;      /* the result of stat: 0 or -errno */
 	struct stat status;
-	char target[PATH_MAX]; /* with symbolic links followed, also to a file that is yet to be made */
+	char target[PATH_MAX]; /* with symbolic links followed, even to a file that does not exist yet */
 };
 
 void output_path_resolve(struct output_path *output, const char *path, system_call *call);
 
-/* Whether both are one regular file, or would be once they are made. */
+/* Whether both name the same regular file, or will once it is created. */
 bool output_path_is_same(const struct output_path *first, const struct output_path *second, system_call *call);
 
 /* Reads the start of a regular file as a string. Returns its length, or -errno. */

@@ -8,7 +8,7 @@
 
 enum { START_SIZE = 1024 };
 
-/* An output, and what is in its place now. */
+/* An output, and the file that is at its path now. */
 struct candidate {
 	struct output output;
 	struct output_path path;
@@ -16,7 +16,10 @@ struct candidate {
 	char start[START_SIZE];
 };
 
-/* How leaktrace's own files start, and what else stands near their start. Profiles have no verdict, and no row. */
+/*
+ * How each of leaktrace's formats starts, and another text found near its start. Profiles hold no verdict, so they are
+ * not listed.
+ */
 static const struct signature {
 	unsigned format;
 	char start[24], further[24];
@@ -35,7 +38,7 @@ static const struct signature {
 	{ FORMAT_EVENT_LOG, "time_ns,event," },
 };
 
-/* What no output replaces, but for a baseline when it is updated. */
+/* Files that no output may replace, except that an update replaces the baseline. */
 static const struct protected_file {
 	char start[24], role[16];
 } protected_files[] = {
@@ -72,7 +75,10 @@ void output_rule_expand(const struct run_files *files, struct output output, str
 {
 	size_t literal = output.is_literal ? output.length : 0;
 
-	/* The directory is no pattern, whatever its name. Children get the log's absolute path, and cannot tell. */
+	/*
+	 * %p and %e are not expanded in the directory. The log is the exception: children get its absolute path, and
+	 * cannot tell which part was the directory.
+	 */
 	if (!literal && output.format != FORMAT_EVENT_LOG && files->directory &&
 	    strlen(files->directory) <= output.length && starts_with(output.name, files->directory))
 		literal = strlen(files->directory);
@@ -181,7 +187,7 @@ static const char *role_by_content(const struct candidate *candidate)
 											      : NULL;
 }
 
-/* What the file is that must not be replaced, or NULL. */
+/* Describes the file if it must not be replaced; otherwise returns NULL. */
 static const char *find_obstacle(const struct run_files *files, const struct candidate *candidate)
 {
 	const char *role = role_as_input(files, candidate);

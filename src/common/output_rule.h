@@ -1,10 +1,10 @@
 /*
- * The one rule for every file that leaktrace writes by a name of the user's choice. An output may not be
+ * The one rule for every file that leaktrace writes under a name that the user chose. An output may not be
  *
  *   - an input: the program, the baseline, a suppression file, a trace that is being read;
- *   - another output, unless both have the same format, or both only add to a descriptor;
+ *   - another output, unless both have the same format, or both only append to a descriptor;
  *   - a descriptor that is not open for writing;
- *   - any program, script, baseline or live profile, as its first bytes tell;
+ *   - any program, script, baseline or live profile, recognised by its first bytes;
  *   - a file that the program was given, unless that holds an older output;
  *   - for the event log, any file but an empty one or an older log.
  *
@@ -15,14 +15,14 @@
 #include "common/options.h"
 #include "common/output_path.h"
 
-/* The formats of outputs besides those of OUTPUT. */
+/* Output formats that OUTPUT cannot name. They continue enum output_format. */
 enum { FORMAT_VALGRIND_LOG = FORMAT_UNKNOWN + 1, FORMAT_EVENT_LOG, FORMAT_BASELINE };
 
 struct output {
 	const char *name; /* need not end in a NUL */
 	size_t length;
 	unsigned format;
-	bool is_literal; /* %p and %e mean nothing in it */
+	bool is_literal; /* %p and %e are not expanded */
 };
 
 struct input {
@@ -30,16 +30,16 @@ struct input {
 	const char *role; /* such as "the program" */
 };
 
-/* The files of one run: those that the options name, and more. */
+/* The files that one run reads and writes: those that the options name, and `outputs` and `inputs`. */
 struct run_files {
 	system_call *call;
 	const struct options *options;
 	const struct output *outputs;
 	const struct input *inputs;
 	size_t output_count, input_count;
-	char *const *arguments; /* the program's, after its name; it may read those, and its standard input. Or NULL. */
+	char *const *arguments; /* those after the program's name, or NULL; it may read them and its stdin */
 
-	const char *directory; /* that relative patterns were joined to, or NULL */
+	const char *directory; /* what relative patterns were joined to, or NULL */
 	int pid;               /* for %p */
 	const char *executable;
 };
@@ -47,14 +47,18 @@ struct run_files {
 /* Steps through the reports of OUTPUT, then `files->outputs`, then the event log. Returns false past the last. */
 bool output_rule_list(const struct run_files *files, size_t index, struct output *output);
 
-/* Adds the output's path, with %p and %e replaced. */
+/* Appends the output's path to `path`, with %p and %e expanded. */
 void output_rule_expand(const struct run_files *files, struct output output, struct text *path);
 
-/* If not, it adds a sentence to `refusal` that says why. It does not try whether the file can be written. */
+/*
+ * Whether the rule allows the output. If not, it appends the reason to `refusal`. It does not test whether the file can
+ * be written.
+ */
 bool output_rule_allows(const struct run_files *files, struct output output, struct text *refusal);
 
 /*
- * For a report that will not be written: removes an older one, which would be taken for this run's verdict. It must
- * be one that the rule allows to replace, and that starts as leaktrace's own reports of this format do.
+ * Call this for a report that will not be written. It removes an older report of that name, which would be mistaken for
+ * this run's. The file is removed only if the rule allows replacing it, and if it starts like leaktrace's own reports
+ * of this format.
  */
 void output_rule_remove_older(const struct run_files *files, struct output output);

@@ -82,7 +82,7 @@ bool program_file_rejects_library(const char *path, system_call *call, char scra
 	char *piece = scratch;
 	bool is_loader = false, rejects = false;
 
-	/* Each round leads on: from a script to its interpreter, and from a program to its loader. */
+	/* Each iteration follows one step: from a script to its interpreter, or from a program to its loader. */
 	for (int round = 0; path && round <= INTERPRETER_LIMIT + 1; round++) {
 		bool may_be_loader = is_loader || is_named_as_loader(path);
 		int file = (int)call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0,

@@ -1,6 +1,6 @@
 /*
- * Whether a program can load the library at all. musl's loader, and glibc's before 2.35, refuse to start a program
- * that has it in LD_PRELOAD, so such a one must be started without. Nothing here allocates.
+ * Finds out whether a program can load the library at all. musl's loader, and glibc's before 2.35, refuse to start a
+ * program that has the library in LD_PRELOAD, so such a program must be started without it. Nothing here allocates.
  */
 #pragma once
 
@@ -10,5 +10,8 @@
 
 enum { PROGRAM_FILE_SCRATCH = 2048 };
 
-/* Follows a script to its interpreter. False for what cannot be read, and for what ignores the preload anyway. */
+/*
+ * Follows a script to its interpreter. Returns false for an unreadable file, and for a program that ignores LD_PRELOAD
+ * anyway.
+ */
 bool program_file_rejects_library(const char *path, system_call *call, char scratch[PROGRAM_FILE_SCRATCH]);

@@ -1,12 +1,12 @@
 /*
  * How the runtime and the command work together. Both always come from one build, so nothing here is versioned.
  *
- * Under `leaktrace run`, RUN_VARIABLE names a private directory. If the command could become another user, every user
- * may write there, and only the name, which cannot be guessed or listed, keeps them out: it must never be put on a
- * command line. Processes print nothing and keep their exit status. Each appends to RUN_JOURNAL as it starts and when
- * it starts another program, and ends by leaving PID.IMAGE.trace there (written under another name first). One that
- * cannot create that file, as after chroot, sends its trace through the journal. The runtime ignores OUTPUT and DIR,
- * except to decide whether to profile.
+ * Under `leaktrace run`, RUN_VARIABLE names a private directory. If the command could become another user, the
+ * directory is world-writable, and is protected only by its name, which cannot be guessed or listed. So the name must
+ * never be put on a command line. Processes print nothing and keep their exit status. Each appends to RUN_JOURNAL when
+ * it starts and when it starts another program. At exit it writes PID.IMAGE.trace there, under a temporary name first.
+ * A process that cannot create that file, as after chroot, sends its trace through the journal. The runtime ignores
+ * OUTPUT and DIR, except to decide whether to profile.
  *
  * Under a plain preload the runtime itself starts the command, without LD_PRELOAD, with the LEAKTRACE_* variables
  * that it started with (paths made absolute), and with the program's first standard error as descriptor 2:
@@ -16,13 +16,13 @@
  *   leaktrace _judge      at exit, if there is something to render, with a trace on standard input (a seekable file).
  *                         Renders, writes OUTPUT, and ends with an enum judgement. The runtime has dealt with DIR.
  *
- * Either way, the API starts it for a program that goes on, with a trace on standard input. These end with 0 or 125:
+ * In both cases, API calls start it while the program runs, with a trace on standard input. These end with 0 or 125:
  *
  *   leaktrace _check      prints the leaks, and overwrites the start of the trace with a check_answer.
  *   leaktrace _count      the same without printing.
- *   leaktrace _describe   prints the trace's exhibits.
+ *   leaktrace _describe   prints the trace's captioned stacks.
  *
- * None repeats warnings about unknown variables.
+ * None of these repeats the warnings about unknown variables.
  */
 #pragma once
 
@@ -35,22 +35,22 @@
 
 enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };
 
-/* What a check on request counts as lost, given FAIL_ON. */
+/* The leak kinds that a check through the API counts as lost, given FAIL_ON. */
 #define CHECKED_KINDS(fail_on) (FINDING_DEFINITE | FINDING_INDIRECT | ((fail_on)&FINDING_POSSIBLE))
 
 struct check_answer {
-	uint64_t blocks; /* that are neither suppressed nor in the baseline */
+	uint64_t blocks; /* lost blocks that are neither suppressed nor in the baseline */
 	uint64_t exceeds_budget;
 };
 
 /*
- * The journal's first page, which the command creates as zeros. Every process keeps it mapped, so that it can own up
- * to a failure when it can no longer open files: after chroot, on a full disk, without descriptors.
+ * The journal's first page, which the command fills with zeros. Every process keeps it mapped, so that it can report a
+ * failure even when it can no longer open files: after chroot, on a full disk, or with no descriptors left.
  */
 enum { JOURNAL_HEADER_SIZE = 4096, JOURNAL_FAILURES = 15 };
 
 struct journal_header {
-	_Atomic uint32_t failure_count; /* may pass JOURNAL_FAILURES; the rest are only counted */
+	_Atomic uint32_t failure_count; /* may exceed JOURNAL_FAILURES; the rest are only counted */
 	struct journal_failure {
 		int32_t pid;
 		int32_t error; /* errno */
@@ -60,12 +60,12 @@ struct journal_header {
 
 enum journal_event {
 	JOURNAL_STARTED = 1, /* the runtime started in `pid`, after exec: `path` is the executable */
-	JOURNAL_FORKED,      /* the same, in a forked child */
+	JOURNAL_FORKED,      /* the runtime started in `pid`, which is a forked child */
 	JOURNAL_EXEC,        /* `pid` is about to exec `path`; a vfork child has no earlier entry */
-	JOURNAL_EXEC_FAILED, /* ... and did not */
+	JOURNAL_EXEC_FAILED, /* that exec failed */
 	JOURNAL_SPAWNED,     /* posix_spawn started `path` as `pid`; that process's own entries may come first */
-	JOURNAL_HANDED_OVER, /* `pid` is about to exec under another `leaktrace run`, which answers for it */
-	JOURNAL_TRACE,       /* in the place of `path`, the next bytes of the trace of `image`, a multiple of 8 */
+	JOURNAL_HANDED_OVER, /* `pid` is about to exec under another `leaktrace run`, which will check it */
+	JOURNAL_TRACE,       /* `path` holds the next bytes of the trace of `image`, a multiple of 8 */
 	JOURNAL_FINISHED,    /* the trace of `image` is complete */
 };
 
@@ -82,6 +82,6 @@ struct journal_entry {
 	uint16_t flags;
 	int32_t pid;
 	int32_t parent;
-	uint64_t image; /* if the entry is the process's own: equals trace_process.image */
+	uint64_t image; /* trace_process.image, if the process wrote the entry about itself */
 	char path[];    /* absolute, searched in PATH already; may be a script or a symbolic link */
 };

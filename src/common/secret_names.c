@@ -64,7 +64,7 @@ static const struct marker {
 /* Lists of words, each followed by a blank. */
 static const char kinds_of_key[] = "access account api app auth client deploy encryption license master private "
 				   "session signing subscription ";
-/* As the last word, these say that the value is about a secret, and is none: TOKEN_FILE, --password-stdin. */
+/* As the last word, these mean that the value only refers to a secret: TOKEN_FILE, --password-stdin. */
 static const char properties[] = "command count dir directory enabled endpoint env fd file filter helper length limit "
 				 "method mode name path prompt size sock socket stdin timeout ttl type ";
 /* As the first word, these make a switch: --no-password. */

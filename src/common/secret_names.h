@@ -4,7 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Where a name stands. `key` is a secret in a URL but not in `sort --key`, and "Token: ..." may be a test's name. */
+/*
+ * Where a name appears. `key` names a secret in a URL but not in `sort --key`, and "Token: ..." may be a test's name.
+ */
 enum name_place {
 	NAME_OF_FLAG = 1 << 0, /* or of a setting, as in password=x */
 	NAME_OF_VARIABLE = 1 << 1,

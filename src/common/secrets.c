@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* The lengths from which a variable's value is hidden. A short one is likely to turn up by chance. */
+/* The minimum lengths at which a variable's value is hidden. A short value is likely to occur by chance. */
 enum {
 	HIDDEN_AS_A_WORD = 4,
 	HIDDEN_ANYWHERE = 6,
@@ -107,7 +107,7 @@ static const char *closing_quote(const char *at, char quote)
 	return at;
 }
 
-/* A word of the shell's, which may stand in a quotation that began before it. In doubt, it is the longer one. */
+/* A shell word, which may be inside quotes that opened before it. If in doubt, this takes the longer reading. */
 static const char *end_of_word(const struct scan *scan, const char *start)
 {
 	const char *at = start;
@@ -125,7 +125,7 @@ static const char *end_of_word(const struct scan *scan, const char *start)
 	return at;
 }
 
-/* The value that follows `name`. A secret may hold any character, so it takes all that nothing else can own. */
+/* The value that follows `name`. A secret may hold any character, so it extends until something else clearly starts. */
 static const char *end_of_value(const struct scan *scan, const char *name, const char *value)
 {
 	if (!scan->has_words)
@@ -313,7 +313,7 @@ static void find_announced(struct scan *scan)
 			at = take_punctuation(scan, at);
 		}
 	}
-	/* A flag at the end of a script has no claim to the next argument. */
+	/* A flag at the end of a script does not take the next argument as its value. */
 	if (scan->has_words)
 		scan->pending = VALUE_PLAIN;
 }

@@ -1,5 +1,5 @@
-/* How code that both sides share reaches the kernel. */
+/* The hook through which code shared by the runtime and the command makes system calls. */
 #pragma once
 
-/* Makes a system call in the caller's own way. A failure comes back as -errno. */
+/* Each side supplies its own. It returns -errno on failure. */
 typedef long system_call(long number, long a, long b, long c, long d, long e, long f);

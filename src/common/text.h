@@ -21,10 +21,10 @@ struct text text_over(char *buffer, size_t capacity);
 void text_add(struct text *text, const char *string);
 void text_add_bytes(struct text *text, const char *bytes, size_t count);
 
-/* Knows %s, %.*s, %c, %d, %u, %x and %%; the integers also with an l or z. */
+/* Supports %s, %.*s, %c, %d, %u, %x and %%. The integer conversions also take an l or z. */
 __attribute__((format(printf, 2, 3))) void text_format(struct text *text, const char *format, ...);
 
-/* Adds a string from outside, with each control character as '?', so that it cannot steer a terminal. */
+/* Adds an untrusted string, with each control character replaced by '?', so that it cannot control a terminal. */
 void text_add_printable(struct text *text, const char *string, size_t count);
 
 /* Adds a file name pattern with %p as the process id, %e as the executable's name and %% as a percent sign. */

@@ -1,11 +1,11 @@
 /*
- * The .trace file: all that passes from the runtime to the command.
+ * The .trace file, which holds everything that the runtime passes to the command.
  *
- * A trace is a trace_header, then records, the last of which is TRACE_END. A record is a trace_record and `size`
- * bytes, a multiple of 8. Numbers are little-endian. "Strings" are NUL-terminated, follow the struct one after
- * another, and are padded with NULs. A record marked [] holds an array. Records may come in any order and types may
- * repeat, except that TRACE_PROCESS is first and that a node's or a holding's parent has a smaller id than it has.
- * Id 0 means none. A file may hold several traces, one after another.
+ * A trace is a trace_header followed by records, the last of which is TRACE_END. A record is a trace_record followed by
+ * `size` bytes, a multiple of 8. Numbers are little-endian. A record's strings follow its struct; each ends in a NUL,
+ * and the last is padded with NULs. A record marked [] holds an array. TRACE_PROCESS comes first; other records may
+ * come in any order, and types may repeat. In both kinds of node, the parent has a smaller id than the child. Id 0
+ * means none. A file may hold several traces, one after another.
  */
 #pragma once
 
@@ -72,15 +72,14 @@ enum trace_ending {
 };
 
 enum trace_process_flag {
-	PROCESS_FORKED = 1 << 0, /* a forked child: all figures leave out inherited blocks */
-	PROCESS_PROFILE =
-		1 << 1, /* has every node, counters and a timeline; otherwise just nodes that are referred to */
-	PROCESS_REACHABLE = 1 << 2, /* has holdings for reachable blocks; otherwise just their total */
+	PROCESS_FORKED = 1 << 0,    /* a forked child: all counts leave out inherited blocks */
+	PROCESS_PROFILE = 1 << 1,   /* has counters, a timeline and every node, not just those referred to */
+	PROCESS_REACHABLE = 1 << 2, /* has retention nodes for reachable blocks, not just their total */
 };
 
 struct trace_process {
 	int32_t pid, parent;
-	uint64_t image;      /* CLOCK_MONOTONIC at the start, in ns: with the pid, names one run of one program */
+	uint64_t image;      /* CLOCK_MONOTONIC at the start, in ns; with the pid, it identifies this run */
 	uint64_t start_time; /* ns since 1970 */
 	uint64_t duration;   /* ns */
 	uint64_t sample;     /* SAMPLE; 0 if every stack was taken */
@@ -99,9 +98,9 @@ struct trace_amount {
 struct trace_summary {
 	struct trace_amount allocated, freed, peak;
 	struct trace_amount totals[LEAK_KINDS]; /* exact, also when sampling */
-	/* The allocator's own view at the end; all 0 if it has none. Fragmentation is 1 - in_use / resident. */
+	/* The allocator's statistics at the end, or 0 if it has none. Fragmentation is 1 - in_use / resident. */
 	uint64_t allocator_in_use, allocator_active, allocator_resident, allocator_retained;
-	uint64_t guarded, unguarded; /* blocks that got a guard, and that should have but a limit was near */
+	uint64_t guarded, unguarded; /* blocks with a guard, and those that went without as a limit was near */
 	uint64_t shortened_stacks;   /* allocations whose stack was folded or cut because the tree was full */
 	uint64_t verified_stacks;    /* stacks compared with libunwind's */
 };
@@ -113,7 +112,7 @@ enum trace_module_flag {
 	MODULE_VIRTUAL = 1 << 3,   /* the vDSO: there is no file */
 };
 
-/* One for each generation: a file that was loaded twice, at different addresses, has two. */
+/* One record for each time a file was loaded: a file loaded twice, at different addresses, has two. */
 struct trace_module {
 	uint32_t id;
 	uint32_t flags;
@@ -125,11 +124,11 @@ struct trace_module {
 
 enum trace_frame_kind {
 	FRAME_CALL,        /* `value` is a return address in the module's file: look up value - 1 */
-	FRAME_INSTRUCTION, /* the same for an interrupted instruction: look up value itself */
+	FRAME_INSTRUCTION, /* `value` is an interrupted instruction in that file: look up value itself */
 	FRAME_FUNCTION,    /* not shown as a frame: `value` is the enum heap_function that the stack called */
 	FRAME_GENERATED,   /* code that belongs to no module, such as a JIT's: the stack ends here */
-	FRAME_OMITTED,     /* stands for outer frames that were not kept */
-	FRAME_UNSAMPLED,   /* the same, because sampling passed the block over: only its direct caller is known */
+	FRAME_OMITTED,     /* replaces outer frames that were not kept */
+	FRAME_UNSAMPLED,   /* replaces the outer frames of an unsampled block, which has just its caller */
 	FRAME_SCRIPT,      /* an interpreter's frame, described by the trace_script with this id */
 };
 
@@ -147,7 +146,10 @@ struct trace_script {
 	uint32_t line;
 };
 
-/* The owner of a tree. A finished thread's tree passes to a later one: `tid` and `name` are the last owner's. */
+/*
+ * The thread that owns a calling-context tree. A later thread reuses a finished thread's tree, so `tid` and `name` are
+ * those of the last owner.
+ */
 struct trace_thread {
 	uint32_t id;
 	int32_t tid;
@@ -157,7 +159,7 @@ struct trace_thread {
 
 /*
  * A node of a calling-context tree; the parent is the caller. A "site" is a node whose frame is a FRAME_FUNCTION.
- * Different nodes may spell the same stack.
+ * Different nodes may represent the same stack.
  */
 struct trace_node {
 	uint32_t id;
@@ -181,12 +183,12 @@ struct trace_counters {
 
 enum trace_root_kind {
 	ROOT_GLOBAL,    /* `address` in `module`'s file holds the pointer */
-	ROOT_STACK,     /* of thread `tid`, with its registers */
-	ROOT_TLS,       /* of thread `tid`, with its thread-specific values */
-	ROOT_MAPPING,   /* that the program made at `address` */
+	ROOT_STACK,     /* the stack and registers of thread `tid` */
+	ROOT_TLS,       /* the TLS and thread-specific values of thread `tid` */
+	ROOT_MAPPING,   /* a mapping that the program made at `address` */
 	ROOT_LOADER,    /* the dynamic loader's own blocks */
 	ROOT_UNTRACKED, /* blocks that were inherited, ignored or allocated while paused */
-	ROOT_REGION,    /* registered through the API at `address` */
+	ROOT_REGION,    /* a region at `address` that was registered through the API */
 };
 
 struct trace_root {
@@ -198,11 +200,14 @@ struct trace_root {
 };
 
 /*
- * The result of the scan, as a forest of who holds whom. Every block that is live at the check counts in exactly one
- * holding: the blocks of one site and kind that were first reached from the parent's blocks. Definite holdings have
- * neither parent nor root, and all below them are indirect: a lost structure. Other top holdings have a root. A
- * possible holding may hang from a reachable one, or from nothing where those are left out. A site that recurs on
- * a path, as in a list, folds into its ancestor of the same kind, and a very long path skips links.
+ * The result of the leak scan is a forest of retention nodes. A node groups the blocks of one site and leak kind that
+ * the scan first reached from the blocks of its parent. Every block that is live at the check counts in exactly one
+ * node.
+ *
+ * A definite node has neither a parent nor a root, and all nodes below it are indirect: together they are a lost
+ * structure. Other top-level nodes have a root. The parent of a possible node may be a reachable one; if reachable
+ * nodes are left out of the trace, it has none. A site that recurs on a path, as in a list, is merged into its ancestor
+ * of the same kind, and a very long path skips some steps.
  */
 struct trace_retention_node {
 	uint32_t id;
@@ -212,11 +217,11 @@ struct trace_retention_node {
 	uint32_t kind;
 	uint32_t reserved;
 	struct trace_amount amount; /* exact */
-	struct trace_amount
-		estimate; /* equals `amount`; when sampling, scaled up at sampled sites and 0 at the others */
+	/* Equals `amount`, except when sampling: it is then scaled up at sampled sites, and 0 at the others. */
+	struct trace_amount estimate;
 };
 
-/* A lost holding also points to indirect blocks of this site that count in another holding. */
+/* The blocks of a lost retention node also point to indirect blocks of `site` that count in another node. */
 struct trace_link {
 	uint32_t retention_node;
 	uint32_t site;
@@ -232,7 +237,7 @@ struct trace_error {
 	uint32_t allocated, freed;             /* sites; without guards `freed` has just the direct caller, or is 0 */
 	int32_t tid, allocated_tid, freed_tid; /* 0 where unknown */
 	uint32_t reserved;
-	uint64_t count; /* of errors of this kind with this stack; the details are the first one's */
+	uint64_t count; /* errors of this kind with this stack; the details are those of the first */
 	uint64_t address;
 	uint64_t block, size;
 };
@@ -243,29 +248,29 @@ struct trace_event {
 	uint32_t is_free;
 };
 
-/* The highest live heap since the moment before. */
+/* A point of the timeline: the largest live heap since the previous point. */
 struct trace_moment {
 	uint64_t time; /* ns since the start */
 	struct trace_amount live;
 };
 
 /*
- * The visits that one thread paid to a scope, with the scopes inside it. A scope comes after its parent and before its
- * metrics and births; a kind comes before its objects.
+ * The totals of one thread's visits to a scope, including the scopes inside it. A scope's record comes after its
+ * parent's, and before its metrics and the trace_allocation_scope records that name it.
  */
 struct trace_scope {
 	uint32_t id;
 	uint32_t parent;
-	uint32_t is_instance; /* it stands for a single visit, and a repeat has a record of its own */
+	uint32_t is_instance; /* the record is for a single visit; a repeated visit gets another */
 	int32_t tid;
-	uint64_t count, open; /* of visits, and of those that had not ended */
-	uint64_t start;       /* of the first, in ns since the process started */
+	uint64_t count, open; /* all visits, and those that had not ended */
+	uint64_t start;       /* of the first visit, in ns since the process started */
 	uint64_t time;        /* ns */
 	struct trace_amount allocated, freed;
 	uint64_t peak_bytes; /* the most that one visit had allocated and not freed */
 };
 
-/* Over the values that a metric had at the end of each visit that set it. */
+/* Statistics of a metric's value at the end of each visit that set it. */
 struct trace_metric {
 	uint32_t scope;
 	uint32_t reserved;
@@ -273,13 +278,13 @@ struct trace_metric {
 	double sum, least, most;
 };
 
-/* The blocks of a holding were allocated in this scope, and in none inside it. */
+/* The innermost scope in which the blocks of a retention node were allocated. */
 struct trace_allocation_scope {
 	uint32_t retention_node;
 	uint32_t scope;
 };
 
-/* A kind of object, or the blocks of all pools of one name. */
+/* The counts for one kind of object, or for all pools of one name. It comes before its trace_objects records. */
 struct trace_kind {
 	uint32_t id;
 	uint32_t is_pool;
@@ -287,7 +292,7 @@ struct trace_kind {
 };
 
 enum object_fate {
-	FATE_ALIVE,    /* at the check */
+	FATE_ALIVE,    /* still alive at the check */
 	FATE_REPLACED, /* never destroyed: another of its kind was created at its address */
 	FATE_UNKNOWN,  /* destroyed without being alive; `site` is that call's */
 	FATES,
@@ -310,7 +315,7 @@ struct trace_captioned_stack {
 
 extern const char *const leak_kind_names[LEAK_KINDS];
 
-/* Add up the figures of two records, leaving the first one's identity. */
+/* These add the counts of `more` to `sum`. The ids in `sum` stay as they are. */
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more);
 void trace_metric_add(struct trace_metric *sum, const struct trace_metric *more);
 

@@ -1,4 +1,4 @@
-/* An option or a command's own flag, as a manual or a shell wants to know it. */
+/* An option or a command's own flag, in the form that the man page and the shell completions need. */
 #pragma once
 
 #include "tool/commands/commands.h"
@@ -7,7 +7,7 @@
 enum value { VALUE_NONE, VALUE_TEXT, VALUE_FILE, VALUE_DIRECTORY, VALUE_WORD, VALUE_WORDS };
 
 struct entry {
-	const char *command;  /* the one that has this flag; NULL for an option, which all have */
+	const char *command;  /* the command that has this flag; NULL for an option, which all commands have */
 	const char *variable; /* without OPTION_PREFIX; NULL if there is none */
 	const char *argument; /* NULL if it takes no value */
 	char *name;           /* without the dashes */
@@ -21,5 +21,5 @@ struct entry {
 GPtrArray *entry_list_options(void);
 GPtrArray *entry_list_flags(void);
 
-/* The options again, and --no-NAME for each switch that is on unless set. */
+/* The options, plus --no-NAME for each switch that is on by default. */
 GPtrArray *entry_list_spellings(void);

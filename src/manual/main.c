@@ -1,7 +1,6 @@
 /*
- * generate SYNTAX TEMPLATE: the build's maker of the man page, the completions and docs/options.md.
- *
- * It prints the template, with the rows of a table in place of each line that names one, as @OPTIONS@ does.
+ * generate SYNTAX TEMPLATE: makes the man page, the completions and docs/options.md during the build. It prints the
+ * template, and replaces each line such as @OPTIONS@ with the rows of that table.
  */
 #include "manual/syntax.h"
 

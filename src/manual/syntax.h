@@ -1,4 +1,4 @@
-/* How each generated file spells a row of the tables. The rest of each file is its template, in templates/. */
+/* How each generated file formats a row of the tables. The rest of each file is its template, in templates/. */
 #pragma once
 
 #include "manual/entry.h"

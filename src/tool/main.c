@@ -33,7 +33,7 @@ static int dispatch(const struct command *command, char **arguments, unsigned st
 	return status;
 }
 
-/* Without a subcommand, the arguments are what would follow the word `valgrind`. */
+/* Without a subcommand, the arguments are read as Valgrind's. */
 static int run_bare(char **arguments)
 {
 	const char *first = arguments[0];

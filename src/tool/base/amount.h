@@ -18,7 +18,7 @@ static inline struct trace_amount amount_less(struct trace_amount whole, struct 
 				      whole.bytes - MIN(whole.bytes, part.bytes) };
 }
 
-/* A damaged trace may hold any figures, so sums wrap around rather than overflow. */
+/* Wraps around instead of overflowing, because a damaged trace may hold any number. */
 static inline void figure_add(int64_t *sum, int64_t figure)
 {
 	*sum = (int64_t)((uint64_t)*sum + (uint64_t)figure);

@@ -11,7 +11,7 @@ static bool starts_with(const char *bytes, size_t size, const char *mark)
 	return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-/* PowerShell and Notepad save UTF-16, with a mark. */
+/* PowerShell and Notepad save UTF-16 with a byte order mark. */
 static char *decode(const char *bytes, size_t *size)
 {
 	if (starts_with(bytes, *size, "\xff\xfe") || starts_with(bytes, *size, "\xfe\xff"))
@@ -80,7 +80,7 @@ void lines_close(struct lines *lines)
 	g_clear_pointer(&lines->text, g_free);
 }
 
-/* Besides ASCII's blanks: the no-break space of pasted text, and the mark that starts a file or a joined part. */
+/* Whitespace includes the no-break space of pasted text, and the byte order mark of a file or a concatenated part. */
 static char *trim(char *line)
 {
 	static const char *const blanks[] = { " ", "\t", "\f", "\v", "\xc2\xa0", "\xef\xbb\xbf" };

@@ -1,4 +1,4 @@
-/* Reads the text files that people edit, whatever their line endings, byte order mark and stray blanks. */
+/* Reads user-edited text files line by line, accepting any line ending, a byte order mark and stray whitespace. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 enum { LINES_FILE_LIMIT = 64 << 20, LINES_LINE_LIMIT = 64 << 10 };
 
 struct lines {
-	const char *name; /* what messages call the text */
+	const char *name; /* the name of the text in messages */
 	char *text, *rest;
 	unsigned number; /* of the line last returned */
 };

@@ -1,4 +1,4 @@
-/* How the command reports trouble: a GError travels up, and whoever ends the command prints it as one line. */
+/* Error reporting. A GError is passed up, and the function that ends the command prints it as one line. */
 #pragma once
 
 #include <glib.h>
@@ -13,5 +13,5 @@ G_GNUC_PRINTF(1, 2) void message_print(const char *format, ...);
 /* Prints the error and returns STATUS_UNCHECKED. The error stays the caller's. */
 int message_refuse(const GError *error);
 
-/* A copy that is valid UTF-8 and has '?' for whatever could steer a terminal or is not allowed in XML. */
+/* Returns a copy that is valid UTF-8, with '?' for each character that controls a terminal or is invalid in XML. */
 char *message_printable(const char *text);

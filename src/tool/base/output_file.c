@@ -52,7 +52,7 @@ static void pending_release(struct pending_file *pending, bool discard)
 	g_free(pending->temporary);
 }
 
-/* A writer looks up symbols and reads source lines. */
+/* Rights are lowered because a writer looks up symbols and reads source lines. */
 static void call_writer(output_writer *writer, FILE *out, const void *data)
 {
 	WITH_LIMITED_RIGHTS;
@@ -74,7 +74,7 @@ static int pending_write(const struct pending_file *pending, output_writer *writ
 	call_writer(writer, out, data);
 	if (fflush(out) != 0 || ferror(out))
 		cause = errno ? errno : EIO;
-	/* Only a file that replaces another has something to lose in a power cut. */
+	/* Sync only when replacing a file: otherwise a power cut has nothing to destroy. */
 	if (!cause && pending->temporary && access(pending->target, F_OK) == 0)
 		fdatasync(pending->descriptor);
 	if (fclose(out) != 0 && !cause)

@@ -1,6 +1,6 @@
 /*
- * Files that appear whole or not at all. A symbolic link is followed. A pipe, a device, and a descriptor that is named
- * as /dev/stdout or /dev/fd/3 are written to directly. Whether a file may be replaced is for the caller to ask: see
+ * Writes files atomically: they appear whole or not at all. Symbolic links are followed. Pipes, devices and descriptors
+ * such as /dev/stdout or /dev/fd/3 are written to directly. The caller must check whether a file may be replaced: see
  * common/output_rule.h.
  */
 #pragma once

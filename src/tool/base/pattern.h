@@ -1,8 +1,8 @@
-/* File names with %p and %e. */
+/* Expands %p (the process id) and %e (the executable's name) in file names. */
 #pragma once
 
 /*
- * `directory`, which may be NULL, is the one that a relative pattern was joined to: it is no pattern itself, whatever
- * its name. The caller frees the result.
+ * `directory` is what a relative pattern was joined to, or NULL. Nothing in that part of the path is expanded. The
+ * caller frees the result.
  */
 char *pattern_expand(const char *pattern, const char *directory, int pid, const char *executable);

@@ -1,4 +1,4 @@
-/* A line on standard error that counts up, if that is a terminal and there is enough to do. It leaves no trace. */
+/* A progress counter on standard error, shown only on a terminal and for enough work. It is erased at the end. */
 #pragma once
 
 #include <stdbool.h>

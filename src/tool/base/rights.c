@@ -23,7 +23,7 @@ struct identity {
 static struct identity own, limited;
 static bool is_lowered = true;
 
-/* Only root may change its groups, so the way from one identity to another leads through it. */
+/* Only root may change its groups, so a switch between two users goes through root. */
 static bool assume(const struct identity *identity)
 {
 	return seteuid(0) == 0 && setgroups((size_t)identity->group_count, identity->groups) == 0 &&

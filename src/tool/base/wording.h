@@ -1,4 +1,4 @@
-/* Numbers as reports spell them. The results are values, so that several can stand in one printf. */
+/* Formats numbers for reports. The results are returned by value, so that one printf can use several. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* What the API has the command do for a program that goes on; see common/run_protocol.h. */
+/* The internal commands that serve API calls of a running program; see common/run_protocol.h. */
 #include "tool/commands/commands.h"
 
 #include "tool/base/message.h"
@@ -12,7 +12,7 @@
 
 typedef bool api_handler(struct pipeline *pipeline, struct page *page, GError **error);
 
-/* The program has asked, so it gets an answer whatever the gate is set to look at. */
+/* The program asked for this check, so the options that select processes and findings are overridden. */
 static struct invocation *as_asked(const struct invocation *invocation)
 {
 	struct invocation *asked = g_memdup2(invocation, sizeof *invocation);

@@ -25,7 +25,7 @@ extern const struct flag tree_flags[], why_flags[], diff_flags[], top_flags[], r
 /* help.c */
 void help_print_overview(FILE *out);
 void help_print_command(FILE *out, const struct command *command);
-char *help_describe_option(const struct option_spec *spec); /* with its words and default; the caller frees it */
+char *help_describe_option(const struct option_spec *spec); /* with its choices and default; the caller frees it */
 
 int command_run(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);

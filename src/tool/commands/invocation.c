@@ -34,7 +34,10 @@ bool invocation_set(struct invocation *invocation, const struct option_spec *spe
 	struct text text = TEXT_OVER(cause);
 
 	g_hash_table_insert(invocation->values, (void *)spec, whole);
-	/* Each repetition stores the whole list again; reclaiming the last copy keeps many from filling the store. */
+	/*
+	 * Each repeated flag stores the whole list again. Reusing the last copy's space keeps the buffer from filling
+	 * up.
+	 */
 	if (earlier) {
 		const char *stored = G_STRUCT_MEMBER(const char *, &invocation->options, spec->offset);
 
@@ -88,7 +91,7 @@ static bool refuse_flag(const struct parser *parser, const char *name, GError **
 	return message_fail(error, "--%.80s is not an option here; did you mean --%s? See --help", name, suggestion);
 }
 
-/* Whether an option that can be "on" stands without a value. true, false and yes are also programs. */
+/* Whether an option that accepts "on" was given without a value. Note that true, false and yes are also programs. */
 static bool stands_alone(const struct parser *parser, const struct option_spec *spec)
 {
 	static const char *const values[] = { "on", "off", "no", "0", "1", NULL };

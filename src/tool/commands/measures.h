@@ -1,4 +1,4 @@
-/* What the commands that look at a profile share: their flags, and the check that the traces have what is asked for. */
+/* Shared by the commands that show a profile: their flags, and the check that the traces hold the chosen measure. */
 #pragma once
 
 #include "tool/commands/invocation.h"
@@ -8,14 +8,14 @@
 bool measures_parse(const struct invocation *invocation, enum measure *measure, GError **error);
 bool measures_parse_count(const struct invocation *invocation, const char *flag, unsigned *count, GError **error);
 
-/* From --limit and DETAIL. */
+/* Reads --limit and DETAIL. */
 bool measures_parse_style(const struct invocation *invocation, struct usage_style *style, GError **error);
 
 /*
- * Fails if a trace lacks the measure, rather than have it look empty. Says so if the figures are estimates, or if a
- * process could not be checked; a command that `gates` on the figures fails for that too.
+ * Fails if a trace lacks the measure, which would otherwise look like zero. Prints a note if the numbers are estimates,
+ * or if a process could not be checked. With `gates`, an unchecked process is a failure too.
  */
 bool measures_check(const struct model *model, enum measure measure, bool gates, GError **error);
 
-/* Names the files that were found changed or missing. Call it after the output. */
+/* Prints a note for each binary that has changed or is missing. Call it after the output. */
 void measures_print_notices(const struct model *model);

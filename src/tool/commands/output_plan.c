@@ -108,7 +108,7 @@ static bool check_output(const struct output_plan *plan, struct output output, G
 {
 	g_autofree char *path = output_plan_path(plan, output, error);
 
-	/* The event log is not replaced but opened, which claim_event_log() tries. */
+	/* The event log is opened, not replaced, and shared_log_open() tests that. */
 	if (!path || output.format == FORMAT_EVENT_LOG)
 		return path != NULL;
 	g_autofree char *pattern = g_strndup(output.name, output.length);

@@ -1,4 +1,4 @@
-/* The files that a command reads and writes, put to the rule of common/output_rule.h. */
+/* Lists the files that a command reads and writes, and checks them against common/output_rule.h. */
 #pragma once
 
 #include "common/output_rule.h"
@@ -20,9 +20,9 @@ void output_plan_free(struct output_plan *plan);
 /* The path to write an output to, or NULL if the rule refuses it. The caller frees it. */
 char *output_plan_path(const struct output_plan *plan, struct output output, GError **error);
 
-/* Finds out, leaving nothing behind, whether every output may and can be written. */
+/* Checks that every output is allowed and writable. It leaves no file behind. */
 bool output_plan_check(const struct invocation *invocation, GError **error);
 
-/* Removes the older reports in the place of one output, or of all. The invocation may be one that was refused. */
+/* These remove the older report at one output's path, or at all of them. The invocation may have failed to parse. */
 void output_plan_remove_older(const struct output_plan *plan, struct output output);
 void output_plan_remove_all_older(const struct invocation *invocation);

@@ -15,11 +15,11 @@ bool outputs_check(const struct invocation *invocation, GError **error);
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces,
 			 GError **error);
 
-/* For a command that fails. Unless it got as far as writing its reports, this removes older ones of their names. */
+/* Call this when a command fails. It removes older reports with the same names, unless new ones have been written. */
 void outputs_remove_older(const struct invocation *invocation);
 
 /*
- * Prints the report in one piece, so that those of processes that end together do not mix. `one_of_many` keeps a
- * pass out of GitHub's step summary, which a test suite's worth of them would flood.
+ * Prints the report with one write, so that the reports of processes that end together do not interleave. With
+ * `one_of_many`, a pass is not added to GitHub's step summary, which a large test suite would flood.
  */
 void outputs_print(const struct invocation *invocation, const struct report *report, bool one_of_many);

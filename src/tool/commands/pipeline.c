@@ -27,7 +27,7 @@ struct pipeline {
 	bool has_wait_status;
 	int wait_status; /* the command's */
 	bool updates_baseline;
-	bool judges; /* one process, for the runtime */
+	bool judges; /* the runtime started the command to judge one process */
 };
 
 static bool read_baseline(struct pipeline *pipeline, GError **error)

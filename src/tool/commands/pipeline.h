@@ -1,5 +1,5 @@
 /*
- * The way from traces to an exit status: load, symbolise, suppress, compare with the baseline, gate, render.
+ * The steps from traces to an exit status: load, symbolise, suppress, compare with the baseline, gate, render.
  *
  *	pipeline = pipeline_new(invocation, &error);
  *	pipeline_check_outputs(pipeline, &error);
@@ -27,44 +27,42 @@ struct report;
 struct pipeline *pipeline_new(const struct invocation *invocation, GError **error);
 void pipeline_free(struct pipeline *pipeline);
 
-/* Finds out, leaving nothing behind, whether every file that pipeline_finish() will write can be written. */
+/* Checks that every file that pipeline_finish() will write is writable. It leaves no file behind. */
 bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
 
-/* Names the process that the user started: %p and %e stand for it. Call it before adding processes. */
+/* Names the process that the user started, which %p and %e refer to. Call it before adding processes. */
 void pipeline_set_command(struct pipeline *pipeline, int pid);
 
 /* Records how that process ended, as waitpid() gave it. Otherwise a report on a single trace uses the trace's status.
  */
 void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status);
 
-/* Merges what trace_input_path() takes, or the live profile that a process id stands for. The files may then be
- * removed. */
+/* Merges a path as trace_input_path() reads it, or the live profile of a process id. The files may then be removed. */
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error);
 
 /* Adds a trace to those that OUTPUT saves, without merging it. */
 bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error);
 
-/* A pipeline with all of the invocation's operands added. */
+/* Returns a new pipeline with all of the invocation's operands added. */
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error);
 
 struct model *pipeline_model(const struct pipeline *pipeline);
 
-/* Writes the run's leaks as a baseline, keeping what was edited in the present one. */
+/* Writes the run's leaks as a baseline, keeping the user's edits to the current one. */
 bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error);
 
 /* Gates what was added, without printing or writing anything. The report belongs to the pipeline. */
 const struct report *pipeline_report(struct pipeline *pipeline);
 
-/* As pipeline_finish(), for the runtime: a process that ONLY or SKIP leaves out passes without a word. */
+/* Like pipeline_finish(), for the runtime's `_judge`. A process that ONLY or SKIP leaves out passes silently. */
 enum judgement pipeline_judge(struct pipeline *pipeline);
 
-/* In the place of pipeline_finish(), when there is nothing to report on: removes older reports. */
+/* Call this instead of pipeline_finish() when there is nothing to report on. It removes older reports. */
 void pipeline_abandon(const struct pipeline *pipeline);
 
 /*
- * Gates, prints the report on standard error and writes the outputs.
- * Returns the status to exit with: the command's own, EXIT_CODE or 125. If a signal killed the command, the caller
- * dies of it instead.
+ * Applies the gate, prints the report on standard error and writes the outputs. Returns the status to exit with: the
+ * command's own, EXIT_CODE or 125. If a signal killed the command, the caller re-raises that signal instead.
  */
 int pipeline_finish(struct pipeline *pipeline);

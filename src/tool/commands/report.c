@@ -1,4 +1,4 @@
-/* The commands that take traces through the pipeline as it stands: `report`, `baseline`, and the runtime's two. */
+/* The commands that only run traces through the pipeline: `report`, `baseline`, `_judge` and `_validate`. */
 #include "tool/commands/commands.h"
 
 #include "tool/base/message.h"

@@ -32,7 +32,10 @@ static void point_to_live_profile(const struct untraced_process *untraced)
 			      untraced->executable);
 }
 
-/* Why the saved traces must not pass without this process, or NULL. A live profile speaks for itself. */
+/*
+ * The reason to put in a placeholder trace, so that the saved traces cannot pass without this process; or NULL if none
+ * is needed. With LIVE, a killed or running process leaves its live profile instead.
+ */
 static const char *reason_to_record(const struct run *run, const struct untraced_process *untraced)
 {
 	if (untraced->state == PROCESS_UNCHECKED)

@@ -222,7 +222,7 @@ static bool parse_kinds(const char *flag, const char *list, unsigned *kinds, GEr
 	return !list || options_parse_findings(list, kinds, &text) || message_fail(error, "--%s: %s", flag, cause);
 }
 
-/* Valgrind reports heap errors whatever is said about leaks. leaktrace's own flag or variable has the last word. */
+/* Valgrind reports heap errors whatever the leak flags say. leaktrace's own flag or variable takes precedence. */
 static bool set_kinds(struct invocation *invocation, const char *name, unsigned kinds, GError **error)
 {
 	const struct option_spec *spec = options_named(name);

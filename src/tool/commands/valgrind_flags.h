@@ -3,10 +3,10 @@
 
 #include "tool/commands/invocation.h"
 
-/* Some flags only make sense together, so they are collected first. The strings are the command line's. */
+/* Some flags only make sense together, so they are collected first. The strings point into the command line. */
 struct valgrind_flags {
 	struct invocation *invocation;
-	bool emulates_valgrind; /* for the word `valgrind`: then Valgrind's defaults and wording apply */
+	bool emulates_valgrind; /* run in place of valgrind, so its defaults and wording apply */
 	bool given;
 	const char *leak_check, *error_kinds, *shown_kinds, *show_reachable, *show_possible, *xml;
 };
@@ -15,5 +15,5 @@ struct valgrind_flags {
 bool valgrind_flags_know(const char *name, const char *value);
 bool valgrind_flags_take(struct valgrind_flags *flags, const char *name, const char *value, GError **error);
 
-/* After the last flag. */
+/* Call this after the last flag. */
 bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error);

@@ -8,5 +8,5 @@ struct filter {
 	unsigned events;                /* a bit for each enum log_event that is wanted */
 };
 
-/* A thread also passes by its id, and a scope by any of those around it. */
+/* A thread matches by its name or id. A scope also matches if any enclosing scope does. */
 bool filter_matches(const struct filter *filter, const struct log_entry *entry);

@@ -72,7 +72,7 @@ static bool refuse(const struct reader *reader, const struct log_entry *entry, e
 			    reader->names[column], entry->cells[column], expected);
 }
 
-/* These are whole numbers, so a mark before three digits can only separate thousands. */
+/* These are whole numbers, so punctuation before three digits can only be a thousands separator. */
 static bool parse_formatted(const char *text, uint64_t *number)
 {
 	static GRegex *pattern;

@@ -41,8 +41,8 @@ typedef void log_visitor(struct log_entry *entry, void *data);
 
 bool log_read(const char *path, log_visitor *visit, void *data, GError **error);
 
-/* Writes an entry as the runtime would; for a terminal, without what could steer it. */
+/* Writes an entry as the runtime would. With `for_terminal`, control characters are replaced. */
 void log_write(FILE *out, const struct log_entry *entry, bool for_terminal);
 
-/* LOG_EVENTS if there is none of that name. */
+/* Returns LOG_EVENTS if no event has that name. */
 enum log_event log_event_named(const char *name);

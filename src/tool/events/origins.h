@@ -1,4 +1,4 @@
-/* Gives the numbers in an event log's context column their meaning, from the traces of the same run. */
+/* Resolves the numbers in an event log's context column to functions, using the traces of the same run. */
 #pragma once
 
 #include "common/options.h"
@@ -8,5 +8,5 @@
 struct origins *origins_load(const char *path, const struct options *options, GError **error);
 void origins_free(struct origins *origins);
 
-/* Puts "list_new (src/list.c:12)" in place of the number. One that no trace has stays as it is, and 0 is dropped. */
+/* Replaces the number with a text such as "list_new (src/list.c:12)". An unknown number stays, and 0 is removed. */
 void origins_name_context(struct origins *origins, struct log_entry *entry);

@@ -53,7 +53,10 @@ bool shared_log_open(const char *pattern, GError **error)
 
 	output_path_resolve(&log, path, kernel_call);
 
-	/* A pipe may have no reader yet. If this one stayed, writers would never learn that the real one has gone. */
+	/*
+	 * A pipe may have no reader yet. If our read end stayed open, writers would never notice the real reader
+	 * leaving.
+	 */
 	int reader = S_ISFIFO(log.status.st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	bool started = start_log(path, &log, error);
 

@@ -1,4 +1,4 @@
-/* Adds up the entries of an event log: in all, and by the values of some columns. Its memory is bounded. */
+/* Adds up the entries of an event log, in total and grouped by some columns. Its memory use is bounded. */
 #pragma once
 
 #include "common/trace_format.h"
@@ -37,5 +37,5 @@ void summary_group_by(struct summary *summary, const char *title, enum log_colum
 
 void summary_add(struct summary *summary, const struct log_entry *entry);
 
-/* The tallies, those that took the most bytes first. The caller frees the array. */
+/* Returns the tallies, those that allocated the most bytes first. The caller frees the array. */
 GPtrArray *summary_list(const struct grouping *grouping);

@@ -86,7 +86,7 @@ static const char *next_name(const char *functions)
 	return *functions ? functions + strlen(FINGERPRINT_SEPARATOR) : functions;
 }
 
-/* Whether `part` is `whole` with functions missing. A fingerprint of full length ends before the other does. */
+/* Whether `part` is `whole` with some functions missing. A fingerprint of maximum length may end before the other. */
 static bool is_part_of(const char *part, const char *whole)
 {
 	unsigned seen = 0, shared = 0;
@@ -129,8 +129,8 @@ static void match_loosely(struct baseline_entry *found, GPtrArray *candidates)
 }
 
 /*
- * Without debug information, inlining and tail calls take functions out of a stack for good. So a new site is also
- * known if an entry that nothing else matched has exactly its blocks and bytes, and differs only by such gaps.
+ * Without debug information, functions that were inlined or made tail calls cannot be recovered. So a new site also
+ * counts as known if an unmatched entry has exactly its blocks and bytes, and differs only by missing functions.
  */
 void baseline_compare(struct baseline *known, struct baseline *found)
 {
@@ -165,7 +165,7 @@ struct trace_amount baseline_excess(const struct baseline_entry *found)
 
 	if (allowed.blocks == BASELINE_ANY || (!excess.blocks && !larger))
 		return (struct trace_amount){ 0 };
-	/* Further blocks are never free of charge, even if the entry sets no limit on bytes. */
+	/* Extra blocks always count as some bytes, even if the entry sets no limit on bytes. */
 	if (excess.blocks && !excess.bytes)
 		excess.bytes = found->amount.bytes / found->amount.blocks * excess.blocks;
 	excess.blocks = MAX(excess.blocks, 1);

@@ -7,7 +7,7 @@
 
 enum { BASELINE_VERSION = 1 };
 
-/* Which block of a lost cycle is the definite one is chance, so definite and indirect leaks count together. */
+/* It is arbitrary which block of a lost cycle is the definite one, so definite and indirect leaks count together. */
 enum baseline_class { CLASS_LOST, CLASS_POSSIBLE, CLASS_REACHABLE, BASELINE_CLASSES };
 
 extern const char *const baseline_class_names[BASELINE_CLASSES];
@@ -47,10 +47,13 @@ struct baseline_entry *baseline_enter(struct baseline *baseline, const struct fi
 /* Sets the `match` of the entries on both sides. */
 void baseline_compare(struct baseline *known, struct baseline *found);
 
-/* By how much a site that was found exceeds its match; all of it if there is none. */
+/* The amount by which a found site exceeds its baseline entry, or its whole amount if it has no entry. */
 struct trace_amount baseline_excess(const struct baseline_entry *found);
 
-/* After a comparison: what was found, with the comments, "any" counts and ungated classes of what was known. */
+/*
+ * Call this after baseline_compare(). Returns the found sites, plus what the known baseline keeps: its comments, its
+ * "any" counts, and its entries of classes that FAIL_ON leaves out.
+ */
 struct baseline *baseline_updated(const struct baseline *known, const struct baseline *found, unsigned fail_on);
 
 /* baseline_file.c */

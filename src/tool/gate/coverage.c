@@ -52,7 +52,7 @@ static char *explain_only(const struct report *report)
 			       names);
 }
 
-/* To its parent, a process that leaves by a system call of its own has exited like any other. */
+/* A process that makes the exit system call directly looks to its parent like one that exited normally. */
 static char *explain_lost_command(const struct report_input *input)
 {
 	const char *name = process_name(input->command);

@@ -1,13 +1,13 @@
-/* Whether the processes that were checked are enough to pass on. The caller frees every `char *`. */
+/* Decides whether enough processes were checked for a pass to be trusted. The caller frees every `char *`. */
 #pragma once
 
 #include "tool/gate/report.h"
 
-/* Why the result cannot be trusted, or NULL if it can. Needs the gate's own `verdict`. */
+/* Returns why the result cannot be trusted, or NULL if it can. report->verdict must hold the gate's result. */
 char *coverage_explain_gap(const struct report *report);
 
-/* Why no process had a leak check although there is no gap. */
+/* Returns why no process had a leak check, in a run for which coverage_explain_gap() found no problem. */
 const char *coverage_explain_idle(const struct report *report);
 
-/* Adds a sentence for each glob of ONLY that may be a slip of the pen. */
+/* Adds a notice for each glob of ONLY that matches no process, and so may be a typo. */
 void coverage_add_notices(const struct report *report, GPtrArray *notices);

@@ -56,7 +56,7 @@ const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerp
 	return fingerprint;
 }
 
-/* A function without a name goes by its module's, without the version. */
+/* A function without a name is given its module's name, without the version. */
 static char *spell(const struct frame *frame)
 {
 	const char *module = frame->module ? frame->module->name : "unknown", *version = strstr(module, ".so.");

@@ -1,7 +1,7 @@
 /*
- * What identifies an allocation site from one build to the next: the names of the innermost few functions of the
- * user's own code. Lines, addresses, directories, the system's frames and the heap function are left out, since
- * editing, linking and optimising change them all. DEPTH and EXCLUDE have no part in it.
+ * A fingerprint identifies an allocation site across builds. It is the names of the innermost few functions of the
+ * user's own code. Lines, addresses, directories, system frames and the heap function are left out, since editing,
+ * linking and optimising change them. DEPTH and EXCLUDE do not affect it.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* From the model's holdings to the leaks that a report lists. */
+/* Turns the model's retention nodes into the leaks that a report lists. */
 #include "tool/gate/steps.h"
 
 #include "tool/base/table.h"
@@ -9,8 +9,8 @@ struct collector {
 	struct report *report;
 	GHashTable *leaks;   /* by kind, status and stack */
 	GHashTable *parts;   /* by holder and leak */
-	GHashTable *holders; /* the definite leak that a holding is or hangs from */
-	GHashTable *sampled; /* the kinds and direct callers that a sampled stack stands for */
+	GHashTable *holders; /* the definite leak that each retention node belongs to */
+	GHashTable *sampled; /* the kinds and direct callers that sampled stacks account for */
 };
 
 static bool is_language_runtime(const struct module *module)
@@ -23,7 +23,7 @@ static bool is_language_runtime(const struct module *module)
 	return false;
 }
 
-/* Stream buffers, locales, the pool for exceptions: no program can free them. It can close a FILE, though. */
+/* No program can free stream buffers, locales or the pool for exceptions. It can close a FILE, though. */
 static bool is_library_owned(const struct report *report, const struct retention_node *node)
 {
 	const struct context *caller = node->context->caller;
@@ -91,7 +91,10 @@ void leaks_compare_with_baseline(struct report *report)
 		list_fixed(report);
 }
 
-/* The frames that a full tree has left of a site's stack, or 0 if it was not shortened. A deep stack keeps more. */
+/*
+ * The number of frames left in a stack that was shortened because the context tree was full, or 0 if it was not. A
+ * stack that was cut only for its depth keeps more frames.
+ */
 static unsigned shortened_length(const struct report *report, const struct context *site)
 {
 	unsigned length = 0;
@@ -120,7 +123,7 @@ void leaks_count_uncertain(struct report *report)
 		const struct retention_node *node = retention_nodes->pdata[i];
 		bool suppresses = node->seen_in.count && model_suppresses(input->model, node->seen_in.processes[0]);
 
-		/* What hangs from a suppressed block is suppressed with it. */
+		/* Blocks that a suppressed block retains are suppressed with it. */
 		for (const struct retention_node *holder = node; holder && is_among(node, report->options->fail_on);
 		     holder = holder->parent) {
 			unsigned length = shortened_length(report, holder->context);
@@ -166,7 +169,10 @@ static struct leak *leak_of(struct collector *collector, const struct retention_
 		leak->parts = g_ptr_array_new_with_free_func(g_free);
 		g_ptr_array_add(report->all_leaks, leak);
 	} else if (strcmp(wanted.fingerprint->digits, leak->fingerprint->digits) < 0) {
-		/* DEPTH or EXCLUDE has merged sites. Which one stands for them must not depend on their order. */
+		/*
+		 * DEPTH or EXCLUDE has merged sites. The choice of the one that represents them must not depend on
+		 * their order.
+		 */
 		leak->fingerprint = wanted.fingerprint;
 	}
 	return leak;
@@ -177,7 +183,7 @@ static struct key direct_caller_key(const struct retention_node *node)
 	return KEY(node->kind, node->context->caller ? node->context->caller->location : NULL);
 }
 
-/* An unsampled block is listed by its direct caller, exactly, unless an estimate already stands for it. */
+/* An unsampled block is listed under its direct caller with exact counts, unless an estimate already includes it. */
 static struct trace_amount listed_amount(const struct collector *collector, const struct retention_node *node)
 {
 	if (!contexts_is_unsampled(node->context))
@@ -262,7 +268,7 @@ void leaks_collect(struct report *report)
 		if (!node->suppression && node->estimate.blocks && !contexts_is_unsampled(node->context))
 			table_put(sampled, direct_caller_key(node), node);
 	}
-	/* A definite leak says what hangs from it, even if indirect leaks are not listed on their own. */
+	/* A definite leak lists what it retains, even if indirect leaks are not listed on their own. */
 	for (unsigned i = 0; i < retention_nodes->len; i++)
 		add_retention_node(&collector, retention_nodes->pdata[i],
 				   shown & FINDING_DEFINITE ? shown | FINDING_INDIRECT : shown);

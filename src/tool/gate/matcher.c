@@ -24,7 +24,7 @@ struct matcher {
 	uint64_t round;
 };
 
-/* One stack's way through the trie. */
+/* The state of matching one stack against the trie. */
 struct walk {
 	struct matcher *matcher;
 	unsigned targets;

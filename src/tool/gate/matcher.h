@@ -11,7 +11,7 @@
 struct matcher *matcher_new(const GPtrArray *entries, struct contexts *contexts);
 void matcher_free(struct matcher *matcher);
 
-/* An entry with one of `targets` that matches the stack, or NULL. It is marked as used. */
+/* Returns an entry that has one of `targets` and matches the stack, and marks it as used. Returns NULL if none does. */
 const struct suppression *matcher_find(struct matcher *matcher, const struct context *context, unsigned targets);
 
 /* What Valgrind calls a heap function's frame. */

@@ -1,4 +1,4 @@
-/* From the model's groups of objects to those that a report lists, and whether they fail the gate. */
+/* Turns the model's object groups into the findings that a report lists, and decides whether they fail the gate. */
 #include "tool/gate/steps.h"
 
 #include "tool/base/table.h"

@@ -1,6 +1,6 @@
 /*
- * A set of wildcard patterns that can be tried all at once: a string is compared only with the patterns that share
- * a run of letters with it, and only the first time that it is seen. Add every pattern before the first match.
+ * Matches a string against many wildcard patterns at once. The string is compared only with patterns that share a short
+ * substring with it, and the result is cached. Add every pattern before the first match.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 struct patterns *patterns_new(void);
 void patterns_free(struct patterns *patterns);
 
-/* `*` stands for any text and `?` for one letter. Equal patterns get the same handle. */
+/* `*` matches any text and `?` one character. Equal patterns get the same handle. */
 const void *patterns_add(struct patterns *patterns, const char *pattern);
 
 /* Appends the handle of each pattern that matches the whole of `string`, which may be NULL. */

@@ -1,4 +1,4 @@
-/* Everything that renderers say: the findings of the gated processes, symbolised and judged. */
+/* The input of every renderer: the findings of the gated processes, with their symbols and the verdict. */
 #pragma once
 
 #include "common/gate.h"
@@ -12,9 +12,9 @@ extern const char *const verdict_titles[VERDICTS]; /* "PASS" */
 
 enum leak_status {
 	STATUS_NEW,
-	STATUS_GROWN,         /* the baseline has its site, with less */
+	STATUS_GROWN,         /* the baseline has its site, with a smaller amount */
 	STATUS_KNOWN,         /* the baseline covers it */
-	STATUS_LIBRARY_OWNED, /* reachable blocks that the C or C++ library keeps for itself; Valgrind has them freed */
+	STATUS_LIBRARY_OWNED, /* reachable blocks that libc or libstdc++ keeps; Valgrind frees them */
 };
 
 /* All blocks of one kind and status with the same stack. */
@@ -29,7 +29,10 @@ struct leak {
 	bool estimated; /* scaled up from samples */
 	struct process_set seen_in;
 
-	/* What hangs from a definite leak: the total, and a struct leak_part for each stack, largest first. */
+	/*
+	 * The indirect leaks that a definite leak retains: their total, and a struct leak_part for each stack, largest
+	 * first.
+	 */
 	struct trace_amount held;
 	GPtrArray *parts;
 };
@@ -70,8 +73,8 @@ struct report_input {
 	const GPtrArray *suppressions; /* the entries of the files */
 	struct baseline *baseline;     /* or NULL */
 	bool wants_sites;              /* fill in `sites` even without a baseline */
-	bool wants_library_owned;      /* count `reserve` even if reachable blocks are neither shown nor gated */
-	const struct process *command; /* the process that stands for the run; NULL if there is none at all */
+	bool wants_library_owned;      /* count `library_owned` even if reachable blocks are not shown or gated */
+	const struct process *command; /* the run's main process; NULL if there is no process */
 	bool has_wait_status;          /* it is known how the command ended */
 	int wait_status;               /* as from waitpid() */
 	bool sets_status;              /* the verdict replaces the command's exit status */
@@ -82,10 +85,10 @@ struct report {
 	const struct options *options;
 
 	enum verdict verdict;
-	char *reason; /* why, as the last line gives it after "PASS: " */
+	char *reason; /* the text after "PASS: " or "FAIL: " in the report's last line */
 	bool leaks_fail, errors_fail, objects_fail, peak_fails;
 
-	/* Of the gated processes: sums, but for the peak, which is the highest one's. */
+	/* Sums over the gated processes, except that the peak is the highest of any one process. */
 	unsigned gated, left_out;
 	unsigned checked; /* those that had a leak check */
 	struct trace_summary summary;
@@ -94,13 +97,13 @@ struct report {
 	const struct process *unchecked_process, *faulted_process; /* the first of each, or NULL */
 	const struct process *killed_process; /* the first of those that were killed or still ran */
 	unsigned killed;
-	uint64_t sample; /* not 0 if figures by stack are estimates */
+	uint64_t sample; /* SAMPLE; if it is not 0, the amounts by stack are estimates */
 
-	struct trace_amount known;         /* of what FAIL_ON names: covered by the baseline */
-	struct trace_amount charged;       /* the rest of it, which the budget must cover */
-	struct trace_amount library_owned; /* reachable, with STATUS_RESERVE */
-	struct trace_amount
-		uncertain; /* charged, but with a stack too short to tell whether it is suppressed or known */
+	struct trace_amount known;         /* leaks of the kinds in FAIL_ON that the baseline covers */
+	struct trace_amount charged;       /* the other leaks of those kinds, which count against the budget */
+	struct trace_amount library_owned; /* reachable blocks with STATUS_LIBRARY_OWNED */
+	/* The part of `charged` whose stacks are too short to tell whether it is suppressed or known. */
+	struct trace_amount uncertain;
 	uint64_t error_count, suppressed_errors;
 
 	GPtrArray *leaks;   /* of the kinds in SHOW, largest first */
@@ -109,10 +112,10 @@ struct report {
 	uint64_t surviving_objects, unknown_objects;
 	GPtrArray *used_suppressions;
 	struct baseline *sites; /* what the run leaked, as a baseline; NULL if nobody needs it */
-	GPtrArray *fixed;       /* the baseline's entries that the run did not meet */
+	GPtrArray *fixed;       /* the baseline's entries that the run did not leak */
 	GPtrArray *notices;
 
-	GPtrArray *all_leaks; /* `leaks`, and the indirect ones that hang from them */
+	GPtrArray *all_leaks; /* `leaks`, and the indirect leaks that they retain */
 };
 
 struct report *report_new(const struct report_input *input);

@@ -4,7 +4,7 @@
 #include "common/options.h"
 #include "tool/base/lines.h"
 
-/* What an entry applies to, besides the leak kinds of enum finding. */
+/* Bits for `targets`, in addition to the leak kinds of enum finding. */
 enum { SUPPRESS_LEAKS = FINDING_ERRORS - 1, SUPPRESS_FREE = 1 << 8, SUPPRESS_ACCESS = 1 << 9 };
 
 enum step_type {

@@ -1,4 +1,4 @@
-/* Puts a report's figures through the gate, and words the sentence that says why it came out so. */
+/* Applies the gate to a report's totals, and builds the sentence that explains the verdict. */
 #include "tool/gate/steps.h"
 
 #include "tool/base/wording.h"
@@ -35,7 +35,7 @@ static char *subject_of(const struct report *report)
 	return g_strdup(count == 1 ? process_name(last) : COUNT(count, "process"));
 }
 
-/* "app, server and other processes"; `otherwise` if there are no witnesses. */
+/* "app, server and other processes", or `otherwise` if the set is empty. */
 static char *name_processes(const struct process_set *seen_in, const char *otherwise)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();

@@ -104,7 +104,7 @@ static bool read_status(struct target *target)
 	return state != 'Z' || strtoul(status_field(status, "Threads"), NULL, 10) > 1;
 }
 
-/* How far a file can be believed to be the process's. */
+/* How certain it is that a file belongs to the process. */
 enum trust {
 	TRUST_NONE,
 	TRUST_OTHER_USER, /* the process has ended, and for all that root knows it was that user's */

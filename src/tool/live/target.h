@@ -1,6 +1,6 @@
 /*
- * Finds the LIVE process behind a process id. Nothing here disturbs it. Opening another user's limits root to that
- * user's rights: see tool/base/rights.h.
+ * Finds the LIVE process that has a given process id, without disturbing it. Opening another user's process limits root
+ * to that user's rights: see tool/base/rights.h.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include "tool/live/target.h"
 #include "tool/model/usage.h"
 
-/* Growth is taken over the last few readings, so that the list does not jump about. */
+/* Growth is averaged over the last few readings, so that the order of the list stays steady. */
 enum { WATCH_WINDOW = 10 };
 
 struct trend {
@@ -14,10 +14,10 @@ struct trend {
 
 struct watch {
 	const struct target *target;
-	struct model *model; /* holds the last reading alone */
+	struct model *model; /* holds only the last reading */
 	GArray *trends;      /* largest first */
 	int64_t rate;        /* of the whole heap */
-	double seconds;      /* that the rates cover; 0 after the first reading */
+	double seconds;      /* the time that the rates cover; 0 after the first reading */
 	GQueue readings;     /* private */
 };
 

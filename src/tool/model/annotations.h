@@ -1,4 +1,4 @@
-/* What the gated processes said through the API, merged: scopes, metrics, objects and pools. */
+/* What the gated processes recorded through the API, merged: scopes, metrics, objects and pools. */
 #pragma once
 
 #include "tool/model/model.h"
@@ -10,20 +10,20 @@ struct metric {
 	struct trace_metric figures;
 };
 
-/* Figures include the scopes inside. Names are interned. */
+/* The counts include the scopes inside this one. Names are interned. */
 struct scope {
 	const char *name, *type;
-	struct scope *parent; /* NULL at a root, which has no name and stands for all */
+	struct scope *parent; /* NULL at a root, which has no name and totals all scopes */
 	unsigned depth;       /* 0 at a root */
 	int pid;
 	struct trace_scope figures;
-	struct trace_amount leaked; /* lost for certain, and not suppressed */
+	struct trace_amount leaked; /* definitely or indirectly lost, and not suppressed */
 	GPtrArray *children, *metrics;
 };
 
 struct object_kind {
 	const char *name;
-	struct trace_kind figures; /* sums, but for the peak, which is the highest process's */
+	struct trace_kind figures; /* sums, except that the peak is the highest of any one process */
 };
 
 struct object_group {
@@ -42,6 +42,7 @@ struct scope_share {
 	struct trace_amount amount;
 };
 
+/* A line that leaktrace_describe() prints, and the stack below it. */
 struct captioned_stack {
 	const char *caption;
 	const struct context *context; /* or NULL */
@@ -53,17 +54,17 @@ struct annotations {
 	GPtrArray *kinds;
 	GPtrArray *groups; /* unless suppressed */
 	GArray *captioned_stacks;
-	bool has_repeats; /* some instances stand for several visits */
+	bool has_repeats; /* some instances combine several visits */
 
 	GHashTable *members, *scope_shares; /* private, like the next */
 	GPtrArray *owned_scopes;
 };
 
-/* One trace, as merging has it at hand. */
+/* The trace that is being merged, with what merge.c has worked out for it. */
 struct annotation_source {
 	const struct trace *trace;
 	const struct process *process;
-	const struct suppression *const *suppressions; /* of each holding */
+	const struct suppression *const *suppressions; /* one for each retention node */
 	const struct context *(*context_of)(void *merge, uint32_t node);
 	void *merge;
 };
@@ -72,14 +73,14 @@ struct annotations *annotations_new(void);
 void annotations_free(struct annotations *annotations);
 void annotations_merge(struct model *model, const struct annotation_source *source);
 
-/* The births of the blocks of one kind with this stack, largest first, or NULL. */
+/* Splits the blocks of one kind and stack by allocation scope. Returns struct scope_share, largest first, or NULL. */
 const GPtrArray *annotations_scope_shares(const struct annotations *annotations, const struct stack *stack,
 					  enum leak_kind kind);
 
-/* The scopes below a root that have something to show, each before those inside it. The caller frees the array. */
+/* The scopes below a root that have something to show, parents before children. The caller frees the array. */
 GPtrArray *scope_list(const struct scope *root);
 
-/* The count and time of each name and type wherever it occurs, as struct scope, longest first. The caller frees it. */
+/* The total count and time of each name and type, as struct scope, longest first. The caller frees the array. */
 GArray *scope_flatten(const struct scope *root);
 
 /* "test/parse". The caller frees it. */

@@ -164,7 +164,7 @@ const struct frames *contexts_frames(struct contexts *contexts, const struct con
 	return location->frames;
 }
 
-/* What lies between a context and its caller without being on the stack. */
+/* The frames that tail calls removed between a context and its caller. */
 static const struct frames *tail_calls_into(struct contexts *contexts, const struct context *context)
 {
 	const struct location *from = context->caller ? context->caller->location : NULL;
@@ -195,8 +195,8 @@ static bool is_in_libc(const struct context *context)
 }
 
 /*
- * The innermost context that only starts the program or a thread, or NULL. Such frames are told by their place rather
- * than their names, which libc may not have and which are slow to look up: _start, then at most two frames of libc.
+ * The innermost context that only starts the program or a thread, or NULL. Such frames are recognised by position:
+ * _start, then at most two frames of libc. Their names may be missing from libc, and are slow to look up.
  */
 static const struct context *start_up_of(struct contexts *contexts, const struct context *context)
 {
@@ -326,7 +326,7 @@ static bool is_wrapper(const struct frame *frame)
 		"malloc", "malloc0", "calloc", "realloc", "zalloc", "strdup", "strndup"
 	};
 
-	/* In the system's programs, a frame without a name says no more than a wrapper does, and wrappers abound. */
+	/* In system programs, an unnamed frame says as little as a wrapper does, and wrappers are common. */
 	if (frame->system && (!frame->name || strstr(frame->name, "alloc") || strstr(frame->name, "memalign")))
 		return true;
 	for (size_t i = 0; frame->name && i < G_N_ELEMENTS(endings); i++)

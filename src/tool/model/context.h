@@ -10,7 +10,7 @@
 
 struct contexts;
 
-/* A trace_frame, free of the ids of its trace. */
+/* A trace_frame with the ids of its trace resolved. */
 struct location {
 	enum trace_frame_kind kind;
 	const struct module *module;
@@ -28,11 +28,11 @@ struct context {
 enum stack_end {
 	STACK_COMPLETE,
 	STACK_CUT,       /* outer frames are left out */
-	STACK_UNSAMPLED, /* sampling passed the block over: only the direct caller is known */
+	STACK_UNSAMPLED, /* the block was not sampled, so only the direct caller is known */
 	STACK_GENERATED, /* it ends in code that belongs to no file */
 };
 
-/* Without the C library's start-up frames and what EXCLUDE matches, and cut to DEPTH. */
+/* A stack as reports show it: cut to DEPTH, and without libc's start-up frames and the frames that EXCLUDE matches. */
 struct stack {
 	const char *heap_function; /* "malloc", "operator delete"; NULL for a faulting access */
 	enum stack_end end;
@@ -43,7 +43,7 @@ struct stack {
 struct contexts *contexts_new(struct symbols *symbols, const struct options *options);
 void contexts_free(struct contexts *contexts);
 
-/* The context in which `caller`, or nobody if it is NULL, is at `location`. */
+/* Finds or adds the child of `caller` at `location`. `caller` is NULL for an outermost frame. */
 const struct context *contexts_enter(struct contexts *contexts, const struct context *caller,
 				     const struct location *location);
 
@@ -53,14 +53,14 @@ const struct frames *contexts_frames(struct contexts *contexts, const struct con
 /* Symbolises a context; NULL gives NULL. Stacks that differ only in addresses within a source line are equal. */
 const struct stack *contexts_stack(struct contexts *contexts, const struct context *context);
 
-/* The same without regard to DEPTH and EXCLUDE, as an array of frames that the caller frees. */
+/* The same stack, ignoring DEPTH and EXCLUDE, as an array of frames. The caller frees the array. */
 GPtrArray *contexts_whole_stack(struct contexts *contexts, const struct context *context, bool with_start_up);
 
-/* Whether sampling passed over the blocks of this site, so that only their direct caller is known. */
+/* Whether this site's blocks were not sampled, so that only their direct caller is known. */
 bool contexts_is_unsampled(const struct context *site);
 
 /* The innermost frame of the user's own code, else the innermost frame, else NULL. */
 const struct frame *stack_own_frame(const struct stack *stack);
 
-/* The same, but past wrappers such as xmalloc, which say nothing about what a block is for. */
+/* Like stack_own_frame(), but skips wrappers such as xmalloc, which say nothing about what a block is for. */
 const struct frame *stack_origin_frame(const struct stack *stack);

@@ -1,6 +1,6 @@
 /*
- * What changed between two models, by calling context. Frames of a build that both have are told apart by line;
- * those of other builds only by name, since editing and compiling move everything else.
+ * What changed between two models, by calling context. If both have the same build of a module, its frames are compared
+ * by line. Otherwise they are compared by function name, since editing and compiling change everything else.
  */
 #pragma once
 

@@ -7,14 +7,14 @@
 
 #include <string.h>
 
-/* What the rows of one trace have become, in arrays parallel to the trace's. */
+/* The model's objects for the rows of one trace, in arrays parallel to the trace's. */
 struct merge {
 	struct model *model;
 	struct process *process;
 	const struct trace *trace;
 	const struct module **modules;
 	const struct context **contexts;
-	const struct suppression **suppressions; /* of each holding */
+	const struct suppression **suppressions; /* one for each retention node */
 };
 
 #define ROW(rows, type, id) (&g_array_index(rows, type, trace_index(rows, id)))
@@ -131,8 +131,8 @@ static const struct trace_retention_node *retention_node_at(const struct merge *
 }
 
 /*
- * An indirect holding goes with the suppressed one that it hangs from, unless a leak that is reported points to
- * blocks of its site too. Taking one back can take back others, so this repeats until nothing changes.
+ * An indirect node inherits the suppression of its parent, unless a reported leak also points to blocks of its site.
+ * Undoing one inheritance can undo others, so this repeats until nothing changes.
  */
 static void inherit_suppressions(struct merge *merge)
 {
@@ -174,7 +174,7 @@ static void suppress_retention_nodes(struct merge *merge)
 	for (unsigned i = 0; i < merge->trace->retention_nodes->len; i++) {
 		const struct trace_retention_node *row = retention_node_at(merge, i);
 
-		/* Otherwise the totals would depend on whether an output happens to need the reachable holdings. */
+		/* Otherwise the totals would depend on whether an output happens to need the reachable nodes. */
 		if (row->kind != LEAK_REACHABLE || (options_shown(options) | options->fail_on) & FINDING_REACHABLE)
 			merge->suppressions[i] = suppressor->match_leak(suppressor->self, merge->process,
 									context_of(merge, row->site), row->kind);

@@ -4,7 +4,7 @@
 #include "tool/model/profile.h"
 #include "tool/trace/trace.h"
 
-/* A thousand processes may each have something of their own to say. */
+/* Each of a thousand processes may have a notice of its own. */
 enum { NOTICE_LIMIT = 50 };
 
 struct model *model_new(const struct options *options)
@@ -44,7 +44,7 @@ void model_clear(struct model *model)
 	model->any_yours = false;
 }
 
-/* The first process of yours displaces the system's, which were gated only for want of one. */
+/* System processes are gated only until the first process that runs the user's code is added. */
 static void leave_out_system_processes(struct model *model)
 {
 	for (unsigned i = 0; i < model->processes->len; i++) {
@@ -75,7 +75,7 @@ static enum gating choose_gating(const struct model *model, const struct process
 static void add_process(struct model *model, struct process *process)
 {
 	process->gating = choose_gating(model, process);
-	/* A skipped program of yours still shows that the system's programs are not what is being tested. */
+	/* Even a skipped program of the user's shows that the system's programs are not what is being tested. */
 	if (process->own_module && !model->any_yours && !model->options->only && process->gating != LEFT_OUT_AS_CHILD)
 		leave_out_system_processes(model);
 	if (process->gating == GATED_AS_NONE_IS_YOURS && model->any_yours)

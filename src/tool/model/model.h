@@ -1,6 +1,6 @@
 /*
- * Any number of traces, merged. No trace is kept: apart from a small record for each process, memory follows the
- * distinct calling contexts. Only suppressions and mismatched frees make merging look up symbols.
+ * The merged contents of any number of traces. No trace is kept, so memory grows with the number of distinct calling
+ * contexts, plus a small record for each process. Merging looks up symbols only for suppressions and mismatched frees.
  */
 #pragma once
 
@@ -33,16 +33,16 @@ struct root {
 	const struct module *module;
 	uint64_t address;            /* 0 unless ROOT_GLOBAL: the others differ from process to process */
 	int tid;                     /* in the first process that had this root */
-	const struct thread *thread; /* with that tid, if it ever allocated */
+	const struct thread *thread; /* the thread with that tid, if it ever allocated */
 };
 
-/* A trace_retention_node. */
+/* The blocks of one context and kind that were reached through `parent` or from `root`; see trace_retention_node. */
 struct retention_node {
 	const struct retention_node *parent;
 	const struct root *root;
 	const struct context *context;
 	enum leak_kind kind;
-	const struct suppression *suppression; /* that matches it or what it hangs from, or NULL */
+	const struct suppression *suppression; /* the entry that matches it or an ancestor, or NULL */
 	struct trace_amount amount, estimate;
 	struct process_set seen_in;
 };
@@ -74,10 +74,10 @@ struct profile {
 	struct profile_index *index;     /* private */
 };
 
-/* How merging asks what is suppressed. */
+/* The callbacks through which merging finds out what is suppressed. */
 struct suppressor {
 	void *self;
-	/* Takes the entries that a program brings itself. */
+	/* Adds the entries that are built into a program. */
 	bool (*add_built_in)(void *self, const struct process *process, const char *entries, GError **error);
 	/* Whether there are any entries for a process; if not, the two below are not called. */
 	bool (*applies)(void *self, const struct process *process);

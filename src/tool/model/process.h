@@ -1,4 +1,4 @@
-/* What is remembered of each process, and which processes the gate answers for. */
+/* The record that is kept of each process, and the choice of which processes are gated (count towards the verdict). */
 #pragma once
 
 #include "common/options.h"
@@ -10,9 +10,9 @@
 enum process_state {
 	PROCESS_CHECKED,
 	PROCESS_FAULTED,   /* a guard fault ended it: it has errors, but no leak check */
-	PROCESS_UNCHECKED, /* see `reason`; if it is gated, so is the whole result */
-	PROCESS_KILLED,    /* killed outright: listed, and does not fail the gate */
-	PROCESS_RUNNING,   /* still ran when the command ended: the same */
+	PROCESS_UNCHECKED, /* see `reason`; if it is gated, the whole result is unchecked */
+	PROCESS_KILLED,    /* killed before its check: it is listed, and does not fail the gate */
+	PROCESS_RUNNING,   /* still running when the command ended: treated like a killed one */
 };
 
 enum gating {
@@ -38,10 +38,10 @@ struct process {
 	char **command;  /* never empty */
 	enum process_state state;
 	char *reason;     /* why it is unchecked; a sentence about the process, without a full stop */
-	char *own_module; /* the file outside the system's directories that makes it yours, or NULL */
+	char *own_module; /* a file of the user's (outside the system's directories) that it ran, or NULL */
 	enum gating gating;
 
-	bool traced;           /* otherwise the rest is zero */
+	bool traced;           /* it left a trace; otherwise the fields below are zero */
 	const char *allocator; /* "glibc", "jemalloc" */
 	struct trace_process record;
 	struct trace_summary summary;
@@ -68,14 +68,17 @@ char *process_explain_state(const struct process *process);
 /* Whether one glob of ONLY or SKIP names the process. */
 bool process_matches(const struct process *process, const char *glob);
 
-/* How ONLY, SKIP and `own_module` place a process; GATED_AS_NONE_IS_YOURS holds until one of yours turns up. */
+/*
+ * Decides from ONLY, SKIP and `own_module` whether a process is gated. GATED_AS_NONE_IS_YOURS is provisional: it lasts
+ * until a process that ran the user's code is added.
+ */
 enum gating process_choose_gating(const struct process *process, const char *only, const char *skip);
 bool process_is_gated(const struct process *process);
 
 /* Why it is gated or left out, worded to follow "because". The caller frees it. */
 char *process_explain_gating(const struct process *process);
 
-/* The first few processes in which something was seen. */
+/* The first few processes in which a finding was seen. `more` says that there were others. */
 enum { PROCESS_SET_LIMIT = 4 };
 
 struct process_set {
@@ -88,7 +91,7 @@ bool process_set_contains(const struct process_set *set, const struct process *p
 void process_set_add(struct process_set *set, const struct process *process);
 void process_set_merge(struct process_set *set, const struct process_set *others);
 
-/* Definitely or indirectly. */
+/* The blocks that are definitely or indirectly lost. */
 static inline struct trace_amount totals_lost(const struct totals *totals)
 {
 	struct trace_amount lost = totals->kinds[LEAK_DEFINITE];

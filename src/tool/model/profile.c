@@ -90,7 +90,7 @@ struct retention_node *profile_retention_node(struct profile *profile, const str
 
 struct heap_error *profile_error(struct profile *profile, const struct heap_error *wanted)
 {
-	/* Damage that was found at exit has no stack but the block's. */
+	/* An overwrite that was found at exit has only the block's allocation stack. */
 	const struct context *place = wanted->stack ? wanted->stack : wanted->allocated;
 
 	return find_or_add(profile, profile->errors,

@@ -6,7 +6,7 @@
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 
-/* Each returns the member that has the identity of `wanted`, adding a copy of `wanted` if there is none. */
+/* Each returns the member with the same key as `wanted`, adding a copy of `wanted` if there is none. */
 const struct thread *profile_thread(struct profile *profile, const struct thread *wanted);
 const struct root *profile_root(struct profile *profile, const struct root *wanted);
 struct site *profile_site(struct profile *profile, const struct site *wanted);

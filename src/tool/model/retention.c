@@ -7,10 +7,10 @@ struct builder {
 	struct retention *retention;
 	GHashTable *named_roots, *sites, *paths;
 	GHashTable *shares;  /* struct share, by stack */
-	GHashTable *by_node; /* what each holding became */
+	GHashTable *by_node; /* the path of each retention node */
 };
 
-/* What one stack adds to its source. */
+/* What one stack adds to its site. */
 struct share {
 	struct retention_site *site;
 	uint64_t bytes;
@@ -67,7 +67,7 @@ static struct retention_site *count_at_site(struct builder *builder, const struc
 	return share->site;
 }
 
-/* A source that recurs on a path, as the nodes of a list do, is one step of it. */
+/* A site that recurs on a path, as the nodes of a list do, is a single step of it. */
 static struct retention_path *path_of(struct builder *builder, const struct named_root *named_root,
 				      const struct retention_path *parent, struct retention_site *site)
 {

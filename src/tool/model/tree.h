@@ -20,7 +20,7 @@ extern const struct measure_spec {
 } measure_table[MEASURES];
 
 struct tree_node {
-	const struct frame *frame; /* the first seen of this function; NULL at the root and for frames left out */
+	const struct frame *frame; /* this function's first frame; NULL at the root and for omitted frames */
 	int64_t total, self;
 	GPtrArray *children; /* largest first */
 };

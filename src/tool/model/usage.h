@@ -1,4 +1,4 @@
-/* A measure by stack, over all threads and processes: what `top`, `diff` and the flat formats start from. */
+/* Totals one measure by stack, over all threads and processes. `top`, `diff` and the flat formats start from this. */
 #pragma once
 
 #include "tool/model/tree.h"
@@ -9,5 +9,5 @@ struct usage {
 	int64_t blocks;
 };
 
-/* One for each stack that has some of the measure, largest first. The array owns them. */
+/* Returns a struct usage for each stack whose amount is not zero, largest first. The array owns them. */
 GPtrArray *usage_by_stack(const struct model *model, enum measure measure);

@@ -10,5 +10,5 @@ bool archive_prepare(const char *directory, GError **error);
 /* `traces` are paths. */
 bool archive_keep_files(const char *directory, const GPtrArray *traces, GError **error);
 
-/* Saves a trace that the command made for a process. */
+/* Saves the placeholder trace that the command made for a process that left none. */
 bool archive_keep_placeholder(const char *directory, int pid, const GByteArray *trace, GError **error);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A fault of our own is delivered whatever the mask says, so even SIGSEGV can be held for the child. */
+/* A real fault in this process is delivered despite the mask, so even SIGSEGV can be blocked and forwarded. */
 static sigset_t all_signals(void)
 {
 	sigset_t signals;
@@ -108,7 +108,9 @@ static bool terminal_told_child(const struct child *child, const siginfo_t *sign
 
 static void pass_on(const struct child *child, const siginfo_t *signal)
 {
-	/* What the child sent to its parent or its own group is not for it, or has reached it already. */
+	/*
+	 * A signal that the child sent to its parent or its own group is not meant for it, or has already reached it.
+	 */
 	if (terminal_told_child(child, signal) || (signal->si_code <= SI_USER && signal->si_pid == child->pid))
 		return;
 	if (signal->si_code == SI_QUEUE)
@@ -117,7 +119,7 @@ static void pass_on(const struct child *child, const siginfo_t *signal)
 		kill(child->pid, signal->si_signo);
 }
 
-/* Takes a blocked signal's action now. */
+/* Raises a signal that is blocked in this process, and lets its action happen now. */
 static void raise_on_self(int number)
 {
 	sigset_t one;

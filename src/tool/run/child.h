@@ -1,6 +1,6 @@
 /*
- * The command that the user asked for. It gets the descriptors, terminal, process group, signal mask and dispositions
- * that this process was given, and whoever signals this process reaches it, so callers cannot tell that we stand
+ * Runs the user's command. It gets the descriptors, terminal, process group, signal mask and dispositions that this
+ * process was given, and signals sent to this process are forwarded to it. So callers cannot tell that leaktrace is in
  * between.
  */
 #pragma once
@@ -19,7 +19,7 @@ struct child {
 	struct sigaction given_child_action; /* private */
 };
 
-/* From here on, signals to this process wait: for child_wait() to pass them on, or child_release() to drop them. */
+/* Blocks signals to this process, until child_wait() forwards them or child_release() discards them. */
 void child_prepare(struct child *child);
 
 /* Returns 0, or sets `error` and returns the status that a shell would give. */

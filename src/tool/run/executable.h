@@ -18,7 +18,7 @@ bool executable_is_sanitized(const char *path);
 char *executable_resolve(const char *path);
 
 /*
- * Why nothing can be preloaded into a resolved executable and what to do, worded to follow its name; or NULL if it is
- * an ordinary dynamically linked program.
+ * Returns why nothing can be preloaded into a resolved executable, and what to do, worded to follow its name. Returns
+ * NULL for an ordinary dynamically linked program.
  */
 const char *executable_obstacle(const char *path);

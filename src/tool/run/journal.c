@@ -8,7 +8,7 @@
 /* What is known of the process that has a pid now. */
 struct pid_state {
 	struct journal_program *running;
-	struct journal_program *launched; /* about to replace `running`, and not yet heard of */
+	struct journal_program *launched; /* about to replace `running`; its runtime has not started yet */
 	bool awaits_spawn_entry;          /* it started before its launch was logged, so a SPAWNED entry may follow */
 	int spawn_parent;                 /* the process that would write that entry */
 };
@@ -50,7 +50,7 @@ static void free_program(void *data)
 	g_free(program);
 }
 
-/* The process may have failed to announce itself. */
+/* The process may have failed to log its start. */
 static void note_result(struct replay *replay, const struct journal_entry *entry)
 {
 	struct journal_program *program = table_find(replay->by_image, KEY(entry->pid, entry->image));
@@ -71,7 +71,7 @@ static void withdraw(struct replay *replay, struct journal_program **program)
 	*program = NULL;
 }
 
-/* The pid has passed to a new process. A program that had launched another did not live to its own end. */
+/* The pid now belongs to a new process. A program that had called exec was replaced, so no trace is expected of it. */
 static void release_pid(struct replay *replay, struct pid_state *state)
 {
 	if (state->launched) {

@@ -1,4 +1,4 @@
-/* Replays a run's journal (common/run_protocol.h) into the list of programs that owe a verdict. */
+/* Replays a run's journal (common/run_protocol.h) to list the programs that should have left a trace. */
 #pragma once
 
 #include "common/run_protocol.h"
@@ -6,16 +6,16 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* One program in one process. Those that exec replaced, or that another run answers for, are left out. */
+/* One program in one process. Programs that exec replaced, or that a nested run checks, are left out. */
 struct journal_program {
 	int pid, parent;
 	const char *path;
-	bool runtime_started; /* the runtime started in it; otherwise it was only seen to be launched */
-	uint64_t image;       /* if announced */
-	unsigned obstacles;   /* if not: a set of enum journal_flag */
+	bool runtime_started; /* otherwise only its launch was logged */
+	uint64_t image;       /* if the runtime started */
+	unsigned obstacles;   /* if it did not: the reasons, as a set of enum journal_flag */
 	bool finished;        /* it has left a trace */
-	GByteArray *trace;    /* what it sent of that through the journal, or NULL */
-	bool superseded;      /* a later program had its pid: this one has ended, or became that one */
+	GByteArray *trace;    /* the part of the trace that it sent through the journal, or NULL */
+	bool superseded;      /* a later program had its pid, so this one has ended or called exec */
 	bool has_pid;         /* false if its parent did not learn it, as with system(); journal_read() sets this */
 };
 
@@ -27,6 +27,6 @@ struct journal {
 	char *content;   /* private */
 };
 
-/* `command` is the first program, whose launch is in nobody's journal. Its path must outlive the result. */
+/* `command` is the first program, whose launch no process logs. Its path must outlive the result. */
 struct journal *journal_read(const char *directory, const struct journal_program *command, GError **error);
 void journal_free(struct journal *journal);

@@ -43,7 +43,7 @@ static bool has_trace(const char *directory, const struct journal_program *progr
 	return program->runtime_started && access(path, F_OK) == 0;
 }
 
-/* Gives a trace that came through the journal a file like the others. */
+/* Saves a trace that came through the journal as a file, like the others. */
 static void unpack_trace(const char *directory, const struct journal_program *program)
 {
 	g_autofree char *path = trace_path(directory, program);
@@ -79,7 +79,7 @@ static void free_untraced(void *data)
 	g_free(untraced);
 }
 
-/* `trouble` follows the executable's name. */
+/* `problem` is worded to follow the executable's name. */
 static struct untraced_process *add_untraced(struct run_results *results, int pid, int parent, const char *executable,
 					     enum process_state state, const char *problem)
 {

@@ -6,7 +6,7 @@
 
 struct workspace {
 	char *path;
-	char *parent_directory; /* holds `path` and hides its name; no other user can write here */
+	char *parent_directory; /* contains `path` and hides its name; no other user can write here */
 
 	int cleanup_pid, cleanup_pipe; /* private */
 };

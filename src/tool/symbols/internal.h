@@ -1,4 +1,4 @@
-/* What the files of this folder share of `struct symbols`. */
+/* The parts of `struct symbols` that only the files of this folder use. */
 #pragma once
 
 #include "tool/symbols/debug_info.h"

@@ -1,4 +1,4 @@
-/* The file behind a module: found, checked against the build that ran, and opened with its debug information. */
+/* Finds a module's file, checks that it is the build that ran, and opens it with its debug information. */
 #pragma once
 
 #include "tool/symbols/symbols.h"
@@ -19,7 +19,7 @@ struct module_file {
 struct module_file *module_file_open(const struct module *module, const char *debug_directories, GPtrArray *notices);
 void module_file_close(struct module_file *file);
 
-/* NULL if there is none. `shift` becomes DWARF's addresses minus the file's. */
+/* Returns NULL if there is no DWARF. Sets `shift` to DWARF's addresses minus the file's. */
 Dwarf *module_file_dwarf(const struct module_file *file, uint64_t *shift);
 
 /* The path of a source file that was compiled in `directory`, which may be NULL. The caller frees it. */

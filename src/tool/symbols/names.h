@@ -1,4 +1,4 @@
-/* Function names: from what the linker sees to what people call them. */
+/* Turns linker symbols into readable function names. */
 #pragma once
 
 #include "tool/symbols/symbols.h"

@@ -24,7 +24,7 @@ struct module {
 
 enum language { LANGUAGE_UNKNOWN, LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST, LANGUAGE_PYTHON, LANGUAGES };
 
-/* As reports spell them; NULL for LANGUAGE_UNKNOWN. */
+/* The names used in reports; NULL for LANGUAGE_UNKNOWN. */
 extern const char *const language_names[LANGUAGES];
 
 /* Whatever is unknown is NULL or 0. */
@@ -55,7 +55,7 @@ void symbols_free(struct symbols *symbols);
 const char *symbols_intern(struct symbols *symbols, const char *string);
 struct module *symbols_module(struct symbols *symbols, const char *path, const uint8_t *build_id, size_t build_id_size);
 
-/* The frames, at least one, that an address stands for. Each call does the work again; the caller frees the result. */
+/* Returns the frames at an address, at least one. The result is not cached, and the caller frees it. */
 struct frames *symbols_lookup(struct symbols *symbols, const struct module *module, uint64_t address, bool is_return);
 
 /* The global variable that covers an address, demangled, or NULL. */
@@ -64,7 +64,7 @@ const char *symbols_variable(struct symbols *symbols, const struct module *modul
 /* Whether a return address may lie in the few instructions at the file's entry point; true if the file is gone. */
 bool symbols_may_be_entry(struct symbols *symbols, const struct module *module, uint64_t address);
 
-/* Sentences about the files that lookups so far found changed or missing. */
+/* Notices about the files that lookups so far have found changed or missing. */
 const GPtrArray *symbols_notices(const struct symbols *symbols);
 
 /* Whether a path lies in /bin, /sbin, /lib..., or /usr outside /usr/local. */

@@ -115,12 +115,12 @@ static void recover(struct search *search, struct place first, GArray *frames)
 	if (is_goal(search, &function) || (!calls_of(search, first)->tail_calls->len && !goal_is_library))
 		return;
 	explore(search, first, 0);
-	/* clang notes no calls of the library functions that it has built in, such as malloc. */
+	/* clang records no calls to the library functions that it treats as built-in, such as malloc. */
 	search->open_ended = !search->ways && goal_is_library;
 	if (search->open_ended)
 		explore(search, first, 0);
 	if (search->ways != 1 || search->steps >= STEP_LIMIT) {
-		/* Which way it went is unknown, but not where it began. */
+		/* The chain of jumps is unknown, but its first function is known. */
 		g_array_append_val(frames, function);
 		return;
 	}

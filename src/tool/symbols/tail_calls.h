@@ -1,15 +1,15 @@
 /*
- * Recovers functions that an optimiser's tail calls took off the stack. Debug information says whom each call
- * instruction calls; if that is not the next frame, it must have jumped there. Stacks then look as they do at -O0,
- * and the leak of `return xmalloc(n);` is put down to the function that says so.
+ * Recovers the functions that tail calls removed from a stack. Debug information names the target of each call
+ * instruction. If that target is not the next frame, it must have jumped there. Stacks then look as they do at -O0, and
+ * a leak from `return xmalloc(n);` is attributed to the function with that statement.
  */
 #pragma once
 
 #include "tool/symbols/symbols.h"
 
 /*
- * The frames, maybe none, between `caller`, which is at a return address, and the function named `callee`, which is
- * in `callee_module` or in none. The caller frees the result.
+ * Returns the frames, if any, between `caller`, which is at a return address, and the function named `callee`.
+ * `callee_module` is that function's module, or NULL. The caller frees the result.
  */
 struct frames *tail_calls_between(struct symbols *symbols, const struct frame *caller, const char *callee,
 				  const struct module *callee_module);

@@ -1,4 +1,4 @@
-/* The references and ranges within a trace, checked once so that merging need not. */
+/* Validates the references and ranges in a trace, so that merging need not. */
 #include "tool/trace/trace.h"
 
 #include "tool/base/table.h"
@@ -127,7 +127,7 @@ static bool error_is_valid(const struct trace *trace, const void *row)
 	       optional(trace->nodes, error->freed);
 }
 
-/* In an order in which each array refers only to itself and to those before it. */
+/* Ordered so that each array refers only to itself and to those before it. */
 static const struct rule {
 	size_t offset;
 	bool has_ids;
@@ -142,7 +142,7 @@ static const struct rule {
 	{ offsetof(struct trace, counters), false, counters_are_valid, "counters refer to no node" },
 	{ offsetof(struct trace, roots), true, root_is_valid, "a root is invalid" },
 	{ offsetof(struct trace, retention_nodes), true, retention_node_is_valid, "a holding is invalid" },
-	{ offsetof(struct trace, links), false, link_is_valid, "a link between holdings is invalid" },
+	{ offsetof(struct trace, links), false, link_is_valid, "a link between retention nodes is invalid" },
 	{ offsetof(struct trace, errors), false, error_is_valid, "a heap error is invalid" },
 };
 

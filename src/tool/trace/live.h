@@ -1,10 +1,10 @@
-/* Reads the file of a LIVE process, running or dead, as a trace without a leak check. It trusts nothing in the file. */
+/* Converts the file of a LIVE process, running or dead, to a trace without a leak check. The file is not trusted. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-enum live_content { LIVE_NOT_ONE, LIVE_PROFILE, LIVE_LEFT_OVER /* of a process that ended normally */ };
+enum live_content { LIVE_NOT_ONE, LIVE_PROFILE, LIVE_LEFT_OVER /* its process ended normally */ };
 
 enum live_content trace_live_probe(int descriptor);
 

@@ -212,7 +212,7 @@ static bool parse_records(struct trace *trace, const char *name, GError **error)
 	return !problem || message_fail(error, "%s is damaged: %s", name, problem);
 }
 
-/* In steps, so that a wrong size costs no more memory than the file has bytes. */
+/* Reads in steps, so that a wrong size cannot allocate more memory than the file has bytes. */
 static bool read_bytes(FILE *file, GByteArray *bytes, size_t count)
 {
 	while (count) {

@@ -1,6 +1,6 @@
 /*
- * Reads .trace files, and trusts nothing in them. In a `struct trace`, every string ends, every enum is in range,
- * every id that a record refers to exists, and parents come before their children.
+ * Parses and validates a trace, which is untrusted input. In a `struct trace`, every string is terminated, every enum
+ * is in range, every id that a record refers to exists, and parents come before their children.
  */
 #pragma once
 
@@ -26,12 +26,11 @@ struct trace_error_entry {
 	size_t event_count;
 };
 
-/* A record of the API's, from TRACE_SCOPE to TRACE_CAPTIONED_STACK. The ids in these are not checked, but only looked
- * up. */
+/* A record from the API: TRACE_SCOPE to TRACE_CAPTIONED_STACK. Its ids are not validated, so a lookup may fail. */
 struct trace_annotation {
 	enum trace_type type;
 	const void *record;
-	const char *name, *second_name; /* as far as it has strings */
+	const char *name, *second_name; /* NULL if the record has no such string */
 };
 
 struct trace {

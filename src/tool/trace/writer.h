@@ -1,4 +1,4 @@
-/* Makes traces in memory, for processes that left none of their own. */
+/* Builds traces in memory: copies, converted live profiles, and placeholders for processes that left none. */
 #pragma once
 
 #include "common/trace_format.h"

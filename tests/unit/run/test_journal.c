@@ -12,7 +12,10 @@ struct step {
 	char path[8];
 };
 
-/* What happens to the pid CHILD, and the programs that then owe a verdict: "?" if unannounced, "~" if superseded. */
+/*
+ * The entries for the pid CHILD, and the programs that should then have left a trace. "?" marks one in which the
+ * runtime did not start, and "~" one that was superseded.
+ */
 static const struct {
 	struct step steps[MOST_STEPS];
 	const char *programs;

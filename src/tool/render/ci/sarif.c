@@ -65,7 +65,7 @@ static json_t *artifact_value(const char *relative, const char *path)
 	return json_pack("{s:o}", "uri", uri_value(*path == '/' ? "file://" : "", path, ""));
 }
 
-/* Code scanning refuses a result without a file, so a binary stands in for a missing source. */
+/* Code scanning refuses a result without a file, so the binary is named if there is no source file. */
 static json_t *binary_location(const struct writer *writer, const char *path)
 {
 	return json_pack("{s:{s:o}}", "physicalLocation", "artifactLocation",

@@ -9,7 +9,7 @@ enum { JSON_SCHEMA = 1 };
 
 json_t *json_report(const struct report *report);
 
-/* An array of frames, as the report spells them. */
+/* An array of frames in the report's format. */
 json_t *json_report_stack(const struct stack *stack);
 
 /* Takes a `struct report`. */

@@ -1,4 +1,4 @@
-/* What the writers of JSON need beyond Jansson. */
+/* Helpers on top of Jansson for the JSON writers. */
 #pragma once
 
 #include "common/trace_format.h"
@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* Gives an object a member, and takes the value. */
+/* Sets a member of an object, and takes ownership of the value. */
 #define SET json_object_set_new
 
 /* Null for NULL; bytes that are not UTF-8 become U+FFFD. */

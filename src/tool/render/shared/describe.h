@@ -17,7 +17,7 @@ char *describe_function(const struct frame *frame, bool brief);
 /* "src/list.c:12"; without a source file "libfoo.so+0x1234"; "" if describe_function() has said all. */
 char *describe_place(const struct frame *frame);
 
-/* "list_new (src/list.c:12)", for the stack's most telling frame. */
+/* "list_new (src/list.c:12)", for the frame that stack_origin_frame() picks. */
 char *describe_origin(const struct stack *stack);
 
 /* Why a stack does not reach main, or NULL. */
@@ -26,10 +26,10 @@ const char *describe_stack_end(const struct stack *stack);
 /* One line a frame, printable, without colour. */
 char *describe_stack(const struct stack *stack);
 
-/* What the baseline has for the site of a leak that has grown. */
+/* The amount that the baseline allows for the site of a leak that has grown. */
 struct words describe_allowance(const struct leak *leak);
 
-/* "100 bytes in 1 block definitely lost, allocated by malloc in list_new (src/list.c:12); it holds ..." */
+/* "100 bytes in 1 block definitely lost, allocated by malloc in list_new (src/list.c:12)" */
 char *describe_leak(const struct leak *leak);
 
 /* "3 objects of kind "socket" never destroyed" */
@@ -38,10 +38,10 @@ char *describe_objects(const struct object_finding *objects);
 /* "write 3 bytes past the end of a 16-byte block" */
 char *describe_error(const struct error_finding *finding);
 
-/* The stack that says most about where to look. It may be NULL. */
+/* The error's own stack, or else the block's allocation stack. It may be NULL. */
 const struct stack *describe_error_stack(const struct error_finding *finding);
 
-/* The fault's three stacks with their headings, as describe_stack() spells them. */
+/* The error's three stacks with their headings, formatted by describe_stack(). */
 char *describe_error_stacks(const struct error_finding *finding);
 
 /* "app (pid 12), app (pid 13) and others" */

@@ -53,7 +53,7 @@ char *describe_root(const struct retention *retention, const struct named_root *
 
 static char *describe_step(const struct retention_path *path, bool is_end)
 {
-	/* Blocks that sampling passed over have no estimate, and still link the path. */
+	/* Unsampled blocks have no estimate, but are still a step of the path. */
 	struct trace_amount amount = path->estimate.blocks ? path->estimate : path->amount;
 	g_autofree char *origin =
 		path->site->origin ? describe_function(path->site->origin, true) : describe_origin(path->site->stack);

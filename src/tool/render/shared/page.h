@@ -1,4 +1,6 @@
-/* Text for people. Whatever is printed is first made harmless to a terminal, so a format has no line breaks. */
+/*
+ * Writes styled text for a terminal or a file. Control characters are replaced, so a format must not contain a newline.
+ */
 #pragma once
 
 #include <glib.h>
@@ -10,8 +12,8 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_WARNING, STYLE
 struct page {
 	FILE *out;
 	bool colour;
-	bool written;   /* anything at all */
-	bool wants_gap; /* before the next text */
+	bool written;   /* something has been printed */
+	bool wants_gap; /* a blank line goes before the next text */
 };
 
 /* Whether it is a terminal that can show colour, and NO_COLOR is not set. */
@@ -25,7 +27,7 @@ G_GNUC_PRINTF(3, 4) void page_print(struct page *page, enum style style, const c
 G_GNUC_PRINTF(3, 4) void page_line(struct page *page, enum style style, const char *format, ...);
 void page_end_line(struct page *page);
 
-/* The columns that a text takes on a terminal, and the blanks that fill it up to `columns`. */
+/* The width of a text on a terminal, and the number of spaces that pad it to `columns`. */
 int page_width(const char *text);
 int page_padding(const char *text, int columns);
 

@@ -1,4 +1,4 @@
-/* The user's source files: what to call them, and their lines. */
+/* The user's source files: their names in reports, and their lines. */
 #pragma once
 
 #include "tool/model/context.h"
@@ -15,7 +15,7 @@ const char *source_in_repository(const char *root, const struct frame *frame);
 /* The innermost frame whose file is one of the repository's, or NULL. */
 const struct frame *source_repository_frame(const char *root, const struct stack *stack);
 
-/* A path as short as it can be and still open from the current directory. */
+/* Shortens a path as far as possible while it still opens from the current directory. */
 const char *source_short_path(const char *path);
 
 /* A frame's line without its indentation; NULL if the file is missing or newer than the build. The caller frees it. */

@@ -1,4 +1,4 @@
-/* Writes XML in which every string stays text. */
+/* Writes XML, escaping every string. */
 #pragma once
 
 #include <glib.h>

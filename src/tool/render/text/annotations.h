@@ -1,4 +1,4 @@
-/* The part of the text report that speaks in the program's own terms: objects, pools and scopes. */
+/* The part of the text report about what the program recorded through the API: objects, pools and scopes. */
 #pragma once
 
 #include "tool/gate/report.h"
@@ -7,5 +7,5 @@
 bool text_annotations_exist(const struct report *report);
 void text_annotations_print(struct page *page, const struct report *report);
 
-/* The lines of a leak that say in which scopes it was born. */
+/* Prints the scopes in which a leak was allocated. */
 void text_annotations_print_leak_scopes(struct page *page, const struct report *report, const struct leak *leak);

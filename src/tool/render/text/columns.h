@@ -5,12 +5,12 @@
 
 struct columns;
 
-/* The first `text_count` columns are set flush left, and the rest, for numbers, flush right. */
+/* The first `text_count` columns are left-aligned. The rest, for numbers, are right-aligned. */
 struct columns *columns_new(unsigned text_count);
 
 G_GNUC_NULL_TERMINATED void columns_add_row(struct columns *columns, ...);
 
-/* A line below the last row that takes no part in the columns. */
+/* Adds a line below the last row. It does not affect the column widths. */
 void columns_add_remark(struct columns *columns, const char *remark);
 
 /* Prints the table after a gap, and frees it. */

@@ -183,7 +183,7 @@ static void print_leaks(struct page *page, const struct report *report, const GP
 	for (unsigned i = 0; i < causes->len; i++) {
 		const struct leak *leak = causes->pdata[i];
 
-		/* Possible leaks that nobody asked for must not bury the verdict. */
+		/* Limit the possible leaks that the user did not ask for, so that they do not hide the verdict. */
 		tolerated += !report_gates_leak(report, leak) && report->options->show == FINDING_AS_FAIL_ON;
 		if (text_list_is_brief(report) && (shown == BRIEF_LEAKS || tolerated > BRIEF_TOLERATED_LEAKS)) {
 			amount_add(&rest, whole_of(leak));

@@ -4,7 +4,10 @@
 #include "tool/gate/report.h"
 #include "tool/render/shared/page.h"
 
-/* The leaks that get a heading of their own, most urgent first; an indirect leak goes with what it hangs from. */
+/*
+ * The leaks that get their own heading: gated ones first, then by size. An indirect leak is listed under the leak that
+ * retains it.
+ */
 GPtrArray *text_findings_causes(const struct report *report);
 
 /* Whether errors are listed. */

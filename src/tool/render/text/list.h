@@ -1,4 +1,4 @@
-/* What the lists of the text report share: they are cut short unless DETAIL is "all", and say so. */
+/* Helpers for the lists of the text report, which are cut short, with a note, unless DETAIL is "all". */
 #pragma once
 
 #include "tool/gate/report.h"
@@ -23,5 +23,5 @@ struct text_list {
 bool text_list_add(struct text_list *list);
 void text_list_end(const struct text_list *list);
 
-/* The line that says in which processes a finding was seen, if there was more than one process. */
+/* Prints the processes in which a finding was seen, if the run had more than one. */
 void text_list_processes(struct page *page, const struct report *report, const struct process_set *seen_in);

@@ -4,8 +4,8 @@
 #include "tool/gate/report.h"
 #include "tool/render/shared/page.h"
 
-/* An entry for each error, and for each of the leaks in `causes`. */
+/* Prints a suppression for each error, and for each of the leaks in `causes`. */
 void text_maintenance_print_entries(struct page *page, const struct report *report, const GPtrArray *causes);
 
-/* The fixed leaks, and the used and unused suppressions if they were asked for. */
+/* Prints the fixed leaks, and the used and unused suppressions if they were asked for. */
 void text_maintenance_print(struct page *page, const struct report *report);

@@ -17,7 +17,10 @@ static void add_seen_in(GHashTable *processes, const struct process_set *seen_in
 		g_hash_table_add(processes, (void *)seen_in->processes[i]);
 }
 
-/* A leak names only its first few processes. Where they, or leaks, are left out, any with lost blocks may fail. */
+/*
+ * A leak names only its first few processes. If some processes or leaks are not named, any process with lost blocks may
+ * be failing.
+ */
 static GHashTable *failing_processes(const struct report *report)
 {
 	const GPtrArray *all = report->input.model->processes;

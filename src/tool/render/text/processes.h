@@ -4,8 +4,8 @@
 #include "tool/gate/report.h"
 #include "tool/render/shared/page.h"
 
-/* Those that fail the gate and why they were gated; with DETAIL=all, every one. */
+/* Prints the processes that fail the gate, and why they were gated. With DETAIL=all, it prints every process. */
 void text_processes_print(struct page *page, const struct report *report);
 
-/* A line for each that had no leak check, but for those that the verdict or an error speaks of. */
+/* Prints a line for each process that had no leak check, unless the verdict or an error already mentions it. */
 void text_processes_print_unchecked(struct page *page, const struct report *report);

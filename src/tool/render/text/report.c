@@ -83,7 +83,7 @@ static void print_verdict(struct page *page, const struct report *report)
 	page_line(page, STYLE_PLAIN, ": %s", report->reason);
 }
 
-/* What a process that was killed held is the only finding that there can be of it. */
+/* For a killed process, the memory that it held is the only possible finding. */
 static void print_live_profile(struct page *page, const struct report *report)
 {
 	const struct trace_summary *summary = &report->summary;

@@ -7,7 +7,7 @@ enum { BRIEF_ROWS = 14, COLUMN_LIMIT = 44, LIBRARY_RUN_LIMIT = 4, LEAST_REPEATED
 
 struct row {
 	const struct frame *frame; /* NULL for a run of library frames that is left out */
-	unsigned count;            /* of the frames that it stands for */
+	unsigned count;            /* the number of frames in this row */
 };
 
 static bool same_line(const struct frame *left, const struct frame *right)
@@ -106,7 +106,10 @@ static void print_frame(struct page *page, const struct row *row, const struct l
 		print_source(page, frame);
 }
 
-/* Where the callers begin that can go unsaid because `above` had them. The first of them, and marked frames, stay. */
+/*
+ * The index from which frames can be folded because `above` had them too. The first shared frame and marked frames are
+ * kept.
+ */
 static unsigned start_of_repeat(const struct stack *stack, const struct stack *above)
 {
 	const struct frame *own = stack_own_frame(stack), *origin = stack_origin_frame(stack);

@@ -108,7 +108,7 @@ static void print_figures(struct page *page, const struct change *change, bool i
 		   in_bytes ? SIZE(after) : NUMBER(after));
 }
 
-/* Takes them from one end of the list, for as long as they have that end's sign. */
+/* Prints changes from one end of the list until their sign changes. */
 static void print_changes(struct page *page, const GPtrArray *changes, bool grown, bool in_bytes,
 			  struct usage_style style)
 {

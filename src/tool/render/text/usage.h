@@ -1,4 +1,4 @@
-/* Memory that is in use, as text: who holds it, and what grew. Lists end after `limit` entries. */
+/* Prints the memory in use: what retains it, and what grew. Lists end after `limit` entries. */
 #pragma once
 
 #include "tool/model/growth.h"
@@ -15,5 +15,5 @@ void text_usage_print_retention(struct page *page, const struct retention *reten
 void text_usage_print_growth(struct page *page, const struct growth *growth, enum measure measure,
 			     struct usage_style style);
 
-/* The contexts with the most live memory: all that can be said of a process that had no leak check. */
+/* Prints the contexts with the most live memory, which is all that is known of a process without a leak check. */
 void text_usage_print_largest(struct page *page, const struct model *model, struct usage_style style);

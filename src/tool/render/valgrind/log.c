@@ -65,7 +65,7 @@ static void say_amount(struct log *log, const char *label, struct trace_amount a
 	say(log, "%18s: %s bytes in %s blocks", label, NUMBER(amount.bytes), NUMBER(amount.blocks));
 }
 
-/* Valgrind has the C library free its reserves before it counts. */
+/* Valgrind makes the C library free its own blocks before it counts. */
 static void say_summaries(struct log *log)
 {
 	const struct report *report = log->report;

@@ -1,4 +1,6 @@
-/* A report as the records that Valgrind would print, for its XML and its log alike. Other programs parse the words. */
+/*
+ * Converts a report to the records that Valgrind would print, for its XML and its log. Other programs parse the text.
+ */
 #pragma once
 
 #include "tool/gate/report.h"
@@ -11,7 +13,7 @@ struct valgrind_record {
 		char *what;
 		const struct stack *stack;
 	} details[2];
-	const struct leak *leak; /* one of these two */
+	const struct leak *leak; /* either this or `finding` is set */
 	const struct error_finding *finding;
 };
 
