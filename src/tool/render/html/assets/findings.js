@@ -99,9 +99,9 @@ function retentionSection({ retention }) {
 	return retention.sites.length > 0 && section('retention', 'Who holds the memory',
 		`${size(retention.bytes)} is not lost. These roots keep it alive, by the paths below.`,
 		...table([
-			['Root', keeper => keeper.name, 'name'],
-			['Keeps alive', keeper => size(keeper.bytes)],
-			['Share', keeper => [percent(keeper.bytes, retention.bytes), bar(keeper.bytes, retention.bytes)]],
+			['Root', root => root.name, 'name'],
+			['Keeps alive', root => size(root.bytes)],
+			['Share', root => [percent(root.bytes, retention.bytes), bar(root.bytes, retention.bytes)]],
 		], retention.roots),
 		...cardList(retention.sites, drawSource, retention.site_count));
 }
