@@ -2,7 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/commands/valgrind_flags.h"
-#include "tool/events/claim.h"
+#include "tool/events/shared_log.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -34,7 +34,10 @@ bool invocation_set(struct invocation *invocation, const struct option_spec *spe
 	struct text text = TEXT_OVER(cause);
 
 	g_hash_table_insert(invocation->values, (void *)spec, whole);
-	/* Each repetition stores the whole list again; reclaiming the last copy keeps many from filling the store. */
+	/*
+	 * Each repeated flag stores the whole list again. Reusing the last copy's space keeps the buffer from filling
+	 * up.
+	 */
 	if (earlier) {
 		const char *stored = G_STRUCT_MEMBER(const char *, &invocation->options, spec->offset);
 
@@ -88,7 +91,7 @@ static bool refuse_flag(const struct parser *parser, const char *name, GError **
 	return message_fail(error, "--%.80s is not an option here; did you mean --%s? See --help", name, suggestion);
 }
 
-/* Whether an option that can be "on" stands without a value. true, false and yes are also programs. */
+/* Whether an option that accepts "on" was given without a value. Note that true, false and yes are also programs. */
 static bool stands_alone(const struct parser *parser, const struct option_spec *spec)
 {
 	static const char *const values[] = { "on", "off", "no", "0", "1", NULL };
@@ -193,7 +196,7 @@ static void read_environment(struct invocation *invocation, bool warn, GError **
 struct invocation *invocation_parse(char **arguments, const struct flag *flags, unsigned style, GError **error)
 {
 	struct invocation *invocation = g_new0(struct invocation, 1);
-	struct valgrind_flags valgrind = { .invocation = invocation, .stands_in = style & INVOCATION_BARE };
+	struct valgrind_flags valgrind = { .invocation = invocation, .emulates_valgrind = style & INVOCATION_BARE };
 	struct parser parser = { invocation, flags, style & INVOCATION_WRAPS ? &valgrind : NULL, arguments };
 
 	invocation->operands = g_new0(char *, g_strv_length(arguments) + 1);
@@ -257,7 +260,7 @@ void invocation_export(const struct invocation *invocation)
 			g_setenv(variable, stored ? stored : value, true);
 	}
 	g_autofree char *events =
-		invocation->options.events ? claim_name_for_children(invocation->options.events) : NULL;
+		invocation->options.events ? shared_log_name_for_children(invocation->options.events) : NULL;
 
 	if (events)
 		g_setenv(OPTION_PREFIX "EVENTS", events, true);

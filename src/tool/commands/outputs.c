@@ -4,7 +4,7 @@
 #include "tool/base/rights.h"
 #include "tool/commands/output_plan.h"
 #include "tool/render/formats.h"
-#include "tool/render/page.h"
+#include "tool/render/shared/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,12 +58,12 @@ static bool write_file(const char *path, unsigned format, const struct invocatio
 
 bool outputs_write_files(const struct invocation *invocation, const struct report *report, FILE *traces, GError **error)
 {
-	const struct process *process = report->evidence.command;
-	struct output_plan *plan =
-		output_plan_new(invocation, process ? process->pid : 0, process ? process->executable : "program");
+	const struct process *process = report->input.command;
+	struct output_plan *plan = output_plan_new(invocation);
 	struct output output;
 	bool written = true;
 
+	output_plan_set_process(plan, process ? process->pid : 0, process ? process->executable : "program");
 	for (size_t i = 0; output_rule_list(&plan->files, i, &output); i++) {
 		if (output.format == FORMAT_EVENT_LOG || output.format == FORMAT_BASELINE)
 			continue;

@@ -8,7 +8,7 @@
 #include "tool/commands/outputs.h"
 #include "tool/gate/suppressions.h"
 #include "tool/live/target.h"
-#include "tool/model/load.h"
+#include "tool/trace/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,12 +20,14 @@ struct pipeline {
 	const struct invocation *invocation;
 	const struct options *options;
 	struct suppressions *suppressions;
-	struct evidence evidence;
+	struct report_input input;
 	struct report *report;
 	FILE *traces; /* a copy of all that were added, if OUTPUT wants one */
 	int command_pid;
+	bool has_wait_status;
+	int wait_status; /* the command's */
 	bool updates_baseline;
-	bool judges; /* one process, for the runtime */
+	bool judges; /* the runtime started the command to judge one process */
 };
 
 static bool read_baseline(struct pipeline *pipeline, GError **error)
@@ -43,8 +45,8 @@ static bool read_baseline(struct pipeline *pipeline, GError **error)
 				    "the baseline %s does not exist; `leaktrace run --" FLAG_UPDATE_BASELINE
 				    "` records one",
 				    path);
-	pipeline->evidence.baseline = baseline_read(path, pipeline->evidence.fingerprints, error);
-	return pipeline->evidence.baseline != NULL;
+	pipeline->input.baseline = baseline_read(path, pipeline->input.fingerprints, error);
+	return pipeline->input.baseline != NULL;
 }
 
 static bool prepare_trace_copy(struct pipeline *pipeline, GError **error)
@@ -72,10 +74,10 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 	pipeline->invocation = invocation;
 	pipeline->options = &invocation->options;
 	pipeline->updates_baseline = invocation_flag(invocation, FLAG_UPDATE_BASELINE) != NULL;
-	pipeline->evidence = (struct evidence){ .model = model,
-						.fingerprints = fingerprints_new(model->contexts),
-						.wants_sites = pipeline->updates_baseline,
-						.wants_reserve = invocation->valgrind.given };
+	pipeline->input = (struct report_input){ .model = model,
+						 .fingerprints = fingerprints_new(model->contexts),
+						 .wants_sites = pipeline->updates_baseline,
+						 .wants_library_owned = invocation->valgrind.given };
 	pipeline->suppressions = suppressions_attach(model, error);
 	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error))
 		return pipeline;
@@ -86,10 +88,10 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 void pipeline_free(struct pipeline *pipeline)
 {
 	g_clear_pointer(&pipeline->report, report_free);
-	g_clear_pointer(&pipeline->evidence.baseline, baseline_free);
+	g_clear_pointer(&pipeline->input.baseline, baseline_free);
 	g_clear_pointer(&pipeline->suppressions, suppressions_free);
-	fingerprints_free(pipeline->evidence.fingerprints);
-	model_free(pipeline->evidence.model);
+	fingerprints_free(pipeline->input.fingerprints);
+	model_free(pipeline->input.model);
 	if (pipeline->traces)
 		fclose(pipeline->traces);
 	g_free(pipeline);
@@ -102,22 +104,29 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error)
 
 void pipeline_set_command(struct pipeline *pipeline, int pid)
 {
+	struct model *model = pipeline->input.model;
+
 	pipeline->command_pid = pid;
-	pipeline->evidence.sets_status = true;
-	if (pipeline->invocation->valgrind.no_children)
-		pipeline->evidence.model->only_pid = pid;
-	if (pipeline->invocation->valgrind.skips_children)
-		pipeline->evidence.model->unskipped_pid = pid;
+	pipeline->input.sets_status = true;
+	model->command_pid = pid;
+	model->gates_only_command = pipeline->invocation->valgrind.no_children;
+	model->never_skips_command = pipeline->invocation->valgrind.skips_children;
+}
+
+void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status)
+{
+	pipeline->has_wait_status = true;
+	pipeline->wait_status = wait_status;
 }
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	struct model *model = pipeline->evidence.model;
+	struct trace_input traces = model_input(pipeline->input.model, pipeline->traces);
 
 	if (!target_is_process_id(path) || access(path, F_OK) == 0)
-		return load_path(model, path, pipeline->traces, error);
+		return trace_input_path(&traces, path, error);
 	struct target *target = target_open_profile(path, error);
-	bool loaded = target && load_live_profile(model, target->file, target->path, pipeline->traces, error);
+	bool loaded = target && trace_input_live_profile(&traces, target->file, target->path, error);
 
 	g_clear_pointer(&target, target_free);
 	return loaded;
@@ -125,12 +134,14 @@ bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **err
 
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error)
 {
-	return load_stream(pipeline->evidence.model, file, name, pipeline->traces, error);
+	struct trace_input traces = model_input(pipeline->input.model, pipeline->traces);
+
+	return trace_input_stream(&traces, file, name, error);
 }
 
 bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error)
 {
-	return load_copy(pipeline->traces, trace, error);
+	return trace_copy_append(pipeline->traces, trace, error);
 }
 
 struct pipeline *pipeline_load(const struct invocation *invocation, GError **error)
@@ -147,13 +158,13 @@ struct pipeline *pipeline_load(const struct invocation *invocation, GError **err
 
 struct model *pipeline_model(const struct pipeline *pipeline)
 {
-	return pipeline->evidence.model;
+	return pipeline->input.model;
 }
 
 /* The process that the user started, as it ended; among saved traces, the one that started first. */
 static const struct process *find_command(const struct pipeline *pipeline)
 {
-	const GPtrArray *processes = pipeline->evidence.model->processes;
+	const GPtrArray *processes = pipeline->input.model->processes;
 	const struct process *named = NULL, *first = NULL;
 
 	for (unsigned i = 0; i < processes->len; i++) {
@@ -167,30 +178,36 @@ static const struct process *find_command(const struct pipeline *pipeline)
 	return named ? named : first;
 }
 
-static int recorded_status(const struct pipeline *pipeline)
+/* Returns false if it is not known how the command ended. */
+static bool find_wait_status(const struct pipeline *pipeline, int *status)
 {
-	const struct process *process = pipeline->evidence.command;
+	const struct process *process = pipeline->input.command;
 
-	if (pipeline->evidence.model->processes->len != 1 || !process->traced)
-		return PIPELINE_NO_STATUS;
+	/* The status of a process that a guard fault ended is leaktrace's, not its own. */
+	if (process && process->state == PROCESS_FAULTED)
+		return false;
+	if (pipeline->has_wait_status) {
+		*status = pipeline->wait_status;
+		return true;
+	}
+	if (!process || pipeline->input.model->processes->len != 1 || !process->traced)
+		return false;
 	if (process->record.ending == ENDING_SIGNAL)
-		return W_EXITCODE(0, process->record.status & 0x7f);
-	return process->record.ending == ENDING_EXIT ? W_EXITCODE(process->record.status & 0xff, 0)
-						     : PIPELINE_NO_STATUS;
+		*status = W_EXITCODE(0, process->record.status & 0x7f);
+	else
+		*status = W_EXITCODE(process->record.status & 0xff, 0);
+	return process->record.ending == ENDING_SIGNAL || process->record.ending == ENDING_EXIT;
 }
 
-const struct report *pipeline_report(struct pipeline *pipeline, int wait_status)
+const struct report *pipeline_report(struct pipeline *pipeline)
 {
-	struct evidence *evidence = &pipeline->evidence;
+	struct report_input *input = &pipeline->input;
 
-	evidence->suppressions = suppressions_entries(pipeline->suppressions);
-	evidence->command = find_command(pipeline);
-	evidence->wait_status = wait_status == PIPELINE_NO_STATUS ? recorded_status(pipeline) : wait_status;
-	/* The status of a process that a guard fault ended is leaktrace's, not its own. */
-	if (evidence->command && evidence->command->state == PROCESS_FAULTED)
-		evidence->wait_status = PIPELINE_NO_STATUS;
+	input->suppressions = suppressions_entries(pipeline->suppressions);
+	input->command = find_command(pipeline);
+	input->has_wait_status = find_wait_status(pipeline, &input->wait_status);
 	g_clear_pointer(&pipeline->report, report_free);
-	pipeline->report = report_new(evidence);
+	pipeline->report = report_new(input);
 	return pipeline->report;
 }
 
@@ -205,26 +222,28 @@ static bool has_faulted(const struct model *model)
 /* Why this run may have missed leaks that the baseline should keep, or NULL. */
 static const char *reason_not_to_update(const struct report *report)
 {
-	int status = report->evidence.wait_status;
+	bool failed = report->input.has_wait_status && report->input.wait_status != 0;
 
 	if (report->verdict == VERDICT_UNCHECKED || !(report->checked || report->faulted_process))
 		return "the run was not checked";
-	if ((status > 0 && WIFSIGNALED(status)) || has_faulted(report->evidence.model))
+	if ((failed && WIFSIGNALED(report->input.wait_status)) || has_faulted(report->input.model))
 		return "the run was cut short";
-	return status > 0 && report->evidence.baseline ? "the command failed" : NULL;
+	return failed && report->input.baseline ? "the command failed" : NULL;
 }
 
 bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **error)
 {
-	pipeline->evidence.wants_sites = true;
+	pipeline->input.wants_sites = true;
+	/* The user chose these traces, so it does not matter how their processes exited. */
+	pipeline_set_wait_status(pipeline, 0);
 
-	const struct report *report = pipeline_report(pipeline, 0);
+	const struct report *report = pipeline_report(pipeline);
 
 	if (reason_not_to_update(report))
 		return message_fail(error, "no baseline is made when %s: %s", reason_not_to_update(report),
 				    report->reason);
 	struct baseline *updated =
-		baseline_updated(pipeline->evidence.baseline, report->sites, pipeline->options->fail_on);
+		baseline_updated(pipeline->input.baseline, report->sites, pipeline->options->fail_on);
 
 	baseline_write(out, updated);
 	baseline_free(updated);
@@ -232,7 +251,7 @@ bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **erro
 }
 
 /* On success the run is judged again, by the new baseline. */
-static bool update_baseline(struct pipeline *pipeline, int wait_status, GError **error)
+static bool update_baseline(struct pipeline *pipeline, GError **error)
 {
 	const struct report *report = pipeline->report;
 	const char *path = pipeline->options->baseline, *refusal = reason_not_to_update(report);
@@ -241,7 +260,7 @@ static bool update_baseline(struct pipeline *pipeline, int wait_status, GError *
 		message_print("%s was left as it is, because %s", path, refusal);
 		return true;
 	}
-	struct baseline *old = pipeline->evidence.baseline;
+	struct baseline *old = pipeline->input.baseline;
 	struct baseline *updated = baseline_updated(old, report->sites, pipeline->options->fail_on);
 	unsigned added = 0, before = old ? old->entries->len : 0;
 
@@ -254,21 +273,21 @@ static bool update_baseline(struct pipeline *pipeline, int wait_status, GError *
 	if (!pipeline->options->quiet)
 		message_print("%s now holds %s: %u added, %u removed", path, COUNT(updated->entries->len, "known leak"),
 			      added, before + added - updated->entries->len);
-	pipeline->evidence.baseline = updated;
-	pipeline_report(pipeline, wait_status);
+	pipeline->input.baseline = updated;
+	pipeline_report(pipeline);
 	if (old)
 		baseline_free(old);
 	return true;
 }
 
-static enum verdict publish(struct pipeline *pipeline, int wait_status)
+static enum verdict publish(struct pipeline *pipeline)
 {
 	g_autoptr(GError) error = NULL;
 
 	/* Neither a closed pipe nor a file size limit may end the command before it has given its verdict. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	bool updated = !pipeline->updates_baseline || update_baseline(pipeline, wait_status, &error);
+	bool updated = !pipeline->updates_baseline || update_baseline(pipeline, &error);
 	bool written =
 		outputs_write_files(pipeline->invocation, pipeline->report, pipeline->traces, updated ? &error : NULL);
 
@@ -284,10 +303,10 @@ enum judgement pipeline_judge(struct pipeline *pipeline)
 {
 	static const enum judgement judgements[VERDICTS] = { JUDGEMENT_PASS, JUDGEMENT_FAIL, JUDGEMENT_UNCHECKED };
 
-	pipeline->judges = pipeline->evidence.sets_status = true;
-	if (!pipeline_report(pipeline, PIPELINE_NO_STATUS)->gated)
+	pipeline->judges = pipeline->input.sets_status = true;
+	if (!pipeline_report(pipeline)->gated)
 		return JUDGEMENT_PASS;
-	return judgements[publish(pipeline, PIPELINE_NO_STATUS)];
+	return judgements[publish(pipeline)];
 }
 
 void pipeline_abandon(const struct pipeline *pipeline)
@@ -295,17 +314,18 @@ void pipeline_abandon(const struct pipeline *pipeline)
 	outputs_remove_older(pipeline->invocation);
 }
 
-int pipeline_finish(struct pipeline *pipeline, int wait_status)
+int pipeline_finish(struct pipeline *pipeline)
 {
-	pipeline_report(pipeline, wait_status);
+	pipeline_report(pipeline);
 
-	enum verdict verdict = publish(pipeline, wait_status);
+	enum verdict verdict = publish(pipeline);
 
 	if (verdict == VERDICT_UNCHECKED)
 		return STATUS_UNCHECKED;
 	if (verdict == VERDICT_FAIL && pipeline->options->exit_code)
 		return (int)pipeline->options->exit_code;
-	if (wait_status == PIPELINE_NO_STATUS)
+	if (!pipeline->has_wait_status)
 		return 0;
-	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+	return WIFSIGNALED(pipeline->wait_status) ? 128 + WTERMSIG(pipeline->wait_status)
+						  : WEXITSTATUS(pipeline->wait_status);
 }

@@ -1,4 +1,4 @@
-/* The commands that take traces through the pipeline as it stands: `report`, `baseline`, and the runtime's two. */
+/* The commands that only run traces through the pipeline: `report`, `baseline`, `_judge` and `_validate`. */
 #include "tool/commands/commands.h"
 
 #include "tool/base/message.h"
@@ -15,9 +15,7 @@ int command_report(const struct invocation *invocation)
 {
 	g_autoptr(GError) error = NULL;
 	struct pipeline *pipeline = pipeline_load(invocation, &error);
-	int status = pipeline && pipeline_check_outputs(pipeline, &error)
-			     ? pipeline_finish(pipeline, PIPELINE_NO_STATUS)
-			     : 0;
+	int status = pipeline && pipeline_check_outputs(pipeline, &error) ? pipeline_finish(pipeline) : 0;
 
 	return conclude(pipeline, status, error);
 }

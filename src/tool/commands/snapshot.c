@@ -10,7 +10,7 @@
 #include "tool/commands/outputs.h"
 #include "tool/commands/pipeline.h"
 #include "tool/live/request.h"
-#include "tool/model/load.h"
+#include "tool/trace/copy.h"
 
 #include <errno.h>
 #include <string.h>
@@ -71,7 +71,7 @@ static char *choose_path(const struct invocation *invocation, const struct targe
 
 static bool check_path(const struct invocation *invocation, const char *path, GError **error)
 {
-	struct output_plan *plan = output_plan_new(invocation, 0, NULL);
+	struct output_plan *plan = output_plan_new(invocation);
 	g_autofree char *allowed =
 		output_plan_path(plan, (struct output){ path, strlen(path), FORMAT_TRACE, .is_literal = true }, error);
 
@@ -98,7 +98,7 @@ static void save(const struct invocation *invocation, const struct target *targe
 	bool is_piped = path && g_str_equal(path, "-");
 	FILE *file =
 		path && (is_piped || check_path(invocation, path, error)) ? fetch(invocation, target, error) : NULL;
-	g_autoptr(GByteArray) trace = file ? load_bytes(&invocation->options, file, name, error) : NULL;
+	g_autoptr(GByteArray) trace = file ? trace_copy_read(&invocation->options, file, name, error) : NULL;
 
 	g_clear_pointer(&file, fclose);
 	if (trace && is_piped)
@@ -140,7 +140,7 @@ int command_check(const struct invocation *invocation)
 
 	for (unsigned i = 0; ready && i < invocation->operand_count; i++)
 		ready = add_process(pipeline, invocation, invocation->operands[i], &error);
-	int status = ready ? pipeline_finish(pipeline, PIPELINE_NO_STATUS) : message_refuse(error);
+	int status = ready ? pipeline_finish(pipeline) : message_refuse(error);
 
 	g_clear_pointer(&pipeline, pipeline_free);
 	return status;

@@ -3,7 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
-#include "tool/model/live_trace.h"
+#include "tool/trace/live.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,7 +50,7 @@ static bool open_candidate(struct candidate *candidate, const char *path)
 	candidate->file = open(candidate->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
 	return candidate->file >= 0 && fstat(candidate->file, &candidate->status) == 0 &&
 	       S_ISREG(candidate->status.st_mode) && (entry.st_uid == candidate->status.st_uid || entry.st_uid == 0) &&
-	       live_trace_probe(candidate->file) == LIVE_PROFILE;
+	       trace_live_probe(candidate->file) == LIVE_PROFILE;
 }
 
 static GPtrArray *paths_for(int pid)
@@ -99,12 +99,12 @@ static bool read_status(struct target *target)
 	target->name = g_strndup(name, strcspn(name, "\n"));
 	target->user = (uid_t)strtoul(status_field(status, "Uid"), NULL, 10);
 	target->is_stopped = state == 'T' || state == 't';
-	target->hears = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (LIVE_SIGNAL - 1) & 1;
+	target->handles_signal = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (LIVE_SIGNAL - 1) & 1;
 	/* A process whose first thread has ended looks like a zombie too. */
 	return state != 'Z' || strtoul(status_field(status, "Threads"), NULL, 10) > 1;
 }
 
-/* How far a file can be believed to be the process's. */
+/* How certain it is that a file belongs to the process. */
 enum trust {
 	TRUST_NONE,
 	TRUST_OTHER_USER, /* the process has ended, and for all that root knows it was that user's */
@@ -250,5 +250,5 @@ void target_free(struct target *target)
 
 bool target_is_alive(const struct target *target)
 {
-	return live_trace_probe(target->file) == LIVE_PROFILE && is_in_use(target->file);
+	return trace_live_probe(target->file) == LIVE_PROFILE && is_in_use(target->file);
 }

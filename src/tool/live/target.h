@@ -1,6 +1,6 @@
 /*
- * Finds the LIVE process behind a process id. Nothing here disturbs it. Opening another user's limits root to that
- * user's rights: see tool/base/rights.h.
+ * Finds the LIVE process that has a given process id, without disturbing it. Opening another user's process limits root
+ * to that user's rights: see tool/base/rights.h.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct target {
 	char *name;
 	uid_t user;
 	bool is_stopped;
-	bool hears; /* it handles the signal that asks for a trace */
+	bool handles_signal; /* it handles the signal that asks for a trace */
 };
 
 /* Fails, saying why, unless `pid` names a running process with LIVE=1 that this user may look at. */

@@ -2,9 +2,9 @@
 
 #include "tool/model/merge.h"
 #include "tool/model/profile.h"
-#include "tool/model/trace.h"
+#include "tool/trace/trace.h"
 
-/* A thousand processes may each have something of their own to say. */
+/* Each of a thousand processes may have a notice of its own. */
 enum { NOTICE_LIMIT = 50 };
 
 struct model *model_new(const struct options *options)
@@ -44,7 +44,7 @@ void model_clear(struct model *model)
 	model->any_yours = false;
 }
 
-/* The first process of yours displaces the system's, which were gated only for want of one. */
+/* System processes are gated only until the first process that runs the user's code is added. */
 static void leave_out_system_processes(struct model *model)
 {
 	for (unsigned i = 0; i < model->processes->len; i++) {
@@ -59,21 +59,23 @@ static void leave_out_system_processes(struct model *model)
 
 static bool runs_program_of(const struct process *process, int pid)
 {
-	return pid && (process->pid == pid || (process->parent == pid && process->record.flags & PROCESS_FORKED));
+	return process->pid == pid || (process->parent == pid && process->record.flags & PROCESS_FORKED);
 }
 
 static enum gating choose_gating(const struct model *model, const struct process *process)
 {
-	if (model->only_pid && !runs_program_of(process, model->only_pid))
+	bool is_command = runs_program_of(process, model->command_pid);
+
+	if (model->gates_only_command && !is_command)
 		return LEFT_OUT_AS_CHILD;
 	return process_choose_gating(process, model->options->only,
-				     runs_program_of(process, model->unskipped_pid) ? NULL : model->options->skip);
+				     model->never_skips_command && is_command ? NULL : model->options->skip);
 }
 
-static void admit(struct model *model, struct process *process)
+static void add_process(struct model *model, struct process *process)
 {
 	process->gating = choose_gating(model, process);
-	/* A skipped program of yours still shows that the system's programs are not what is being tested. */
+	/* Even a skipped program of the user's shows that the system's programs are not what is being tested. */
 	if (process->own_module && !model->any_yours && !model->options->only && process->gating != LEFT_OUT_AS_CHILD)
 		leave_out_system_processes(model);
 	if (process->gating == GATED_AS_NONE_IS_YOURS && model->any_yours)
@@ -107,27 +109,29 @@ static char *own_library(const struct trace *trace)
 	return NULL;
 }
 
-static void give_up_on(struct process *process, const char *reason)
+static void mark_unchecked(struct process *process, const char *reason)
 {
 	if (process->state != PROCESS_UNCHECKED)
 		process->reason = g_strdup(reason);
 	process->state = PROCESS_UNCHECKED;
 }
 
-static void settle_state(struct model *model, struct process *process, const struct trace *trace)
+static void decide_state(struct model *model, struct process *process, const struct trace *trace)
 {
 	process->state = trace->process.ending == ENDING_FAULT ? PROCESS_FAULTED : PROCESS_CHECKED;
 	if (trace->unchecked->len)
-		give_up_on(process, trace->unchecked->pdata[0]);
+		mark_unchecked(process, trace->unchecked->pdata[0]);
 	if (trace->process.ending == ENDING_UNSCANNED)
-		give_up_on(process, "it was killed or still runs, and a live profile has counters but no leak check");
+		mark_unchecked(process,
+			       "it was killed or still runs, and a live profile has counters but no leak check");
 	if (!trace->has_summary && process->state == PROCESS_CHECKED)
-		give_up_on(process, "its trace holds counters but no leak check");
+		mark_unchecked(process, "its trace holds counters but no leak check");
 	for (unsigned i = 0; model->suppressor.self && i < trace->suppressions->len; i++) {
 		g_autoptr(GError) error = NULL;
 
-		if (!model->suppressor.adopt(model->suppressor.self, process, trace->suppressions->pdata[i], &error))
-			give_up_on(process, error->message);
+		if (!model->suppressor.add_built_in(model->suppressor.self, process, trace->suppressions->pdata[i],
+						    &error))
+			mark_unchecked(process, error->message);
 	}
 }
 
@@ -150,21 +154,34 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	process->allocator = symbols_intern(model->symbols, trace->allocator);
 	if (!process->own_module)
 		process->own_module = own_library(trace);
-	admit(model, process);
-	settle_state(model, process, trace);
+	add_process(model, process);
+	decide_state(model, process, trace);
 	if (process_is_gated(process))
 		add_notices(model, trace->notices);
 	merge_trace(model, process, trace);
 }
 
-void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
-			const char *reason, bool is_lost)
+static void visit_trace(void *model, const struct trace *trace)
 {
-	struct process *process = new_process(pid, parent, executable, NULL);
+	model_add_trace(model, trace);
+}
 
-	process->state = state;
-	process->reason = g_strdup(!reason && state == PROCESS_UNCHECKED ? "it left no trace" : reason);
-	admit(model, process);
-	if (is_lost && (!pid || process->gating == GATED_AS_NONE_IS_YOURS || process->gating == LEFT_OUT_AS_SYSTEM))
+struct trace_input model_input(struct model *model, FILE *copy)
+{
+	return (struct trace_input){ model->options, copy, visit_trace, model };
+}
+
+void model_add_untraced(struct model *model, const struct untraced_process *untraced)
+{
+	struct process *process = new_process(untraced->pid, untraced->parent, untraced->executable, NULL);
+	bool needs_reason = !untraced->reason && untraced->state == PROCESS_UNCHECKED;
+
+	process->state = untraced->state;
+	process->reason = g_strdup(needs_reason ? "it left no trace" : untraced->reason);
+	add_process(model, process);
+
+	bool is_system = process->gating == GATED_AS_NONE_IS_YOURS || process->gating == LEFT_OUT_AS_SYSTEM;
+
+	if (untraced->is_placeholder || (untraced->trace_was_deleted && is_system))
 		process->gating = GATED_AS_UNKNOWN;
 }

@@ -1,14 +1,14 @@
 /*
- * Any number of traces, merged. No trace is kept: apart from a small record for each process, memory follows the
- * distinct calling contexts. Only suppressions and mismatched frees make merging look up symbols.
+ * The merged contents of any number of traces. No trace is kept, so memory grows with the number of distinct calling
+ * contexts, plus a small record for each process. Merging looks up symbols only for suppressions and mismatched frees.
  */
 #pragma once
 
 #include "tool/model/context.h"
 #include "tool/model/process.h"
+#include "tool/trace/input.h"
 
 struct suppression;
-struct trace;
 
 /* The owner of a calling-context tree. Threads with the same number and name in different processes are one. */
 struct thread {
@@ -33,18 +33,18 @@ struct root {
 	const struct module *module;
 	uint64_t address;            /* 0 unless ROOT_GLOBAL: the others differ from process to process */
 	int tid;                     /* in the first process that had this root */
-	const struct thread *thread; /* with that tid, if it ever allocated */
+	const struct thread *thread; /* the thread with that tid, if it ever allocated */
 };
 
-/* A trace_retention_node. */
-struct holding {
-	const struct holding *parent;
+/* The blocks of one context and kind that were reached through `parent` or from `root`; see trace_retention_node. */
+struct retention_node {
+	const struct retention_node *parent;
 	const struct root *root;
 	const struct context *context;
 	enum leak_kind kind;
-	const struct suppression *suppression; /* that matches it or what it hangs from, or NULL */
+	const struct suppression *suppression; /* the entry that matches it or an ancestor, or NULL */
 	struct trace_amount amount, estimate;
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 struct heap_event {
@@ -59,13 +59,13 @@ struct heap_error {
 	const struct context *stack, *allocated, *freed;
 	const struct suppression *suppression;
 	GArray *events; /* struct heap_event, oldest first */
-	struct witnesses witnesses;
+	struct process_set seen_in;
 };
 
 /* What the gated processes did, taken together. */
 struct profile {
 	GPtrArray *sites;
-	GPtrArray *holdings; /* a parent comes before its children */
+	GPtrArray *retention_nodes; /* a parent comes before its children */
 	GPtrArray *errors;
 	GPtrArray *threads;
 	GArray *timeline; /* struct trace_moment, of the process with the highest peak */
@@ -74,11 +74,11 @@ struct profile {
 	struct profile_index *index;     /* private */
 };
 
-/* How merging asks what is suppressed. */
+/* The callbacks through which merging finds out what is suppressed. */
 struct suppressor {
 	void *self;
-	/* Takes the entries that a program brings itself. */
-	bool (*adopt)(void *self, const struct process *process, const char *entries, GError **error);
+	/* Adds the entries that are built into a program. */
+	bool (*add_built_in)(void *self, const struct process *process, const char *entries, GError **error);
 	/* Whether there are any entries for a process; if not, the two below are not called. */
 	bool (*applies)(void *self, const struct process *process);
 	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
@@ -91,10 +91,13 @@ struct model {
 	const struct options *options;
 	struct symbols *symbols;
 	struct contexts *contexts;
-	struct suppressor suppressor; /* optional; set it before adding traces */
-	int only_pid;                 /* optional, likewise: gate just this process and its forked children */
-	int unskipped_pid;            /* optional, likewise: SKIP does not apply to it and its forked children */
-	GHashTable *sites_by_number;  /* optional, likewise: gets the context of each KEY(pid, node id) */
+
+	/* These are optional. Set them before adding traces. */
+	struct suppressor suppressor;
+	GHashTable *sites_by_number; /* receives the context of each KEY(pid, node id) */
+	bool gates_only_command;     /* gate only `command_pid` and its forked children */
+	bool never_skips_command;    /* SKIP does not apply to `command_pid` and its forked children */
+	int command_pid;
 
 	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */
 	GPtrArray *notices;   /* distinct sentences from the runtime */
@@ -117,10 +120,7 @@ static inline bool model_suppresses(const struct model *model, const struct proc
 
 void model_add_trace(struct model *model, const struct trace *trace);
 
-/*
- * Adds a process that left no trace. `reason`, if any, reads like "./app is statically linked, so ...". If its trace
- * `is_lost`, it is gated even as a program of the system's, since it may have loaded code of yours. With a
- * pid of 0 it then stands for any process, and is always gated.
- */
-void model_add_untraced(struct model *model, int pid, int parent, const char *executable, enum process_state state,
-			const char *reason, bool is_lost);
+/* An input that adds each trace to the model. `copy` may be NULL: see struct trace_input. */
+struct trace_input model_input(struct model *model, FILE *copy);
+
+void model_add_untraced(struct model *model, const struct untraced_process *untraced);

@@ -1,17 +1,18 @@
-/* What is remembered of each process, and which processes the gate answers for. */
+/* The record that is kept of each process, and the choice of which processes are gated (count towards the verdict). */
 #pragma once
 
 #include "common/options.h"
 #include "common/trace_format.h"
+#include "tool/base/amount.h"
 
 #include <glib.h>
 
 enum process_state {
 	PROCESS_CHECKED,
 	PROCESS_FAULTED,   /* a guard fault ended it: it has errors, but no leak check */
-	PROCESS_UNCHECKED, /* see `reason`; if it is gated, so is the whole result */
-	PROCESS_KILLED,    /* killed outright: listed, and does not fail the gate */
-	PROCESS_RUNNING,   /* still ran when the command ended: the same */
+	PROCESS_UNCHECKED, /* see `reason`; if it is gated, the whole result is unchecked */
+	PROCESS_KILLED,    /* killed before its check: it is listed, and does not fail the gate */
+	PROCESS_RUNNING,   /* still running when the command ended: treated like a killed one */
 };
 
 enum gating {
@@ -37,14 +38,24 @@ struct process {
 	char **command;  /* never empty */
 	enum process_state state;
 	char *reason;     /* why it is unchecked; a sentence about the process, without a full stop */
-	char *own_module; /* the file outside the system's directories that makes it yours, or NULL */
+	char *own_module; /* a file of the user's (outside the system's directories) that it ran, or NULL */
 	enum gating gating;
 
-	bool traced;           /* otherwise the rest is zero */
+	bool traced;           /* it left a trace; otherwise the fields below are zero */
 	const char *allocator; /* "glibc", "jemalloc" */
 	struct trace_process record;
 	struct trace_summary summary;
 	struct totals totals;
+};
+
+/* A process that left no trace. */
+struct untraced_process {
+	int pid, parent; /* reports show 0 for an id that is not known */
+	char *executable;
+	enum process_state state;
+	char *reason; /* such as "./app is statically linked, so ..."; may be NULL, unless it is PROCESS_UNCHECKED */
+	bool trace_was_deleted; /* it is gated even as a system program, since it may have loaded the user's code */
+	bool is_placeholder; /* it represents any number of processes of which nothing is known, and is always gated */
 };
 
 void process_free(struct process *process);
@@ -57,49 +68,34 @@ char *process_explain_state(const struct process *process);
 /* Whether one glob of ONLY or SKIP names the process. */
 bool process_matches(const struct process *process, const char *glob);
 
-/* How ONLY, SKIP and `own_module` place a process; GATED_AS_NONE_IS_YOURS holds until one of yours turns up. */
+/*
+ * Decides from ONLY, SKIP and `own_module` whether a process is gated. GATED_AS_NONE_IS_YOURS is provisional: it lasts
+ * until a process that ran the user's code is added.
+ */
 enum gating process_choose_gating(const struct process *process, const char *only, const char *skip);
 bool process_is_gated(const struct process *process);
 
 /* Why it is gated or left out, worded to follow "because". The caller frees it. */
 char *process_explain_gating(const struct process *process);
 
-/* The first few processes in which something was seen. */
-enum { WITNESS_LIMIT = 4 };
+/* The first few processes in which a finding was seen. `more` says that there were others. */
+enum { PROCESS_SET_LIMIT = 4 };
 
-struct witnesses {
-	const struct process *processes[WITNESS_LIMIT];
+struct process_set {
+	const struct process *processes[PROCESS_SET_LIMIT];
 	unsigned count;
 	bool more;
 };
 
-bool witnesses_include(const struct witnesses *witnesses, const struct process *process);
-void witnesses_add(struct witnesses *witnesses, const struct process *process);
-void witnesses_merge(struct witnesses *witnesses, const struct witnesses *others);
+bool process_set_contains(const struct process_set *set, const struct process *process);
+void process_set_add(struct process_set *set, const struct process *process);
+void process_set_merge(struct process_set *set, const struct process_set *others);
 
-static inline void amount_add(struct trace_amount *sum, struct trace_amount amount)
-{
-	sum->blocks += amount.blocks;
-	sum->bytes += amount.bytes;
-}
-
-/* Definitely or indirectly. */
+/* The blocks that are definitely or indirectly lost. */
 static inline struct trace_amount totals_lost(const struct totals *totals)
 {
 	struct trace_amount lost = totals->kinds[LEAK_DEFINITE];
 
 	amount_add(&lost, totals->kinds[LEAK_INDIRECT]);
 	return lost;
-}
-
-static inline struct trace_amount amount_less(struct trace_amount whole, struct trace_amount part)
-{
-	return (struct trace_amount){ whole.blocks - MIN(whole.blocks, part.blocks),
-				      whole.bytes - MIN(whole.bytes, part.bytes) };
-}
-
-/* A damaged trace may hold any figures, so sums wrap around rather than overflow. */
-static inline void figure_add(int64_t *sum, int64_t figure)
-{
-	*sum = (int64_t)((uint64_t)*sum + (uint64_t)figure);
 }

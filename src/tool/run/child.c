@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A fault of our own is delivered whatever the mask says, so even SIGSEGV can be held for the child. */
+/* A real fault in this process is delivered despite the mask, so even SIGSEGV can be blocked and forwarded. */
 static sigset_t all_signals(void)
 {
 	sigset_t signals;
@@ -108,7 +108,9 @@ static bool terminal_told_child(const struct child *child, const siginfo_t *sign
 
 static void pass_on(const struct child *child, const siginfo_t *signal)
 {
-	/* What the child sent to its parent or its own group is not for it, or has reached it already. */
+	/*
+	 * A signal that the child sent to its parent or its own group is not meant for it, or has already reached it.
+	 */
 	if (terminal_told_child(child, signal) || (signal->si_code <= SI_USER && signal->si_pid == child->pid))
 		return;
 	if (signal->si_code == SI_QUEUE)
@@ -117,8 +119,8 @@ static void pass_on(const struct child *child, const siginfo_t *signal)
 		kill(child->pid, signal->si_signo);
 }
 
-/* Takes a blocked signal's action now. */
-static void suffer(int number)
+/* Raises a signal that is blocked in this process, and lets its action happen now. */
+static void raise_on_self(int number)
 {
 	sigset_t one;
 
@@ -148,7 +150,7 @@ int child_wait(const struct child *child)
 		}
 		/* The shell takes the terminal back when we stop, so let the child put it in order first. */
 		if (asked_to_stop && stopped) {
-			suffer(asked_to_stop);
+			raise_on_self(asked_to_stop);
 			asked_to_stop = 0;
 		}
 		int number = sigwaitinfo(&signals, &signal);
@@ -175,7 +177,7 @@ void child_release(struct child *child)
 	g_clear_pointer(&child->path, g_free);
 }
 
-void child_die_alike(int wait_status)
+void child_reraise_signal(int wait_status)
 {
 	int number = WTERMSIG(wait_status);
 
@@ -183,7 +185,7 @@ void child_die_alike(int wait_status)
 	/* The core that matters is the program's, and ours would overwrite it. */
 	prctl(PR_SET_DUMPABLE, 0);
 	sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
-	suffer(number);
+	raise_on_self(number);
 	/* A container's first process cannot die of its own signal. */
 	_exit(128 + number);
 }
