@@ -17,12 +17,13 @@ collect_ignore = ["bench", "subjects"]
 def pytest_sessionstart(session):
     if not hasattr(session.config, "workerinput"):  # once, not in each parallel worker
         harness.stage()
+        harness.stage_with_assertions()
 
 
 @pytest.fixture(scope="session")
 def prefix():
-    """Where the build tree was installed."""
-    return harness.staged_prefix()
+    """Where the build tree was installed, with the runtime's assertions on."""
+    return harness.PREFIX_WITH_ASSERTIONS
 
 
 @pytest.fixture

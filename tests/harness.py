@@ -17,6 +17,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BUILD_DIR") or ROOT / "build").resolve()
+PREFIX_WITH_ASSERTIONS = BUILD / "stage-assertions"
 SUBJECTS = ROOT / "tests/subjects"
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 COMPILER_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-pthread", "-w")
@@ -133,6 +134,13 @@ def stage() -> None:
     shutil.rmtree(BUILD / "stage", ignore_errors=True)
     subprocess.run(["meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", BUILD / "stage"],
                    check=True)
+
+
+def stage_with_assertions() -> None:
+    """Copies the staged installation, and gives the copy the library that checks its own invariants."""
+    shutil.rmtree(PREFIX_WITH_ASSERTIONS, ignore_errors=True)
+    shutil.copytree(staged_prefix(), PREFIX_WITH_ASSERTIONS, symlinks=True)
+    shutil.copy(BUILD / "tests/libleaktrace.so", Leaktrace(PREFIX_WITH_ASSERTIONS, BUILD).library)
 
 
 def staged_prefix() -> Path:

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
-(END, PROCESS, SUMMARY, UNCHECKED, NOTICE, MODULE, FRAMES, SCRIPT, THREAD, NODES, COUNTERS, ROOTS, HOLDINGS, LINKS,
+(END, PROCESS, SUMMARY, UNCHECKED, NOTICE, MODULE, FRAMES, SCRIPT, THREAD, NODES, COUNTERS, ROOTS, RETENTION_NODES, LINKS,
  ERROR, TIMELINE, SUPPRESSIONS) = range(1, 18)
 CALL, INSTRUCTION, FUNCTION, GENERATED, OMITTED, UNSAMPLED, SCRIPT_FRAME = range(7)
 KINDS = ("definite", "indirect", "possible", "reachable")
@@ -47,7 +47,7 @@ class Trace:
         self.records: list[bytes] = []
         self.frames: dict[tuple[int, str | int], int] = {}
         self.nodes: dict[tuple[int, int, int], int] = {}
-        self.holdings = self.modules = 0
+        self.retention_nodes = self.modules = 0
 
     def add(self, kind: int, fixed: bytes = b"", *strings: str) -> "Trace":
         self.records.append(record(kind, fixed, *strings))
@@ -81,15 +81,15 @@ class Trace:
 
     def leak(self, stack: str, blocks: int = 1, size: int = 100, kind: str = "definite", parent: int = 0,
              estimate: tuple[int, int] | None = None) -> int:
-        self.holdings += 1
+        self.retention_nodes += 1
         self.totals[kind][0] += blocks
         self.totals[kind][1] += size
-        self.add(HOLDINGS, struct.pack("<6I4Q", self.holdings, parent, 0, self.site(stack), KINDS.index(kind), 0,
+        self.add(RETENTION_NODES, struct.pack("<6I4Q", self.retention_nodes, parent, 0, self.site(stack), KINDS.index(kind), 0,
                                        blocks, size, *(estimate or (blocks, size))))
-        return self.holdings
+        return self.retention_nodes
 
-    def link(self, holding: int, stack: str) -> None:
-        self.add(LINKS, struct.pack("<II", holding, self.site(stack)))
+    def link(self, node: int, stack: str) -> None:
+        self.add(LINKS, struct.pack("<II", node, self.site(stack)))
 
     def count(self, stack: str, allocated: tuple[int, int], freed: tuple[int, int] = (0, 0), peak: int = 0,
               short_lived: int = 0, thread: int = 0) -> None:

@@ -10,11 +10,11 @@
 #include "tool/events/log.h"
 #include "tool/events/print.h"
 #include "tool/gate/suppressions.h"
-#include "tool/model/live_trace.h"
-#include "tool/model/trace.h"
 #include "tool/model/tree.h"
 #include "tool/render/formats.h"
 #include "tool/run/journal.h"
+#include "tool/trace/live.h"
+#include "tool/trace/trace.h"
 
 #include <string.h>
 

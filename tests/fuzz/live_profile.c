@@ -23,9 +23,9 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	}
 	int descriptor = fuzz_descriptor(file->data, file->len);
 
-	if (live_trace_probe(descriptor) == LIVE_NOT_ONE)
+	if (trace_live_probe(descriptor) == LIVE_NOT_ONE)
 		return false;
-	g_autoptr(GByteArray) trace = live_trace_read(descriptor, "fuzz", &error);
+	g_autoptr(GByteArray) trace = trace_live_read(descriptor, "fuzz", &error);
 
 	g_assert_true(!trace != !error);
 	return trace && fuzz_report_on_trace(trace->data, trace->len);

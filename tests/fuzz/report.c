@@ -11,7 +11,7 @@ static void render_everything(const struct report *report)
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
 		others[i](out, report);
 	fclose(out);
-	tree_free(tree_new(report->evidence.model, &(struct tree_request){ .measure = MEASURE_LIVE }));
+	tree_free(tree_new(report->input.model, &(struct tree_request){ .measure = MEASURE_LIVE }));
 }
 
 /* Takes a trace all the way to the reports. Fails only if a file that `options` names is refused. */
@@ -19,26 +19,26 @@ static bool use(const struct trace *trace, const struct options *options, GError
 {
 	struct model *model = model_new(options);
 	struct suppressions *suppressions = suppressions_attach(model, error);
-	struct evidence evidence = { .model = model, .fingerprints = fingerprints_new(model->contexts) };
+	struct report_input input = { .model = model, .fingerprints = fingerprints_new(model->contexts) };
 
 	if (options->baseline)
-		evidence.baseline = baseline_read(options->baseline, evidence.fingerprints, error);
+		input.baseline = baseline_read(options->baseline, input.fingerprints, error);
 
-	bool accepted = suppressions && (!options->baseline || evidence.baseline);
+	bool accepted = suppressions && (!options->baseline || input.baseline);
 
 	if (accepted) {
 		model_add_trace(model, trace);
-		evidence.suppressions = suppressions_entries(suppressions);
-		evidence.command = model->processes->pdata[0];
+		input.suppressions = suppressions_entries(suppressions);
+		input.command = model->processes->pdata[0];
 
-		struct report *report = report_new(&evidence);
+		struct report *report = report_new(&input);
 
 		render_everything(report);
 		report_free(report);
 	}
-	g_clear_pointer(&evidence.baseline, baseline_free);
+	g_clear_pointer(&input.baseline, baseline_free);
 	g_clear_pointer(&suppressions, suppressions_free);
-	fingerprints_free(evidence.fingerprints);
+	fingerprints_free(input.fingerprints);
 	model_free(model);
 	return accepted;
 }

@@ -2,6 +2,7 @@
 
 import pytest
 
+import harness
 from programs import run
 
 TOOLS = ("run", "preload", "jemalloc")
@@ -20,4 +21,5 @@ CASES = [
 def test_case(case, tool, prefix):
     if unmet := run.unmet_needs(case):
         pytest.skip(f"it needs {unmet[0]}")
-    assert run.check(case, tool, prefix) == []
+    # One of the ways runs the library as it is shipped, whose stack frames differ from those with assertions.
+    assert run.check(case, tool, harness.staged_prefix() if tool == "preload" else prefix) == []

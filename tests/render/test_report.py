@@ -198,7 +198,7 @@ def damaged_traces():
     dangling.leak("main", parent=5)
     return [(b"", "is empty"), (b"hello, this is some text\n", "not a leaktrace trace"), (good[:5], "truncated"),
             (good[:-1], "truncated"), (good + good[:100], "truncated"), (newer.encode(), "newer leaktrace"),
-            (good.replace(b"greet", b"great"), "checksum"), (dangling.encode(), "a holding is invalid")]
+            (good.replace(b"greet", b"great"), "checksum"), (dangling.encode(), "a retention node is invalid")]
 
 
 @pytest.mark.parametrize("content, cause", damaged_traces(), ids=range(8))

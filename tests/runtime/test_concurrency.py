@@ -13,8 +13,8 @@ UNIT = harness.ROOT / "tests/unit/runtime"
 def test_ring_and_block_table_have_no_race(tmp_path):
     if harness.EMULATION:
         pytest.skip("ThreadSanitizer does not run under qemu-user")
-    sources = [UNIT / "concurrency.c", UNIT / "surroundings.c", RUNTIME / "os/memory.c",
-               RUNTIME / "record/block_table.c"]
+    sources = [UNIT / "concurrency.c", UNIT / "surroundings.c", RUNTIME / "base/memory.c",
+               RUNTIME / "blocks/table.c"]
     built = harness.execute(["gcc", "-O1", "-g", "-fsanitize=thread", "-D_GNU_SOURCE", f"-I{RUNTIME.parent}",
                              f"-I{RUNTIME / 'os' / platform.machine()}", *sources, "-o", "concurrency"], tmp_path)
     assert built.status == 0, built.stderr

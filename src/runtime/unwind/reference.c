@@ -34,8 +34,9 @@ size_t reference_walk(uintptr_t pc, uintptr_t *addresses, size_t limit)
 	int length = backtrace(found, (int)COUNT_OF(found));
 	size_t count = 0;
 
+	/* On arm64, libunwind gives each return address less one. */
 	for (int i = 0; i < length && count < limit; i++) {
-		addresses[count] = machine_code_address((uintptr_t)found[i]);
+		addresses[count] = align_up(machine_code_address((uintptr_t)found[i]), INSTRUCTION_ALIGNMENT);
 		count += count || addresses[count] == pc;
 	}
 	return count;

@@ -170,7 +170,8 @@ static const struct process *find_command(const struct pipeline *pipeline)
 	for (unsigned i = 0; i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
 
-		if (process->pid == pipeline->command_pid && (!named || process->record.image >= named->record.image))
+		if (pipeline->command_pid && process->pid == pipeline->command_pid &&
+		    (!named || process->record.image >= named->record.image))
 			named = process;
 		if (!first || (process->traced && process->record.start_time < first->record.start_time))
 			first = process;

@@ -141,7 +141,7 @@ static const struct rule {
 	{ offsetof(struct trace, nodes), true, node_is_valid, "a node of the context tree is invalid" },
 	{ offsetof(struct trace, counters), false, counters_are_valid, "counters refer to no node" },
 	{ offsetof(struct trace, roots), true, root_is_valid, "a root is invalid" },
-	{ offsetof(struct trace, retention_nodes), true, retention_node_is_valid, "a holding is invalid" },
+	{ offsetof(struct trace, retention_nodes), true, retention_node_is_valid, "a retention node is invalid" },
 	{ offsetof(struct trace, links), false, link_is_valid, "a link between retention nodes is invalid" },
 	{ offsetof(struct trace, errors), false, error_is_valid, "a heap error is invalid" },
 };

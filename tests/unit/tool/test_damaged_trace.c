@@ -1,7 +1,7 @@
 /* A trace that was cut or changed is refused. tests/fuzz tries the damage that the checksum would not show. */
 #include "unit.h"
 
-#include "tool/model/trace.h"
+#include "tool/trace/trace.h"
 
 #include <string.h>
 

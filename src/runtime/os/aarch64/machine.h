@@ -1,8 +1,6 @@
 /* What os/arch.h needs to know about arm64 at compile time. */
 #pragma once
 
-#include "runtime/os/arch.h"
-
 #include <stdint.h>
 
 /* DWARF's register numbers. */
@@ -11,7 +9,7 @@ enum { REGISTER_FP = 29, REGISTER_RETURN = 30, REGISTER_SP = 31, REGISTER_COUNT 
 /* x19 to x29. */
 #define CALLEE_SAVED_REGISTERS 0x3ff80000U
 
-enum { RED_ZONE = 0 };
+enum { RED_ZONE = 0, INSTRUCTION_ALIGNMENT = 4 };
 #define MACHINE_AUDIT_ARCH AUDIT_ARCH_AARCH64
 #define MACHINE_SPAWN_CALLS SYS_clone
 

@@ -1,8 +1,6 @@
 /* What os/arch.h needs to know about x86-64 at compile time. */
 #pragma once
 
-#include "runtime/os/arch.h"
-
 #include <stdint.h>
 
 /* DWARF's register numbers. */
@@ -12,7 +10,7 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_RETURN = 16, REGISTER_COUNT = 
 #define CALLEE_SAVED_REGISTERS 0xf048U
 
 /* A leaf function may keep data this far below the stack pointer. */
-enum { RED_ZONE = 128 };
+enum { RED_ZONE = 128, INSTRUCTION_ALIGNMENT = 1 };
 /* How a seccomp filter knows this architecture. */
 #define MACHINE_AUDIT_ARCH AUDIT_ARCH_X86_64
 /* The system calls that arch_spawn() can use. */
