@@ -171,6 +171,11 @@ def test_an_unchecked_process_is_named_however_short_its_name(leaktrace):
     assert "t (pid 100) could not be checked: it defines its own malloc" in last_line(result)
 
 
+def test_the_placeholder_for_unnamed_processes_is_not_the_command(leaktrace):
+    placeholder = Trace("further processes", 0).add(traces.UNCHECKED, b"", "they could not be named")
+    assert "leaktrace: report on /project/app (pid 100)" in report(leaktrace, placeholder, leaking("main")).stderr
+
+
 def test_last_line_names_only_the_processes_at_fault(leaktrace):
     result = report(leaktrace, Trace("/project/clean", 1), leaking("main", pid=2), leaking("main", pid=3))
     assert last_line(result) == "leaktrace: FAIL: 200 bytes in 2 blocks leaked by app"

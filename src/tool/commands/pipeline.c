@@ -170,12 +170,16 @@ static const struct process *find_command(const struct pipeline *pipeline)
 	for (unsigned i = 0; i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
 
-		if (pipeline->command_pid && process->pid == pipeline->command_pid &&
-		    (!named || process->record.image >= named->record.image))
+		/* The placeholder for processes that could not be named. */
+		if (!process->pid)
+			continue;
+		if (process->pid == pipeline->command_pid && (!named || process->record.image >= named->record.image))
 			named = process;
 		if (!first || (process->traced && process->record.start_time < first->record.start_time))
 			first = process;
 	}
+	if (!first && processes->len)
+		first = processes->pdata[0];
 	return named ? named : first;
 }
 
