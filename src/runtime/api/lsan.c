@@ -54,7 +54,8 @@ int __lsan_do_recoverable_leak_check(void)
 	return leaktrace_check() != 0;
 }
 
-/* The first call takes the place of the check at exit: a leak ends the process here, and later ones are not looked for.
+/*
+ * The first call takes the place of the check at exit: a leak ends the process here, and later ones are not looked for.
  */
 EXPORT void __lsan_do_leak_check(void);
 void __lsan_do_leak_check(void)

@@ -1,6 +1,6 @@
 /*
- * The moments in a process's life at which every part of the runtime may have something to do. lifecycle.c, at the top
- * of the tree, defines these: they are the only calls that lead upwards.
+ * The points in a process's life at which any part of the runtime may have work to do. lifecycle.c, in the top layer,
+ * defines these: they are the only calls from a lower layer to a higher one.
  */
 #pragma once
 
@@ -14,7 +14,9 @@ void lifecycle_after_fork(void);
 void lifecycle_before_exec(void);
 void lifecycle_after_failed_exec(void);
 
-/* The runtime's constructor runs before all others, but another library may claim that too, and call a wrapper first.
+/*
+ * The runtime's constructor runs before all others, but another library may ask to be first too, and call a wrapper
+ * first.
  */
 ALWAYS_INLINE void lifecycle_start_if_needed(void)
 {

@@ -7,8 +7,8 @@
 enum { SPINS = 200, YIELDS = 100, NAP = MILLISECOND / 5, NAPS = 100000, DEPTH_BITS = 8 };
 
 /*
- * The owner's `local` above, and how often it holds the lock below; 0 when free. In one word, because a signal handler
- * may take and release the lock between any two instructions of the owner.
+ * The owner's `local` in the high bits, and its recursion count in the low ones; 0 when free. In one word, because a
+ * signal handler may take and release the lock between any two instructions of the owner.
  */
 static _Atomic uintptr_t state;
 
@@ -29,8 +29,10 @@ static bool try_to_acquire(void)
 	return !LOAD_RELAXED(&state) && atomic_compare_exchange_strong(&state, &nobody, held_once());
 }
 
-/* It naps rather than waits on a futex: the scan takes a thread in a futex wait for one that is blocked in the
- * allocator. */
+/*
+ * It sleeps rather than waits on a futex: the scan takes a thread in a futex wait for one that is blocked in the
+ * allocator.
+ */
 static void wait_to_acquire(void)
 {
 	for (unsigned attempt = 0; !try_to_acquire(); attempt++) {

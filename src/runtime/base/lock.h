@@ -11,5 +11,5 @@ void lock_release(void);
 /* By the calling thread. */
 bool lock_is_held(void);
 
-/* For a thread that has no running peers: a forked child, or one that has stopped the world. */
+/* Forces the lock free. For the only running thread: in a forked child, or after stopping the world. */
 void lock_reset(void);

@@ -122,7 +122,9 @@ void *vector_push(struct vector *vector, size_t item_size)
 	if ((vector->count + 1) * item_size > vector->capacity) {
 		size_t capacity = vector->capacity ? 2 * vector->capacity : larger(FIRST_VECTOR, item_size);
 
-		/* Past the nursery, pages cost nothing until they are touched, but each step costs a system call. */
+		/*
+		 * Past the static pool, pages cost nothing until they are touched, but each step costs a system call.
+		 */
 		capacity = capacity > LARGEST_IN_NURSERY ? larger(capacity, NURSERY) : capacity;
 		void *items = memory_remap(vector->items, vector->capacity, capacity);
 

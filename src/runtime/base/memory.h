@@ -13,7 +13,7 @@ void memory_unmap(void *memory, size_t size);
 /* Turns whole pages back into zeros. */
 void memory_discard(void *memory, size_t size);
 
-/* Small pieces that are never given back, aligned to a cache line. Takes the lock. */
+/* Small allocations that are never freed, aligned to a cache line. Takes the lock. */
 void *memory_keep(size_t size);
 char *memory_keep_string(const char *string);
 

@@ -144,7 +144,7 @@ static void decline_secure_process(void)
 	system_write(2, scratch, line.length);
 	write_guard_end(guard);
 	process_give_up(reason);
-	/* A guard fault, too, leaves the program to its own fate. */
+	/* A guard fault, too, ends the program by its signal. */
 	settings.exit_code = 0;
 }
 

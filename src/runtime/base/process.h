@@ -1,4 +1,4 @@
-/* Who this process is, how it was configured, and whether its verdict can still be trusted. */
+/* This process's identity, how it was configured, and whether its verdict can still be trusted. */
 #pragma once
 
 #include "common/output_rule.h"

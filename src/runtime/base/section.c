@@ -5,7 +5,7 @@
 
 /*
  * A handler that interrupts malloc may leave by longjmp. Whatever runs within a section runs deeper in the stack or on
- * another one, so a call from further out proves that the section is dead.
+ * another one, so a call from an outer frame proves that the section was abandoned.
  */
 bool section_was_abandoned(uintptr_t sp)
 {

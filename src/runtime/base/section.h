@@ -25,7 +25,7 @@ ALWAYS_INLINE bool section_enter(uintptr_t sp)
 
 #define SECTION_ENTER() section_enter((uintptr_t)__builtin_dwarf_cfa())
 
-/* Leaves, but returns false if signals were put off: then section_leave() has yet to be called. */
+/* Leaves, but returns false if signals were deferred: then section_leave() has yet to be called. */
 ALWAYS_INLINE bool section_try_to_leave(void)
 {
 	SIGNAL_FENCE();

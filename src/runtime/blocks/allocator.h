@@ -10,9 +10,8 @@
 struct allocator_library {
 	const struct link_map *object;
 	struct range image;
-	bool is_only_allocator; /* so none of its data is the program's; else it may be linked into a library of theirs
-				 */
-	bool holds_its_blocks;  /* the blocks that it allocates for itself are held by memory that is no root */
+	bool is_only_allocator; /* none of its data is the program's, as it may be if it is linked into a library */
+	bool holds_its_blocks;  /* only memory that is not scanned points to the blocks that it allocates for itself */
 	struct range tls;       /* in the main thread; empty unless it is only an allocator */
 };
 
@@ -25,7 +24,7 @@ const struct link_map *allocator_object(void);
 /* glibc's allocator state, which lies among libc's other data. */
 struct range allocator_state_in_libc(void);
 
-/* In the order of their TLS. One without an object ends them. */
+/* Sorted by the address of their TLS. An entry whose `object` is NULL ends the array. */
 const struct allocator_library *allocator_libraries(void);
 /* NULL unless the object, or the one that holds the address, is among those. */
 const struct allocator_library *allocator_library_of(const struct link_map *object);
@@ -37,10 +36,10 @@ bool allocator_is_defined_in(const struct link_map *object);
 bool allocator_may_forward(void);
 /* Whether every block goes in and out through the runtime, so that a free can be proved wrong. */
 bool allocator_is_fully_seen(void);
-/* If so: whether it could have handed out an address, which may lie in a mapping of the program's. */
+/* For a fully seen allocator: whether it could have returned an address. `is_in_mapping`: the program mapped it. */
 bool allocator_could_return(uintptr_t address, bool is_in_mapping);
 
-/* Some calls may reach it without passing the wrappers. */
+/* Records that some of its entry points are not interposed. */
 void allocator_note_bypass(void);
 /* The program has asked for a usable size, and may keep pointers past the size that it requested. */
 void allocator_note_slack_is_used(void);

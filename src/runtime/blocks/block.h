@@ -1,4 +1,4 @@
-/* A block of the heap, and a request for one, as all of the runtime knows them. */
+/* The types that describe a heap block and an allocation request. */
 #pragma once
 
 #include "common/heap_functions.h"
@@ -7,7 +7,7 @@
 /* A node of a calling-context tree. A block's site is the node that stands for its allocation. */
 typedef uint32_t context_id;
 enum { SITE_LIMIT = 1 << 22 };
-/* The site of blocks that nobody answers for: allocated while paused or from within a wrapper, or ignored. */
+/* The site of blocks that are never reported: allocated while paused or from within a wrapper, or ignored. */
 enum { UNTRACKED_SITE = 1 };
 
 enum block_state {
@@ -30,13 +30,13 @@ struct block {
 	uint8_t *mark; /* a byte for the scan's use */
 };
 
-/* What is known beyond that of a guarded block, also for a while after it was freed. */
+/* A guarded block's metadata, which is kept for a while after the block is freed. */
 struct block_history {
 	uintptr_t address;
 	size_t size;
 	context_id allocated, freed;
 	int32_t allocated_tid, freed_tid;
-	enum heap_function function; /* that made it */
+	enum heap_function function; /* that allocated it */
 	bool is_live;
 };
 

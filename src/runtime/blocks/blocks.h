@@ -12,7 +12,7 @@ enum { BLOCKS_SMALL_SIZE = LARGEST_SMALL_BLOCK };
 
 /* One thread's part. Only that thread changes it. */
 struct blocks_thread {
-	int64_t until_guard;   /* requests, counting the one that gets it */
+	int64_t until_guard;   /* requests until the next guarded one, counting that one */
 	size_t largest;        /* of the blocks that it has allocated, if above BLOCKS_SMALL_SIZE */
 	struct range resizing; /* a block that cannot be found while realloc works on it */
 	uint64_t random;
@@ -21,7 +21,7 @@ struct blocks_thread {
 	struct cache cache;
 };
 
-/* Set if the program has replaced an operator, or called dlmopen: then any family may stand in for another. */
+/* Set if the program has replaced an operator, or called dlmopen: then malloc, new and new[] may be mixed freely. */
 extern INTERNAL _Atomic bool blocks_families_mix;
 
 void blocks_start(void);
@@ -31,7 +31,10 @@ void blocks_start_thread(struct blocks_thread *self, uint64_t seed);
  * The fast paths, which are inlined into the wrappers.
  */
 
-/* Whether the next request goes without a guard. If so, call blocks_count_request() and one of the next two. */
+/*
+ * Whether the next request goes without a guard. If so, call blocks_count_request() and then blocks_allocate_plain() or
+ * blocks_resize_plain().
+ */
 ALWAYS_INLINE bool blocks_next_is_plain(const struct blocks_thread *self)
 {
 	return self->until_guard > 1;
@@ -53,13 +56,13 @@ ALWAYS_INLINE void *blocks_allocate_plain(struct blocks_thread *self, const stru
 	return block;
 }
 
-/* Puts back a block that blocks_take() has given. */
+/* Undoes blocks_take(). */
 ALWAYS_INLINE void blocks_put_back(const struct block *block)
 {
 	native_insert(block->address, block->size, block->site, block->state);
 }
 
-/* For a block that blocks_take() has given. If this fails for a size other than 0, it is put back. */
+/* Call after blocks_take(). If this fails for a size other than 0, the old block is live again. */
 ALWAYS_INLINE void *blocks_resize_plain(struct blocks_thread *self, const struct block *old,
 					const struct request *request, context_id site)
 {
@@ -97,7 +100,10 @@ ALWAYS_INLINE void blocks_expect_release(void *pointer)
 	__builtin_prefetch((char *)pointer - sizeof(size_t), 1);
 }
 
-/* Returns whether the thread keeps a block that it has taken. If not, it must be given back, and a flush may be due. */
+/*
+ * Call after blocks_take(). Returns whether the block went into the thread cache. If not, call blocks_give_back(); a
+ * flush may also be due.
+ */
 ALWAYS_INLINE bool blocks_cache(struct blocks_thread *self, void *pointer)
 {
 	return LOAD_RELAXED(&heap.caches_blocks) && cache_put(&self->cache, pointer);
@@ -113,7 +119,7 @@ ALWAYS_INLINE void blocks_flush_if_due(struct blocks_thread *self)
 	cache_note_request(&self->cache, 0);
 }
 
-/* Hands a pointer to the allocator, with `flags` for dallocx. This one needs no section. */
+/* Frees a pointer in the real allocator, with `flags` for dallocx. This one needs no section. */
 ALWAYS_INLINE void blocks_give_back(void *pointer, enum heap_function function, int flags)
 {
 	heap_release(pointer, function, flags);
@@ -128,7 +134,9 @@ void *blocks_allocate(struct blocks_thread *self, const struct request *request,
 /* Zeroed, and with a guard unless a limit is near. */
 void *blocks_allocate_guarded(struct blocks_thread *self, const struct request *request, context_id site);
 
-/* A live block that one thread has taken out of use. It must go to exactly one of the three functions after the next.
+/*
+ * A live block that one thread is freeing or resizing. Pass it to exactly one of blocks_unclaim(), blocks_release() and
+ * blocks_resize().
  */
 struct claim {
 	struct block block;
@@ -139,12 +147,12 @@ struct claim {
 };
 
 /*
- * Fails unless a live block starts at the address; `is_guarded` and `history` then tell of the nearest guarded block.
+ * Fails unless a live block starts at the address; `is_guarded` and `history` then describe the nearest guarded block.
  * Of threads that claim a guarded block at once, one succeeds.
  */
 bool blocks_claim(uintptr_t address, struct claim *claim);
 void blocks_unclaim(const struct claim *claim);
-/* `freed` is the site of the release, which only a guarded block remembers. `self` may be NULL in these three. */
+/* `freed` is the site of the release, which only a guarded block remembers. `self` may be NULL here and below. */
 void blocks_release(struct blocks_thread *self, const struct claim *claim, enum heap_function function, int flags,
 		    context_id freed);
 /* If this fails for a size other than 0, the claim is undone. */
@@ -178,16 +186,14 @@ void blocks_set_site(const struct block *block, context_id site);
 /* Makes it BLOCK_WATCHED, if a block from malloc starts there. */
 void blocks_watch(uintptr_t address);
 
-/*
- * The thread caches. A thread's may be touched by another once it has finished.
- */
+/* The thread caches. Another thread may touch one only once its owner has finished. */
 
-/* From now on none is filled. */
+/* From now on no freed block is cached. */
 void blocks_stop_caching(void);
 void blocks_empty_cache(struct blocks_thread *self);
 /* Another thread's figure may be a little out of date. */
 uint64_t blocks_cached_bytes(const struct blocks_thread *self);
-/* `self` must have none. */
+/* Moves a finished thread's cache to `self`, whose own must be empty. */
 void blocks_take_over_cache(struct blocks_thread *self, struct blocks_thread *former);
 /* Only the `surviving` thread, if any, keeps its share of the caches' budget. */
 void blocks_restart_in_child(const struct blocks_thread *surviving);

@@ -5,7 +5,7 @@
 #include "runtime/blocks/native/heap.h"
 #include "runtime/blocks/table.h"
 
-/* The table is searched this far back for a block's start; larger blocks are listed apart. */
+/* The table is searched this far back for a block's start; larger blocks are in a separate list. */
 enum { INDEX_REACH = 256, HINT_SHIFT = 11, HINT_LIMIT = 1 << 16 };
 
 /* The address filter has a bit for each region of 64 KiB, wrapping around: it is set if a block lies there. */
@@ -27,7 +27,8 @@ struct block_index {
 void block_index_build(struct block_index *index, context_id first_site);
 void block_index_free(struct block_index *index);
 
-/* Counts a block that is not in the table. block_index_may_find() then knows of it, though block_index_find() does not.
+/*
+ * Counts a block that is not in the table. block_index_may_find() then knows of it, though block_index_find() does not.
  */
 void block_index_admit(struct block_index *index, const struct block *block);
 

@@ -1,7 +1,7 @@
 /*
- * What is known of each block, in a shadow of the address space: 4 bytes for every 32. It is out of the program's
- * reach, and pointers stay the allocator's own. A cell belongs to whichever thread owns the block, so plain (relaxed)
- * accesses do; the allocator's own synchronisation orders one owner after another.
+ * Each block's metadata, in shadow memory: 4 bytes for every 32. The program cannot overwrite it, and gets the
+ * allocator's pointers unchanged. A cell belongs to whichever thread owns the block, so plain (relaxed) accesses do;
+ * the allocator's own synchronisation orders one owner after another.
  *
  * Allocators with size classes put tiny blocks closer than 32 bytes. Those go into a second, fine shadow, with a cell
  * for every 8 bytes; it is touched only for the pages that hold them.
@@ -151,6 +151,5 @@ ALWAYS_INLINE void table_prefetch(uintptr_t address)
 /* Changes the state and site of a live block that the caller owns. */
 void table_amend(uintptr_t address, enum block_state state, context_id site);
 
-/* Needs the world stopped, and pages_begin(). Blocks come in the order of their addresses, within each grain.
- */
+/* Needs the world stopped, and pages_begin(). Blocks come in the order of their addresses, within each grain. */
 void table_each(void (*visit)(struct block *block, void *data), void *data);

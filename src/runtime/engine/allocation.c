@@ -10,8 +10,8 @@
 #include <errno.h>
 
 /*
- * A wrapper's call, on its way to the side stack. Without `self` it comes from within a wrapper: the blocks' records
- * are still kept right, but no stack is taken and no error reported.
+ * A wrapper's arguments, for the slow path on the side stack. Without `self` it comes from within a wrapper: the
+ * blocks' records are still kept right, but no stack is taken and no error reported.
  */
 struct call {
 	struct thread *self;

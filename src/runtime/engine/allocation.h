@@ -12,11 +12,12 @@
 #include "runtime/record/context.h"
 
 void *engine_allocate_slowly(const struct request *request, const struct caller *caller);
-/* With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can jump there.
+/*
+ * With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can jump there.
  */
 void engine_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
 			   uintptr_t fp);
-/* Does what is due before the section ends, and frees the block unless it is NULL. */
+/* Drains the ring and flushes the cache if due, leaves the section, and frees the block unless it is NULL. */
 void engine_finish_release(void *pointer, enum heap_function function, int flags);
 void *engine_resize_slowly(const struct release *release, const struct request *request);
 
@@ -88,7 +89,7 @@ ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller
 	return block;
 }
 
-/* Every way out is a jump, so no registers are saved. */
+/* Every exit is a tail call, so no registers are saved. */
 ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, int flags, struct caller caller)
 {
 	struct thread *self = local.thread;

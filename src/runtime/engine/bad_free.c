@@ -27,8 +27,8 @@ static struct trace_error error_in_block(enum error_kind kind, const struct bloc
 }
 
 /*
- * Such a module may call its own operators directly, or have them inlined; then malloc and free stand in for them.
- * Of one that has been unloaded, nobody can tell.
+ * Such a module may call its own operators directly, or have them inlined; then they arrive as malloc and free. For an
+ * unloaded module there is no way to tell.
  */
 static bool has_own_operators(const struct module *module)
 {
@@ -55,7 +55,8 @@ void bad_free_check_family(struct thread *self, const struct release *release, c
 		bad_free_report(self, release, error_in_block(ERROR_MISMATCHED_FREE, block));
 }
 
-/* No stack is taken at a free, but the rings remember the callers of the latest. Other threads' may change meanwhile.
+/*
+ * No stack is taken at a free, but the rings remember the callers of the latest. Other threads' may change meanwhile.
  */
 static void recall_first_free(struct thread *self, struct trace_error *error)
 {

@@ -1,5 +1,4 @@
-/* Judges a release that the blocks' records did not expect. It reports only what it can prove. Call inside a section.
- */
+/* Diagnoses invalid, double and mismatched frees. It reports only what it can prove. Call inside a section. */
 #pragma once
 
 #include "runtime/record/thread.h"

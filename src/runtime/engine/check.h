@@ -12,7 +12,8 @@
 void check_run(struct findings *findings, const struct snapshot *own,
 	       void (*use)(struct findings *findings, void *data), void *data);
 
-/* The state of the program's innermost frame outside the runtime, or outside `function` if that is among its callers.
+/*
+ * The state of the program's innermost frame outside the runtime, or outside `function` if that is among its callers.
  */
 struct snapshot check_snapshot(uintptr_t function);
 

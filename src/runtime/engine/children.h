@@ -21,7 +21,9 @@ struct launch {
 };
 
 void children_start(void);
-/* The path is mapped, since the caller's stack may be small. Release it before an exec: a vfork child's parent stays.
+/*
+ * The path is mapped, since the caller's stack may be small. Release it before an exec: after vfork, the mapping would
+ * stay in the parent.
  */
 struct launch children_locate(struct program program);
 void children_release(struct launch *launch);

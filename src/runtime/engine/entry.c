@@ -7,7 +7,7 @@
 #include "runtime/engine/scopes.h"
 #include "runtime/record/annotations.h"
 
-/* What a finished thread said of itself does not hold for the next owner of its records. */
+/* A finished thread's pauses, tag and scopes do not apply to the next owner of its records. */
 static void reset_annotations(struct thread *self)
 {
 	scopes_inherit(self);

@@ -1,4 +1,4 @@
-/* The way into the runtime for a call of the program's: a section, and the calling thread's record. */
+/* What each call into the runtime does first: enters a section, and finds the calling thread's record. */
 #pragma once
 
 #include "runtime/record/thread.h"

@@ -24,7 +24,7 @@ static _Noreturn void report_and_end(const struct block_history *block, siginfo_
 
 	if (status)
 		system_exit(status);
-	/* EXIT_CODE=0 asks for the program's own fate, and that is the signal. */
+	/* EXIT_CODE=0 asks for the program's own exit status, which here is death by the signal. */
 	system_handle_signal(SIGSEGV, NULL, 0, NULL);
 	system_set_signal_mask(~SIGNAL_BIT(SIGSEGV));
 	system_queue_signal(system_tid(), SIGSEGV);

@@ -16,7 +16,7 @@ struct inquiry {
 	const char *obstacle;
 };
 
-/* Older blocks stay in the forest, empty, so that what hangs from a suppressed one is still suppressed with it. */
+/* Older blocks keep their retention nodes, empty, so that what a suppressed one holds is still suppressed with it. */
 static void leave_out_older(struct findings *findings, uint64_t checkpoint)
 {
 	VECTOR_EACH (struct trace_retention_node, node, &findings->retention.list) {

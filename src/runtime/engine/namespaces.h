@@ -1,6 +1,7 @@
 /*
  * dlmopen gives a library a libc of its own, which preloads do not reach. Its blocks would go unseen, and what they
- * point to would seem lost. So that libc's allocation functions are led to the wrappers before anything binds to them.
+ * point to would seem lost. So that libc's allocation functions are redirected to the wrappers before anything binds to
+ * them.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * Finds C++ operators that the wrappers do not see. Through those, new arrives as malloc and delete as free, often by
- * a jump that leaves no frame; so while a program has any, a release of the wrong family proves nothing.
+ * Finds C++ operators that the wrappers do not see. Through those, new arrives as malloc and delete as free, often by a
+ * tail call that leaves no frame; so while a program has any, a release of the wrong family proves nothing.
  */
 #pragma once
 

@@ -82,8 +82,10 @@ static bool find_declared(enum entry_type type, uintptr_t address, struct place 
 	return entry;
 }
 
-/* The rings remember each thread's latest frees, with their direct callers. The block's own record confirms what they
- * say. */
+/*
+ * The rings remember each thread's latest frees, with their direct callers. The block's own record confirms what they
+ * say.
+ */
 static bool recall_free(struct thread *self, struct thread *thread, uintptr_t address, struct place *place)
 {
 	uint64_t head = LOAD_ACQUIRE(&thread->ring.head);

@@ -1,4 +1,4 @@
-/* What a program that was written for LeakSanitizer says about its check. */
+/* The hooks by which a program that was written for LeakSanitizer controls its check. */
 #pragma once
 
 #include "runtime/output/findings.h"

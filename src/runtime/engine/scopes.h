@@ -10,7 +10,7 @@ void scopes_change_metric(struct thread *self, const char *name, double value, b
 /* Forgets the figures of all threads' scopes. `self` may be NULL. */
 void scopes_clear(struct thread *self);
 
-/* Follows the live bytes through the events that are being drained, for any thread. */
+/* Updates the open scope's live and peak bytes from the events that are being drained, for any thread. */
 void scopes_follow_level(struct thread *thread, struct range batch);
 /* Closes what the last owner of this thread's records left open. */
 void scopes_inherit(struct thread *self);

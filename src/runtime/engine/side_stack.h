@@ -1,6 +1,6 @@
 /*
  * A coroutine's stack may have room for the allocator and no more. Whatever goes beyond a wrapper's fast path there
- * runs on a stack of the runtime's, which also keeps the allocator's leftovers off memory that is scanned.
+ * runs on a stack of the runtime's, which also keeps the allocator's stale pointers out of memory that is scanned.
  */
 #pragma once
 

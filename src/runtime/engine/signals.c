@@ -25,7 +25,8 @@ static uint64_t watched;
 static char main_signal_stack[SIGNAL_STACK_SIZE] BULKY;
 
 static _Atomic bool examines_faults;
-/* What the program believes SIGSEGV does. A change goes to the next entry, so that a handler never reads half of one.
+/*
+ * What the program believes SIGSEGV does. A change goes to the next entry, so that a handler never reads half of one.
  */
 static struct sigaction fault_actions[8];
 static _Atomic unsigned fault_action_number, fault_actions_used;
@@ -51,7 +52,7 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 	/* A child may have become the first process of a PID namespace since signals_start(). */
 	if (REQUEST_SIGNALS & SIGNAL_BIT(signal) && system_pid() == 1)
 		return;
-	/* The second time, the thread has been stuck in the allocator, and whoever sent the signal insists. */
+	/* The second time, the thread has been stuck in the allocator, and the signal has been sent again. */
 	if (local.section && REQUEST_SIGNALS & SIGNAL_BIT(signal) & ~LOAD_RELAXED(&local.deferred) &&
 	    !arch_waits_on_futex(context))
 		return section_defer(signal);

@@ -19,7 +19,7 @@ void signals_examine_faults(void);
  */
 void signals_lend_stack(struct thread *self);
 
-/* What sigaction, signal and its kin, and sigaltstack come down to. */
+/* The implementations of the wrappers of sigaction, signal and its variants, and sigaltstack. */
 int signals_set_action(int sig, const struct sigaction *act, struct sigaction *oact);
 sighandler_t signals_set_handler(sighandler_t (*real)(int, sighandler_t), int signal, sighandler_t handler);
 int signals_set_stack(const stack_t *ss, stack_t *oss);

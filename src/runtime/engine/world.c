@@ -66,7 +66,7 @@ static void stay_stopped(const ucontext_t *context)
 		lock_release();
 	if (local.thread)
 		thread_read_name(local.thread);
-	/* Looks again after stepping out of sight, because the world may have been resumed and stopped once more. */
+	/* Checks again after clearing `stopped`, because the world may have been resumed and stopped once more. */
 	while (atomic_load(&stopping)) {
 		atomic_store(&local.stopped, context);
 		SYSCALL(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){ 1 });
@@ -185,14 +185,14 @@ bool world_stop(void)
 
 	hold_mutex();
 	atomic_store(&stopping, 1);
-	/* The last thread to stop may have started another behind this round's back, so it takes two quiet rounds. */
+	/* The last thread to stop may have started another that this round missed, so it takes two quiet rounds. */
 	for (uint64_t nap = FIRST_NAP, quiet = 0;
 	     !stopped && !round.is_forbidden && waited < (uint64_t)PATIENCE_SECONDS * SECOND;) {
 		quiet = !fault_try(run_round, &round) && round.complete && !round.running ? quiet + 1 : 0;
 		stopped = quiet == 2;
 		if (quiet)
 			continue;
-		/* Patience is counted in naps since the last progress, so a process that was suspended loses none. */
+		/* The timeout counts sleeps since the last progress, so time spent suspended does not count. */
 		waited = round.running < known ? 0 : waited + nap;
 		known = known ? smaller(known, round.running) : round.running;
 		system_sleep(nap);

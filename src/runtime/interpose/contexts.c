@@ -1,4 +1,7 @@
-/* The wrappers of makecontext and its kin, which tell resources/coroutines of stacks and of what is dead on them. */
+/*
+ * The wrappers of makecontext, setcontext and swapcontext, which tell resources/coroutines of stacks and of what is
+ * dead on them.
+ */
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/signals.h"

@@ -116,7 +116,7 @@ DEFINE_EXEC_LIST(execl, BY_PATH, false)
 DEFINE_EXEC_LIST(execlp, BY_SEARCH, false)
 DEFINE_EXEC_LIST(execle, BY_PATH, true)
 
-/* posix_spawn and its kin. They give a pid, or a descriptor for the process. */
+/* posix_spawn and its variants. They give a pid, or a descriptor for the process. */
 typedef int spawn_function(int *child, const char *path, const posix_spawn_file_actions_t *actions,
 			   const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]);
 

@@ -30,8 +30,10 @@ static _Noreturn void check_and_exit(void *data)
 	struct snapshot own = check_snapshot(ending->function ? (uintptr_t)in_libc(ending->function) : 0);
 
 	if (ending->flushes) {
-		/* This is exit's own flush. Unlike fflush(NULL) it does not wait for a thread that is blocked reading a
-		 * stream. */
+		/*
+		 * This is exit's own flush. Unlike fflush(NULL) it does not wait for a thread that is blocked reading a
+		 * stream.
+		 */
 		IN_LIBC(fcloseall)();
 		finish_prepare();
 	}

@@ -1,4 +1,4 @@
-/* A forked child starts afresh: it answers only for the blocks that it allocates itself. */
+/* A forked child starts afresh: it reports only the blocks that it allocates itself. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,7 @@
 /*
- * The wrappers of jemalloc's own functions: mallocx and its kin. They are not exported, because programs find out
- * whether they have jemalloc by a weak reference to one of them. Where it is loaded, its symbols are led here instead.
+ * The wrappers of jemalloc's own functions: mallocx and the like. They are not exported, because programs find out
+ * whether they have jemalloc by a weak reference to one of them. Where it is loaded, its symbols are redirected here
+ * instead.
  */
 #pragma once
 

@@ -20,7 +20,7 @@
 
 #define CALLER() machine_code_address((uintptr_t)__builtin_return_address(0))
 
-/* Each call and its note are one section, so that no scan comes between them. */
+/* Each call and the update of the records are one section, so that no scan comes between them. */
 #define ENTER() (lifecycle_start_if_needed(), !allocator_library_at(CALLER()) && SECTION_ENTER())
 
 #define AS_FIELD(name) __typeof__(name) *(name);
@@ -45,7 +45,7 @@ static void *map(bool entered, void *address, size_t size, int protection, int f
 	return memory;
 }
 
-/* The note goes first: another thread may be given the addresses at once. */
+/* The records are updated first: another thread may be given the addresses at once. */
 static int unmap(bool entered, void *address, size_t size)
 {
 	struct range_set *set =

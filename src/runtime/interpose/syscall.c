@@ -22,7 +22,7 @@ static bool is_only_thread(void)
 	return __libc_single_threaded && system_tid() == system_pid();
 }
 
-/* Like sigprocmask, this spares the signal that stops the thread for a check. */
+/* Like sigprocmask, this never blocks the signal that stops the thread for a check. */
 static NOINLINE long block_signals(long how, long mask, long former, long size)
 {
 	uint64_t broadcast = SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL);

@@ -35,7 +35,7 @@
 	X(_ZdlPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE) \
 	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE_ARRAY)
 
-/* libc's own symbols for these are led to the wrappers too. */
+/* libc's own symbols for these are redirected to the wrappers too. */
 #define MAPPING_WRAPPERS(X) X(mmap) X(munmap) X(mremap) X(mprotect) X(pkey_mprotect) X(sbrk) X(brk) X(shmat) X(shmdt)
 
 #define OTHER_WRAPPERS(X) \

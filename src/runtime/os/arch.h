@@ -21,7 +21,8 @@ struct caller {
 	uintptr_t pc, sp, fp;
 };
 
-/* Must be expanded in the exported function itself. Both ABIs keep the caller's frame pointer first in a frame record.
+/*
+ * Must be expanded in the exported function itself. Both ABIs keep the caller's frame pointer first in a frame record.
  */
 #define THIS_CALLER()                                                                   \
 	((struct caller){ machine_code_address((uintptr_t)__builtin_return_address(0)), \

@@ -112,8 +112,10 @@ bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *da
 {
 	for (size_t i = 0; i < COUNT_OF(layout.lists) && layout.lists[i]; i++) {
 		uintptr_t head = layout.lists[i], link = head;
-		/* Brent's cycle test: a thread that is joined meanwhile leads the walk astray, into the list of cached
-		 * stacks. */
+		/*
+		 * Brent's cycle test: a thread that is joined meanwhile leads the walk astray, into the list of cached
+		 * stacks.
+		 */
 		uintptr_t milestone = head;
 
 		for (size_t steps = 1; (link = *(volatile any_word *)link) != head; steps++) {

@@ -1,5 +1,5 @@
 /*
- * Everything that the runtime knows about glibc's insides. Layouts come from the _thread_db_* descriptions that glibc
+ * Everything that the runtime knows about glibc's internals. Layouts come from the _thread_db_* descriptions that glibc
  * exports for debuggers, so nothing depends on its version. A "descriptor" is the address of a struct pthread.
  */
 #pragma once
@@ -44,6 +44,8 @@ void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *direc
 /* malloc's main arena, which lies among libc's data. Call before the first allocation. Empty if it is not found. */
 struct range glibc_find_main_arena(void);
 
-/* CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time.
- * 0 if a seccomp filter forbids it. */
+/*
+ * CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time. 0 if a
+ * seccomp filter forbids it.
+ */
 uint64_t glibc_monotonic_time(void);

@@ -1,7 +1,7 @@
 /*
- * The one descriptor that the runtime may keep open: standard error once the program has closed its own, or the
- * journal once the program can no longer open it. It has a high number, the wrappers of close spare it, and its
- * identity is checked before any use.
+ * The one descriptor that the runtime may keep open: standard error once the program has closed its own, or the journal
+ * once the program can no longer open it. It has a high number, the wrappers of close skip it, and its identity is
+ * checked before any use.
  */
 #pragma once
 

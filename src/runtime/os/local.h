@@ -12,9 +12,9 @@ struct thread;
 struct local {
 	struct thread *thread;             /* NULL until the thread first allocates or frees */
 	uintptr_t section;                 /* inside a section, the stack pointer of whoever entered it; else 0 */
-	bool section_is_pinned;            /* calls from further out follow, and do not mean that it was abandoned */
+	bool section_is_pinned;            /* calls from outer frames do not mean that the section was abandoned */
 	bool is_forking;                   /* the section is that of a fork, which holds the lock */
-	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each signal put off */
+	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each deferred signal */
 	const ucontext_t *_Atomic stopped; /* while the thread is stopped for a scan */
 	struct range signal_stack;         /* as the program or the runtime last set it */
 	uint32_t signal_stack_site;        /* of the block that it lay in then, or 0 */

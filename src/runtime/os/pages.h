@@ -7,8 +7,10 @@
 void pages_begin(void);
 void pages_end(void);
 
-/* Visits the parts of `range` that may hold data, in order. Where the kernel will not tell, that is all of it. It
- * nests. */
+/*
+ * Visits the parts of `range` that may hold data, in order. Where the kernel will not tell, that is all of it. It
+ * nests.
+ */
 void pages_each_touched(struct range range, void (*visit)(struct range part, void *data), void *data);
 /*
  * That is exact for private memory. A shared page may hold data although this process has not mapped it in, or

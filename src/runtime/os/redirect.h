@@ -1,5 +1,7 @@
-/* Leads a library's functions to the runtime's where symbol interposition does not. For a library that no other thread
- * uses yet. */
+/*
+ * Redirects a library's functions to the runtime's where symbol interposition does not. For a library that no other
+ * thread uses yet.
+ */
 #pragma once
 
 #include <link.h>

@@ -1,6 +1,6 @@
 /*
- * The seccomp filters that the program has installed. A filter may kill the thread or the process for a system call,
- * so the runtime evaluates them first, and does not make a call that they would punish.
+ * The seccomp filters that the program has installed. A filter may kill the thread or the process for a system call, so
+ * the runtime evaluates them first, and does not make a call that they forbid.
  */
 #pragma once
 

@@ -23,7 +23,7 @@ const struct link_map *symbols_libc(void);
 /* The default version of a symbol in one object. */
 struct definition symbols_in(const struct link_map *object, const char *name);
 
-/* Among the start-up objects: the definition that the program binds to, and the one that the runtime's hides. */
+/* Among the start-up objects: the definition that the program binds to, and the next one after the runtime's. */
 struct definition symbols_first(const char *name);
 struct definition symbols_next(const char *name);
 

@@ -1,4 +1,6 @@
-/* The trace's records of what the program has said through the API. Call between trace_writer_begin() and its end. */
+/*
+ * The trace's records of what the program has declared through the API. Call between trace_writer_begin() and its end.
+ */
 #pragma once
 
 #include "runtime/record/scope.h"

@@ -1,6 +1,6 @@
 /*
- * Spells the columns of an event's row, at the speed of the allocator. Each function takes the place to write at, adds
- * the comma, and returns the place after it. It may scribble on up to COLUMN_SLACK bytes beyond that.
+ * Formats the columns of an event's row, fast enough to run at each allocation. Each function takes the place to write
+ * at, adds the comma, and returns the place after it. It may overwrite up to COLUMN_SLACK bytes beyond that.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct column {
 	char text[COLUMN_SLACK];
 };
 
-/* For columns that are spelled already, commas and all. It also reads up to COLUMN_SLACK bytes beyond them. */
+/* For columns that are formatted already, commas and all. It also reads up to COLUMN_SLACK bytes beyond them. */
 ALWAYS_INLINE char *columns_copy(char *at, const char *bytes, size_t length)
 {
 	for (size_t done = 0; done < length; done += COLUMN_SLACK) {
@@ -28,7 +28,7 @@ ALWAYS_INLINE char *columns_copy(char *at, const char *bytes, size_t length)
 #define COLUMNS_LITERAL(at, text) \
 	((char *)__builtin_memcpy(at, text ",", sizeof(text)) + sizeof(text)) /* NOLINT(bugprone-macro-parentheses) */
 
-/* Writes a word of digits, whose first is in its lowest byte, without the `zeros` that lead it. */
+/* Writes a word of digits, whose first is in its lowest byte, without its leading `zeros`. */
 ALWAYS_INLINE char *columns_digits(char *at, uint64_t digits, unsigned zeros)
 {
 	digits >>= 8 * zeros;

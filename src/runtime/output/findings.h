@@ -17,5 +17,5 @@ struct findings {
 	bool has_objects;         /* ... and objects that FAIL_ON=objects would fail */
 };
 
-/* What the gate needs to know, as if nothing were suppressed or known. */
+/* The figures for the pass or fail decision, as if nothing were suppressed or known. */
 struct gate_figures findings_figures(const struct findings *findings);

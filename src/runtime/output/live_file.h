@@ -12,7 +12,7 @@
 /* Call while there is one thread. On failure it adds a notice to the report and returns NULL. */
 struct live_header *live_file_create(void);
 
-/* A forked child lets go of its parent's file. */
+/* A forked child unmaps its parent's file. */
 void live_file_restart_in_child(void);
 
 /*
@@ -28,5 +28,5 @@ void live_file_remove(void);
 /* After an exec that failed. */
 void live_file_restore(void);
 
-/* Call while the process may still give files away. */
+/* Changes the file's owner. Call while the process still has the right to. */
 void live_file_hand_over(uid_t user);

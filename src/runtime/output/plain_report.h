@@ -7,7 +7,7 @@
 /* The one line of a process with nothing to show. */
 void plain_report_clean(int descriptor, const struct findings *findings);
 
-/* Stands in for the command where that cannot be run: stacks as module and offset, and the gate as far as it goes. */
+/* The fallback where the command cannot be run: stacks as module and offset, and a verdict if one is possible. */
 enum judgement plain_report_all(int descriptor, const struct findings *findings);
 
 /* Just the findings with their stacks, and a caption with any one stack. */

@@ -18,7 +18,7 @@ void standard_error_start(void)
 	original = (struct file_identity){ file.st_dev, file.st_ino };
 }
 
-/* A forked child that lets go of a pipe is most likely a daemon, and the reader is waiting for the pipe to close. */
+/* A forked child that closes a pipe is most likely a daemon, and the reader is waiting for the pipe to close. */
 static bool would_hold_up_a_reader(void)
 {
 	return process.forked && is_pipe;

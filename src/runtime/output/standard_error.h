@@ -1,7 +1,7 @@
 /*
  * The standard error that the process started with, which is where a plain preload reports. Programs close it at exit
  * or give its number to a data file; but a copy kept from the start would hold a daemon's pipe open. So it is copied
- * only when the program lets go of it, and its identity is checked before any use.
+ * only when the program closes it, and its identity is checked before any use.
  */
 #pragma once
 

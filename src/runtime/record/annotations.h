@@ -1,4 +1,4 @@
-/* What the program has said of one thread through the API. */
+/* What the program has set for one thread through the API. */
 #pragma once
 
 #include "runtime/record/names.h"

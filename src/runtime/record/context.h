@@ -1,4 +1,4 @@
-/* From a call of a wrapper to a site in the thread's tree. Call these inside a section. */
+/* Maps a wrapper's call stack to a site in the thread's calling-context tree. Call these inside a section. */
 #pragma once
 
 #include "runtime/record/thread.h"

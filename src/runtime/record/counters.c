@@ -24,7 +24,7 @@ static struct heap_totals *whole = &own_totals;
 static _Atomic uint64_t stray_frees, stray_bytes;
 
 static struct {
-	atomic_flag busy; /* guards the totals' moments too; a thread that finds it set skips its turn */
+	atomic_flag busy; /* guards the totals' moments too; a thread that finds it set skips the update */
 	uint64_t interval;
 	size_t count; /* of the moments; the totals have a copy for its readers */
 } timeline;

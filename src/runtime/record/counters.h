@@ -15,7 +15,7 @@ enum { URGENT_SIZE = 16 << 10 };
 
 typedef struct site_counters *site_row[CHUNK_NODES];
 
-/* One thread's share. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
+/* One thread's counters. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
 struct counters {
 	_Atomic uint64_t allocations, bytes_allocated, frees, bytes_freed;
 	uintptr_t newest; /* the block that was allocated last */

@@ -1,4 +1,4 @@
-/* Puts the thread's Python frames into a site's stack, each where the evaluation loop that runs it stands. */
+/* Puts the thread's Python frames into a site's stack, each in place of the evaluation loop that runs it. */
 #pragma once
 
 #include "runtime/record/thread.h"

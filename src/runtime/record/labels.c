@@ -82,7 +82,7 @@ context_id labels_apply(struct thread *self, context_id site)
 	return clone;
 }
 
-/* Relaxed: frees are heard of late or not at all, never early, so a clone that has blocks is never taken for empty. */
+/* Relaxed: frees are counted late or not at all, never early, so a clone that has blocks is never taken for empty. */
 void labels_note_free(context_id site)
 {
 	struct label *label = find(site);

@@ -1,5 +1,5 @@
 /*
- * Says of a block in which scope and after which checkpoint it was allocated, and whether it is ignored. A block has no
+ * Records in which scope and after which checkpoint a block was allocated, and whether it is ignored. A block has no
  * room for that, so it gets a clone of its site, and the clone has the label. Call inside a section.
  */
 #pragma once
@@ -26,7 +26,7 @@ void labels_count_frees(struct thread *thread, struct range batch);
 
 uint64_t labels_new_checkpoint(void);
 
-/* For the end of a block that no ring tells of. */
+/* Counts a free that does not pass through a ring. */
 void labels_note_free(context_id site);
 
 /* False if blocks have gone without the label that they should have. */

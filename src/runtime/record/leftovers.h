@@ -1,4 +1,7 @@
-/* The dead part of a stack that a thread has left, with a checksum that shows whether it has been used since. */
+/*
+ * The dead part of a stack that a thread has switched away from, with a checksum that shows whether it has been used
+ * since.
+ */
 #pragma once
 
 #include "runtime/os/compiler.h"

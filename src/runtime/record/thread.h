@@ -32,12 +32,12 @@ struct thread {
 	uint64_t random;
 	struct map callers; /* from predictor_call() to the site of unsampled blocks */
 	uint64_t shortened_stacks, verified_stacks;
-	struct annotations *annotations; /* what the program has said of this thread through the API, or NULL */
+	struct annotations *annotations; /* what the program has set for this thread through the API, or NULL */
 	char *side_stack;
-	struct leftovers leftovers; /* on its own stack, when it last left that for a coroutine */
+	struct leftovers leftovers; /* on its own stack, when it last switched to a coroutine */
 	bool opens_namespace;       /* it has called dlmopen, and the new libc has yet to appear */
 	void *signal_stack;
-	uint64_t signal_stack_owner; /* the value of facts.owners when it was last lent */
+	uint64_t signal_stack_owner; /* the value of facts.owners when it was last installed */
 	struct map python_cache;     /* by digest: the ids of Python frames, and the sites of stacks that have them */
 	struct tree tree;
 	struct counters counters;

@@ -48,7 +48,9 @@ ALWAYS_INLINE bool tree_is_own(context_id site)
 /* Finds or makes a child, or with no parent a root. Gives 0 if there is no room. */
 context_id tree_child(struct tree *tree, context_id parent, frame_id frame, enum tree_room room);
 
-/* A new site that spells the same stack as another, but is counted apart and found by no search. 0 if there is no room.
+/*
+ * A new site with the same stack as another, but counted separately and never found by tree_child(). 0 if there is no
+ * room.
  */
 context_id tree_clone(struct tree *tree, context_id site);
 
@@ -59,7 +61,7 @@ uint32_t tree_owner(context_id id);
 enum heap_function tree_function_of(context_id site);
 /* The frame that called the allocation function. */
 struct trace_frame tree_caller_of(context_id site);
-/* False where sampling passed the site's blocks over. */
+/* False where sampling skipped the site's blocks. */
 bool tree_is_sampled(context_id site);
 
 void tree_restart_in_child(void);

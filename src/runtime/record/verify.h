@@ -1,9 +1,10 @@
-/* VERIFY_STACKS: compares the stack that a site spells with libunwind's walk of the real one. */
+/* VERIFY_STACKS: compares a site's stack with libunwind's walk of the real one. */
 #pragma once
 
 #include "runtime/blocks/block.h"
 
-/* `pc` is the wrapper's return address. Returns whether they could be compared; a difference makes the verdict
+/*
+ * `pc` is the wrapper's return address. Returns whether they could be compared; a difference makes the verdict
  * "unchecked".
  */
 bool verify_stack(context_id site, uintptr_t pc);

@@ -1,4 +1,5 @@
-/* What objects and pool blocks share: the totals of each named kind, and the latest that were removed. Hold the lock.
+/*
+ * What objects and pool blocks share: the totals of each named kind, and the latest that were removed. Hold the lock.
  */
 #pragma once
 

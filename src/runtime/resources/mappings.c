@@ -12,7 +12,9 @@
 struct range_set mappings;
 _Atomic bool mappings_some_are_shared;
 
-/* Files mapped without PROT_WRITE, and reservations too vast to go through: no roots until they are made writable. */
+/*
+ * Files mapped without PROT_WRITE, and reservations too large to scan: they are not roots until they are made writable.
+ */
 static struct range_set dormant;
 static struct map segment_sizes; /* of System V segments, by address; guarded by the lock */
 

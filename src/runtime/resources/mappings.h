@@ -15,7 +15,8 @@ void mappings_put(struct range_set *set, struct range range);
 void mappings_make_writable(struct range range);
 void mappings_move_break(uintptr_t former, uintptr_t now);
 
-/* System V segments. Hold the lock from before the detaching call: another thread may be given the addresses at once.
+/*
+ * System V segments. Hold the lock from before the detaching call: another thread may be given the addresses at once.
  */
 void mappings_attach_segment(uintptr_t address, size_t size);
 void mappings_detach_segment(uintptr_t address);

@@ -1,4 +1,4 @@
-/* The program's own objects: which survive, and which calls made no sense. */
+/* The program's own objects: which survive, and which calls were misuses. */
 #pragma once
 
 #include "common/trace_format.h"

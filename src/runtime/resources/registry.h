@@ -10,15 +10,17 @@
 enum entry_type { ENTRY_UNUSED, ENTRY_OBJECT, ENTRY_HANDLE, ENTRY_POOL, ENTRY_POOL_BLOCK, ENTRY_REGION };
 
 struct entry {
-	/* These three identify it. `qualifier` tells apart those at one address: an object's kind, a block's pool, a
-	 * region's size. */
+	/*
+	 * These three identify it. `qualifier` tells apart those at one address: an object's kind, a block's pool, a
+	 * region's size.
+	 */
 	uintptr_t address, qualifier;
 	enum entry_type type;
 	context_id site; /* UNTRACKED_SITE if it was declared during a pause */
 	size_t size;
 	unsigned additions; /* for a region: how often it was added */
 	struct kind *kind;
-	struct entry *previous, *next; /* a ring: a pool and its blocks */
+	struct entry *previous, *next; /* a circular list: a pool and its blocks */
 	struct entry *chain;           /* private */
 };
 
@@ -30,10 +32,10 @@ struct entry *registry_find(enum entry_type type, uintptr_t qualifier, uintptr_t
 /* The smallest block of any pool that starts there, or NULL. */
 struct entry *registry_pool_block_at(uintptr_t address);
 
-/* The new entry is a ring by itself. NULL if there is no memory. */
+/* The new entry is alone in its circular list. NULL if there is no memory. */
 struct entry *registry_add(enum entry_type type, uintptr_t qualifier, uintptr_t address);
 
-/* Also takes it out of its ring. */
+/* Also takes it out of its circular list. */
 void registry_remove(struct entry *entry);
 
 /* The visitor must neither add nor remove. */

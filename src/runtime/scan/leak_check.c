@@ -25,7 +25,7 @@ void leak_check(const struct snapshot *own, struct retention *retention)
 	block_index_build(&marker.index, tree_first_own);
 	registry_list_pool_blocks(&marker.pools.list);
 	marker_admit_pool_blocks(&marker);
-	/* Many forked children have nothing to answer for, and a large inherited heap. */
+	/* Many forked children have no blocks of their own, and a large inherited heap. */
 	if (marker.index.own_blocks) {
 		mark_reachable(&marker, own);
 		marker_mark_possible(&marker);

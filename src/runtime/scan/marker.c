@@ -48,7 +48,8 @@ static bool is_loaders(struct marker *marker, const struct block *block)
 		const struct module *module = modules_by_id(tree_caller_of(block->site).module);
 		const struct allocator_library *library = module ? allocator_library_of(module->object) : NULL;
 
-		/* An allocator's own blocks are like the loader's: the pointers to them lie in memory that is no root.
+		/*
+		 * An allocator's own blocks are like the loader's: the pointers to them lie in memory that is no root.
 		 */
 		known = (module && module->is_loader) || (library && library->holds_its_blocks) ? SITE_OF_LOADER
 												: SITE_OF_PROGRAM;
@@ -367,7 +368,10 @@ static void keep_if_loaders(struct block *block, void *data)
 	}
 }
 
-/* As in Valgrind, a block leads until a later one turns out to point to it; so the first block of a cycle stays. */
+/*
+ * As in Valgrind, a lost block is a clique leader until a later one turns out to point to it; so the first block of a
+ * cycle stays.
+ */
 static void lead_if_lost(struct block *block, void *data)
 {
 	struct marker *marker = data;

@@ -7,13 +7,13 @@
 
 /* What a pointer means depends on the phase. They run in this order. */
 enum phase {
-	PHASE_REACHABLE, /* from the roots, by start pointers; interior ones are put by */
+	PHASE_REACHABLE, /* from the roots, by start pointers; interior ones are saved for later */
 	PHASE_POSSIBLE,  /* from those, by any pointer */
 	PHASE_LEADERS,   /* among the lost, to find those that no other lost block points to */
-	PHASE_INDIRECT,  /* from these, to count what hangs from each */
+	PHASE_INDIRECT,  /* from these, to count the blocks that each one holds */
 };
 
-/* A word that may point to a block. It waits for a few others, while the table's memory for it is fetched. */
+/* A word that may point to a block. It is queued behind a few others while its table cell is prefetched. */
 struct candidate {
 	uintptr_t word, place;
 	retention_id holder;
@@ -21,13 +21,13 @@ struct candidate {
 
 enum { WAITING_CANDIDATES = 16 };
 
-/* All zeros, with `retention` set and the index taken, is ready. */
+/* All zeros, with `retention` set and the index built, is ready. */
 struct marker {
 	struct block_index index;
 	struct pool_blocks pools;
 	struct retention *retention;
 	struct queue queue;
-	struct vector interior_only; /* blocks that only interior pointers have led to so far */
+	struct vector interior_only; /* blocks that only interior pointers have reached so far */
 	struct vector dead; /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
 	struct map loader_sites;
 	struct candidate candidates[WAITING_CANDIDATES]; /* a ring; empty between the calls below */
@@ -46,7 +46,7 @@ void marker_admit_pool_blocks(struct marker *marker);
 /* Visits the heap's blocks and the pools', with the marker as the data. */
 void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker));
 
-/* Before any root: notes memory that holds only leftovers. Call marker_arrange_dead() after the last. */
+/* Before any root: notes memory that holds only stale data. Call marker_arrange_dead() after the last. */
 void marker_add_dead(struct marker *marker, struct range memory);
 void marker_arrange_dead(struct marker *marker);
 /* Marks what a root's memory points to. Unreadable and untouched pages are skipped. */
@@ -61,7 +61,7 @@ void marker_keep(struct marker *marker, struct trace_root root, uintptr_t addres
 
 /* After all roots, though the first may also come between them: each runs to its end. */
 void marker_mark_reachable(struct marker *marker);
-/* Whether every block that the process answers for is known to be reachable. Runs marker_mark_reachable(). */
+/* Whether every block that this process allocated and tracks is known to be reachable. Runs marker_mark_reachable(). */
 bool marker_has_reached_all(struct marker *marker);
 /* Counts the loader's and the allocator's blocks as reachable. Call it after marker_mark_reachable(). */
 void marker_keep_loaders(struct marker *marker);

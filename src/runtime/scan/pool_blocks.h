@@ -14,6 +14,6 @@ struct pool_blocks {
 	uint8_t *marks;
 };
 
-/* Once the list is filled: sorts it, and leaves out each block that another pool has carved up. */
+/* Once the list is filled: sorts it, and leaves out each block that holds blocks of another pool. */
 void pool_blocks_arrange(struct pool_blocks *pools);
 void pool_blocks_free(struct pool_blocks *pools);

@@ -1,4 +1,4 @@
-/* The result of a scan: who holds whom, by site. See trace_retention_node. */
+/* The result of a scan: a forest that says which sites' blocks point to which. See trace_retention_node. */
 #pragma once
 
 #include "common/trace_format.h"
@@ -10,7 +10,7 @@ typedef uint32_t retention_id;
 
 /* All zeros, with `with_reachable` set, is empty. An id is the position in its vector, plus 1. */
 struct retention {
-	bool with_reachable; /* otherwise reachable blocks are only totalled, and their holding is 0 */
+	bool with_reachable; /* otherwise reachable blocks are only totalled, and their node is 0 */
 	struct trace_amount totals[LEAK_KINDS];
 	struct vector list, roots, links;
 	struct map by_key, known_links;
@@ -22,7 +22,7 @@ struct retention {
 /* Names the root of the blocks that are added from now on with no parent. */
 void retention_set_root(struct retention *retention, struct trace_root root);
 
-/* Counts a block. Returns its holding, which is the parent of the blocks that are first reached from it. */
+/* Counts a block. Returns its retention node, which is the parent of the blocks that are first reached from it. */
 retention_id retention_add(struct retention *retention, retention_id parent, enum leak_kind kind,
 			   const struct block *block);
 

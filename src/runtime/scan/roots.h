@@ -4,7 +4,7 @@
 #include "runtime/os/arch.h"
 #include "runtime/scan/marker.h"
 
-/* Where the thread that runs the check has got to in the program. */
+/* The register snapshot of a thread, at the point where it left the program's code. */
 struct snapshot {
 	struct registers registers;
 	const ucontext_t *context;        /* if a signal interrupted it there */

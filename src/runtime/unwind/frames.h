@@ -48,7 +48,7 @@ extern INTERNAL struct rule_table *_Atomic frames_rules;
 /* Grows when a module is unloaded: stacks that were remembered before then may mean something else now. */
 extern INTERNAL _Atomic uint32_t frames_generation;
 
-/* Set once more than the native stack has a say in an allocation's site: an option, the API, or Python's frames. */
+/* Set once an allocation's site depends on more than the native stack: an option, the API, or Python's frames. */
 extern INTERNAL _Atomic bool frames_are_not_enough;
 
 const struct rule *frames_learn_rule(uintptr_t pc);

@@ -89,8 +89,10 @@ static void read_segments(struct module *module, uintptr_t start)
 	}
 }
 
-/* Editing tools can also leave the headers where the file offset is no guide. Then no segment holds the dynamic
- * section. */
+/*
+ * Editing tools can also leave the headers where the file offset is no guide. Then no segment holds the dynamic
+ * section.
+ */
 static bool segments_are_plausible(const struct module *module)
 {
 	for (size_t i = 0; i < module->segment_count; i++)
@@ -117,8 +119,10 @@ static struct module describe(const struct dl_find_object *found)
 	for (const Elf64_Phdr *segment = module.segments; segment < module.segments + module.segment_count; segment++) {
 		if (segment->p_type == PT_NOTE)
 			read_build_id(&module, segment);
-		/* For an executable with gaps between its segments, the loader tells only the segment that was asked
-		 * for. */
+		/*
+		 * For an executable with gaps between its segments, the loader tells only the segment that was asked
+		 * for.
+		 */
 		if (segment->p_type == PT_LOAD) {
 			module.facts.start = smaller(module.facts.start, object->l_addr + segment->p_vaddr);
 			module.facts.end =
@@ -182,7 +186,8 @@ struct module *modules_at(uintptr_t address)
 		module = revive(&fresh);
 		module = module ? module : append(&fresh);
 		if (module && map_put(&by_object, (uintptr_t)fresh.object, (uintptr_t)module)) {
-			/* The loader frees a link map last of all when it unloads a library, with or without dlclose.
+			/*
+			 * The loader frees a link map last of all when it unloads a library, with or without dlclose.
 			 */
 			blocks_watch((uintptr_t)module->object);
 			if (python_notice(module))

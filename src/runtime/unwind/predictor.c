@@ -95,7 +95,7 @@ void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_
 		return;
 	if (self->used + 2 * HEADER_WORDS + MAX_CHECKS > PREDICTOR_WORDS)
 		return start_over(self, events);
-	/* Most stacks never come back. One earns a prediction by being walked twice within a short time. */
+	/* Most stacks never come back. One gets a prediction when it is walked twice within a short time. */
 	if (known->tag != tag) {
 		*known = (struct known_stack){ tag };
 		return;

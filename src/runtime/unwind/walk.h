@@ -17,7 +17,7 @@ enum { CUT_SLACK = 64, WALK_LIMIT = MAX_DEPTH + 3 * CUT_SLACK, CHECKS_PER_STEP =
 struct step {
 	uintptr_t pc, sp, fp;
 	frame_id frame;       /* 0 for no frame */
-	uint32_t context;     /* the owner's note, kept for as long as this step and all outside it stay */
+	uint32_t context;     /* for the caller's use, kept for as long as this step and all outside it stay */
 	uint32_t check_count; /* the checks from the first up to here confirm all steps outside this one */
 	bool needs_fp;        /* the way out from here depends on `fp` */
 };
@@ -28,7 +28,7 @@ struct check {
 
 /* All zeros, with `stack` set, is ready for use. */
 struct walk {
-	struct range stack; /* the thread's own, which can be read without asking */
+	struct range stack; /* the thread's own, which can be read without probing */
 	uint32_t depth;     /* steps[0] is the outermost frame */
 	uint32_t shared;    /* how many steps stayed from the stack before */
 	bool cut;           /* there are more frames outside steps[0] */

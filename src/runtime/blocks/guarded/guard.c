@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
-/* Rare in text and in numbers, and eight of it are no valid address. */
+/* Rare in text and in numbers, and eight such bytes are not a valid address. */
 #define PATTERN 0xf5
 #define PATTERN_WORD (0x0101010101010101U * PATTERN)
 #define LARGEST_REQUEST (1UL << 40)

@@ -26,7 +26,7 @@ struct slot *guard_claim(uintptr_t address);
 void guard_unclaim(struct slot *slot);
 void guard_retire(struct slot *slot, uint32_t site, int tid);
 
-/* The overwritten byte of padding that is nearest to the block, or 0. Mends the pattern. */
+/* The overwritten byte of padding that is nearest to the block, or 0. Restores the pattern. */
 uintptr_t guard_check_padding(const struct slot *slot);
 
 void guard_summarise(struct trace_summary *summary);

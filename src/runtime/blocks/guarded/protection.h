@@ -11,7 +11,10 @@ void protection_start(void);
 /* How many ranges may be open at once, leaving the program a quarter of its mappings. */
 uint64_t protection_open_limit(void);
 
-/* Maps memory of which the first `open` bytes are accessible, or returns NULL. Failure is no harm to the verdict. */
+/*
+ * Maps memory of which the first `open` bytes are accessible, or returns NULL. A failure does not make the verdict
+ * "unchecked".
+ */
 void *protection_map(size_t size, size_t open);
 
 /* An opened range holds zeros. */

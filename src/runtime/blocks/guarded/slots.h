@@ -1,6 +1,6 @@
 /*
  * Address space for guarded blocks. A chunk is a table of slots, and then the slots' pages with a guard before, between
- * and after them. All of those pages are closed except the ones that a live block lies on. Call under the lock.
+ * and after them. All of those pages are inaccessible except the ones that a live block lies on. Call under the lock.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct slot {
 	int32_t allocated_tid, freed_tid;
 	uint32_t index; /* in its chunk */
 	uint8_t state;
-	uint8_t function; /* that made it */
+	uint8_t function; /* that allocated it */
 };
 
 /* A slot with room for at least this many bytes, or NULL. */

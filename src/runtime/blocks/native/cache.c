@@ -5,7 +5,7 @@ enum { FIRST_BIN = SMALLEST_CHUNK / CHUNK_STEP, FADING = 64 };
 /* The sum of all threads' `claimed`. It orders nothing else, so relaxed accesses do. */
 static _Atomic uint64_t all_claimed;
 
-/* Gives up at least `bytes` if it can, and returns how many it did. */
+/* Frees at least `bytes` to glibc if it can, and returns how many it freed. */
 static uint64_t give_up(struct cache *self, uint64_t bytes, bool only_idle)
 {
 	uint64_t given = 0;
@@ -23,7 +23,7 @@ static uint64_t give_up(struct cache *self, uint64_t bytes, bool only_idle)
 	return given;
 }
 
-/* When the thread's share is spent, room that stands empty fades, so that it can go to the sizes that want it now. */
+/* At the thread's limit, unused bin capacity decays, so that it can go to the sizes that miss now. */
 static void share_out_room(struct cache *self)
 {
 	uint64_t share = (CACHE_BUDGET - smaller(LOAD_RELAXED(&all_claimed) - self->claimed, CACHE_BUDGET)) / 2;
@@ -54,7 +54,7 @@ void cache_flush(struct cache *self)
 	if (LOAD_RELAXED(&heap.caches_blocks)) {
 		uint64_t owed = self->traffic - smaller(give_up(self, self->traffic, true), self->traffic);
 
-		/* Bins in use pay half, or each cached given up would cause a request that drives out the next. */
+		/* Active bins lose only half, or each eviction would cause a miss that evicts the next block. */
 		give_up(self, owed / 2, false);
 		share_out_room(self);
 	} else {

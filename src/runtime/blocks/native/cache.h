@@ -1,16 +1,16 @@
 /*
- * Small blocks that the program has freed, kept for its next requests instead of going back to glibc. glibc's own cache
- * holds 7 of a size, so a program that frees a tree and builds another has every block merged and split again, often
- * under an arena's lock. Saving that pays for much of what leaktrace costs.
+ * The thread cache: small freed blocks, kept for the thread's next requests instead of going back to glibc. glibc's
+ * tcache holds 7 of a size, so a program that frees a tree and builds another has every block coalesced and split
+ * again, often under an arena's lock. Avoiding that pays for much of leaktrace's overhead.
  *
- * Spares must add little to the heap, so these rules bound them:
- * - a thread gets room for a block only by asking glibc for one of that size;
- * - it has room for at most half of what the other threads leave of CACHE_BUDGET;
- * - for each byte that it asks of glibc, it gives up a byte of the spares that it is not using, and the room for it;
- * - a quarter of the bytes that it frees to glibc count too. Its spares could otherwise lie scattered over a vast free
- *   area, and so would the blocks that they become; that area could never again be used in large pieces.
+ * The cache must add little to the heap, so these rules bound it:
+ * - a bin's capacity grows by one block only when a request of its size misses the cache;
+ * - a thread's capacity is at most half of what the other threads leave of CACHE_BUDGET;
+ * - for each byte that the thread requests from glibc, it evicts a byte from its idle bins, and loses that capacity;
+ * - a quarter of the bytes that it frees to glibc count too. Cached blocks could otherwise lie scattered over a vast
+ *   free area, and fragment it for good as they are reused.
  *
- * Only their thread changes them, inside a section, and only on glibc's heap. All zeros is a valid set.
+ * Only the owning thread changes a cache, inside a section, and only on glibc's heap. All zeros is an empty cache.
  */
 #pragma once
 
@@ -24,42 +24,43 @@ enum {
 };
 
 /*
- * Lies in the block. A program that writes to freed memory breaks the checksum, and the link is then not followed. That
- * loses the rest of the bin, and would do so again and again, so such a program gets no more spares.
+ * The free-list link, stored in the freed block. A program that writes to freed memory breaks the checksum, and the
+ * link is then not followed. That loses the rest of the bin, and would do so again and again, so caching is then turned
+ * off.
  */
 struct cached_block {
 	struct cached_block *next;
 	uintptr_t checksum;
 } __attribute__((may_alias));
 
-/* The numbers count blocks. */
+/* The free list of one chunk size. The numbers count blocks. */
 struct bin {
 	struct cached_block *first;
 	_Atomic uint32_t count; /* relaxed: other threads read it for statistics */
 	uint32_t limit;
-	uint32_t wanted;       /* asked of glibc since cache_flush() */
-	uint32_t former_count; /* at that time */
+	uint32_t wanted;       /* misses since the last cache_flush() */
+	uint32_t former_count; /* `count` at that flush */
 };
 
 struct cache {
-	uint64_t traffic; /* bytes that count against the spares, since cache_flush() */
+	uint64_t traffic; /* bytes to evict at the next cache_flush() */
 	uint64_t claimed; /* of the budget: the bins' limits, in bytes */
 	struct bin bins[BINS];
 };
 
-/* Gives spares up for the traffic, and gives bins the room that they have earned. */
+/* Evicts blocks in proportion to `traffic`, and raises each bin's limit by its misses. */
 void cache_flush(struct cache *self);
 
-/* Returns whether there were any. */
+/* Frees every cached block to glibc. Returns whether there were any. */
 bool cache_empty(struct cache *self);
 
 /* In bytes, as glibc counts them. Another thread's figure may be a little out of date. */
 uint64_t cache_size(const struct cache *self);
 
-/* Takes all that belonged to a thread that is gone, room included. `self` must have none. */
+/* Takes the blocks and the capacity of a finished thread's cache. `self` must be empty. */
 void cache_take_over(struct cache *self, struct cache *former);
 
-/* Only the `surviving` ones, if any, keep their part of the budget. */
+/* Only the `surviving` cache, if any, keeps its part of the budget. */
 void cache_restart_in_child(const struct cache *surviving);
 
 ALWAYS_INLINE bool cache_needs_flush(const struct cache *self)
@@ -110,7 +111,7 @@ ALWAYS_INLINE void *cache_take(struct cache *self, size_t size)
 	return NULL;
 }
 
-/* Returns whether the block is kept. If not, it is glibc's to free, and tending may be needed. */
+/* Returns whether the block was cached. If not, free it to glibc; a flush may also be due. */
 ALWAYS_INLINE bool cache_put(struct cache *self, void *block)
 {
 	size_t size = heap_chunk_of(block);
@@ -118,7 +119,7 @@ ALWAYS_INLINE bool cache_put(struct cache *self, void *block)
 	uint32_t count = LOAD_RELAXED(&bin->count);
 	struct cached_block *cached = block;
 
-	/* No chunk belongs on the first bin, so that one never gets room. */
+	/* No chunk size maps to bin 0, so its limit stays 0. */
 	if (count >= bin->limit) {
 		self->traffic += size / 4;
 		return false;
@@ -130,7 +131,7 @@ ALWAYS_INLINE bool cache_put(struct cache *self, void *block)
 	return true;
 }
 
-/* For realloc: moves a block to a cached of `size`, which is more than its `usable` bytes. NULL if there is none. */
+/* For realloc: copies a block to a cached one of `size`, which exceeds its `usable` bytes. NULL on a miss. */
 ALWAYS_INLINE void *cache_grow(struct cache *self, char *block, size_t usable, size_t size)
 {
 	char *cached = cache_take(self, size);

@@ -1,5 +1,5 @@
 /*
- * A recycled block still holds the pointers of its previous life, and they would hide leaks: Valgrind knows which bytes
+ * A recycled block still holds stale pointers from its last use, and they would hide leaks: Valgrind knows which bytes
  * were never written, a plain scan does not. So blocks are cleared as they are handed out.
  */
 #pragma once

@@ -240,8 +240,10 @@ void allocator_read_statistics(struct trace_summary *summary, uint64_t cached)
 	} else if (heap.kind == HEAP_GLIBC) {
 		struct mallinfo2 figures = NEXT(mallinfo2)();
 
-		/* glibc does not say which pages are resident. What it holds is the nearest figure; the top could be
-		 * trimmed. */
+		/*
+		 * glibc does not say which pages are resident. What it holds is the nearest figure; the top could be
+		 * trimmed.
+		 */
 		summary->allocator_in_use = figures.uordblks - smaller(cached, figures.uordblks) + figures.hblkhd;
 		summary->allocator_resident = figures.arena + figures.hblkhd;
 		summary->allocator_active = summary->allocator_resident - figures.keepcost;

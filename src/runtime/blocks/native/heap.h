@@ -27,15 +27,14 @@ struct heap {
 				       ones */
 	_Atomic bool caches_blocks; /* see cache.h; once off, it stays off */
 	enum heap_kind kind;
-	bool is_bypassed; /* some calls may reach it without passing the wrappers */
+	bool is_bypassed; /* some of its entry points are not interposed */
 	bool pads_blocks; /* see request_padded_size() */
 	const char *name;
 	const struct link_map *object;
-	struct allocator_library
-		libraries[HEAP_UNKNOWN + 1]; /* in the order of their TLS; one without an object ends them */
-	struct range main_arena;             /* glibc's */
+	struct allocator_library libraries[HEAP_UNKNOWN + 1]; /* see allocator_libraries() */
+	struct range main_arena;                              /* glibc's */
 	void *(*memalign)(size_t, size_t);
-	void *namesakes[HEAP_FUNCTIONS]; /* its own functions, by the names in HEAP_FUNCTION_TABLE */
+	void *namesakes[HEAP_FUNCTIONS]; /* its own definitions of those in HEAP_FUNCTION_TABLE */
 	void *(*rallocx)(void *, size_t, int);
 	void (*dallocx)(void *, int);
 	int (*mallctl)(const char *, void *, size_t *, void *, size_t);
@@ -43,7 +42,7 @@ struct heap {
 
 extern INTERNAL struct heap heap;
 
-/* Whether `heap.usable_size` takes every block in the table. */
+/* Whether `heap.usable_size` works for every block in the table. */
 static inline bool heap_knows_every_size(void)
 {
 	const struct allocator_library *others = heap.libraries + (heap.kind != HEAP_GLIBC);

@@ -9,8 +9,8 @@
 enum { JEMALLOC_ZERO = 0x40 };
 
 /*
- * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. An
- * allocator that the program has chosen keeps its sizes, but for new T[0], whose only pointer is such a one.
+ * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. Sizes
+ * are not padded for an allocator that the program chose, except for new T[0], whose only pointer is past its end.
  */
 ALWAYS_INLINE size_t request_padded_size(const struct request *request)
 {
@@ -69,7 +69,7 @@ ALWAYS_INLINE bool request_is_plain(const struct request *request)
 	return call == CALL_CALLOC || (call == CALL_MALLOC && !request->alignment);
 }
 
-/* The thread's own cache is never the reason why a request fails. */
+/* Allocates from the thread cache or the allocator. On failure it empties the cache and tries again. */
 ALWAYS_INLINE void *native_serve(struct cache *cache, const struct request *request)
 {
 	if (heap.kind != HEAP_GLIBC)

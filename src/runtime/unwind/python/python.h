@@ -19,7 +19,7 @@ struct python_frame {
 /* The interpreter's module while there is one that can be read, or NULL. */
 extern INTERNAL const struct module *_Atomic python_module;
 
-/* Looks at a module that has just been met. Returns whether it is such an interpreter. */
+/* Looks at a module that has just been recorded. Returns whether it is such an interpreter. */
 bool python_notice(const struct module *module);
 
 /* Tells one stack from another; 0 if there are no frames. */
