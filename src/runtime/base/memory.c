@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 enum { CACHE_LINE = 64, FIRST_SLAB = 64 << 10, SLAB = 1 << 20, FIRST_VECTOR = 512 };
-enum { NURSERY = 64 << 10, LARGEST_IN_NURSERY = 2 << 10 };
+enum { STATIC_POOL_SIZE = 64 << 10, LARGEST_IN_STATIC_POOL = 2 << 10 };
 
 /* A small process never needs more than the first slab, which costs no system call. */
 static char first_slab[FIRST_SLAB] BULKY;
@@ -17,20 +17,20 @@ static char *slab = first_slab; /* this and the next are guarded by the lock */
 static size_t slab_left = sizeof first_slab;
 
 /* The first small mappings are cut from this, and never reused: each would cost a system call and a page. */
-static char nursery[NURSERY] BULKY;
-static _Atomic size_t nursery_used; /* relaxed: it only hands out distinct pieces */
+static char static_pool[STATIC_POOL_SIZE] BULKY;
+static _Atomic size_t static_pool_used; /* relaxed: it only hands out distinct pieces */
 
-static bool is_in_nursery(const void *memory)
+static bool is_in_static_pool(const void *memory)
 {
-	return (uintptr_t)memory - (uintptr_t)nursery < sizeof nursery;
+	return (uintptr_t)memory - (uintptr_t)static_pool < sizeof static_pool;
 }
 
-static void *cut_from_nursery(size_t size)
+static void *cut_from_static_pool(size_t size)
 {
 	size = align_up(size, CACHE_LINE);
-	size_t start = atomic_fetch_add_explicit(&nursery_used, size, memory_order_relaxed);
+	size_t start = atomic_fetch_add_explicit(&static_pool_used, size, memory_order_relaxed);
 
-	return start + size < sizeof nursery ? nursery + start : NULL;
+	return start + size < sizeof static_pool ? static_pool + start : NULL;
 }
 
 static void *mapped(long result)
@@ -47,7 +47,7 @@ static void *mapped(long result)
 
 void *memory_map(size_t size)
 {
-	void *memory = size <= LARGEST_IN_NURSERY ? cut_from_nursery(size) : NULL;
+	void *memory = size <= LARGEST_IN_STATIC_POOL ? cut_from_static_pool(size) : NULL;
 
 	if (memory)
 		return memory;
@@ -61,8 +61,8 @@ void *memory_map(size_t size)
 
 void *memory_remap(void *memory, size_t old_size, size_t size)
 {
-	long result =
-		memory && !is_in_nursery(memory) ? SYSCALL(SYS_mremap, memory, old_size, size, MREMAP_MAYMOVE) : -EPERM;
+	long result = memory && !is_in_static_pool(memory) ? SYSCALL(SYS_mremap, memory, old_size, size, MREMAP_MAYMOVE)
+							   : -EPERM;
 
 	if (result != -EPERM)
 		return mapped(result);
@@ -77,7 +77,7 @@ void *memory_remap(void *memory, size_t old_size, size_t size)
 
 void memory_unmap(void *memory, size_t size)
 {
-	if (memory && !is_in_nursery(memory))
+	if (memory && !is_in_static_pool(memory))
 		SYSCALL(SYS_munmap, memory, size);
 }
 
@@ -125,7 +125,7 @@ void *vector_push(struct vector *vector, size_t item_size)
 		/*
 		 * Past the static pool, pages cost nothing until they are touched, but each step costs a system call.
 		 */
-		capacity = capacity > LARGEST_IN_NURSERY ? larger(capacity, NURSERY) : capacity;
+		capacity = capacity > LARGEST_IN_STATIC_POOL ? larger(capacity, STATIC_POOL_SIZE) : capacity;
 		void *items = memory_remap(vector->items, vector->capacity, capacity);
 
 		if (!items)

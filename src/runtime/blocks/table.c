@@ -106,7 +106,7 @@ void table_amend(uintptr_t address, enum block_state state, context_id site)
 	}
 }
 
-struct tour {
+struct iteration {
 	void (*visit)(struct block *block, void *data);
 	void *data;
 	enum grain grain;
@@ -114,7 +114,7 @@ struct tour {
 	uintptr_t start; /* of the leaf's addresses */
 };
 
-static void each_leaf(struct tour *tour, void (*visit)(struct tour *tour))
+static void each_leaf(struct iteration *iteration, void (*visit)(struct iteration *iteration))
 {
 	uintptr_t branch_span = (uintptr_t)LEAF_SPAN << BRANCH_BITS;
 
@@ -122,48 +122,49 @@ static void each_leaf(struct tour *tour, void (*visit)(struct tour *tour))
 		for (uintptr_t start = lowest[grain]; start < highest[grain]; start += LEAF_SPAN) {
 			if (!table_trunk[grain][start / branch_span])
 				start = align_down(start, branch_span) + branch_span - LEAF_SPAN;
-			tour->grain = grain;
-			tour->start = start;
-			tour->leaf = table_leaf(grain, start);
-			if (tour->leaf)
-				visit(tour);
+			iteration->grain = grain;
+			iteration->start = start;
+			iteration->leaf = table_leaf(grain, start);
+			if (iteration->leaf)
+				visit(iteration);
 		}
 	}
 }
 
 static void visit_cells(struct range part, void *data)
 {
-	const struct tour tour = *(const struct tour *)data;
+	const struct iteration iteration = *(const struct iteration *)data;
 
 	for (table_cell *cell = (table_cell *)part.start; cell < (table_cell *)part.end; cell++) {
 		if (LOAD_RELAXED(cell) & BLOCK_LIVE) {
-			struct block block =
-				table_decode(tour.grain, tour.leaf,
-					     tour.start + ((uintptr_t)(cell - tour.leaf) << grain_shift(tour.grain)));
+			struct block block = table_decode(
+				iteration.grain, iteration.leaf,
+				iteration.start + ((uintptr_t)(cell - iteration.leaf) << grain_shift(iteration.grain)));
 
-			tour.visit(&block, tour.data);
+			iteration.visit(&block, iteration.data);
 		}
 	}
 }
 
-static void visit_leaf(struct tour *tour)
+static void visit_leaf(struct iteration *iteration)
 {
-	pages_each_touched((struct range){ (uintptr_t)tour->leaf, (uintptr_t)(tour->leaf + cell_count(tour->grain)) },
-			   visit_cells, tour);
+	pages_each_touched((struct range){ (uintptr_t)iteration->leaf,
+					   (uintptr_t)(iteration->leaf + cell_count(iteration->grain)) },
+			   visit_cells, iteration);
 }
 
 void table_each(void (*visit)(struct block *block, void *data), void *data)
 {
 	ASSERT_WORLD_STOPPED();
-	each_leaf(&(struct tour){ visit, data }, visit_leaf);
+	each_leaf(&(struct iteration){ visit, data }, visit_leaf);
 }
 
-static void clear_leaf_marks(struct tour *tour)
+static void clear_leaf_marks(struct iteration *iteration)
 {
-	memory_discard(table_marks(tour->grain, tour->leaf), cell_count(tour->grain));
+	memory_discard(table_marks(iteration->grain, iteration->leaf), cell_count(iteration->grain));
 }
 
 void blocks_clear_marks(void)
 {
-	each_leaf(&(struct tour){ 0 }, clear_leaf_marks);
+	each_leaf(&(struct iteration){ 0 }, clear_leaf_marks);
 }

@@ -78,9 +78,9 @@ ALWAYS_INLINE void cell_fill(table_cell *cell, uint32_t signature, size_t size, 
 
 table_cell *table_add_leaf(enum grain grain, uintptr_t address);
 
-ALWAYS_INLINE enum grain table_grain(uintptr_t address, size_t size, size_t crowded_below)
+ALWAYS_INLINE enum grain table_grain(uintptr_t address, size_t size, size_t dense_below)
 {
-	return size < crowded_below || address % 16 ? GRAIN_FINE : GRAIN_COARSE;
+	return size < dense_below || address % 16 ? GRAIN_FINE : GRAIN_COARSE;
 }
 
 ALWAYS_INLINE void table_insert(enum grain grain, uintptr_t address, size_t size, context_id site,

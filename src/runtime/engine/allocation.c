@@ -98,7 +98,7 @@ static void count_release(struct thread *self, const struct release *release, co
 	if (self)
 		engine_record_release(self, block, release->function, release->caller.pc);
 	else if (tree_is_own(block->site))
-		counters_note_stray_free(block->size);
+		counters_note_nested_free(block->size);
 }
 
 static void release_block(void *data)

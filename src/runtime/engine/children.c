@@ -80,7 +80,7 @@ static size_t preload_size(const char *theirs)
 	return sizeof PRELOAD "=:" + (preload ? strlen(preload) : 0) + (theirs ? strlen(theirs) : 0);
 }
 
-size_t children_room(const struct launch *launch, char *const *environment)
+size_t children_environment_size(const struct launch *launch, char *const *environment)
 {
 	const char *theirs = process_variable(environment, PRELOAD);
 	bool will_do = launch->rejects_library

@@ -29,7 +29,7 @@ struct launch children_locate(struct program program);
 void children_release(struct launch *launch);
 
 /* The bytes that children_complete() needs; 0 if the environment will do as it is. */
-size_t children_room(const struct launch *launch, char *const *environment);
+size_t children_environment_size(const struct launch *launch, char *const *environment);
 /* A copy of the environment with the preload and the options put back, or with the preload taken out. */
 char **children_complete(const struct launch *launch, char *const *environment, void *room);
 

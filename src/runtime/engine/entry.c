@@ -26,7 +26,7 @@ static NOINLINE struct thread *attach(void)
 	self = thread_take_over(self);
 	lock_release();
 	if (self)
-		thread_settle_in(self);
+		thread_finish_setup(self);
 	if (self && self->annotations)
 		reset_annotations(self);
 	return self;

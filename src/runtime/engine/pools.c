@@ -66,7 +66,7 @@ void pools_allocate(struct thread *self, const void *pool, const void *block, si
 	lock_release();
 }
 
-static void blame(struct trace_error *error, const struct entry *block)
+static void set_error_block(struct trace_error *error, const struct entry *block)
 {
 	error->place = PLACE_BLOCK;
 	error->allocated = block->site;
@@ -82,7 +82,7 @@ static void report_bad_free(struct thread *self, const struct entry *pool, uintp
 	for (size_t age = 0; !error.place && (gone = kinds_removal(age)); age++) {
 		if (gone->entry.type == ENTRY_POOL_BLOCK && gone->entry.qualifier == (uintptr_t)pool &&
 		    gone->entry.address == address) {
-			blame(&error, &gone->entry);
+			set_error_block(&error, &gone->entry);
 			error.kind = ERROR_DOUBLE_FREE;
 			error.freed = gone->site;
 			error.freed_tid = gone->tid;

@@ -190,7 +190,7 @@ void scopes_enter(struct thread *self, const char *name, const char *type)
 	}
 }
 
-static bool answers_to(const struct scope *scope, const char *name)
+static bool has_name(const struct scope *scope, const char *name)
 {
 	return !name || !*name || scope->name == &name_other ||
 	       (names_length(name) == scope->name->length && memcmp(scope->name->text, name, scope->name->length) == 0);
@@ -202,7 +202,7 @@ static void leave_scope(struct thread *self, const char *name)
 	struct scope_stack *stack = stack_of(self);
 	size_t depth = stack->depth;
 
-	while (depth && !answers_to(stack->visits[depth - 1].scope, name))
+	while (depth && !has_name(stack->visits[depth - 1].scope, name))
 		depth--;
 	if (!depth)
 		return warn(&made, name, name ? "was left without being open" : "a scope was left when none was open");

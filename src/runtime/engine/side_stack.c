@@ -8,7 +8,7 @@ enum { SIDE_STACK_SIZE = 256 << 10 };
 /* A thread must not leave the signal stack: another signal would start from its top again. */
 static bool must_switch(const struct thread *self, uintptr_t sp)
 {
-	return self && !range_holds(self->roomy_stack, sp) && !range_holds(local.signal_stack, sp) &&
+	return self && !range_holds(self->usable_stack, sp) && !range_holds(local.signal_stack, sp) &&
 	       sp - (uintptr_t)self->side_stack >= SIDE_STACK_SIZE;
 }
 

@@ -19,7 +19,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
-enum { PATIENCE_SECONDS = 10, FIRST_NAP = 20000, LONGEST_NAP = 5 * MILLISECOND };
+enum { TIMEOUT_SECONDS = 10, FIRST_DELAY = 20000, LONGEST_DELAY = 5 * MILLISECOND };
 
 /* How many frames a function of libc's may take to get to its system call. */
 enum { WAIT_FRAMES = 4 };
@@ -186,17 +186,17 @@ bool world_stop(void)
 	hold_mutex();
 	atomic_store(&stopping, 1);
 	/* The last thread to stop may have started another that this round missed, so it takes two quiet rounds. */
-	for (uint64_t nap = FIRST_NAP, quiet = 0;
-	     !stopped && !round.is_forbidden && waited < (uint64_t)PATIENCE_SECONDS * SECOND;) {
+	for (uint64_t delay = FIRST_DELAY, quiet = 0;
+	     !stopped && !round.is_forbidden && waited < (uint64_t)TIMEOUT_SECONDS * SECOND;) {
 		quiet = !fault_try(run_round, &round) && round.complete && !round.running ? quiet + 1 : 0;
 		stopped = quiet == 2;
 		if (quiet)
 			continue;
 		/* The timeout counts sleeps since the last progress, so time spent suspended does not count. */
-		waited = round.running < known ? 0 : waited + nap;
+		waited = round.running < known ? 0 : waited + delay;
 		known = known ? smaller(known, round.running) : round.running;
-		system_sleep(nap);
-		nap = smaller(2 * nap, LONGEST_NAP);
+		system_sleep(delay);
+		delay = smaller(2 * delay, LONGEST_DELAY);
 	}
 	map_free(&round.signalled);
 	assertions_sole_thread = stopped ? &local : NULL;

@@ -15,20 +15,20 @@
 enum { LEFTOVERS_LIMIT = 8 << 10, PROBE_STEP = 4096, PAIR = 16, USED_BY_SETCONTEXT = 32 };
 
 /* How far down the stack can be summed. Its bounds may include a guard page. */
-static uintptr_t readable_limit(struct leftovers *leftovers, struct range stack, uintptr_t sp)
+static uintptr_t readable_limit(struct dead_stack *dead_stack, struct range stack, uintptr_t sp)
 {
 	uintptr_t limit = larger(align_up(stack.start, PAIR), sp - LEFTOVERS_LIMIT),
 		  known = align_down(sp - 1, PROBE_STEP);
 
-	known = leftovers->readable ? smaller(leftovers->readable, known) : known;
+	known = dead_stack->readable ? smaller(dead_stack->readable, known) : known;
 	while (known > limit && system_can_read(known - PROBE_STEP))
 		known -= PROBE_STEP;
-	leftovers->readable = known;
+	dead_stack->readable = known;
 	return larger(limit, known);
 }
 
 struct departure {
-	struct leftovers *leftovers;
+	struct dead_stack *dead_stack;
 	uintptr_t limit;
 };
 
@@ -37,18 +37,18 @@ static NOINLINE struct departure prepare_departure(uintptr_t sp)
 {
 	struct thread *self = ENGINE_ENTER();
 	struct range stack = { 0 };
-	struct leftovers *leftovers = self ? coroutines_find(sp - 1, &stack) : NULL;
+	struct dead_stack *dead_stack = self ? coroutines_find(sp - 1, &stack) : NULL;
 
-	if (self && !leftovers && range_holds(self->walk.stack, sp)) {
-		leftovers = &self->leftovers;
+	if (self && !dead_stack && range_holds(self->walk.stack, sp)) {
+		dead_stack = &self->dead_stack;
 		stack = self->walk.stack;
 	}
 	/* A coroutine's stack may have no room for the frame of the signal that stops the thread. */
 	if (self)
 		signals_lend_stack(self);
-	if (self && !leftovers)
+	if (self && !dead_stack)
 		section_leave();
-	return (struct departure){ leftovers, leftovers ? readable_limit(leftovers, stack, sp) : 0 };
+	return (struct departure){ dead_stack, dead_stack ? readable_limit(dead_stack, stack, sp) : 0 };
 }
 
 /* Notes that all below `sp` is dead. No call may follow, since it would change that memory. */
@@ -56,8 +56,8 @@ ALWAYS_INLINE void depart(uintptr_t sp)
 {
 	struct departure departure = prepare_departure(align_down(sp, PAIR));
 
-	if (departure.leftovers) {
-		leftovers_measure(departure.leftovers, departure.limit, align_down(sp, PAIR));
+	if (departure.dead_stack) {
+		dead_stack_measure(departure.dead_stack, departure.limit, align_down(sp, PAIR));
 		section_leave();
 	}
 }
@@ -101,8 +101,8 @@ static NOINLINE void add_stack(const ucontext_t *context)
 		return;
 	coroutines_add(stack);
 	/* In a local array, the stack pointer no longer tells how much room there is. */
-	if (range_holds(self->roomy_stack, stack.start) && stack.end - stack.start < ROOM_FOR_WRAPPERS)
-		self->roomy_stack.end = self->roomy_stack.start;
+	if (range_holds(self->usable_stack, stack.start) && stack.end - stack.start < ROOM_FOR_WRAPPERS)
+		self->usable_stack.end = self->usable_stack.start;
 	thread_update_fast_stack(self);
 	section_leave();
 }

@@ -17,7 +17,7 @@
 /* A macro, because the copy must live in the frame that makes the call. */
 #define INHERIT(launch, environment)                                                          \
 	do {                                                                                  \
-		size_t room = children_room(launch, environment);                             \
+		size_t room = children_environment_size(launch, environment);                 \
                                                                                               \
 		if (room)                                                                     \
 			(environment) = children_complete(launch, environment, alloca(room)); \

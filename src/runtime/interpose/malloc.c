@@ -186,10 +186,10 @@ void malloc_start(void)
 	if (is_under_valgrind())
 		return process_give_up("it runs under Valgrind, which replaces malloc; use one checker at a time");
 	for (size_t i = 0; i < COUNT_OF(essential); i++) {
-		const struct link_map *rival = symbols_rival(essential[i]);
+		const struct link_map *earlier = symbols_preempting_object(essential[i]);
 
-		if (rival)
-			return give_up_on(essential[i], rival);
+		if (earlier)
+			return give_up_on(essential[i], earlier);
 	}
 	/* A layer that finds the next malloc by dlsym would find ours, and call itself for ever. */
 	if (allocator_may_forward())

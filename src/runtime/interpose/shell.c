@@ -79,7 +79,7 @@ static NOINLINE bool before_shell(const char *command)
 	if (shell.rejects_library || (process.run_directory && children_obstacles()))
 		children_note(JOURNAL_SPAWNED, 0, &shell, environ);
 	lock_acquire();
-	size_t room = children_room(&shell, environ);
+	size_t room = children_environment_size(&shell, environ);
 
 	if (room)
 		replace_environment(&shell, room);

@@ -149,7 +149,7 @@ struct definition symbols_first(const char *name)
 	return search(_r_debug.r_map, last_at_startup, name);
 }
 
-const struct link_map *symbols_rival(const char *name)
+const struct link_map *symbols_preempting_object(const char *name)
 {
 	for (const struct link_map *object = _r_debug.r_map; object && object != self; object = object->l_next) {
 		struct tables tables = tables_of(object);

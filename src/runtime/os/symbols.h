@@ -28,7 +28,7 @@ struct definition symbols_first(const char *name);
 struct definition symbols_next(const char *name);
 
 /* The first object before the runtime to define a name, if only in an old version, as libc_malloc_debug does. */
-const struct link_map *symbols_rival(const char *name);
+const struct link_map *symbols_preempting_object(const char *name);
 
 /* The first definition after an object: among the start-up objects, or, under the loader's lock, among all. */
 struct definition symbols_after(const struct link_map *object, const char *name);

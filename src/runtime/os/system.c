@@ -10,7 +10,7 @@
 #include <sys/auxv.h>
 #include <time.h>
 
-enum { KERNEL_MASK_SIZE = sizeof(uint64_t), KERNEL_SA_RESTORER = 0x04000000, WRITE_PATIENCE_SECONDS = 10 };
+enum { KERNEL_MASK_SIZE = sizeof(uint64_t), KERNEL_SA_RESTORER = 0x04000000, WRITE_TIMEOUT_SECONDS = 10 };
 
 long system_make_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -82,9 +82,9 @@ int system_write(int descriptor, const void *data, size_t size)
 
 		if (written == -EAGAIN) {
 			struct pollfd ready = { descriptor, POLLOUT };
-			struct timespec patience = { WRITE_PATIENCE_SECONDS };
+			struct timespec timeout = { WRITE_TIMEOUT_SECONDS };
 
-			if (SYSCALL(SYS_ppoll, &ready, 1, &patience) == 0)
+			if (SYSCALL(SYS_ppoll, &ready, 1, &timeout) == 0)
 				return -EAGAIN;
 		} else if (written > 0) {
 			data = (const char *)data + written;

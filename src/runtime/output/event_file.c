@@ -25,7 +25,7 @@
  * How long a batch waits for a reader, in ms. The writer holds the lock and blocks signals, so this must be less than
  * other threads wait for it, and short once the program has been told to end.
  */
-enum { PATIENCE = 5000, PATIENCE_WHEN_ENDING = 500, WAIT_SLICE = 50 };
+enum { READER_TIMEOUT = 5000, READER_TIMEOUT_WHEN_ENDING = 500, WAIT_SLICE = 50 };
 
 /* Guarded by the lock, or written while there is one thread. */
 static char path[PATH_MAX] BULKY;
@@ -59,7 +59,7 @@ static bool wait_for_reader(int descriptor, uint64_t blocked, unsigned *waited)
 	/* A process that was suspended meanwhile loses no more than the slice. */
 	*waited += (unsigned)smaller((system_clock(CLOCK_MONOTONIC) - start) / MILLISECOND + 1, WAIT_SLICE);
 	SYSCALL(SYS_rt_sigpending, &pending, sizeof pending);
-	return *waited < (pending & ~blocked & ENDING_SIGNALS ? PATIENCE_WHEN_ENDING : PATIENCE);
+	return *waited < (pending & ~blocked & ENDING_SIGNALS ? READER_TIMEOUT_WHEN_ENDING : READER_TIMEOUT);
 }
 
 static int write_to_stream(int descriptor, const char *rows, size_t size, uint64_t blocked)
@@ -156,7 +156,7 @@ static void start_log(int descriptor)
 			fail(error);
 	}
 	/* This waits only while another process writes the header. */
-	for (int naps = 0; naps < 1000 && SYSCALL(SYS_flock, descriptor, LOCK_SH | LOCK_NB) == -EWOULDBLOCK; naps++)
+	for (int tries = 0; tries < 1000 && SYSCALL(SYS_flock, descriptor, LOCK_SH | LOCK_NB) == -EWOULDBLOCK; tries++)
 		system_sleep(MILLISECOND);
 	SYSCALL(SYS_mmap, NULL, system_page_size, PROT_NONE, MAP_SHARED, descriptor, 0);
 	system_close(descriptor);

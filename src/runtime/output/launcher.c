@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-enum { PATIENCE_SECONDS = 300, STATUS_NOT_FOUND = 127, CHILD_STACK = 32 << 10, MAX_VARIABLES = 256 };
+enum { TIMEOUT_SECONDS = 300, STATUS_NOT_FOUND = 127, CHILD_STACK = 32 << 10, MAX_VARIABLES = 256 };
 
 struct launch {
 	const char *subcommand;
@@ -123,7 +123,7 @@ static int await(int pid)
 	int status = 0;
 
 	/* Another thread may take the SIGCHLD, so the wait is in short slices. */
-	for (int slices = 0; slices < PATIENCE_SECONDS * 100; slices++) {
+	for (int slices = 0; slices < TIMEOUT_SECONDS * 100; slices++) {
 		long found = SYSCALL(SYS_wait4, pid, &status, WNOHANG, NULL);
 
 		if (found)

@@ -61,7 +61,7 @@ static bool back_pages(size_t end)
 	return true;
 }
 
-static bool spell_path(char *path, const char *directory)
+static bool format_path(char *path, const char *directory)
 {
 	struct text text = text_over(path, PATH_MAX);
 
@@ -105,8 +105,8 @@ static int map_descriptor(int descriptor)
 
 static int place_in(const char *directory)
 {
-	int descriptor = spell_path(file.path, directory) ? system_open(file.path, O_RDWR | O_CREAT | O_EXCL, 0600)
-							  : -ENAMETOOLONG;
+	int descriptor = format_path(file.path, directory) ? system_open(file.path, O_RDWR | O_CREAT | O_EXCL, 0600)
+							   : -ENAMETOOLONG;
 
 	if (descriptor < 0) {
 		*file.path = '\0';
@@ -123,7 +123,7 @@ static int place_in(const char *directory)
 static void add_link(void)
 {
 	for (size_t i = 0; i < COUNT_OF(public_directories); i++)
-		if (spell_path(file.link, public_directories[i]) &&
+		if (format_path(file.link, public_directories[i]) &&
 		    SYSCALL(SYS_symlinkat, file.path, AT_FDCWD, file.link) == 0)
 			return;
 	*file.link = '\0';

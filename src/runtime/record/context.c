@@ -192,8 +192,8 @@ static NOINLINE context_id context_in_general(struct thread *self, enum heap_fun
 }
 
 /* The common case when sampling comes first, and needs no frame. Without sampling, `until_sample` stays 0. */
-context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
-			     size_t size)
+context_id context_with_options(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
+				uintptr_t fp, size_t size)
 {
 	bool is_plain = size - 1 < (uint64_t)self->until_sample && !LOAD_RELAXED(&pause_is_in_use) &&
 			!LOAD_RELAXED(&labels_are_in_use) && self->generation == LOAD_RELAXED(&frames_generation);

@@ -7,8 +7,8 @@ void context_start(void);
 
 context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
 			      uintptr_t fp);
-context_id context_specially(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp, uintptr_t fp,
-			     size_t size);
+context_id context_with_options(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
+				uintptr_t fp, size_t size);
 void context_catch_up(struct thread *self);
 
 /* Leaves the caller's stack in the thread's walk. */
@@ -28,7 +28,7 @@ ALWAYS_INLINE context_id context_of_allocation(struct thread *self, enum heap_fu
 					       size_t size)
 {
 	if (unlikely(LOAD_RELAXED(&frames_are_not_enough)))
-		return context_specially(self, function, caller.pc, caller.sp, caller.fp, size);
+		return context_with_options(self, function, caller.pc, caller.sp, caller.fp, size);
 	return context_of_stack(self, function, caller);
 }
 

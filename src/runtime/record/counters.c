@@ -21,7 +21,7 @@ static struct heap_totals own_totals BULKY;
  */
 static struct heap_totals *whole = &own_totals;
 
-static _Atomic uint64_t stray_frees, stray_bytes;
+static _Atomic uint64_t nested_frees, nested_bytes;
 
 static struct {
 	atomic_flag busy; /* guards the totals' moments too; a thread that finds it set skips the update */
@@ -44,7 +44,7 @@ void counters_restart_in_child(void)
 {
 	counters_share(&own_totals);
 	memset(&own_totals, 0, offsetof(struct heap_totals, moments));
-	stray_frees = stray_bytes = 0;
+	nested_frees = nested_bytes = 0;
 	atomic_flag_clear(&timeline.busy);
 	timeline.interval = 0;
 }
@@ -226,10 +226,10 @@ void counters_count(struct counters *counters, struct ring *ring, struct range b
 		note_moment(highest);
 }
 
-void counters_note_stray_free(size_t size)
+void counters_note_nested_free(size_t size)
 {
-	stray_frees++;
-	stray_bytes += size;
+	nested_frees++;
+	nested_bytes += size;
 	whole->live_blocks--;
 	whole->live_bytes -= (int64_t)size;
 }
@@ -251,7 +251,7 @@ void counters_summarise(struct trace_summary *summary)
 	int64_t blocks = whole->peak_blocks;
 
 	summary->allocated = (struct trace_amount){ 0 };
-	summary->freed = (struct trace_amount){ stray_frees, stray_bytes };
+	summary->freed = (struct trace_amount){ nested_frees, nested_bytes };
 	summary->peak = (struct trace_amount){ blocks > 0 ? (uint64_t)blocks : 0, (uint64_t)whole->peak_bytes };
 }
 

@@ -35,7 +35,7 @@ void counters_share(struct heap_totals *totals);
 void counters_count(struct counters *counters, struct ring *ring, struct range batch, counters_placer *placer);
 
 /* For a free in a signal handler that interrupted a wrapper, when the ring cannot be used. */
-void counters_note_stray_free(size_t size);
+void counters_note_nested_free(size_t size);
 
 /* Of the whole heap, as far as the rings are drained. */
 uint64_t counters_live_bytes(void);

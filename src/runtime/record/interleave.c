@@ -46,7 +46,7 @@ static context_id place(struct thread *self, context_id site, struct caller call
 	return has_room ? node : site;
 }
 
-context_id interleave_afresh(struct thread *self, context_id site, uint64_t key, struct caller caller)
+context_id interleave_slowly(struct thread *self, context_id site, uint64_t key, struct caller caller)
 {
 	if (self->python_cache.count >= CACHE_LIMIT)
 		map_free(&self->python_cache);

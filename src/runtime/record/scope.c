@@ -12,7 +12,7 @@ static _Atomic uint32_t count;
 
 /* Relaxed: they are counts that publish nothing. */
 static _Atomic uint32_t metric_count;
-static _Atomic uint64_t clearings;
+static _Atomic uint64_t clear_count;
 
 struct scope *scope_new(struct scope *parent, const struct name *name, const struct name *type)
 {
@@ -62,7 +62,7 @@ struct metric *scope_metric(struct scope *scope, const struct name *name)
 
 static bool was_cleared(const struct scope *scope)
 {
-	return scope->clearings != LOAD_RELAXED(&clearings);
+	return scope->clear_count != LOAD_RELAXED(&clear_count);
 }
 
 struct trace_scope scope_figures(const struct scope *scope, const struct trace_scope *open)
@@ -91,7 +91,7 @@ struct trace_metric scope_metric_figures(const struct scope *scope, const struct
 
 void scope_add_visit(struct scope *scope, const struct trace_scope *visit)
 {
-	uint64_t seen = LOAD_RELAXED(&clearings);
+	uint64_t seen = LOAD_RELAXED(&clear_count);
 
 	for (struct metric *metric = scope->metrics; metric; metric = metric->next) {
 		metric->facts = scope_metric_figures(scope, metric, true);
@@ -99,10 +99,10 @@ void scope_add_visit(struct scope *scope, const struct trace_scope *visit)
 		metric->is_set = false;
 	}
 	scope->facts = scope_figures(scope, visit);
-	scope->clearings = seen;
+	scope->clear_count = seen;
 }
 
 void scope_clear_all(void)
 {
-	clearings++;
+	clear_count++;
 }

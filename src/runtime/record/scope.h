@@ -22,7 +22,7 @@ struct scope {
 	const struct name *name, *type;
 	struct scope *parent;
 	struct metric *metrics;
-	uint64_t clearings; /* how many calls of scope_clear_all() its figures reflect */
+	uint64_t clear_count; /* how many calls of scope_clear_all() its figures reflect */
 };
 
 /* Call inside a section. NULL if there is no memory or no id left. */

@@ -19,7 +19,7 @@ static struct thread *_Atomic first;
 /* These three change only while there is one thread. */
 static struct annotations *forker_annotations;
 static size_t inherited_largest = BLOCKS_SMALL_SIZE;
-static uint64_t stranded_bytes; /* in the caches of the threads that a fork left behind */
+static uint64_t orphaned_bytes; /* in the caches of the threads that a fork left behind */
 /* That of the thread that forked, until the child has a record. Changed under the lock; statistics read it without. */
 static struct blocks_thread *_Atomic inherited_cache;
 /* Guarded by the lock. */
@@ -82,7 +82,7 @@ struct thread *thread_take_over(struct thread *finished)
 	return self;
 }
 
-void thread_settle_in(struct thread *self)
+void thread_finish_setup(struct thread *self)
 {
 	struct range stack = glibc_stack_of(self->descriptor);
 
@@ -91,8 +91,8 @@ void thread_settle_in(struct thread *self)
 		walk_forget(&self->walk);
 		self->walk.stack = stack;
 	}
-	self->roomy_stack = (struct range){ smaller(stack.start + ROOM_FOR_WRAPPERS, stack.end), stack.end };
-	self->leftovers = (struct leftovers){ 0 };
+	self->usable_stack = (struct range){ smaller(stack.start + ROOM_FOR_WRAPPERS, stack.end), stack.end };
+	self->dead_stack = (struct dead_stack){ 0 };
 	thread_update_fast_stack(self);
 	seccomp_note_thread();
 	thread_read_name(self);
@@ -101,7 +101,7 @@ void thread_settle_in(struct thread *self)
 
 void thread_update_fast_stack(struct thread *self)
 {
-	self->fast_stack = self->opens_namespace ? (struct range){ 0 } : self->roomy_stack;
+	self->fast_stack = self->opens_namespace ? (struct range){ 0 } : self->usable_stack;
 }
 
 struct thread *thread_first(void)
@@ -121,7 +121,7 @@ size_t thread_largest_block(void)
 uint64_t thread_all_cached_bytes(void)
 {
 	const struct blocks_thread *inherited = inherited_cache;
-	uint64_t size = stranded_bytes + (inherited ? blocks_cached_bytes(inherited) : 0);
+	uint64_t size = orphaned_bytes + (inherited ? blocks_cached_bytes(inherited) : 0);
 
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
 		size += blocks_cached_bytes(&thread->blocks);
@@ -156,7 +156,7 @@ void thread_restart_in_child(void)
 
 	if (local.thread && local.is_forking)
 		inherited_cache = &local.thread->blocks;
-	stranded_bytes = all_cached - (inherited_cache ? blocks_cached_bytes(inherited_cache) : 0);
+	orphaned_bytes = all_cached - (inherited_cache ? blocks_cached_bytes(inherited_cache) : 0);
 	inherited_largest = thread_largest_block();
 	forker_annotations = local.thread ? local.thread->annotations : NULL;
 	first = cursor = local.thread = NULL;

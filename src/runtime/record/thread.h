@@ -7,7 +7,7 @@
 #include "runtime/base/map.h"
 #include "runtime/blocks/blocks.h"
 #include "runtime/record/counters.h"
-#include "runtime/record/leftovers.h"
+#include "runtime/record/dead_stack.h"
 #include "runtime/record/tree.h"
 #include "runtime/unwind/predictor.h"
 #include "runtime/unwind/python/python.h"
@@ -26,16 +26,16 @@ struct folded_stack {
 struct thread {
 	uint32_t generation;     /* the frames_generation that `walk` and `predictor` belong to */
 	int64_t until_sample;    /* bytes */
-	struct range fast_stack; /* where on its stack the fast paths may run: `roomy_stack`, or nowhere */
+	struct range fast_stack; /* where on its stack the fast paths may run: `usable_stack`, or nowhere */
 	struct blocks_thread blocks;
-	struct range roomy_stack; /* the part of its own stack that has ROOM_FOR_WRAPPERS below it */
+	struct range usable_stack; /* the part of its own stack that has ROOM_FOR_WRAPPERS below it */
 	uint64_t random;
 	struct map callers; /* from predictor_call() to the site of unsampled blocks */
 	uint64_t shortened_stacks, verified_stacks;
 	struct annotations *annotations; /* what the program has set for this thread through the API, or NULL */
 	char *side_stack;
-	struct leftovers leftovers; /* on its own stack, when it last switched to a coroutine */
-	bool opens_namespace;       /* it has called dlmopen, and the new libc has yet to appear */
+	struct dead_stack dead_stack; /* on its own stack, when it last switched to a coroutine */
+	bool opens_namespace;         /* it has called dlmopen, and the new libc has yet to appear */
 	void *signal_stack;
 	uint64_t signal_stack_owner; /* the value of facts.owners when it was last installed */
 	struct map python_cache;     /* by digest: the ids of Python frames, and the sites of stacks that have them */
@@ -56,8 +56,8 @@ struct thread *thread_find_finished(void);
 /* Makes that record, or with NULL a new one, the calling thread's. NULL if there is no memory. */
 struct thread *thread_take_over(struct thread *finished);
 /* Then, without the lock: sets up what depends on the thread's stack and name. */
-void thread_settle_in(struct thread *self);
-/* Call after changing `roomy_stack` or `opens_namespace`. */
+void thread_finish_setup(struct thread *self);
+/* Call after changing `usable_stack` or `opens_namespace`. */
 void thread_update_fast_stack(struct thread *self);
 
 /* The list only grows, at its front, so it can be followed without the lock. */

@@ -9,7 +9,7 @@
 struct coroutine {
 	struct range stack;
 	uint64_t number; /* a later one's is higher */
-	struct leftovers leftovers;
+	struct dead_stack dead_stack;
 };
 
 /*
@@ -39,7 +39,7 @@ void coroutines_add(struct range stack)
 	lock_release();
 }
 
-struct leftovers *coroutines_find(uintptr_t address, struct range *stack)
+struct dead_stack *coroutines_find(uintptr_t address, struct range *stack)
 {
 	struct coroutine *newest = NULL;
 
@@ -57,7 +57,7 @@ struct leftovers *coroutines_find(uintptr_t address, struct range *stack)
 	}
 	*stack = newest ? newest->stack : (struct range){ 0 };
 	lock_release();
-	return newest ? &newest->leftovers : NULL;
+	return newest ? &newest->dead_stack : NULL;
 }
 
 struct range coroutines_stack_at(uintptr_t address)
@@ -68,24 +68,25 @@ struct range coroutines_stack_at(uintptr_t address)
 	return stack;
 }
 
-void coroutines_each(void (*visit)(const struct leftovers *leftovers, void *data), void *data)
+void coroutines_each(void (*visit)(const struct dead_stack *dead_stack, void *data), void *data)
 {
 	ASSERT_WORLD_STOPPED();
 	for (size_t i = 0; by_end.entries && i <= by_end.mask; i++)
 		if (by_end.entries[i].key)
-			visit(&((const struct coroutine *)by_end.entries[i].value)->leftovers, data);
+			visit(&((const struct coroutine *)by_end.entries[i].value)->dead_stack, data);
 }
 
-static void measure_again(void *leftovers)
+static void measure_again(void *dead_stack)
 {
-	struct range range = ((struct leftovers *)leftovers)->range;
+	struct range range = ((struct dead_stack *)dead_stack)->range;
 
-	leftovers_measure(leftovers, range.start, range.end);
+	dead_stack_measure(dead_stack, range.start, range.end);
 }
 
-struct range coroutines_dead_part(const struct leftovers *leftovers)
+struct range coroutines_dead_part(const struct dead_stack *dead_stack)
 {
-	struct leftovers now = *leftovers;
+	struct dead_stack now = *dead_stack;
 
-	return !fault_try(measure_again, &now) && now.checksum == leftovers->checksum ? now.range : (struct range){ 0 };
+	return !fault_try(measure_again, &now) && now.checksum == dead_stack->checksum ? now.range
+										       : (struct range){ 0 };
 }

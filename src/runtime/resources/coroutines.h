@@ -6,16 +6,16 @@
  */
 #pragma once
 
-#include "runtime/record/leftovers.h"
+#include "runtime/record/dead_stack.h"
 
 /* Call these two inside a section. They take the lock. */
 void coroutines_add(struct range stack);
 /* The record for the newest stack that holds an address, or NULL. */
-struct leftovers *coroutines_find(uintptr_t address, struct range *stack);
+struct dead_stack *coroutines_find(uintptr_t address, struct range *stack);
 
 /* The rest needs the world stopped and faults caught. */
 /* Empty if there is none. */
 struct range coroutines_stack_at(uintptr_t address);
-void coroutines_each(void (*visit)(const struct leftovers *leftovers, void *data), void *data);
+void coroutines_each(void (*visit)(const struct dead_stack *dead_stack, void *data), void *data);
 /* Empty if it has changed. */
-struct range coroutines_dead_part(const struct leftovers *leftovers);
+struct range coroutines_dead_part(const struct dead_stack *dead_stack);

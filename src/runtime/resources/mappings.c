@@ -15,7 +15,7 @@ _Atomic bool mappings_some_are_shared;
 /*
  * Files mapped without PROT_WRITE, and reservations too large to scan: they are not roots until they are made writable.
  */
-static struct range_set dormant;
+static struct range_set unscanned;
 static struct map segment_sizes; /* of System V segments, by address; guarded by the lock */
 
 /* The set that a new mapping belongs in, if any. Reading a device's memory may have side effects. */
@@ -24,31 +24,31 @@ static struct range_set *set_for(size_t size, int protection, int flags, int des
 	struct stat file = { 0 };
 
 	if (flags & MAP_ANONYMOUS)
-		return protection == PROT_NONE && size >= VAST_RESERVATION ? &dormant : &mappings;
+		return protection == PROT_NONE && size >= VAST_RESERVATION ? &unscanned : &mappings;
 	if (SYSCALL(SYS_fstat, descriptor, &file) != 0 ||
 	    !(S_ISREG(file.st_mode) || (S_ISCHR(file.st_mode) && file.st_rdev == 0x105 /* /dev/zero */)))
 		return NULL;
-	return protection & PROT_WRITE ? &mappings : &dormant;
+	return protection & PROT_WRITE ? &mappings : &unscanned;
 }
 
 void mappings_put(struct range_set *set, struct range range)
 {
 	if (set != &mappings)
 		range_set_remove(&mappings, range);
-	if (set != &dormant)
-		range_set_remove(&dormant, range);
+	if (set != &unscanned)
+		range_set_remove(&unscanned, range);
 	if (set)
 		range_set_add(set, range);
 }
 
 struct range_set *mappings_remove(struct range range)
 {
-	bool was_dormant = range_set_remove(&dormant, range);
+	bool was_unscanned = range_set_remove(&unscanned, range);
 
 	local.signal_stack_is_unmapped |= range.start < local.signal_stack.end && local.signal_stack.start < range.end;
 	if (range_set_remove(&mappings, range))
 		return &mappings;
-	return was_dormant ? &dormant : NULL;
+	return was_unscanned ? &unscanned : NULL;
 }
 
 void mappings_add(struct range range, int protection, int flags, int descriptor)
@@ -60,7 +60,7 @@ void mappings_add(struct range range, int protection, int flags, int descriptor)
 
 void mappings_make_writable(struct range range)
 {
-	if (range_set_remove(&dormant, range))
+	if (range_set_remove(&unscanned, range))
 		range_set_add(&mappings, range);
 }
 

@@ -372,7 +372,7 @@ static void keep_if_loaders(struct block *block, void *data)
  * As in Valgrind, a lost block is a clique leader until a later one turns out to point to it; so the first block of a
  * cycle stays.
  */
-static void lead_if_lost(struct block *block, void *data)
+static void make_leader_if_lost(struct block *block, void *data)
 {
 	struct marker *marker = data;
 
@@ -416,7 +416,7 @@ void marker_mark_lost(struct marker *marker)
 	if (all_counted(marker))
 		return;
 	marker->phase = PHASE_LEADERS;
-	marker_each_block(marker, lead_if_lost);
+	marker_each_block(marker, make_leader_if_lost);
 	marker->phase = PHASE_INDIRECT;
 	marker_each_block(marker, count_if_leader);
 }

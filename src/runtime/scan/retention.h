@@ -26,6 +26,6 @@ void retention_set_root(struct retention *retention, struct trace_root root);
 retention_id retention_add(struct retention *retention, retention_id parent, enum leak_kind kind,
 			   const struct block *block);
 
-void retention_link(struct retention *retention, retention_id holding, context_id site);
+void retention_link(struct retention *retention, retention_id node, context_id site);
 
 void retention_free(struct retention *retention);

@@ -61,7 +61,7 @@ static void mark_visited_module(void *data)
 	mark_module(visit->marker, visit->module);
 }
 
-static void survey_thread(uintptr_t descriptor, void *data)
+static void find_thread_stacks(uintptr_t descriptor, void *data)
 {
 	struct threads *threads = data;
 	const struct local *theirs = glibc_local_of(descriptor);
@@ -72,14 +72,14 @@ static void survey_thread(uintptr_t descriptor, void *data)
 	if (point.context)
 		arch_registers_of_context(point.context, &point.registers);
 	if (stacks)
-		stacks_survey(threads->marker, descriptor, theirs == &local ? threads->own : &point, stacks);
+		stacks_find_live(threads->marker, descriptor, theirs == &local ? threads->own : &point, stacks);
 	if (stacks && theirs->thread)
-		marker_add_dead(threads->marker, coroutines_dead_part(&theirs->thread->leftovers));
+		marker_add_dead(threads->marker, coroutines_dead_part(&theirs->thread->dead_stack));
 }
 
-static void add_leftovers(const struct leftovers *leftovers, void *marker)
+static void add_dead_stack(const struct dead_stack *dead_stack, void *marker)
 {
-	marker_add_dead(marker, coroutines_dead_part(leftovers));
+	marker_add_dead(marker, coroutines_dead_part(dead_stack));
 }
 
 /* An allocator's part is its own state: jemalloc, for one, keeps rounded addresses of blocks there. */
@@ -111,22 +111,22 @@ static void mark_thread(uintptr_t descriptor, void *data)
 				thread->blocks.resizing);
 }
 
-struct tour {
+struct iteration {
 	void (*visit)(uintptr_t descriptor, void *data);
 	struct threads *threads;
 };
 
-static void run_tour(void *data)
+static void run_iteration(void *data)
 {
-	const struct tour *tour = data;
+	const struct iteration *iteration = data;
 
-	if (!glibc_each_thread(tour->visit, tour->threads))
+	if (!glibc_each_thread(iteration->visit, iteration->threads))
 		process_give_up("the C library's list of threads is damaged");
 }
 
 static void each_thread(void (*visit)(uintptr_t descriptor, void *data), struct threads *threads)
 {
-	if (fault_try(run_tour, &(struct tour){ visit, threads }))
+	if (fault_try(run_iteration, &(struct iteration){ visit, threads }))
 		process_give_up("a thread's descriptor could not be read");
 }
 
@@ -142,8 +142,8 @@ void roots_mark_all(struct marker *marker, const struct snapshot *own)
 	ASSERT_WORLD_STOPPED();
 	struct threads threads = { marker, own };
 
-	each_thread(survey_thread, &threads);
-	coroutines_each(add_leftovers, marker);
+	each_thread(find_thread_stacks, &threads);
+	coroutines_each(add_dead_stack, marker);
 	marker_arrange_dead(marker);
 	/* Globals come first: of all that may point to a block, they have the most telling names. */
 	for (const struct module *module = modules_first(); module; module = module->next)

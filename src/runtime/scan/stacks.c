@@ -126,8 +126,8 @@ static bool is_still_signal_stack(const struct marker *marker, const struct loca
 						       : modules_at(stack.start) != NULL;
 }
 
-void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct snapshot *point,
-		   struct thread_stacks *stacks)
+void stacks_find_live(struct marker *marker, uintptr_t descriptor, const struct snapshot *point,
+		      struct thread_stacks *stacks)
 {
 	struct range own = glibc_stack_of(descriptor), signals = signal_stack_of(point);
 	struct walked walked = walk_frames(point);

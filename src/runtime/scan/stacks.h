@@ -18,7 +18,7 @@ struct thread_stacks {
 };
 
 /* Before any root is marked: finds the live parts, and tells the marker of the dead ones. */
-void stacks_survey(struct marker *marker, uintptr_t descriptor, const struct snapshot *point,
-		   struct thread_stacks *stacks);
+void stacks_find_live(struct marker *marker, uintptr_t descriptor, const struct snapshot *point,
+		      struct thread_stacks *stacks);
 /* Marks what the live parts and the registers point to. */
 void stacks_mark(struct marker *marker, const struct thread_stacks *stacks);

@@ -74,7 +74,7 @@ START_TEST(threads_share_one_budget)
 }
 END_TEST
 
-START_TEST(other_requests_drive_spares_out)
+START_TEST(other_requests_evict_cached_blocks)
 {
 	repeat(&cache, BURST, 10);
 	free(ask(&cache, FUNCTION_MALLOC, 2UL * BURST * CHUNK));
@@ -105,15 +105,15 @@ START_TEST(a_far_larger_tear_down_leaves_none)
 }
 END_TEST
 
-static void *malloc_unless_spares_are_kept(size_t size)
+static void *malloc_unless_blocks_are_cached(size_t size)
 {
 	return cache_size(&cache) ? NULL : malloc(size);
 }
 
-START_TEST(a_request_does_not_fail_for_spares)
+START_TEST(a_request_does_not_fail_because_of_the_cache)
 {
 	repeat(&cache, BURST, 10);
-	heap.malloc = malloc_unless_spares_are_kept;
+	heap.malloc = malloc_unless_blocks_are_cached;
 	void *block = ask(&cache, FUNCTION_MALLOC, 1000);
 
 	ck_assert_ptr_nonnull(block);
@@ -121,7 +121,7 @@ START_TEST(a_request_does_not_fail_for_spares)
 }
 END_TEST
 
-START_TEST(calloc_clears_a_spare)
+START_TEST(calloc_clears_a_cached_block)
 {
 	static const char zeros[SIZE];
 
@@ -135,16 +135,16 @@ START_TEST(calloc_clears_a_spare)
 }
 END_TEST
 
-START_TEST(a_block_grows_into_a_spare)
+START_TEST(a_block_grows_into_a_cached_block)
 {
 	static const char text[24] = "all that the block held";
 
 	repeat(&cache, BURST, 3);
-	void *spare = cache.bins[CHUNK / CHUNK_STEP].first,
+	void *cached = cache.bins[CHUNK / CHUNK_STEP].first,
 	     *old = memcpy(ask(&cache, FUNCTION_MALLOC, sizeof text), text, sizeof text);
 	void *grown = native_grow(&cache, old, sizeof text, &(struct request){ FUNCTION_REALLOC, SIZE });
 
-	ck_assert_ptr_eq(grown, spare);
+	ck_assert_ptr_eq(grown, cached);
 	ck_assert_mem_eq(grown, text, sizeof text);
 }
 END_TEST
@@ -152,10 +152,10 @@ END_TEST
 START_TEST(a_link_that_was_written_over_is_not_followed)
 {
 	repeat(&cache, BURST, 3);
-	any_word *spare = (any_word *)cache.bins[CHUNK / CHUNK_STEP].first;
+	any_word *cached = (any_word *)cache.bins[CHUNK / CHUNK_STEP].first;
 
-	spare[_i] -= 1;
-	ck_assert_ptr_eq(cache_take(&cache, SIZE), spare);
+	cached[_i] -= 1;
+	ck_assert_ptr_eq(cache_take(&cache, SIZE), cached);
 	ck_assert_ptr_null(cache_take(&cache, SIZE));
 	ck_assert(!heap.caches_blocks);
 }
@@ -179,12 +179,12 @@ Suite *unit_suite(void)
 	tcase_add_test(tests, a_thread_that_only_frees_keeps_nothing);
 	tcase_add_test(tests, what_comes_back_is_kept);
 	tcase_add_test(tests, threads_share_one_budget);
-	tcase_add_test(tests, other_requests_drive_spares_out);
+	tcase_add_test(tests, other_requests_evict_cached_blocks);
 	tcase_add_test(tests, a_far_larger_tear_down_leaves_none);
 	tcase_add_test(tests, blocks_that_grow_together_leave_none_behind);
-	tcase_add_test(tests, a_request_does_not_fail_for_spares);
-	tcase_add_test(tests, calloc_clears_a_spare);
-	tcase_add_test(tests, a_block_grows_into_a_spare);
+	tcase_add_test(tests, a_request_does_not_fail_because_of_the_cache);
+	tcase_add_test(tests, calloc_clears_a_cached_block);
+	tcase_add_test(tests, a_block_grows_into_a_cached_block);
 	tcase_add_loop_test(tests, a_link_that_was_written_over_is_not_followed, 0, 2);
 	tcase_add_test(tests, switched_off_they_go_back);
 	suite_add_tcase(suite, tests);

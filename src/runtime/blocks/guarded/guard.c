@@ -65,7 +65,7 @@ static size_t length_of(struct range range)
 
 static size_t space_of(const struct slot *slot)
 {
-	return length_of(slots_room(slot)) + settings.guard_pages * system_page_size;
+	return length_of(slots_range(slot)) + settings.guard_pages * system_page_size;
 }
 
 static void account(const struct slot *slot, int64_t sign)
@@ -102,7 +102,7 @@ static struct slot *reserve(const struct slot *metadata, size_t alignment)
 
 	if (!slot)
 		return NULL;
-	struct range room = slots_room(slot);
+	struct range room = slots_range(slot);
 	uint32_t index = slot->index;
 
 	*slot = *metadata;

@@ -122,7 +122,7 @@ void slots_give_back(struct slot *slot)
 	classes[chunk->size_class].unused = slot;
 }
 
-struct range slots_room(const struct slot *slot)
+struct range slots_range(const struct slot *slot)
 {
 	const struct chunk *chunk = chunk_of(slot);
 	uintptr_t start = chunk->first_room + slot->index * chunk->stride;

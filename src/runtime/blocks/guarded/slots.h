@@ -25,7 +25,7 @@ struct slot {
 struct slot *slots_take(size_t bytes);
 void slots_give_back(struct slot *slot);
 
-struct range slots_room(const struct slot *slot);
+struct range slots_range(const struct slot *slot);
 
 /* The used slot whose block is nearest to an address in a chunk, or NULL. */
 struct slot *slots_nearest(uintptr_t address);

@@ -38,13 +38,13 @@ struct bin {
 	struct cached_block *first;
 	_Atomic uint32_t count; /* relaxed: other threads read it for statistics */
 	uint32_t limit;
-	uint32_t wanted;       /* misses since the last cache_flush() */
+	uint32_t misses;       /* misses since the last cache_flush() */
 	uint32_t former_count; /* `count` at that flush */
 };
 
 struct cache {
-	uint64_t traffic; /* bytes to evict at the next cache_flush() */
-	uint64_t claimed; /* of the budget: the bins' limits, in bytes */
+	uint64_t traffic;  /* bytes to evict at the next cache_flush() */
+	uint64_t reserved; /* of the budget: the bins' limits, in bytes */
 	struct bin bins[BINS];
 };
 
@@ -107,7 +107,7 @@ ALWAYS_INLINE void *cache_take(struct cache *self, size_t size)
 
 	if (bin->first)
 		return bin_pop(bin);
-	bin->wanted++;
+	bin->misses++;
 	return NULL;
 }
 

@@ -14,9 +14,9 @@ struct heap heap;
 
 /* In the order of enum heap_kind. */
 static const struct known_heap {
-	const char *name, *telltale;
+	const char *name, *identifying_symbol;
 	enum heap_kind kind;
-	size_t crowded_below;
+	size_t dense_below;
 } known_heaps[] = {
 	{ "glibc", "gnu_get_libc_version", HEAP_GLIBC, 0 }, { "jemalloc", "mallctl", HEAP_JEMALLOC, 17 },
 	{ "tcmalloc", "tc_malloc", HEAP_TCMALLOC, 32 },     { "mimalloc", "mi_malloc", HEAP_MIMALLOC, 32 },
@@ -83,12 +83,12 @@ static void add_library(struct definition definition, const struct known_heap *k
 	for (; place > heap.libraries && place[-1].tls.start > library.tls.start; place--)
 		*place = place[-1];
 	*place = library;
-	heap.crowded_below = larger(heap.crowded_below, known->crowded_below);
+	heap.dense_below = larger(heap.dense_below, known->dense_below);
 }
 
 static void add_if_called_by_name(const struct known_heap *known)
 {
-	struct definition definition = symbols_after(symbols_self(), known->telltale);
+	struct definition definition = symbols_after(symbols_self(), known->identifying_symbol);
 
 	if (definition.object && is_named_as_allocator(definition.object))
 		add_library(definition, known);
@@ -100,7 +100,7 @@ static void identify(void)
 	struct definition malloc_definition = symbols_next("malloc");
 
 	heap.object = malloc_definition.object;
-	while (!symbols_in(heap.object, known->telltale).address)
+	while (!symbols_in(heap.object, known->identifying_symbol).address)
 		known++;
 	heap.kind = known->kind;
 	heap.name = known->name;
@@ -116,8 +116,8 @@ static void identify(void)
 
 bool allocator_is_defined_in(const struct link_map *object)
 {
-	return symbols_entry(object, known_heaps[HEAP_TCMALLOC].telltale) ||
-	       symbols_entry(object, known_heaps[HEAP_MIMALLOC].telltale);
+	return symbols_entry(object, known_heaps[HEAP_TCMALLOC].identifying_symbol) ||
+	       symbols_entry(object, known_heaps[HEAP_MIMALLOC].identifying_symbol);
 }
 
 const struct allocator_library *allocator_library_of(const struct link_map *object)
@@ -147,13 +147,13 @@ void allocator_start(void)
 	heap.memalign = symbols_next("memalign").address;
 	for (enum heap_function function = 0; function < HEAP_FUNCTIONS; function++)
 		if (heap_function_call(function) >= CALL_WITH_SIZE)
-			heap.namesakes[function] = symbols_next(heap_function_names[function]).address;
+			heap.functions[function] = symbols_next(heap_function_names[function]).address;
 	heap.clears = !fills_blocks();
 	heap.caches_blocks = heap.kind == HEAP_GLIBC && heap.clears && !mentions("GLIBC_TUNABLES", "malloc.tcache");
 	if (heap.kind == HEAP_JEMALLOC) {
 		heap.pads_blocks = settings.allocator == ALLOCATOR_JEMALLOC;
-		heap.namesakes[FUNCTION_PVALLOC] = pvalloc_by_memalign;
-		heap.namesakes[FUNCTION_MALLOCX] = symbols_in(heap.object, "mallocx").address;
+		heap.functions[FUNCTION_PVALLOC] = pvalloc_by_memalign;
+		heap.functions[FUNCTION_MALLOCX] = symbols_in(heap.object, "mallocx").address;
 		heap.rallocx = symbols_in(heap.object, "rallocx").address;
 		heap.dallocx = symbols_in(heap.object, "dallocx").address;
 		heap.mallctl = symbols_in(heap.object, "mallctl").address;

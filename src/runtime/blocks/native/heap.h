@@ -21,8 +21,8 @@ struct heap {
 	void *(*calloc)(size_t, size_t);
 	void *(*realloc)(void *, size_t);
 	size_t (*usable_size)(void *);
-	size_t crowded_below; /* blocks smaller than this may start less than 32 bytes apart */
-	_Atomic bool clears;  /* with zeros; off where the allocator may fill blocks with a pattern, which must stay */
+	size_t dense_below;  /* blocks smaller than this may start less than 32 bytes apart */
+	_Atomic bool clears; /* with zeros; off where the allocator may fill blocks with a pattern, which must stay */
 	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
 				       ones */
 	_Atomic bool caches_blocks; /* see cache.h; once off, it stays off */
@@ -34,7 +34,7 @@ struct heap {
 	struct allocator_library libraries[HEAP_UNKNOWN + 1]; /* see allocator_libraries() */
 	struct range main_arena;                              /* glibc's */
 	void *(*memalign)(size_t, size_t);
-	void *namesakes[HEAP_FUNCTIONS]; /* its own definitions of those in HEAP_FUNCTION_TABLE */
+	void *functions[HEAP_FUNCTIONS]; /* its own definitions of those in HEAP_FUNCTION_TABLE */
 	void *(*rallocx)(void *, size_t, int);
 	void (*dallocx)(void *, int);
 	int (*mallctl)(const char *, void *, size_t *, void *, size_t);

@@ -22,20 +22,20 @@ ALWAYS_INLINE size_t request_padded_size(const struct request *request)
 
 ALWAYS_INLINE void *heap_allocate(const struct request *request)
 {
-	void *namesake = heap.namesakes[request->function], *block = NULL;
+	void *function = heap.functions[request->function], *block = NULL;
 
 	switch (heap_function_call(request->function)) {
 	case CALL_CALLOC:
 		return heap.calloc(request_padded_size(request), 1);
 	case CALL_MALLOCX:
-		return ((void *(*)(size_t, int))heap.namesakes[FUNCTION_MALLOCX])(request->size, request->flags);
+		return ((void *(*)(size_t, int))heap.functions[FUNCTION_MALLOCX])(request->size, request->flags);
 	case CALL_WITH_SIZE:
-		return ((void *(*)(size_t))namesake)(request->size);
+		return ((void *(*)(size_t))function)(request->size);
 	case CALL_WITH_ALIGNMENT:
-		return ((void *(*)(size_t, size_t))namesake)(request->alignment, request->size);
+		return ((void *(*)(size_t, size_t))function)(request->alignment, request->size);
 	case CALL_WITH_RESULT:
 		*request->error =
-			((int (*)(void **, size_t, size_t))namesake)(&block, request->alignment, request->size);
+			((int (*)(void **, size_t, size_t))function)(&block, request->alignment, request->size);
 		return block;
 	default:
 		return request->alignment ? heap.memalign(request->alignment, request_padded_size(request))
@@ -121,7 +121,7 @@ ALWAYS_INLINE void native_clear(size_t *largest, char *block, size_t offset, con
 
 ALWAYS_INLINE void native_insert(uintptr_t address, size_t size, context_id site, enum block_state state)
 {
-	if (likely(table_grain(address, size, heap.crowded_below) == GRAIN_COARSE))
+	if (likely(table_grain(address, size, heap.dense_below) == GRAIN_COARSE))
 		table_insert(GRAIN_COARSE, address, size, site, state);
 	else
 		table_insert(GRAIN_FINE, address, size, site, state);
