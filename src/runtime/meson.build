@@ -187,7 +187,7 @@ runtime_recipe = {
     '-Wl,--no-undefined-version,--version-script=' + export_list.full_path(),
   ],
   'link_depends': export_list,
-  # Some wrappers must end in a jump, which takes optimisation; and a sanitizer's runtime would replace malloc too.
+  # Some wrappers must end in a tail call, which takes optimisation; and a sanitizer would replace malloc too.
   'override_options': ['optimization=2', 'b_sanitize=none', 'b_lto=false'],
 }
 

@@ -13,7 +13,8 @@
 
 void *engine_allocate_slowly(const struct request *request, const struct caller *caller);
 /*
- * With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can jump there.
+ * With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can tail-call
+ * them.
  */
 void engine_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
 			   uintptr_t fp);

@@ -1,5 +1,6 @@
 /*
- * Tells output/standard_error before the program closes descriptor 2. Each wrapper ends in a jump, and leaves no frame.
+ * Tells output/standard_error before the program closes descriptor 2. Each wrapper ends in a tail call, and leaves no
+ * frame.
  */
 #include "runtime/os/kept_file.h"
 #include "runtime/os/symbols.h"

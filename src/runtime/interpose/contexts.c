@@ -62,7 +62,7 @@ ALWAYS_INLINE void depart(uintptr_t sp)
 	}
 }
 
-/* These two end in a jump: a saved context may be resumed more than once, when a frame of ours would be gone. */
+/* These two end in a tail call: a saved context may be resumed more than once, when a frame of ours would be gone. */
 EXPORT int swapcontext(ucontext_t *oucp, const ucontext_t *ucp)
 {
 	__typeof__(&swapcontext) real = NEXT(swapcontext);
@@ -127,7 +127,7 @@ static NOINLINE void make_with_few(ucontext_t *context, coroutine_function *func
 	make_wrapped(context, function, count, (const long[]){ ARGUMENTS });
 }
 
-/* With still more arguments it ends in a jump, which also passes on those that lie further up the stack. */
+/* With still more arguments it ends in a tail call, which also passes on those that lie further up the stack. */
 EXPORT void wrapped_makecontext(ucontext_t *context, coroutine_function *function, int count,
 				PARAMETERS) __asm__("makecontext");
 void wrapped_makecontext(ucontext_t *context, coroutine_function *function, int count, PARAMETERS)

@@ -6,7 +6,7 @@
 
 #include <dlfcn.h>
 
-/* It ends in a jump, because the loader takes RUNPATH and $ORIGIN from the caller. */
+/* It ends in a tail call, because the loader takes RUNPATH and $ORIGIN from the caller. */
 EXPORT void *dlmopen(Lmid_t nsid, const char *file, int mode)
 {
 	if (nsid == LM_ID_NEWLM)
@@ -17,7 +17,7 @@ EXPORT void *dlmopen(Lmid_t nsid, const char *file, int mode)
 /*
  * glibc takes the signal for itself when it starts the first thread, and then asks the loader for that thread's TLS.
  * Unlike pthread_create, this call is also made for the threads of timers, asynchronous I/O and name lookups. The
- * wrapper ends in a jump, so that it is in no stack.
+ * wrapper ends in a tail call, so that it is in no stack.
  */
 EXPORT void *_dl_allocate_tls(void *descriptor);
 void *_dl_allocate_tls(void *descriptor)

@@ -117,7 +117,7 @@ DEFINE_LIBC_ALIAS(void *, calloc, (size_t count, size_t size), count, size)
 DEFINE_LIBC_ALIAS(void *, realloc, (void *block, size_t size), block, size)
 DEFINE_LIBC_ALIAS(void *, memalign, (size_t alignment, size_t size), alignment, size)
 
-/* mimalloc replaces these with versions that allocate without calling malloc. The jump leaves no frame of ours. */
+/* mimalloc replaces these with versions that allocate without calling malloc. The tail call leaves no frame of ours. */
 static void *copier(void *_Atomic *cache, const char *name)
 {
 	if (!LOAD_RELAXED(cache)) {

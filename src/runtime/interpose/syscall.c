@@ -32,7 +32,7 @@ static NOINLINE long block_signals(long how, long mask, long former, long size)
 	return result;
 }
 
-/* Any other call must be a jump, since one that switches stacks could not return through a frame of ours. */
+/* Any other call must be a tail call, since one that switches stacks could not return through a frame of ours. */
 EXPORT long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
