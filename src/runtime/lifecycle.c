@@ -22,6 +22,7 @@
 #include "runtime/os/system.h"
 #include "runtime/output/event_log.h"
 #include "runtime/output/journal.h"
+#include "runtime/output/launcher.h"
 #include "runtime/output/live_file.h"
 #include "runtime/output/live_profile.h"
 #include "runtime/output/output_paths.h"
@@ -83,14 +84,17 @@ static const struct stage stages[] = {
 	{ libraries_start },
 	{ new_start },
 
-	/* The outputs. `run` hears of the process before anything that may refuse to start it. */
+	/* The outputs. `run` hears of the process before an output can be refused. */
 	{ standard_error_start, standard_error_restart_in_child },
 	{ journal_start, journal_restart_in_child },
+	{ launcher_start },
 	{ output_paths_check },
 	/* The command signals a process as soon as it finds the live profile, so the handler comes first. */
 	{ requests_listen, requests_restart_in_child },
-	{ live_profile_start, live_profile_restart_in_child, live_file_remove, live_file_restore },
+	{ live_profile_start, live_profile_restart_in_child },
 	{ event_log_start, event_log_restart_in_child, event_log_before_exec },
+	/* The profile stays while the event log waits for its reader. */
+	{ .before_exec = live_file_remove, .after_failed_exec = live_file_restore },
 
 	/* This may give the child's thread its record, which needs the counters in their final place. */
 	{ .after_fork = engine_restart_in_child },

@@ -17,7 +17,6 @@ struct blocks_thread {
 	struct range resizing; /* a block that cannot be found while realloc works on it */
 	uint64_t random;
 	int tid;
-	bool has_had_guard;
 	struct cache cache;
 };
 

@@ -45,8 +45,6 @@ static context_id site_of(const struct call *call)
 ALWAYS_INLINE void *run(void (*function)(void *call), struct call *call)
 {
 	side_stack_call(call->self, function, call);
-	if (call->self && call->self->blocks.has_had_guard)
-		signals_lend_stack(call->self);
 	if (call->self)
 		section_leave();
 	void *block = call->block;
@@ -55,13 +53,21 @@ ALWAYS_INLINE void *run(void (*function)(void *call), struct call *call)
 	return block;
 }
 
+static void finish_allocation(const struct call *call, context_id site)
+{
+	/* A fault on the guard page needs a stack for its handler. */
+	if (call->self && call->block && blocks_may_be_guarded((uintptr_t)call->block))
+		signals_lend_stack(call->self);
+	engine_record_allocation(call->self, call->block, call->request->size, site);
+}
+
 static void allocate(void *data)
 {
 	struct call *call = data;
 	context_id site = site_of(call);
 
 	call->block = blocks_allocate(blocks_of(call->self), call->request, site);
-	engine_record_allocation(call->self, call->block, call->request->size, site);
+	finish_allocation(call, site);
 }
 
 void *engine_allocate_slowly(const struct request *request, const struct caller *caller)
@@ -153,7 +159,7 @@ static void resize(void *data)
 					    site_of_release(call->self, release, &claim));
 	if (outcome == CLAIMED && (call->block || !call->request->size))
 		count_release(call->self, release, &claim.block);
-	engine_record_allocation(call->self, call->block, call->request->size, site);
+	finish_allocation(call, site);
 }
 
 void *engine_resize_slowly(const struct release *release, const struct request *request)

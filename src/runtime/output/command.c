@@ -43,12 +43,6 @@ static void repeat_child_signal(void)
 
 bool command_run_on_trace(const char *subcommand, int trace)
 {
-	static bool has_launcher; /* guarded by exclusive_call() */
-
-	/* Under `leaktrace run`, few processes ever need it. */
-	if (process.run_directory && !has_launcher)
-		launcher_start();
-	has_launcher = true;
 	SYSCALL(SYS_lseek, trace, 0, SEEK_SET);
 	int status = launcher_run(subcommand, trace, command_output());
 

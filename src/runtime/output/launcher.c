@@ -36,14 +36,26 @@ static void add_variable(char *variable)
 }
 
 /* Copied, because programs that set their title overwrite the strings. */
-void launcher_start(void)
+static void copy_environment(void)
 {
+	static bool is_copied;
+
+	if (is_copied)
+		return;
+	is_copied = true;
 	for (char **variable = process.variables; *variable; variable++)
 		add_variable(*variable);
 	for (char **variable = process.environment; *variable; variable++)
 		for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 			if (**variable == *passed_on[i] && strncmp(*variable, passed_on[i], strlen(passed_on[i])) == 0)
 				add_variable(memory_keep_string(*variable));
+}
+
+void launcher_start(void)
+{
+	/* Under `leaktrace run`, few processes ever need it. */
+	if (!process.run_directory)
+		copy_environment();
 }
 
 static void move_descriptor(int from, int to)
@@ -157,6 +169,7 @@ int launcher_run(const char *subcommand, int input, int errors)
 	uint64_t mask = system_set_signal_mask(UINT64_MAX);
 	struct kernel_action former;
 
+	copy_environment();
 	/* If the program ignores SIGCHLD, the kernel would reap the command before its status was read. */
 	system_handle_signal(SIGCHLD, NULL, 0, &former);
 	long pid = spawn(&(struct launch){ subcommand, input, errors });

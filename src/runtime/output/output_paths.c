@@ -69,7 +69,6 @@ void output_paths_check(void)
 
 	if (process.run_directory)
 		return;
-	launcher_start();
 	/* The event log is checked where it is opened. */
 	for (size_t i = 0; output_rule_list(&files, i, &output); i++)
 		if (output.format != FORMAT_EVENT_LOG)

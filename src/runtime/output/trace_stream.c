@@ -1,5 +1,7 @@
 #include "runtime/output/trace_stream.h"
 
+#include "runtime/base/assertions.h"
+
 #include <string.h>
 
 #define ARRAY_TYPES                                                                          \
@@ -54,6 +56,7 @@ void trace_stream_add(enum trace_type type, const struct piece *pieces)
 	struct trace_record record = { type, (uint32_t)align_up(size, sizeof padding) };
 
 	if (stream.last && stream.last->type == type && type < 32 && ARRAY_TYPES >> type & 1) {
+		ASSERT(size == record.size); /* padding would fall between the items */
 		stream.last->size += record.size;
 	} else {
 		stream.last = (struct trace_record *)(stream.buffer + stream.used);

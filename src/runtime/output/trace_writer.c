@@ -114,7 +114,8 @@ static void write_profile(void)
 	const struct trace_moment *moments = NULL;
 	size_t count = counters_timeline(&moments);
 
-	WRITE(TRACE_TIMELINE, { moments, count * sizeof *moments });
+	if (count)
+		WRITE(TRACE_TIMELINE, { moments, count * sizeof *moments });
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
 		counters_each_site(&thread->counters, write_site_counters, NULL);
 }

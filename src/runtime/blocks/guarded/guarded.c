@@ -53,7 +53,6 @@ void *guarded_allocate(struct blocks_thread *self, const struct request *request
 	uintptr_t address =
 		site == UNTRACKED_SITE ? 0 : (uintptr_t)guard_allocate(metadata, larger(request->alignment, least));
 
-	self->has_had_guard = true;
 	if (address)
 		table_insert(GRAIN_COARSE, align_down(address, TABLE_ALIGNMENT),
 			     address % TABLE_ALIGNMENT + larger(request->size, 1), site, BLOCK_WATCHED);
