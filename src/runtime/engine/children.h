@@ -21,13 +21,15 @@ struct launch {
 };
 
 void children_start(void);
-/* The path is mapped, since the caller's stack may be small. Release it before an exec: a vfork child's parent stays.
+/*
+ * The path is mapped, since the caller's stack may be small. Release it before an exec: after vfork, the mapping would
+ * stay in the parent.
  */
 struct launch children_locate(struct program program);
 void children_release(struct launch *launch);
 
 /* The bytes that children_complete() needs; 0 if the environment will do as it is. */
-size_t children_room(const struct launch *launch, char *const *environment);
+size_t children_environment_size(const struct launch *launch, char *const *environment);
 /* A copy of the environment with the preload and the options put back, or with the preload taken out. */
 char **children_complete(const struct launch *launch, char *const *environment, void *room);
 

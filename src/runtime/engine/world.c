@@ -19,7 +19,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
-enum { PATIENCE_SECONDS = 10, FIRST_NAP = 20000, LONGEST_NAP = 5 * MILLISECOND };
+enum { TIMEOUT_SECONDS = 10, FIRST_DELAY = 20000, LONGEST_DELAY = 5 * MILLISECOND };
 
 /* How many frames a function of libc's may take to get to its system call. */
 enum { WAIT_FRAMES = 4 };
@@ -66,7 +66,7 @@ static void stay_stopped(const ucontext_t *context)
 		lock_release();
 	if (local.thread)
 		thread_read_name(local.thread);
-	/* Looks again after stepping out of sight, because the world may have been resumed and stopped once more. */
+	/* Checks again after clearing `stopped`, because the world may have been resumed and stopped once more. */
 	while (atomic_load(&stopping)) {
 		atomic_store(&local.stopped, context);
 		SYSCALL(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){ 1 });
@@ -185,18 +185,18 @@ bool world_stop(void)
 
 	hold_mutex();
 	atomic_store(&stopping, 1);
-	/* The last thread to stop may have started another behind this round's back, so it takes two quiet rounds. */
-	for (uint64_t nap = FIRST_NAP, quiet = 0;
-	     !stopped && !round.is_forbidden && waited < (uint64_t)PATIENCE_SECONDS * SECOND;) {
+	/* The last thread to stop may have started another that this round missed, so it takes two quiet rounds. */
+	for (uint64_t delay = FIRST_DELAY, quiet = 0;
+	     !stopped && !round.is_forbidden && waited < (uint64_t)TIMEOUT_SECONDS * SECOND;) {
 		quiet = !fault_try(run_round, &round) && round.complete && !round.running ? quiet + 1 : 0;
 		stopped = quiet == 2;
 		if (quiet)
 			continue;
-		/* Patience is counted in naps since the last progress, so a process that was suspended loses none. */
-		waited = round.running < known ? 0 : waited + nap;
+		/* The timeout counts sleeps since the last progress, so time spent suspended does not count. */
+		waited = round.running < known ? 0 : waited + delay;
 		known = known ? smaller(known, round.running) : round.running;
-		system_sleep(nap);
-		nap = smaller(2 * nap, LONGEST_NAP);
+		system_sleep(delay);
+		delay = smaller(2 * delay, LONGEST_DELAY);
 	}
 	map_free(&round.signalled);
 	assertions_sole_thread = stopped ? &local : NULL;

@@ -23,12 +23,12 @@ const struct link_map *symbols_libc(void);
 /* The default version of a symbol in one object. */
 struct definition symbols_in(const struct link_map *object, const char *name);
 
-/* Among the start-up objects: the definition that the program binds to, and the one that the runtime's hides. */
+/* Among the start-up objects: the definition that the program binds to, and the next one after the runtime's. */
 struct definition symbols_first(const char *name);
 struct definition symbols_next(const char *name);
 
 /* The first object before the runtime to define a name, if only in an old version, as libc_malloc_debug does. */
-const struct link_map *symbols_rival(const char *name);
+const struct link_map *symbols_preempting_object(const char *name);
 
 /* The first definition after an object: among the start-up objects, or, under the loader's lock, among all. */
 struct definition symbols_after(const struct link_map *object, const char *name);

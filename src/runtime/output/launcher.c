@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-enum { PATIENCE_SECONDS = 300, STATUS_NOT_FOUND = 127, CHILD_STACK = 32 << 10, MAX_VARIABLES = 256 };
+enum { TIMEOUT_SECONDS = 300, STATUS_NOT_FOUND = 127, CHILD_STACK = 32 << 10, MAX_VARIABLES = 256 };
 
 struct launch {
 	const char *subcommand;
@@ -36,14 +36,26 @@ static void add_variable(char *variable)
 }
 
 /* Copied, because programs that set their title overwrite the strings. */
-void launcher_start(void)
+static void copy_environment(void)
 {
+	static bool is_copied;
+
+	if (is_copied)
+		return;
+	is_copied = true;
 	for (char **variable = process.variables; *variable; variable++)
 		add_variable(*variable);
 	for (char **variable = process.environment; *variable; variable++)
 		for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 			if (**variable == *passed_on[i] && strncmp(*variable, passed_on[i], strlen(passed_on[i])) == 0)
 				add_variable(memory_keep_string(*variable));
+}
+
+void launcher_start(void)
+{
+	/* Under `leaktrace run`, few processes ever need it. */
+	if (!process.run_directory)
+		copy_environment();
 }
 
 static void move_descriptor(int from, int to)
@@ -123,7 +135,7 @@ static int await(int pid)
 	int status = 0;
 
 	/* Another thread may take the SIGCHLD, so the wait is in short slices. */
-	for (int slices = 0; slices < PATIENCE_SECONDS * 100; slices++) {
+	for (int slices = 0; slices < TIMEOUT_SECONDS * 100; slices++) {
 		long found = SYSCALL(SYS_wait4, pid, &status, WNOHANG, NULL);
 
 		if (found)
@@ -157,6 +169,7 @@ int launcher_run(const char *subcommand, int input, int errors)
 	uint64_t mask = system_set_signal_mask(UINT64_MAX);
 	struct kernel_action former;
 
+	copy_environment();
 	/* If the program ignores SIGCHLD, the kernel would reap the command before its status was read. */
 	system_handle_signal(SIGCHLD, NULL, 0, &former);
 	long pid = spawn(&(struct launch){ subcommand, input, errors });

@@ -15,7 +15,7 @@ enum { URGENT_SIZE = 16 << 10 };
 
 typedef struct site_counters *site_row[CHUNK_NODES];
 
-/* One thread's share. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
+/* One thread's counters. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
 struct counters {
 	_Atomic uint64_t allocations, bytes_allocated, frees, bytes_freed;
 	uintptr_t newest; /* the block that was allocated last */
@@ -35,7 +35,7 @@ void counters_share(struct heap_totals *totals);
 void counters_count(struct counters *counters, struct ring *ring, struct range batch, counters_placer *placer);
 
 /* For a free in a signal handler that interrupted a wrapper, when the ring cannot be used. */
-void counters_note_stray_free(size_t size);
+void counters_note_nested_free(size_t size);
 
 /* Of the whole heap, as far as the rings are drained. */
 uint64_t counters_live_bytes(void);

@@ -9,8 +9,8 @@
 enum { JEMALLOC_ZERO = 0x40 };
 
 /*
- * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. An
- * allocator that the program has chosen keeps its sizes, but for new T[0], whose only pointer is such a one.
+ * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. Sizes
+ * are not padded for an allocator that the program chose, except for new T[0], whose only pointer is past its end.
  */
 ALWAYS_INLINE size_t request_padded_size(const struct request *request)
 {
@@ -22,20 +22,20 @@ ALWAYS_INLINE size_t request_padded_size(const struct request *request)
 
 ALWAYS_INLINE void *heap_allocate(const struct request *request)
 {
-	void *namesake = heap.namesakes[request->function], *block = NULL;
+	void *function = heap.functions[request->function], *block = NULL;
 
 	switch (heap_function_call(request->function)) {
 	case CALL_CALLOC:
 		return heap.calloc(request_padded_size(request), 1);
 	case CALL_MALLOCX:
-		return ((void *(*)(size_t, int))heap.namesakes[FUNCTION_MALLOCX])(request->size, request->flags);
+		return ((void *(*)(size_t, int))heap.functions[FUNCTION_MALLOCX])(request->size, request->flags);
 	case CALL_WITH_SIZE:
-		return ((void *(*)(size_t))namesake)(request->size);
+		return ((void *(*)(size_t))function)(request->size);
 	case CALL_WITH_ALIGNMENT:
-		return ((void *(*)(size_t, size_t))namesake)(request->alignment, request->size);
+		return ((void *(*)(size_t, size_t))function)(request->alignment, request->size);
 	case CALL_WITH_RESULT:
 		*request->error =
-			((int (*)(void **, size_t, size_t))namesake)(&block, request->alignment, request->size);
+			((int (*)(void **, size_t, size_t))function)(&block, request->alignment, request->size);
 		return block;
 	default:
 		return request->alignment ? heap.memalign(request->alignment, request_padded_size(request))
@@ -69,7 +69,7 @@ ALWAYS_INLINE bool request_is_plain(const struct request *request)
 	return call == CALL_CALLOC || (call == CALL_MALLOC && !request->alignment);
 }
 
-/* The thread's own cache is never the reason why a request fails. */
+/* Allocates from the thread cache or the allocator. On failure it empties the cache and tries again. */
 ALWAYS_INLINE void *native_serve(struct cache *cache, const struct request *request)
 {
 	if (heap.kind != HEAP_GLIBC)
@@ -121,7 +121,7 @@ ALWAYS_INLINE void native_clear(size_t *largest, char *block, size_t offset, con
 
 ALWAYS_INLINE void native_insert(uintptr_t address, size_t size, context_id site, enum block_state state)
 {
-	if (likely(table_grain(address, size, heap.crowded_below) == GRAIN_COARSE))
+	if (likely(table_grain(address, size, heap.dense_below) == GRAIN_COARSE))
 		table_insert(GRAIN_COARSE, address, size, site, state);
 	else
 		table_insert(GRAIN_FINE, address, size, site, state);
