@@ -58,3 +58,43 @@ test(
     dependencies: dependency('threads'),
   ),
 )
+
+# The test stands in for the loader, and so decides what call frame information there is.
+test(
+  'runtime cfi',
+  executable(
+    'test_cfi',
+    'test_cfi.c',
+    runtime_folder / 'unwind/cfi.c',
+    runtime_folder / 'unwind/expression.c',
+    runtime_folder / 'unwind/step.c',
+    c_args: '-D_dl_find_object=fake_find_object',
+    include_directories: runtime_includes,
+    dependencies: unit_main,
+  ),
+)
+
+# The real layers, with their assertions on. A sanitizer would add frames, and take over the faults of a scan.
+runtime_archive = static_library(
+  'runtime',
+  common_sources,
+  runtime_sources,
+  c_args: [runtime_arguments, '-DLEAKTRACE_ASSERTIONS'],
+  include_directories: runtime_includes,
+  override_options: ['b_sanitize=none'],
+)
+
+foreach name : ['walk', 'marker']
+  test(
+    'runtime ' + name,
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      c_args: '-fasynchronous-unwind-tables',
+      include_directories: runtime_includes,
+      link_with: runtime_archive,
+      dependencies: unit_main,
+      override_options: ['b_sanitize=none'],
+    ),
+  )
+endforeach
