@@ -182,6 +182,15 @@ static const char *recursion(size_t count)
 	return route;
 }
 
+static uint32_t site_of(const char *route)
+{
+	uint32_t site = 1;
+
+	while (*route)
+		site = 31 * site + (unsigned char)*route++;
+	return site;
+}
+
 static struct outcome {
 	uint32_t depth, shared, site;
 	bool cut;
@@ -193,7 +202,7 @@ static NOINLINE void follow_each(const char *const *routes, size_t count)
 	static volatile size_t i;
 
 	for (i = 0; i < count; i++) {
-		true_site = (unsigned char)*routes[i];
+		true_site = site_of(routes[i]);
 		follow(routes[i]);
 		outcomes[i] = (struct outcome){ walk.depth, walk.shared, predicted_site, walk.cut };
 	}
@@ -369,10 +378,9 @@ static void predict_or_learn(struct caller caller)
 	predictor_learn(&predictor, &walk, (enum heap_function)0, true_site, 0);
 }
 
-/* A route's site is its first letter. */
 START_TEST(predicts_a_stack_that_was_walked_twice)
 {
-	static const uint32_t sites[] = { 0, 0, 'a', 'a', 0, 0, 'b', 'b' };
+	const uint32_t a = site_of("avaa"), b = site_of("bvaa"), sites[] = { 0, 0, a, a, 0, 0, b, b };
 
 	at_end = predict_or_learn;
 	FOLLOW_EACH("avaa", "avaa", "avaa", "avaa", "bvaa", "bvaa", "bvaa", "bvaa");
@@ -383,16 +391,18 @@ END_TEST
 
 START_TEST(never_predicts_another_stack)
 {
+	/* These differ in several frames, so that a second try can be wrong too. */
+	static const char *const choices[] = { "aaaaaaa", "baaaaaa", "aabaaaa", "babaaaa", "aaaabaa", "bababaa" };
 	const char *routes[COUNT_OF(outcomes)];
 	unsigned seed = 1, hits = 0;
 
 	at_end = predict_or_learn;
 	for (int round = 0; round < 50; round++) {
 		for (size_t i = 0; i < COUNT_OF(routes); i++)
-			routes[i] = rand_r(&seed) % 2 ? "aaaaaaa" : "baaaaaa";
+			routes[i] = choices[(size_t)rand_r(&seed) % COUNT_OF(choices)];
 		follow_each(routes, COUNT_OF(routes));
 		for (size_t i = 0; i < COUNT_OF(routes); i++) {
-			ck_assert(!outcomes[i].site || outcomes[i].site == (unsigned char)*routes[i]);
+			ck_assert(!outcomes[i].site || outcomes[i].site == site_of(routes[i]));
 			hits += outcomes[i].site != 0;
 		}
 	}
