@@ -10,7 +10,7 @@ A case is one .c or .cpp file that starts with directives:
   // expect: definite=BLOCKS/BYTES indirect=... possible=... reachable>=BYTES error=KIND exit=N
   // stack:  inner < outer < main     (functions, in this order, in one leak's or error's stack)
   // needs:  root, or io_uring; without it the case is skipped
-  // skip:   TOOL: why the case makes no sense with it; or qemu: why it cannot be emulated
+  // skip:   TOOL, or TOOL on arm64: why the case makes no sense there; or qemu: why it cannot be emulated
 
 The header ends at the first line that is no `//` comment, and anything else in it is an error.
 Unless `expect` says otherwise: no definite or indirect leak, no error, and exit status 23 if
@@ -122,7 +122,7 @@ def check_values(header: dict[str, list[str]]) -> None:
         require_known("`needs` word", word, NEEDS)
     for line in header.get("skip", []):
         tool, _, reason = line.partition(":")
-        require_known("`skip` tool", tool, (*TOOLS, "qemu"))
+        require_known("`skip` tool", tool, (*TOOLS, "qemu", *(f"{name} on arm64" for name in TOOLS)))
         if not reason.strip():
             raise HeaderError(f"'skip: {tool}' gives no reason")
 
@@ -150,7 +150,9 @@ def unmet_needs(case: Path) -> list[str]:
 
 
 def applies(case: Path, tool: str) -> bool:
-    circumstances = (f"{tool}:", "qemu:") if harness.EMULATION else (f"{tool}:",)
+    circumstances: tuple[str, ...] = (f"{tool}:", "qemu:") if harness.EMULATION else (f"{tool}:",)
+    if harness.EMULATION or os.uname().machine == "aarch64":
+        circumstances += (f"{tool} on arm64:",)
     return not any(line.startswith(circumstances) for line in directives(case).get("skip", []))
 
 

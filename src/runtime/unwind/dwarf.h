@@ -58,6 +58,7 @@ static inline struct reader dwarf_block(struct reader *reader)
 	uint64_t length = dwarf_unsigned(reader);
 	struct reader block = { reader->at, reader->at + smaller(length, (uint64_t)(reader->end - reader->at)) };
 
+	reader->failed |= length > (uint64_t)(reader->end - reader->at);
 	reader->at = block.end;
 	return block;
 }

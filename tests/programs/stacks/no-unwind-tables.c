@@ -2,6 +2,7 @@
 // build: -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-omit-frame-pointer -O0
 // expect: definite=1/100
 // stack: inner < outer < main
+// skip: verify on arm64: without tables, libunwind repeats the first frame
 #include <stdio.h>
 #include <stdlib.h>
 
