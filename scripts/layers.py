@@ -16,7 +16,8 @@ PRIVATE_NAME = re.compile(r"\b(?:heap\.\w+|heap_kind|HEAP_(?:GLIBC|\w+MALLOC|UNK
 
 
 def layer_of(name: str, layers: list[str]) -> str | None:
-    return max((layer for layer in layers if name.startswith(layer)), key=len, default=None)
+    enclosing = [layer for layer in layers if name.startswith(layer)]
+    return max(enclosing, key=len) if enclosing else None
 
 
 def may_include(layer: str, other: str, layers: list[str]) -> bool:

@@ -8,8 +8,8 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
-(END, PROCESS, SUMMARY, UNCHECKED, NOTICE, MODULE, FRAMES, SCRIPT, THREAD, NODES, COUNTERS, ROOTS, RETENTION_NODES, LINKS,
- ERROR, TIMELINE, SUPPRESSIONS) = range(1, 18)
+(END, PROCESS, SUMMARY, UNCHECKED, NOTICE, MODULE, FRAMES, SCRIPT, THREAD, NODES, COUNTERS, ROOTS, RETENTION_NODES,
+ LINKS, ERROR, TIMELINE, SUPPRESSIONS) = range(1, 18)
 CALL, INSTRUCTION, FUNCTION, GENERATED, OMITTED, UNSAMPLED, SCRIPT_FRAME = range(7)
 KINDS = ("definite", "indirect", "possible", "reachable")
 ERRORS = ("double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free")
@@ -84,8 +84,9 @@ class Trace:
         self.retention_nodes += 1
         self.totals[kind][0] += blocks
         self.totals[kind][1] += size
-        self.add(RETENTION_NODES, struct.pack("<6I4Q", self.retention_nodes, parent, 0, self.site(stack), KINDS.index(kind), 0,
-                                       blocks, size, *(estimate or (blocks, size))))
+        self.add(RETENTION_NODES,
+                 struct.pack("<6I4Q", self.retention_nodes, parent, 0, self.site(stack), KINDS.index(kind), 0,
+                             blocks, size, *(estimate or (blocks, size))))
         return self.retention_nodes
 
     def link(self, node: int, stack: str) -> None:

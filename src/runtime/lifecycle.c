@@ -36,12 +36,7 @@
 
 bool lifecycle_has_begun;
 
-struct stage {
-	void (*start)(void);
-	void (*after_fork)(void);
-	void (*before_exec)(void);
-	void (*after_failed_exec)(void);
-};
+enum column { START, AFTER_FORK, BEFORE_EXEC, AFTER_FAILED_EXEC, COLUMNS };
 
 static void start_glibc(void)
 {
@@ -52,7 +47,7 @@ static void start_glibc(void)
 }
 
 /* Each column runs from top to bottom. A row may use all that stands above it. */
-static const struct stage stages[] = {
+static void (*const stages[][COLUMNS])(void) = {
 	/* No wrapper can reach the function that it hides before the symbols are known. */
 	{ system_start },
 	{ symbols_start },
@@ -60,8 +55,8 @@ static const struct stage stages[] = {
 	{ process_start, process_restart_in_child },
 	{ start_glibc },
 	/* A thread that is gone may have held these, and later rows use them. */
-	{ .after_fork = exclusive_restart_in_child },
-	{ .after_fork = world_restart_in_child },
+	{ [AFTER_FORK] = exclusive_restart_in_child },
+	{ [AFTER_FORK] = world_restart_in_child },
 
 	/* An allocator maps memory through these wrappers as soon as it is called. */
 	{ mmap_start },
@@ -71,12 +66,12 @@ static const struct stage stages[] = {
 	/* The records. A child's trees begin where its parent's end, and its threads then take new ones. */
 	{ frames_start },
 	{ context_start, tree_restart_in_child },
-	{ .after_fork = thread_restart_in_child },
+	{ [AFTER_FORK] = thread_restart_in_child },
 	{ counters_start, counters_restart_in_child },
-	{ .after_fork = errors_restart_in_child },
+	{ [AFTER_FORK] = errors_restart_in_child },
 	{ pause_start, labels_restart_in_child },
-	{ .after_fork = kinds_restart_in_child },
-	{ .after_fork = objects_restart_in_child },
+	{ [AFTER_FORK] = kinds_restart_in_child },
+	{ [AFTER_FORK] = objects_restart_in_child },
 
 	/* If malloc itself is not ours, that is the reason to report, and no other allocator is touched. */
 	{ malloc_start },
@@ -94,12 +89,12 @@ static const struct stage stages[] = {
 	{ live_profile_start, live_profile_restart_in_child },
 	{ event_log_start, event_log_restart_in_child, event_log_before_exec },
 	/* The profile stays while the event log waits for its reader. */
-	{ .before_exec = live_file_remove, .after_failed_exec = live_file_restore },
+	{ [BEFORE_EXEC] = live_file_remove, [AFTER_FAILED_EXEC] = live_file_restore },
 
 	/* This may give the child's thread its record, which needs the counters in their final place. */
-	{ .after_fork = engine_restart_in_child },
-	{ .after_fork = scopes_restart_in_child },
-	{ .after_fork = program_hooks_restart_in_child },
+	{ [AFTER_FORK] = engine_restart_in_child },
+	{ [AFTER_FORK] = scopes_restart_in_child },
+	{ [AFTER_FORK] = program_hooks_restart_in_child },
 	{ children_start },
 
 	/* Last come the handlers through which a fork, an exit or a signal calls back into all of the above. */
@@ -108,20 +103,17 @@ static const struct stage stages[] = {
 	{ signals_start },
 };
 
-static void run_column(size_t offset)
+static void run_column(enum column column)
 {
-	for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
-		void (*step)(void) = *(void (*const *)(void))((const char *)stage + offset);
-
-		if (step)
-			step();
-	}
+	for (size_t row = 0; row < COUNT_OF(stages); row++)
+		if (stages[row][column])
+			stages[row][column]();
 }
 
-static void run_alone(size_t offset)
+static void run_alone(enum column column)
 {
 	assertions_sole_thread = &local;
-	run_column(offset);
+	run_column(column);
 	assertions_sole_thread = NULL;
 }
 
@@ -131,20 +123,20 @@ __attribute__((constructor)) void lifecycle_start(void)
 	if (lifecycle_has_begun)
 		return;
 	lifecycle_has_begun = true;
-	run_alone(offsetof(struct stage, start));
+	run_alone(START);
 }
 
 void lifecycle_after_fork(void)
 {
-	run_alone(offsetof(struct stage, after_fork));
+	run_alone(AFTER_FORK);
 }
 
 void lifecycle_before_exec(void)
 {
-	run_column(offsetof(struct stage, before_exec));
+	run_column(BEFORE_EXEC);
 }
 
 void lifecycle_after_failed_exec(void)
 {
-	run_column(offsetof(struct stage, after_failed_exec));
+	run_column(AFTER_FAILED_EXEC);
 }

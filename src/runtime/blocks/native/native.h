@@ -34,6 +34,7 @@ ALWAYS_INLINE void *heap_allocate(const struct request *request)
 	case CALL_WITH_ALIGNMENT:
 		return ((void *(*)(size_t, size_t))function)(request->alignment, request->size);
 	case CALL_WITH_RESULT:
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the analyser cannot read the table of calls */
 		*request->error =
 			((int (*)(void **, size_t, size_t))function)(&block, request->alignment, request->size);
 		return block;
