@@ -8,9 +8,11 @@ the native run does. Examples:
   scripts/bench -w lua,jq -t default -r 9     some workloads, more often
   scripts/bench cpu -t default,lsan           steady ratios of CPU time, even on a busy machine
   scripts/bench cpu -t default,other          beside the build that OTHER_LIBRARY names
+  scripts/bench exit forks -t default,other   the same; `start` and `crowd` take tools too
 """
 
 import argparse
+import functools
 import math
 import shutil
 import statistics
@@ -21,10 +23,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from measure import (COMMAND, TOOLS, WORK, Job, Sample, best_of, count_leaks, measure, probe,  # noqa: E402
-                     redis_rate, side_by_side, spawn_seconds, workloads)
+from measure import (COMMAND, FOLDER, TOOLS, WORK, WORKLOADS, Job, Sample, best_of, count_leaks,  # noqa: E402
+                     measure, probe, redis_rate, side_by_side, spawn_seconds, workload)
 
-COLUMNS = ["default", "jemalloc", "sample", "lsan", "heaptrack", "valgrind"]
+COLUMNS = ["default", "system", "jemalloc", "sample", "redzone", "libunwind", "lsan", "heaptrack", "valgrind"]
 SLOW_TOOLS = {"heaptrack", "valgrind", "efence"}
 OTHER_TOOLS = {"lsan", *SLOW_TOOLS}
 
@@ -35,8 +37,17 @@ class Bench:
 
     repeats: int
     tools: list[str]
-    jobs: dict[str, Job]
+    has_chosen_tools: bool
+    workloads: list[str]
     troubles: list[str] = field(default_factory=list)
+
+    @functools.cached_property
+    def jobs(self) -> dict[str, Job]:
+        return {name: workload(name, WORK) for name in self.workloads}
+
+    def tools_or(self, *usual: str) -> list[str]:
+        """The tools that the user named, or else a section's usual ones."""
+        return self.tools if self.has_chosen_tools else installed(usual)
 
     def compare(self, tools: Sequence[str], job: Job) -> dict[str, Sample]:
         """One job, natively and under each tool."""
@@ -67,7 +78,7 @@ def print_heading(title: str, *cells: str) -> None:
 def print_ratios(bench: Bench, title: str, tools: Sequence[str], jobs: dict[str, Job]) -> None:
     print_heading(f"{title}: time / peak memory, as ratios to native", "workload", "native", *tools)
     ratios: dict[str, list[tuple[float, float]]] = {name: [] for name in tools}
-    for workload, job in jobs.items():
+    for row, job in jobs.items():
         samples = bench.compare(tools, job)
         native, cells = samples.pop("native"), []
         for name, sample in samples.items():
@@ -76,8 +87,9 @@ def print_ratios(bench: Bench, title: str, tools: Sequence[str], jobs: dict[str,
                 continue
             ratios[name].append((sample.seconds / native.seconds, sample.kibibytes / native.kibibytes))
             cells.append("{:.2f} / {:.2f}".format(*ratios[name][-1]))
-        print_row(workload, f"{native.seconds:.2f} s, {native.kibibytes / 1024:.0f} MiB", *cells)
-    print_row("geometric mean", "", *(mean_cell(ratios[name], len(jobs)) for name in tools))
+        print_row(row, f"{native.seconds:.2f} s, {native.kibibytes / 1024:.0f} MiB", *cells)
+    if len(jobs) > 1:
+        print_row("geometric mean", "", *(mean_cell(ratios[name], len(jobs)) for name in tools))
 
 
 def mean_cell(ratios: list[tuple[float, float]], expected: int) -> str:
@@ -93,12 +105,12 @@ def section_cpu(bench: Bench) -> None:
     tools = [name for name in bench.tools if name not in SLOW_TOOLS]
     print_heading("CPU time as a ratio to native, with all runs of a workload at once on one core", "workload", *tools)
     rows = []
-    for workload, job in bench.jobs.items():
+    for row, job in bench.jobs.items():
         seconds = side_by_side(min(bench.repeats, 3), {name: TOOLS[name] for name in ["native", *tools]}, job)
-        bench.troubles += [f"{name} on {workload}" for name in seconds
+        bench.troubles += [f"{name} on {row}" for name in seconds
                            if seconds[name] == math.inf and name not in OTHER_TOOLS]
         rows.append([seconds[name] / seconds["native"] for name in tools])
-        print_row(workload, *(f"{ratio:.2f}" for ratio in rows[-1]))
+        print_row(row, *(f"{ratio:.2f}" for ratio in rows[-1]))
     print_row("geometric mean", *(f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows)))
 
 
@@ -114,7 +126,8 @@ def section_threads(bench: Bench) -> None:
 
 
 def section_start(bench: Bench) -> None:
-    program, tools = probe("tiny.c"), installed(["native", "default", "lsan"])
+    program, tools = probe("tiny.c"), ["native", *(name for name in bench.tools_or("default", "lsan")
+                                                   if not TOOLS[name].words)]
     rounds = [[spawn_seconds(TOOLS[name], program) for name in tools] for _ in range(100 * bench.repeats)]
     medians = [statistics.median(column) * 1000 for column in zip(*rounds)]
     print_heading("Start and exit of a clean, tiny process", "tool", "median", "added")
@@ -123,16 +136,28 @@ def section_start(bench: Bench) -> None:
 
 
 def section_exit(bench: Bench) -> None:
-    program, tools = probe("hoard.c"), installed(["native", "default", "lsan"])
-    print_heading("From the end of main to the end of the process", "live blocks", *tools)
+    program, tools = probe("hoard.c"), ["native", *bench.tools_or("default", "lsan")]
+    print_heading("From the end of main to the end of the process, and peak memory", "live blocks", *tools)
     for count in (1_000_000, 3_000_000, 10_000_000):
         job = Job([program, str(count)])
         seconds: dict[str, list[float]] = {name: [] for name in tools}
+        peaks = {}
         for name in tools * min(bench.repeats, 3):
             sample = measure(TOOLS[name], job)
             bench.note(name, job, sample)
             seconds[name].append(float("inf") if sample.trouble else sample.ended - float(sample.stdout))
-        print_row(f"{count:,}", *(f"{min(seconds[name]):.2f} s" for name in tools))
+            peaks[name] = sample.kibibytes / 1024
+        print_row(f"{count:,}", *(f"{min(seconds[name]):.2f} s, {peaks[name]:.0f} MiB" for name in tools))
+
+
+def section_forks(bench: Bench) -> None:
+    jobs = {"100 forks": Job([probe("forks.c"), "2000000", "100"])}
+    print_ratios(bench, "Forks over 2 million live blocks", bench.tools_or("default", "system"), jobs)
+
+
+def section_crowd(bench: Bench) -> None:
+    jobs = {"2,000 threads": Job([probe("crowd.c"), "2000"])}
+    print_ratios(bench, "Threads that are all alive at once", bench.tools_or("default", "system", "lsan"), jobs)
 
 
 def section_report(bench: Bench) -> None:
@@ -153,6 +178,7 @@ def section_processes(bench: Bench) -> None:
     loop = f"i=0; while [ $i -lt 1000 ]; do {probe('tiny.c')}; i=$((i + 1)); done"
     jobs = {"tiny programs": Job(["sh", "-c", loop]),
             "sed": Job(["sh", "-c", "for i in $(seq 1000); do sed -n 1p rows.sql; done"])}
+    shutil.copy(FOLDER / "workloads/rows.sql", WORK)
     print_ratios(bench, "1,000 short processes", ["run"], jobs)
 
 
@@ -187,6 +213,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "threads": section_threads,
     "start": section_start,
     "exit": section_exit,
+    "forks": section_forks,
+    "crowd": section_crowd,
     "report": section_report,
     "processes": section_processes,
     "guards": section_guards,
@@ -196,23 +224,22 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
 
 def main() -> int:
     WORK.mkdir(parents=True, exist_ok=True)
-    jobs = workloads(WORK)
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}")
-    parser.add_argument("-w", "--workloads", help=f"comma list of {', '.join(jobs)}")
+    parser.add_argument("-w", "--workloads", help=f"comma list of {', '.join(WORKLOADS)}")
     parser.add_argument("-t", "--tools", help=f"comma list of {', '.join(list(TOOLS)[1:])}")
     parser.add_argument("-r", "--repeats", type=int, default=5, help="runs of each; one over 5 s is not repeated")
     args = parser.parse_args()
 
     sections = args.sections or (["workloads"] if args.workloads or args.tools else list(SECTIONS))
-    names = args.workloads.split(",") if args.workloads else list(jobs)
+    names = args.workloads.split(",") if args.workloads else list(WORKLOADS)
     tools = args.tools.split(",") if args.tools else COLUMNS
-    if unknown := {*sections} - {*SECTIONS} | {*names} - {*jobs} | {*tools} - {*list(TOOLS)[1:]}:
+    if unknown := {*sections} - {*SECTIONS} | {*names} - {*WORKLOADS} | {*tools} - {*list(TOOLS)[1:]}:
         parser.error(f"unknown: {', '.join(sorted(unknown))}")
     if args.repeats < 1:
         parser.error("--repeats must be at least 1")
-    bench = Bench(args.repeats, installed(tools), {name: jobs[name] for name in names})
+    bench = Bench(args.repeats, installed(tools), bool(args.tools), names)
     if missing := [name for name in tools if name not in bench.tools]:
         print(f"Not installed: {', '.join(missing)}", file=sys.stderr)
     for section in sections:

@@ -22,6 +22,9 @@ COMMAND = str(harness.BUILD / "src/tool/leaktrace")
 LIBRARY = str(harness.BUILD / "src/runtime/libleaktrace.so")
 WORK = harness.BUILD / "bench"
 TIME_LIMIT = 900
+# A row has a name, a command, and perhaps the libraries that its program is linked with.
+WORKLOADS = {name: rest for name, *rest in
+             (line.split("\t") for line in (FOLDER / "workloads/commands.tsv").read_text().splitlines())}
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,11 @@ def preloaded(**options: str) -> Tool:
 TOOLS = {
     "native": Tool([]),
     "default": preloaded(),
+    "system": preloaded(ALLOCATOR="native"),
     "jemalloc": preloaded(ALLOCATOR="jemalloc"),
     "sample": preloaded(SAMPLE="512K"),
+    "redzone": preloaded(GUARD="redzone"),
+    "libunwind": preloaded(UNWINDER="libunwind"),
     "profile": preloaded(PROFILE="1"),
     "live": preloaded(LIVE="1"),
     "other": Tool([], {"LD_PRELOAD": os.environ.get("OTHER_LIBRARY", LIBRARY), "LEAKTRACE_EXIT_CODE": "0"}),
@@ -84,20 +90,18 @@ class Sample:
     trouble: str = ""
 
 
-def workloads(directory: Path) -> dict[str, Job]:
-    """Copies the workloads into a directory, compiles those that need it, and returns their commands."""
+def workload(name: str, directory: Path) -> Job:
+    """Copies the workloads into a directory, compiles this one if it needs that, and returns its command."""
     shutil.copytree(FOLDER / "workloads", directory, dirs_exist_ok=True)
-    jobs = {}
-    for line in (directory / "commands.tsv").read_text().splitlines():
-        name, command = line.split("\t")
-        words, env = shlex.split(command), {}
-        while "=" in words[0]:
-            variable, value = words.pop(0).split("=", 1)
-            env[variable] = value
-        if words[0].startswith("./"):
-            harness.compile_cached(next(FOLDER.glob(f"workloads/{words[0][2:]}.c*")), directory / words[0])
-        jobs[name] = Job(words, env)
-    return jobs
+    command, *libraries = WORKLOADS[name]
+    words, env = shlex.split(command), {}
+    while "=" in words[0]:
+        variable, value = words.pop(0).split("=", 1)
+        env[variable] = value
+    if words[0].startswith("./"):
+        source = next(FOLDER.glob(f"workloads/{words[0][2:]}.c*"))
+        harness.compile_cached(source, directory / words[0], " ".join(libraries).split())
+    return Job(words, env)
 
 
 def probe(name: str, *flags: str) -> str:

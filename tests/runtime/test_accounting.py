@@ -12,7 +12,8 @@ sys.path.insert(0, str(harness.ROOT / "tests/bench"))
 import measure  # noqa: E402
 
 COUNTERS = ("allocations", "frees", "bytes_allocated", "bytes_freed")
-WORKLOADS = [line.split()[0] for line in (measure.FOLDER / "workloads/commands.tsv").read_text().splitlines()]
+# libunwind walks all of their hundreds of frames each time.
+SHORTER = {"recursion": ["3"], "python-trees": ["30"]}
 
 
 @pytest.mark.parametrize("seed, options", enumerate([
@@ -47,10 +48,10 @@ def test_memory_and_trace_stay_flat(leaktrace, build, tmp_path, what, count):
     assert sizes[1] - sizes[0] < 64 << 10
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", measure.WORKLOADS)
 def test_every_stack_equals_libunwinds(leaktrace, tmp_path, workload):
-    job = measure.workloads(tmp_path)[workload]
-    shorter = ["3"] if workload == "recursion" else []  # libunwind walks all of its hundreds of frames each time
+    job = measure.workload(workload, tmp_path)
+    shorter = SHORTER.get(workload, [])
     result = leaktrace.run(*job.words, *shorter, options=["--verify-stacks", "--fail-on", "errors"], env=job.env)
     assert (result.status, result.report["verdict"]) == (0, "pass"), result.stderr
     assert result.report["stacks"]["verified"] >= 0.95 * result.report["heap"]["allocations"] > 0
