@@ -46,7 +46,7 @@ enum error_access {
 	ACCESS_READ,            /* the stack ends in the faulting instruction */
 	ACCESS_WRITE,           /* as for a read */
 	ACCESS_PADDING,         /* an earlier write to the padding: the stack is the free or realloc that found it */
-	ACCESS_PADDING_AT_EXIT, /* such a write, found at exit: there is no stack */
+	ACCESS_PADDING_AT_EXIT, /* such a write found at exit, or one to a filled block: there is no stack */
 	ERROR_ACCESSES,
 };
 

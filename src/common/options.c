@@ -21,18 +21,17 @@ static const struct option_word gated_findings[] = {
 	{ NULL },
 };
 static const struct option_word guards[] = {
-	{ "off", GUARD_OFF },
-	{ "overflow", GUARD_OVERFLOW },
-	{ "underflow", GUARD_UNDERFLOW },
-	{ "on", GUARD_OVERFLOW },
-	{ NULL },
+	{ "off", GUARD_OFF },         { "overflow", GUARD_OVERFLOW }, { "underflow", GUARD_UNDERFLOW },
+	{ "redzone", GUARD_REDZONE }, { "on", GUARD_OVERFLOW },       { NULL },
 };
 
 static const struct option_word guard_methods[] = { { "auto", GUARD_METHOD_AUTO },
 						    { "mprotect", GUARD_METHOD_MPROTECT },
 						    { NULL } };
 
-static const struct option_word allocators[] = { { "native", ALLOCATOR_NATIVE },
+static const struct option_word allocators[] = { { "auto", ALLOCATOR_AUTO },
+						 { "builtin", ALLOCATOR_BUILTIN },
+						 { "native", ALLOCATOR_NATIVE },
 						 { "jemalloc", ALLOCATOR_JEMALLOC },
 						 { NULL } };
 
@@ -43,6 +42,7 @@ static const struct option_word pythons[] = {
 static const struct option_word arguments[] = {
 	{ "masked", ARGUMENTS_MASKED }, { "none", ARGUMENTS_NONE }, { "all", ARGUMENTS_ALL }, { NULL }
 };
+static const struct option_word quarantines[] = { { "auto", QUARANTINE_AUTO }, { NULL } };
 static const struct option_word no_limit[] = { { "none", 0 }, { NULL } };
 
 #define AT(field) offsetof(struct options, field)
@@ -87,8 +87,10 @@ const struct option_spec option_table[] = {
 	  "Command lines in traces and reports: with secrets hidden, just the program's name, or whole.", arguments },
 	{ "GITHUB", OPTION_BOOLEAN, AT(github), NULL, "on",
 	  "In GitHub Actions, annotate the source lines and add to the step summary." },
-	{ "GUARD", OPTION_CHOICE, AT(guard), "SIDE", "off",
-	  "Put an inaccessible page after (overflow) or before (underflow) each block.", guards },
+	{ "GUARD", OPTION_CHOICE, AT(guard), "KIND", "off",
+	  "Put an inaccessible page after (overflow) or before (underflow) each block, or canaries around it "
+	  "(redzone).",
+	  guards },
 	{ "GUARD_PAGES", OPTION_NUMBER, AT(guard_pages), "PAGES", "1", "Size of each guard.", NULL, 1, 1024 },
 	{ "GUARD_ALIGN", OPTION_POWER, AT(guard_align), "BYTES", "16",
 	  "Alignment of guarded blocks; 1 puts the last byte against the guard.", NULL, 1, 4096 },
@@ -99,9 +101,12 @@ const struct option_spec option_table[] = {
 	  "Memory that guards may add; further blocks go unguarded. Unless set: half of the machine's memory." },
 	{ "GUARD_METHOD", OPTION_CHOICE, AT(guard_method), "METHOD", "auto",
 	  "How pages are made inaccessible; auto uses the kernel's guard regions where it has them.", guard_methods },
-	{ "QUARANTINE", OPTION_SIZE, AT(quarantine), "SIZE", "256M", "Freed guarded memory kept inaccessible." },
-	{ "ALLOCATOR", OPTION_CHOICE, AT(allocator), "NAME", "native",
-	  "Who serves the blocks: the program's own allocator, or the system's jemalloc.", allocators },
+	{ "QUARANTINE", OPTION_SIZE, AT(quarantine), "SIZE", "auto",
+	  "Freed memory that is not used again at once. With guard pages, auto is 256M.", quarantines },
+	{ "ALLOCATOR", OPTION_CHOICE, AT(allocator), "NAME", "auto",
+	  "Who serves the blocks: leaktrace's heap, the program's own allocator, or the system's jemalloc. auto is "
+	  "builtin, but native under LIVE and where the program brings or tunes an allocator.",
+	  allocators },
 	{ "SAMPLE", OPTION_SIZE, AT(sample), "SIZE", "0",
 	  "Take a stack once per this many bytes on average; 0 takes every stack.", NULL, 0, 1ULL << 40 },
 	{ "PROFILE", OPTION_BOOLEAN, AT(profile), NULL, "off",

@@ -229,6 +229,14 @@ struct trace_link {
 
 enum error_place { PLACE_UNKNOWN, PLACE_BLOCK, PLACE_STACK, PLACE_MODULE };
 
+/*
+ * Below the first lies the size that was given, or the largest that fits. Below the second lie two bytes, the block's
+ * alignment above the one that was given: each is its logarithm plus 1, or 0 for none.
+ */
+#define MISMATCH_OF_SIZE 0x80000000U
+#define MISMATCH_OF_ALIGNMENT 0x40000000U
+#define MISMATCH_LARGEST_SIZE (MISMATCH_OF_SIZE - 1)
+
 struct trace_error {
 	uint32_t kind;   /* enum error_kind */
 	uint32_t access; /* enum error_access */
@@ -236,7 +244,7 @@ struct trace_error {
 	uint32_t stack;
 	uint32_t allocated, freed;             /* sites; without guards `freed` has just the direct caller, or is 0 */
 	int32_t tid, allocated_tid, freed_tid; /* 0 where unknown */
-	uint32_t reserved;
+	uint32_t mismatch;                     /* 0, or how a delete misdescribed its block */
 	uint64_t count; /* errors of this kind with this stack; the details are those of the first */
 	uint64_t address;
 	uint64_t block, size;

@@ -61,7 +61,6 @@ static void (*const stages[][COLUMNS])(void) = {
 	/* An allocator maps memory through these wrappers as soon as it is called. */
 	{ mmap_start },
 	{ allocator_start },
-	{ blocks_start },
 
 	/* The records. A child's trees begin where its parent's end, and its threads then take new ones. */
 	{ frames_start },
@@ -78,6 +77,8 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ jemalloc_start },
 	{ libraries_start },
 	{ new_start },
+	/* The rows above allocate nothing, and have found out whether a block could get past the wrappers. */
+	{ blocks_start },
 
 	/* The outputs. `run` hears of the process before an output can be refused. */
 	{ standard_error_start, standard_error_restart_in_child },

@@ -38,7 +38,13 @@ sys.path.insert(0, str(FOLDER.parent))
 
 import harness  # noqa: E402
 
-RUN_OPTIONS = {"jemalloc": ["--allocator", "jemalloc"], "guard": ["--guard", "overflow"], "verify": ["--verify-stacks"]}
+RUN_OPTIONS = {
+    "native": ["--allocator", "native"],
+    "jemalloc": ["--allocator", "jemalloc"],
+    "guard": ["--guard", "overflow"],
+    "redzone": ["--guard", "redzone"],
+    "verify": ["--verify-stacks"],
+}
 TOOLS = ("run", "preload", *RUN_OPTIONS, "valgrind", "lsan")
 TIME_LIMIT = 60.0
 IO_URING_SETUP = 425
@@ -265,7 +271,7 @@ def check(case: Path, tool: str, prefix: Path, seconds: float = TIME_LIMIT) -> l
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="*", type=Path, default=[FOLDER], help="cases or folders of them")
-    parser.add_argument("--tool", choices=TOOLS, default="run", help="jemalloc, guard and verify: `run` with an option")
+    parser.add_argument("--tool", choices=TOOLS, default="run", help="most are `run` with an option")
     parser.add_argument("--prefix", type=Path, help="where leaktrace is installed (default: install the build tree)")
     parser.add_argument("--seconds", type=float, default=TIME_LIMIT, help="time limit for one case")
     parser.add_argument("--repeat", type=int, default=1, help="run each case this many times")

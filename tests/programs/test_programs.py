@@ -5,7 +5,7 @@ import pytest
 import harness
 from programs import run
 
-TOOLS = ("run", "preload", "jemalloc")
+TOOLS = ("run", "preload", "native", "jemalloc", "redzone")
 # runtime/test_guards.py runs verdicts/ and stacks/ with guards.
 MORE_TOOLS = {"hosts": ("guard",), "stacks": ("verify",)}
 

@@ -18,7 +18,6 @@ struct allocator_library {
 /* Finds the allocator without calling it: jemalloc must not start before libc has an environment to configure it. */
 void allocator_start(void);
 
-const char *allocator_name(void);
 /* The library that serves malloc. */
 const struct link_map *allocator_object(void);
 /* glibc's allocator state, which lies among libc's other data. */
@@ -43,8 +42,5 @@ bool allocator_could_return(uintptr_t address, bool is_in_mapping);
 void allocator_note_bypass(void);
 /* The program has asked for a usable size, and may keep pointers past the size that it requested. */
 void allocator_note_slack_is_used(void);
-/* The program has told glibc whether to fill blocks with a pattern. Returns whether glibc is the allocator. */
-bool allocator_note_fill(bool fills);
-
-/* Fills in the allocator_* fields, counting `cached` bytes as free. It takes the allocator's locks. */
-void allocator_read_statistics(struct trace_summary *summary, uint64_t cached);
+/* The program has told glibc whether to fill blocks with a pattern. */
+void allocator_note_fill(bool fills);

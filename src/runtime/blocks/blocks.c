@@ -2,30 +2,79 @@
 
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
+#include "runtime/blocks/builtin/redzone.h"
+#include "runtime/blocks/choice.h"
 #include "runtime/blocks/guarded/guard.h"
 #include "runtime/blocks/guarded/guarded.h"
+#include "runtime/blocks/guards.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
+#include <errno.h>
 #include <string.h>
 
 _Atomic bool blocks_families_mix;
 
-void blocks_start(void)
-{
-	if (settings.guard != GUARD_OFF)
-		guard_start();
-}
-
-void blocks_start_thread(struct blocks_thread *self, uint64_t seed)
+void blocks_start_thread(struct blocks_thread *self, uint64_t seed, bool is_first)
 {
 	self->random = seed;
 	self->until_guard = guarded_next_distance(self);
+	builtin_start_thread(&self->builtin, is_first);
+}
+
+void blocks_set_tid(struct blocks_thread *self, int tid)
+{
+	builtin_set_tid(&self->builtin, tid);
+}
+
+void blocks_restart_in_child(const struct blocks_thread *surviving)
+{
+	builtin_restart_in_child(surviving ? &surviving->builtin : NULL);
+	guard_restart_in_child();
 }
 
 void blocks_adopt(void *pointer, size_t size, context_id site)
 {
 	if (pointer)
 		native_insert((uintptr_t)pointer, size, site, BLOCK_MALLOC);
+}
+
+static NOINLINE void *allocate_natively(struct blocks_thread *self, const struct request *request, context_id site)
+{
+	if (likely(request->function == FUNCTION_MALLOC))
+		return native_allocate(&self->largest, &(struct request){ FUNCTION_MALLOC, request->size }, site);
+	return native_allocate(&self->largest, request, site);
+}
+
+/* If the kernel forbids mapping memory, glibc may still get some by brk. */
+static NOINLINE void *fail_or_fall_back(struct blocks_thread *self, const struct request *request, context_id site)
+{
+	if (LOAD_RELAXED(&runs_are_forbidden)) {
+		choice_is_builtin = false;
+		return allocate_natively(self, request, site);
+	}
+	*(request->error ? request->error : &errno) = ENOMEM;
+	return NULL;
+}
+
+void *blocks_allocate_unguarded(struct blocks_thread *self, const struct request *request, context_id site)
+{
+	if (!LOAD_RELAXED(&choice_is_builtin) || !request_is_ordinary(request))
+		return allocate_natively(self, request, site);
+	void *block = builtin_allocate(&self->builtin, request, site, false);
+
+	arch_clear_dead_frames();
+	return likely(block) ? block : fail_or_fall_back(self, request, site);
+}
+
+/* NULL if the block has to go without. */
+static void *allocate_with_guard(struct blocks_thread *self, const struct request *request, context_id site)
+{
+	if (guards_use_pages())
+		return guarded_allocate(self, request, site);
+	return site != UNTRACKED_SITE && request->alignment <= REDZONE_LARGEST_ALIGNMENT
+		       ? builtin_allocate(&self->builtin, request, site, true)
+		       : NULL;
 }
 
 void *blocks_allocate(struct blocks_thread *self, const struct request *request, context_id site)
@@ -38,8 +87,8 @@ void *blocks_allocate(struct blocks_thread *self, const struct request *request,
 	}
 	ASSERT_IN_SECTION();
 	ASSERT_UNLOCKED();
-	block = guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
-	return block ? block : blocks_allocate_plain(self, request, site);
+	block = guarded_is_chosen(self, request) ? allocate_with_guard(self, request, site) : NULL;
+	return block ? block : blocks_allocate_unguarded(self, request, site);
 }
 
 void *blocks_allocate_guarded(struct blocks_thread *self, const struct request *request, context_id site)
@@ -47,77 +96,139 @@ void *blocks_allocate_guarded(struct blocks_thread *self, const struct request *
 	struct request plain = { request->function, request->size, larger(request->alignment, sizeof(void *)) };
 	void *block = guarded_allocate(self, request, site);
 
-	if (!block && (block = blocks_allocate_plain(self, &plain, site)))
+	if (!block && (block = blocks_allocate_unguarded(self, &plain, site)))
 		memset(block, 0, request->size);
 	return block;
+}
+
+void blocks_tidy(struct blocks_thread *self)
+{
+	thread_heap_age(self->builtin.heap);
+	arch_clear_dead_frames();
+}
+
+static bool claim_builtin(uintptr_t address, struct claim *claim)
+{
+	struct place_in_slab slot = builtin_slot_at(address);
+	enum block_state state = slot.slab ? slab_block(slot.slab, slot.index).state : BLOCK_NONE;
+
+	claim->is_guarded = state != BLOCK_NONE && slot.slab->has_redzones && slab_holds(slot.slab, address);
+	if (claim->is_guarded)
+		claim->history = redzone_history(slot.slab, slot.index);
+	claim->builtin =
+		state & BLOCK_LIVE && builtin_take(slot, state, &claim->block) ? slot : (struct place_in_slab){ 0 };
+	return claim->builtin.slab;
 }
 
 bool blocks_claim(uintptr_t address, struct claim *claim)
 {
 	struct block *block = &claim->block;
-	bool is_live = blocks_find(address, block) && block->state & BLOCK_LIVE;
 
-	claim->is_guarded =
-		(!is_live || block->state == BLOCK_WATCHED) && blocks_find_guarded(address, &claim->history);
-	if (claim->is_guarded)
-		return guarded_claim(address, claim);
+	if (!claim_builtin(address, claim)) {
+		if (claim->is_guarded)
+			return false;
+		bool is_live = table_find(address, block) && block->state & BLOCK_LIVE;
+
+		claim->is_guarded =
+			(!is_live || block->state == BLOCK_WATCHED) && blocks_find_guarded(address, &claim->history);
+		if (claim->is_guarded)
+			return guarded_claim(address, claim);
+		if (!is_live || !table_take(address, block->state, block))
+			return false;
+	}
 	claim->family = block->state == BLOCK_WATCHED ? FAMILY_MALLOC : (enum heap_family)(block->state - BLOCK_LIVE);
-	return is_live && table_take(address, block->state, block);
+	return true;
 }
 
 void blocks_unclaim(const struct claim *claim)
 {
-	if (claim->is_guarded)
+	const struct block *block = &claim->block;
+
+	if (claim->builtin.slab)
+		slab_set_block(claim->builtin.slab, claim->builtin.index, block->size, block->site, block->state);
+	else if (claim->is_guarded)
 		guard_unclaim(claim->slot);
 	else
-		blocks_put_back(&claim->block);
+		blocks_put_back(block);
 }
 
 void blocks_release(struct blocks_thread *self, const struct claim *claim, enum heap_function function, int flags,
 		    context_id freed)
 {
-	void *pointer = (void *)claim->block.address;
-
-	if (claim->is_guarded)
-		guarded_release(claim, freed, self ? self->tid : system_tid());
-	else if (!self || !heap_knows_every_size() || !blocks_cache(self, pointer))
-		blocks_give_back(pointer, function, flags);
-	if (self)
-		blocks_flush_if_due(self);
+	if (claim->builtin.slab)
+		builtin_release(self ? &self->builtin : NULL, claim->builtin, freed);
+	else if (claim->is_guarded)
+		guarded_release(claim, freed, self ? self->builtin.tid : system_tid());
+	else
+		blocks_give_back((void *)claim->block.address, function, flags);
 }
 
-/* A guarded block always moves, so that the guard follows its end and stale pointers fault. */
-static void *move(struct blocks_thread *self, const struct claim *claim, void *guarded, const struct request *request,
+/* The program may have used an unguarded block's slack, asking or not. */
+static size_t size_to_keep(const struct claim *claim)
+{
+	if (claim->is_guarded || (!claim->builtin.slab && heap.kind == HEAP_UNKNOWN))
+		return claim->block.size;
+	return claim->builtin.slab ? slab_room(claim->builtin.slab) : heap.usable_size((void *)claim->block.address);
+}
+
+/* To a block that is given, or else to an unguarded one. */
+static void *move(struct blocks_thread *self, const struct claim *claim, void *block, const struct request *request,
 		  context_id site, context_id freed)
 {
-	const struct block *old = &claim->block;
-	void *block = guarded;
-
 	if (!block && request->size)
-		block = self ? blocks_allocate_plain(self, request, site) : blocks_allocate(NULL, request, site);
+		block = self ? blocks_allocate_unguarded(self, request, site) : blocks_allocate(NULL, request, site);
 	if (!block && request->size) {
 		blocks_unclaim(claim);
 		return NULL;
 	}
-	size_t kept =
-		claim->is_guarded || heap.kind == HEAP_UNKNOWN ? old->size : heap.usable_size((void *)old->address);
-
 	if (block)
-		memcpy(block, (const void *)old->address, smaller(kept, request->size));
+		IN_LIBC(memmove)
+	(block, (const void *)claim->block.address, smaller(size_to_keep(claim), request->size));
 	blocks_release(self, claim, request->function, 0, freed);
 	return block;
 }
 
+static void *resize_in_slab(const struct claim *claim, const struct request *request, context_id site)
+{
+	return claim->builtin.slab && request->size && !request->alignment
+		       ? builtin_resize(claim->builtin, request, site)
+		       : NULL;
+}
+
+void *blocks_resize_plain(struct blocks_thread *self, const struct claim *claim, const struct request *request,
+			  context_id site)
+{
+	void *block = resize_in_slab(claim, request, site);
+
+	if (block)
+		return block;
+	self->resizing = (struct range){ claim->block.address, claim->block.address + claim->block.size };
+	if (claim->builtin.slab) {
+		block = request->size && !request->alignment
+				? builtin_allocate_quickly(&self->builtin, request->size, site, BLOCK_MALLOC)
+				: NULL;
+		block = move(self, claim, block, request, site, 0);
+	} else {
+		block = native_resize(&self->largest, &claim->block, request, site);
+	}
+	self->resizing.end = 0;
+	return block;
+}
+
+/* A block with a guard page always moves, so that the guard follows its end and stale pointers fault. */
 void *blocks_resize(struct blocks_thread *self, const struct claim *claim, const struct request *request,
 		    context_id site, context_id freed)
 {
 	bool may_guard = self && request->size && (claim->is_guarded || claim->block.state == BLOCK_MALLOC);
-	void *block = may_guard && guarded_is_chosen(self, request) ? guarded_allocate(self, request, site) : NULL;
+	void *block = self && claim->is_guarded ? resize_in_slab(claim, request, site) : NULL;
 
-	if (block || claim->is_guarded)
+	if (block)
+		return block;
+	block = may_guard && guarded_is_chosen(self, request) ? allocate_with_guard(self, request, site) : NULL;
+	if (block || claim->is_guarded || (!self && claim->builtin.slab))
 		return move(self, claim, block, request, site, freed);
 	if (self)
-		return blocks_resize_plain(self, &claim->block, request, site);
+		return blocks_resize_plain(self, claim, request, site);
 	block = blocks_resize_unknown((void *)claim->block.address, request, site);
 	if (!block && request->size)
 		blocks_unclaim(claim);
@@ -130,62 +241,4 @@ void *blocks_resize_unknown(void *pointer, const struct request *request, contex
 
 	blocks_adopt(block, request->size, site);
 	return block;
-}
-
-bool blocks_find_guarded(uintptr_t address, struct block_history *history)
-{
-	return guard_is_in_use && guard_find(address, history);
-}
-
-/* The table answers for most blocks without the lock. */
-bool blocks_may_be_guarded(uintptr_t address)
-{
-	struct block block;
-
-	return guard_is_in_use && !(blocks_find(address, &block) && block.state == BLOCK_MALLOC);
-}
-
-size_t blocks_usable_size(void *pointer)
-{
-	return heap.usable_size(pointer);
-}
-
-void blocks_set_site(const struct block *block, context_id site)
-{
-	table_amend(block->address, block->state, site);
-}
-
-void blocks_watch(uintptr_t address)
-{
-	struct block block;
-
-	if (blocks_find(address, &block) && block.state == BLOCK_MALLOC)
-		table_amend(address, BLOCK_WATCHED, block.site);
-}
-
-void blocks_stop_caching(void)
-{
-	STORE_RELAXED(&heap.caches_blocks, false);
-}
-
-void blocks_empty_cache(struct blocks_thread *self)
-{
-	ASSERT_UNLOCKED();
-	cache_empty(&self->cache);
-}
-
-uint64_t blocks_cached_bytes(const struct blocks_thread *self)
-{
-	return cache_size(&self->cache);
-}
-
-void blocks_take_over_cache(struct blocks_thread *self, struct blocks_thread *former)
-{
-	cache_take_over(&self->cache, &former->cache);
-}
-
-void blocks_restart_in_child(const struct blocks_thread *surviving)
-{
-	cache_restart_in_child(surviving ? &surviving->cache : NULL);
-	guard_restart_in_child();
 }

@@ -6,25 +6,45 @@
  */
 #pragma once
 
+#include "runtime/blocks/builtin/builtin.h"
 #include "runtime/blocks/native/native.h"
+
+#include <malloc.h>
 
 enum { BLOCKS_SMALL_SIZE = LARGEST_SMALL_BLOCK };
 
 /* One thread's part. Only that thread changes it. */
 struct blocks_thread {
-	int64_t until_guard;   /* requests until the next guarded one, counting that one */
-	size_t largest;        /* of the blocks that it has allocated, if above BLOCKS_SMALL_SIZE */
+	int64_t until_guard; /* requests until the next guarded one, counting that one */
+	struct builtin_thread builtin;
+	size_t largest;        /* of the native blocks that it has allocated, if above BLOCKS_SMALL_SIZE */
 	struct range resizing; /* a block that cannot be found while realloc works on it */
 	uint64_t random;
-	int tid;
-	struct cache cache;
 };
 
 /* Set if the program has replaced an operator, or called dlmopen: then malloc, new and new[] may be mixed freely. */
 extern INTERNAL _Atomic bool blocks_families_mix;
 
+/* Decides who serves the blocks. Call it once it is known whether every free will come through the wrappers. */
 void blocks_start(void);
-void blocks_start_thread(struct blocks_thread *self, uint64_t seed);
+/* Hold the lock for these two. The second is for each thread that gets the record. */
+void blocks_start_thread(struct blocks_thread *self, uint64_t seed, bool is_first);
+void blocks_set_tid(struct blocks_thread *self, int tid);
+/* `surviving` is the forking thread's part, unless the fork may have interrupted it. */
+void blocks_restart_in_child(const struct blocks_thread *surviving);
+
+/*
+ * A live block that one thread is freeing or resizing. Pass it to exactly one of blocks_unclaim(), blocks_release() and
+ * blocks_resize().
+ */
+struct claim {
+	struct block block;
+	enum heap_family family;
+	bool is_guarded;              /* by a page or by redzones */
+	struct block_history history; /* if so */
+	struct place_in_slab builtin; /* these two are private */
+	struct slot *slot;
+};
 
 /*
  * The fast paths, which are inlined into the wrappers.
@@ -44,15 +64,44 @@ ALWAYS_INLINE void blocks_count_request(struct blocks_thread *self)
 	self->until_guard--;
 }
 
-ALWAYS_INLINE void *blocks_allocate_plain(struct blocks_thread *self, const struct request *request, context_id site)
-{
-	void *block = native_serve(&self->cache, request);
+void *blocks_allocate_unguarded(struct blocks_thread *self, const struct request *request, context_id site);
 
-	if (likely(block)) {
-		native_clear(&self->largest, block, 0, request);
-		native_insert((uintptr_t)block, request->size, site, block_state_for(request->function));
-	}
+ALWAYS_INLINE void *blocks_allocate_plain(struct blocks_thread *self, struct request request, context_id site)
+{
+	void *block = request_is_plain(&request) ? builtin_allocate_quickly(&self->builtin, request.size, site,
+									    block_state_for(request.function))
+						 : NULL;
+
+	if (likely(block))
+		return block;
+	block = blocks_allocate_unguarded(
+		self,
+		&(struct request){ request.function, request.size, request.alignment, request.flags, request.error },
+		site);
 	return block;
+}
+
+/* Frees most blocks in this state, and describes them. Otherwise it does nothing. blocks_tidy() may then be due. */
+ALWAYS_INLINE bool blocks_release_quickly(struct blocks_thread *self, void *pointer, enum block_state state,
+					  struct block *block)
+{
+	return builtin_release_quickly(&self->builtin, (uintptr_t)pointer, state, block);
+}
+
+ALWAYS_INLINE bool blocks_must_tidy(const struct blocks_thread *self)
+{
+	return builtin_must_age(&self->builtin);
+}
+
+void blocks_tidy(struct blocks_thread *self);
+
+/*
+ * Marks a native block as freed, if one in this state starts at `pointer`. Do that before the allocator gets it:
+ * another thread may be given the address at once.
+ */
+ALWAYS_INLINE bool blocks_take(void *pointer, enum block_state state, struct block *block)
+{
+	return table_take((uintptr_t)pointer, state, block);
 }
 
 /* Undoes blocks_take(). */
@@ -61,62 +110,31 @@ ALWAYS_INLINE void blocks_put_back(const struct block *block)
 	native_insert(block->address, block->size, block->site, block->state);
 }
 
-/* Call after blocks_take(). If this fails for a size other than 0, the old block is live again. */
-ALWAYS_INLINE void *blocks_resize_plain(struct blocks_thread *self, const struct block *old,
-					const struct request *request, context_id site)
+/* A quicker blocks_claim(), for an unguarded block in this state. It sets only `block` of the claim's public fields. */
+ALWAYS_INLINE bool blocks_claim_plain(void *pointer, enum block_state state, struct claim *claim)
 {
-	bool grows = request->size > old->size;
-	/* What a shrinking block gives up may stay in its slack, and would come back when it grows. */
-	size_t kept = grows ? heap_kept_size((void *)old->address, old->size) : align_up(request->size, 8);
-
-	self->resizing = (struct range){ old->address, old->address + old->size };
-	void *block = grows ? native_grow(&self->cache, (void *)old->address, kept, request)
-			    : heap_resize((void *)old->address, request);
-
-	if (likely(block)) {
-		if (request->size != old->size)
-			native_clear(&self->largest, block, kept, request);
-		native_insert((uintptr_t)block, request->size, site, BLOCK_MALLOC);
-	} else if (request->size) {
-		blocks_put_back(old);
-	}
-	self->resizing.end = 0;
-	return block;
-}
-
-/*
- * Marks a block as freed, if an unguarded one in this state starts at `pointer`. Do that before the allocator gets it:
- * another thread may be given the address at once.
- */
-ALWAYS_INLINE bool blocks_take(void *pointer, enum block_state state, struct block *block)
-{
-	return table_take((uintptr_t)pointer, state, block);
-}
-
-/* The allocator is about to read the block's header; this lets that cache miss overlap with that of blocks_take(). */
-ALWAYS_INLINE void blocks_expect_release(void *pointer)
-{
+	claim->is_guarded = false;
+	claim->builtin = builtin_slot_at((uintptr_t)pointer);
+	if (claim->builtin.slab && !claim->builtin.slab->has_redzones &&
+	    builtin_take(claim->builtin, state, &claim->block))
+		return true;
+	claim->builtin.slab = NULL;
+	/* The allocator is about to read the block's header; this lets that cache miss overlap with the table's. */
 	__builtin_prefetch((char *)pointer - sizeof(size_t), 1);
+	return blocks_take(pointer, state, &claim->block);
 }
 
-/*
- * Call after blocks_take(). Returns whether the block went into the thread cache. If not, call blocks_give_back(); a
- * flush may also be due.
- */
-ALWAYS_INLINE bool blocks_cache(struct blocks_thread *self, void *pointer)
+/* For such a claim. Returns false for a native block, which is left to blocks_give_back(). */
+ALWAYS_INLINE bool blocks_release_plain(struct blocks_thread *self, const struct claim *claim)
 {
-	return LOAD_RELAXED(&heap.caches_blocks) && cache_put(&self->cache, pointer);
+	if (claim->builtin.slab)
+		builtin_release(&self->builtin, claim->builtin, 0);
+	return claim->builtin.slab;
 }
 
-ALWAYS_INLINE bool blocks_need_flush(const struct blocks_thread *self)
-{
-	return cache_needs_flush(&self->cache);
-}
-
-ALWAYS_INLINE void blocks_flush_if_due(struct blocks_thread *self)
-{
-	cache_note_request(&self->cache, 0);
-}
+/* For such a claim too, which is undone if this fails for a size other than 0. */
+void *blocks_resize_plain(struct blocks_thread *self, const struct claim *claim, const struct request *request,
+			  context_id site);
 
 /* Frees a pointer in the real allocator, with `flags` for dallocx. This one needs no section. */
 ALWAYS_INLINE void blocks_give_back(void *pointer, enum heap_function function, int flags)
@@ -132,18 +150,6 @@ ALWAYS_INLINE void blocks_give_back(void *pointer, enum heap_function function, 
 void *blocks_allocate(struct blocks_thread *self, const struct request *request, context_id site);
 /* Zeroed, and with a guard unless a limit is near. */
 void *blocks_allocate_guarded(struct blocks_thread *self, const struct request *request, context_id site);
-
-/*
- * A live block that one thread is freeing or resizing. Pass it to exactly one of blocks_unclaim(), blocks_release() and
- * blocks_resize().
- */
-struct claim {
-	struct block block;
-	enum heap_family family;
-	bool is_guarded;
-	struct block_history history; /* if so */
-	struct slot *slot;            /* private */
-};
 
 /*
  * Fails unless a live block starts at the address; `is_guarded` and `history` then describe the nearest guarded block.
@@ -173,11 +179,16 @@ void blocks_clear(char *block, size_t offset, size_t end);
 bool blocks_find(uintptr_t address, struct block *block);
 /* The live block that holds `address` and starts at most `reach` bytes before it. A guarded one's start is rounded. */
 bool blocks_find_around(uintptr_t address, size_t reach, struct block *block);
-/* For an address in guarded memory: the block, live or freed, that is nearest. */
+/* For an address in memory with guard pages: the block, live or freed, that is nearest. */
 bool blocks_find_guarded(uintptr_t address, struct block_history *history);
-/* Whether an address may lie in guarded memory. This one needs no section. */
+/* Whether the built-in heap has the memory at an address, so that the allocator underneath must not be given it. */
+bool blocks_is_builtin(uintptr_t address);
+
+/* These three need no section. Whether an address may lie in memory with guard pages. */
 bool blocks_may_be_guarded(uintptr_t address);
-/* For a live block that is not guarded. This one needs no section either. */
+/* Whether an address lies in a slab of the built-in heap. `size` is then that of the live block there, or 0. */
+bool blocks_builtin_size(uintptr_t address, size_t *size);
+/* For a live native block. */
 size_t blocks_usable_size(void *pointer);
 
 /* These two change a live block that no other thread frees meanwhile. */
@@ -185,14 +196,19 @@ void blocks_set_site(const struct block *block, context_id site);
 /* Makes it BLOCK_WATCHED, if a block from malloc starts there. */
 void blocks_watch(uintptr_t address);
 
-/* The thread caches. Another thread may touch one only once its owner has finished. */
+/*
+ * The heap as a whole.
+ */
 
-/* From now on no freed block is cached. */
-void blocks_stop_caching(void);
-void blocks_empty_cache(struct blocks_thread *self);
-/* Another thread's figure may be a little out of date. */
-uint64_t blocks_cached_bytes(const struct blocks_thread *self);
-/* Moves a finished thread's cache to `self`, whose own must be empty. */
-void blocks_take_over_cache(struct blocks_thread *self, struct blocks_thread *former);
-/* Only the `surviving` thread, if any, keeps its share of the caches' budget. */
-void blocks_restart_in_child(const struct blocks_thread *surviving);
+/* Of whoever serves new blocks. */
+const char *blocks_allocator_name(void);
+/* Whether any block may be the built-in heap's. This one needs no section. */
+bool blocks_may_be_builtin(void);
+/* The program has tuned its allocator, which serves new blocks from now on unless the options say otherwise. */
+void blocks_note_tuning(struct blocks_thread *self);
+/* Has the built-in heap return to the kernel what it can, and says whether there was any. */
+bool blocks_trim(struct blocks_thread *self);
+/* Adds the built-in heap's figures to those of glibc's. */
+void blocks_add_figures(struct mallinfo2 *figures);
+/* Fills in the allocator_* fields. It takes the allocator's locks. */
+void blocks_read_statistics(struct trace_summary *summary);

@@ -2,8 +2,6 @@
 
 #include "runtime/base/assertions.h"
 #include "runtime/base/memory.h"
-#include "runtime/blocks/blocks.h"
-#include "runtime/blocks/index.h"
 #include "runtime/os/pages.h"
 
 table_branch *_Atomic table_trunk[GRAINS][1 << TRUNK_BITS] BULKY;
@@ -44,7 +42,7 @@ table_cell *table_add_leaf(enum grain grain, uintptr_t address)
 			 cell_count(grain) * (sizeof(table_cell) + 1) + LEAF_SPARE_BYTES);
 }
 
-bool blocks_find(uintptr_t address, struct block *block)
+bool table_find(uintptr_t address, struct block *block)
 {
 	block->state = BLOCK_NONE;
 	for (enum grain grain = 0; grain < GRAINS && !(block->state & BLOCK_LIVE); grain++) {
@@ -89,7 +87,7 @@ ALWAYS_INLINE bool find_around_at(enum grain grain, uintptr_t address, size_t re
 	return false;
 }
 
-bool blocks_find_around(uintptr_t address, size_t reach, struct block *block)
+bool table_find_around(uintptr_t address, size_t reach, struct block *block)
 {
 	return find_around_at(GRAIN_COARSE, address, reach, block) ||
 	       (LOAD_RELAXED(&highest[GRAIN_FINE]) && find_around_at(GRAIN_FINE, address, reach, block));
@@ -164,7 +162,7 @@ static void clear_leaf_marks(struct iteration *iteration)
 	memory_discard(table_marks(iteration->grain, iteration->leaf), cell_count(iteration->grain));
 }
 
-void blocks_clear_marks(void)
+void table_clear_marks(void)
 {
 	each_leaf(&(struct iteration){ 0 }, clear_leaf_marks);
 }

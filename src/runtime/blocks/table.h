@@ -1,5 +1,5 @@
 /*
- * Each block's metadata, in shadow memory: 4 bytes for every 32. The program cannot overwrite it, and gets the
+ * Each native block's metadata, in shadow memory: 4 bytes for every 32. The program cannot overwrite it, and gets the
  * allocator's pointers unchanged. A cell belongs to whichever thread owns the block, so plain (relaxed) accesses do;
  * the allocator's own synchronisation orders one owner after another.
  *
@@ -148,8 +148,13 @@ ALWAYS_INLINE void table_prefetch(uintptr_t address)
 	}
 }
 
+/* As blocks_find() and blocks_find_around(). */
+bool table_find(uintptr_t address, struct block *block);
+bool table_find_around(uintptr_t address, size_t reach, struct block *block);
+
 /* Changes the state and site of a live block that the caller owns. */
 void table_amend(uintptr_t address, enum block_state state, context_id site);
 
 /* Needs the world stopped, and pages_begin(). Blocks come in the order of their addresses, within each grain. */
 void table_each(void (*visit)(struct block *block, void *data), void *data);
+void table_clear_marks(void);

@@ -17,7 +17,6 @@ struct call {
 	struct thread *self;
 	const struct request *request;
 	const struct release *release; /* for an allocation, only its caller */
-	int flags;
 	void *block;
 };
 
@@ -82,12 +81,17 @@ static enum outcome claim_block(struct thread *self, const struct release *relea
 	if (!blocks_claim(release->address, claim)) {
 		if (self && claim->is_guarded)
 			guard_errors_refuse_release(self, release, &claim->history);
-		return claim->is_guarded || (self && bad_free_check_address(self, release)) ? REFUSED : UNKNOWN;
+		return claim->is_guarded || (self && bad_free_check_address(self, release)) ||
+				       blocks_is_builtin(release->address)
+			       ? REFUSED
+			       : UNKNOWN;
 	}
 	if (self && claim->is_guarded)
 		guard_errors_check_padding(self, release, claim);
 	if (self && claim->family != heap_function_family(release->function))
 		bad_free_check_family(self, release, claim);
+	else if (self && claim->is_guarded && claim->family != FAMILY_MALLOC)
+		bad_free_check_hints(self, release, claim);
 	if (claim->block.state == BLOCK_WATCHED)
 		frames_unload((const void *)release->address);
 	return CLAIMED;
@@ -115,31 +119,51 @@ static void release_block(void *data)
 	enum outcome outcome = claim_block(call->self, release, &claim);
 
 	if (outcome == UNKNOWN)
-		blocks_give_back((void *)release->address, release->function, call->flags);
+		blocks_give_back((void *)release->address, release->function, (int)release->extra);
 	if (outcome != CLAIMED)
 		return;
 	count_release(call->self, release, &claim.block);
-	blocks_release(blocks_of(call->self), &claim, release->function, call->flags,
+	blocks_release(blocks_of(call->self), &claim, release->function, (int)release->extra,
 		       site_of_release(call->self, release, &claim));
 }
 
-void engine_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
+void engine_release_slowly(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
 			   uintptr_t fp)
 {
 	run(release_block,
 	    &(struct call){ engine_enter(sp),
-			    .release = &(struct release){ (uintptr_t)pointer, function, { pc, sp, fp } }, flags });
+			    .release = &(struct release){ (uintptr_t)pointer, function, { pc, sp, fp }, extra } });
 }
 
-void engine_finish_release(void *pointer, enum heap_function function, int flags)
+void engine_release_entered(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
+			    uintptr_t fp)
 {
-	if (local.section) {
-		drain_thread(local.thread);
-		blocks_flush_if_due(&local.thread->blocks);
-	}
+	struct thread *self = local.thread;
+	struct claim claim;
+
+	if (!blocks_claim_plain(pointer, block_state_for(function), &claim))
+		return (void)run(release_block,
+				 &(struct call){ self, .release = &(struct release){
+							       (uintptr_t)pointer, function, { pc, sp, fp }, extra } });
+	engine_record_release(self, &claim.block, function, pc);
+	bool is_released = blocks_release_plain(&self->blocks, &claim);
+
+	if (is_released)
+		arch_clear_dead_frames();
 	section_leave();
-	if (pointer)
-		blocks_give_back(pointer, function, flags);
+	if (!is_released)
+		blocks_give_back(pointer, function, (int)extra);
+}
+
+void engine_finish_release(void)
+{
+	struct thread *self = local.thread;
+
+	if (local.section)
+		drain_thread(self);
+	if (local.section && blocks_must_tidy(&self->blocks))
+		blocks_tidy(&self->blocks);
+	section_leave();
 }
 
 static void resize(void *data)
@@ -167,10 +191,12 @@ void *engine_resize_slowly(const struct release *release, const struct request *
 	return run(resize, &(struct call){ engine_enter(release->caller.sp), request, release });
 }
 
-bool engine_find_guarded(const void *pointer, size_t *size)
+bool engine_find_own(const void *pointer, size_t *size)
 {
 	struct block_history guarded;
 
+	if (blocks_builtin_size((uintptr_t)pointer, size))
+		return true;
 	if (!blocks_may_be_guarded((uintptr_t)pointer))
 		return false;
 	bool entered = SECTION_ENTER(), found = blocks_find_guarded((uintptr_t)pointer, &guarded);
@@ -186,6 +212,8 @@ size_t engine_usable_size(void *block)
 	size_t size = 0;
 
 	lifecycle_start_if_needed();
+	if (engine_find_own(block, &size))
+		return size;
 	allocator_note_slack_is_used();
-	return engine_find_guarded(block, &size) ? size : blocks_usable_size(block);
+	return blocks_usable_size(block);
 }

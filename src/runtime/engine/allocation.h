@@ -13,17 +13,19 @@
 
 void *engine_allocate_slowly(const struct request *request, const struct caller *caller);
 /*
- * With `flags` for dallocx. This and the next take their arguments in registers, so that the fast path can tail-call
- * them.
+ * These take their arguments in registers, so that the fast path can tail-call them. `extra` is dallocx's flags, or a
+ * delete's release_hints(). The second is for a thread that has entered its section quickly.
  */
-void engine_release_slowly(void *pointer, enum heap_function function, int flags, uintptr_t pc, uintptr_t sp,
+void engine_release_slowly(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
 			   uintptr_t fp);
-/* Drains the ring and flushes the cache if due, leaves the section, and frees the block unless it is NULL. */
-void engine_finish_release(void *pointer, enum heap_function function, int flags);
+void engine_release_entered(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
+			    uintptr_t fp);
+/* Drains the ring and tidies the heap if due, and leaves the section. */
+void engine_finish_release(void);
 void *engine_resize_slowly(const struct release *release, const struct request *request);
 
-/* Whether a pointer is in guarded memory; then `size` is its block's, which has no slack. */
-bool engine_find_guarded(const void *pointer, size_t *size);
+/* Whether a pointer is in guarded memory or the built-in heap; then `size` is its block's, which has no slack. */
+bool engine_find_own(const void *pointer, size_t *size);
 size_t engine_usable_size(void *block);
 
 /* Returns whether the ring must be drained now. */
@@ -83,7 +85,7 @@ ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller
 					      &(struct caller){ caller.pc, caller.sp, caller.fp });
 	/* The site comes first, so that no deeper call leaves a copy of the new pointer on the stack. */
 	context_id site = context_of_allocation(self, request.function, caller, request.size);
-	void *block = blocks_allocate_plain(&self->blocks, &request, site);
+	void *block = blocks_allocate_plain(&self->blocks, request, site);
 
 	engine_record_allocation(self, block, request.size, site);
 	section_leave();
@@ -91,7 +93,7 @@ ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller
 }
 
 /* Every exit is a tail call, so no registers are saved. */
-ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, int flags, struct caller caller)
+ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, uint64_t extra, struct caller caller)
 {
 	struct thread *self = local.thread;
 	struct block block;
@@ -99,39 +101,32 @@ ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, in
 	if (!pointer)
 		return;
 	if (!engine_enter_quickly(self, caller))
-		return engine_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
-	blocks_expect_release(pointer);
-	if (unlikely(!blocks_take(pointer, block_state_for(function), &block))) {
-		/* A signal that was deferred meanwhile is raised at the end of the section that follows. */
-		local.section = 0;
-		return engine_release_slowly(pointer, function, flags, caller.pc, caller.sp, caller.fp);
-	}
-	if (blocks_cache(&self->blocks, pointer))
-		pointer = NULL;
+		return engine_release_slowly(pointer, function, extra, caller.pc, caller.sp, caller.fp);
+	if (unlikely(!blocks_release_quickly(&self->blocks, pointer, block_state_for(function), &block)))
+		return engine_release_entered(pointer, function, extra, caller.pc, caller.sp, caller.fp);
 	if (unlikely(tree_is_own(block.site) && engine_push(self, engine_release_event(&block, function, caller.pc))) ||
-	    unlikely(pointer && blocks_need_flush(&self->blocks)) || unlikely(!section_try_to_leave()))
-		return engine_finish_release(pointer, function, flags);
-	if (pointer)
-		blocks_give_back(pointer, function, flags);
+	    unlikely(blocks_must_tidy(&self->blocks)) || unlikely(!section_try_to_leave()))
+		return engine_finish_release();
 }
 
 /* As in Valgrind, a resize is one free and one allocation. */
 ALWAYS_INLINE void *engine_resize(void *pointer, struct request request, struct caller caller)
 {
 	struct thread *self = local.thread;
-	struct block old;
+	struct claim old;
 
 	if (!pointer)
 		return engine_allocate(request, caller);
 	if (engine_enter_for_request(self, caller)) {
 		context_id site = context_of_allocation(self, request.function, caller, request.size);
 
-		if (likely(blocks_take(pointer, BLOCK_MALLOC, &old))) {
+		if (likely(blocks_claim_plain(pointer, BLOCK_MALLOC, &old))) {
 			void *block = blocks_resize_plain(&self->blocks, &old, &request, site);
 
 			if (likely(block) || !request.size)
-				engine_record_release(self, &old, request.function, caller.pc);
+				engine_record_release(self, &old.block, request.function, caller.pc);
 			engine_record_allocation(self, block, request.size, site);
+			arch_clear_dead_frames();
 			section_leave();
 			return block;
 		}

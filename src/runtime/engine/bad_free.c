@@ -2,6 +2,7 @@
 
 #include "runtime/base/process.h"
 #include "runtime/base/range_set.h"
+#include "runtime/blocks/guards.h"
 #include "runtime/engine/operators.h"
 #include "runtime/os/symbols.h"
 #include "runtime/record/context.h"
@@ -55,6 +56,22 @@ void bad_free_check_family(struct thread *self, const struct release *release, c
 		bad_free_report(self, release, error_in_block(ERROR_MISMATCHED_FREE, block));
 }
 
+void bad_free_check_hints(struct thread *self, const struct release *release, const struct claim *claim)
+{
+	struct trace_error error = error_in_block(ERROR_MISMATCHED_FREE, &claim->block);
+	size_t size = release->extra >> HINT_SIZE_SHIFT, alignment = 0;
+
+	if (blocks_families_mix || !guards_recall_alignment(claim, &alignment))
+		return;
+	if (release->extra & HINT_HAS_SIZE && size != claim->block.size)
+		error.mismatch = MISMATCH_OF_SIZE | (uint32_t)smaller(size, MISMATCH_LARGEST_SIZE);
+	else if ((release->extra & HINT_ALIGNMENT) != release_hints(false, 0, alignment))
+		error.mismatch = MISMATCH_OF_ALIGNMENT | (uint32_t)release_hints(false, 0, alignment) << 8 |
+				 (release->extra & HINT_ALIGNMENT);
+	if (error.mismatch)
+		bad_free_report(self, release, error);
+}
+
 /*
  * No stack is taken at a free, but the rings remember the callers of the latest. Other threads' may change meanwhile.
  */
@@ -89,7 +106,8 @@ static bool find_in_heap(struct thread *self, uintptr_t address, struct trace_er
 		*error = error_in_block(ERROR_DOUBLE_FREE, &block);
 		recall_first_free(self, error);
 	} else {
-		return !allocator_could_return(address, range_set_holds(&mappings, address));
+		return blocks_is_builtin(address) ||
+		       !allocator_could_return(address, range_set_holds(&mappings, address));
 	}
 	return true;
 }
@@ -107,7 +125,7 @@ bool bad_free_check_address(struct thread *self, const struct release *release)
 		error.place = PLACE_STACK;
 	else if (modules_at(address) && !allocator_library_at(address))
 		error.place = PLACE_MODULE;
-	else if (!allocator_is_fully_seen() || !find_in_heap(self, address, &error))
+	else if (!(allocator_is_fully_seen() || blocks_is_builtin(address)) || !find_in_heap(self, address, &error))
 		return false;
 	bad_free_report(self, release, error);
 	return true;

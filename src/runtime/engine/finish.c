@@ -135,7 +135,7 @@ void finish_prepare(void)
 {
 	if (process_is_current() && !process_unchecked_reason() && !avoids_allocator && !may_be_in_signal_handler() &&
 	    SECTION_ENTER()) {
-		allocator_read_statistics(&allocator_figures, thread_all_cached_bytes());
+		blocks_read_statistics(&allocator_figures);
 		section_leave();
 	}
 }

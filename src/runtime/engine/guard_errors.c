@@ -18,7 +18,7 @@ static struct trace_error error_in_block(enum error_kind kind, const struct bloc
 
 struct trace_error guard_errors_describe(const struct block_history *block, uintptr_t address)
 {
-	if (block->freed_tid)
+	if (block->freed_tid || block->freed)
 		return error_in_block(ERROR_USE_AFTER_FREE, block, address);
 	return error_in_block(address < block->address ? ERROR_UNDERFLOW : ERROR_OVERFLOW, block, address);
 }

@@ -17,17 +17,19 @@ static bool is_fresh_libc(const struct link_map *object)
 	return stream && *stream < object->l_addr && symbols_in(object, "gnu_get_libc_version").address;
 }
 
-bool namespaces_redirect_heap(const struct link_map *libc)
+bool namespaces_redirect_heap(const struct link_map *libc, bool with_aliases)
 {
 #define AS_NAME(id, symbol, ...) #symbol,
 #define NOTHING(...)
+#define ALIASES "__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_memalign", "__libc_free"
 	static const char *const names[] = { HEAP_FUNCTION_TABLE(AS_NAME, NOTHING) "malloc_usable_size", "free_sized",
-					     "free_aligned_sized" };
+					     "free_aligned_sized", ALIASES };
+	size_t count = COUNT_OF(names) - (with_aliases ? 0 : COUNT_OF(((const char *[]){ ALIASES })));
 	struct redirection wrappers[COUNT_OF(names)];
 
-	for (size_t i = 0; i < COUNT_OF(names); i++)
+	for (size_t i = 0; i < count; i++)
 		wrappers[i] = (struct redirection){ names[i], symbols_in(symbols_self(), names[i]).address };
-	return redirect_lookups(libc, wrappers, COUNT_OF(names));
+	return redirect_lookups(libc, wrappers, count);
 }
 
 static int adopt_under_lock(struct dl_phdr_info *unused, size_t size, void *data)
@@ -41,7 +43,7 @@ static int adopt_under_lock(struct dl_phdr_info *unused, size_t size, void *data
 				continue;
 			self->opens_namespace = false;
 			thread_update_fast_stack(self);
-			if (!namespaces_redirect_heap(object))
+			if (!namespaces_redirect_heap(object, allocator_object() == symbols_libc()))
 				process_give_up("the allocations of a library loaded by dlmopen cannot be seen, "
 						"because a security policy forbids mprotect");
 		}

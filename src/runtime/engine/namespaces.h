@@ -9,8 +9,9 @@
 
 #include <link.h>
 
-/* Makes later lookups of the allocation functions in a libc find the wrappers. */
-bool namespaces_redirect_heap(const struct link_map *libc);
+/* Makes later lookups of the allocation functions in a libc find the wrappers; of their __libc_ aliases too, if
+ * the wrappers of those never call libc's. */
+bool namespaces_redirect_heap(const struct link_map *libc, bool with_aliases);
 
 /* Call before the thread opens a new namespace. */
 void namespaces_expect(void);

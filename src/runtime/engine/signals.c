@@ -4,6 +4,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
+#include "runtime/blocks/guards.h"
 #include "runtime/engine/faults.h"
 #include "runtime/engine/finish.h"
 #include "runtime/os/symbols.h"
@@ -215,6 +216,6 @@ void signals_start(void)
 	}
 	/* Without it, a stack overflow would leave no room for the handler. */
 	lend_stack(&(void *){ main_signal_stack });
-	if (settings.guard != GUARD_OFF)
+	if (guards_use_pages())
 		signals_examine_faults();
 }

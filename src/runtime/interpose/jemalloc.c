@@ -27,13 +27,13 @@ static void *wrapped_rallocx(void *block, size_t size, int flags)
 
 static void wrapped_dallocx(void *block, int flags)
 {
-	engine_release(block, FUNCTION_DALLOCX, flags, THIS_CALLER());
+	engine_release(block, FUNCTION_DALLOCX, (unsigned)flags, THIS_CALLER());
 }
 
 static void wrapped_sdallocx(void *block, size_t size, int flags)
 {
 	(void)size;
-	engine_release(block, FUNCTION_DALLOCX, flags, THIS_CALLER());
+	engine_release(block, FUNCTION_DALLOCX, (unsigned)flags, THIS_CALLER());
 }
 
 /* Resizes in place. If the block has reached the size asked for, that counts as a realloc. */
@@ -43,7 +43,7 @@ static size_t wrapped_xallocx(void *pointer, size_t size, size_t extra, int flag
 	struct block old;
 
 	allocator_note_slack_is_used();
-	if (engine_find_guarded(pointer, &old.size))
+	if (engine_find_own(pointer, &old.size))
 		return old.size;
 	if (!section_enter(caller.sp))
 		return real_xallocx(pointer, size, extra, flags);

@@ -162,7 +162,7 @@ static uintptr_t hide_if_guarded(struct call *call, size_t *size)
 {
 	uintptr_t block = call->old_place ? *call->old_place : 0;
 
-	if (!block || !engine_find_guarded((void *)block, size))
+	if (!block || !engine_find_own((void *)block, size))
 		return 0;
 	*call->old_place = 0;
 	return block;

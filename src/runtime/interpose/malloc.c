@@ -97,6 +97,9 @@ EXPORT size_t malloc_usable_size(void *ptr)
 	return engine_usable_size(ptr);
 }
 
+/* Written at start-up. */
+static bool libc_aliases_are_wrapped;
+
 /*
  * Some libraries get past a replaced malloc by glibc's __libc_ aliases, and mix those blocks with others. On another
  * heap the blocks are not that heap's, and the caller may be a layer that implements it.
@@ -106,7 +109,7 @@ EXPORT size_t malloc_usable_size(void *ptr)
 	type libc_alias_##name parameters                                                                       \
 	{                                                                                                       \
 		lifecycle_start_if_needed();                                                                    \
-		if (allocator_object() == symbols_libc() && !process_unchecked_reason())                        \
+		if (libc_aliases_are_wrapped)                                                                   \
 			return name(__VA_ARGS__);                                                               \
 		return ((__typeof__(&(name)))symbols_in(symbols_libc(), "__libc_" #name).address)(__VA_ARGS__); \
 	}
@@ -194,6 +197,7 @@ void malloc_start(void)
 	/* A layer that finds the next malloc by dlsym would find ours, and call itself for ever. */
 	if (allocator_may_forward())
 		return;
-	if (!namespaces_redirect_heap(symbols_libc()))
+	libc_aliases_are_wrapped = allocator_object() == symbols_libc() && !process_unchecked_reason();
+	if (!namespaces_redirect_heap(symbols_libc(), libc_aliases_are_wrapped))
 		allocator_note_bypass();
 }

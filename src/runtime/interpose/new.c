@@ -71,13 +71,18 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 		return likely(block) ? block : library_operator(INDEX##name)(size, second, third);                     \
 	}
 
-#define DEFINE_DELETE(name, function)                                                             \
+#define DEFINE_DELETE(name, function, is_sized, is_aligned)                                       \
 	EXPORT delete_operator name;                                                              \
 	void name(void *block, size_t second, size_t third)                                       \
 	{                                                                                         \
 		if (unlikely(passed_to[INDEX##name]))                                             \
 			return ((delete_operator *)passed_to[INDEX##name])(block, second, third); \
-		engine_release(block, function, 0, THIS_CALLER());                                \
+		engine_release(block, function,                                                   \
+			       release_hints(is_sized, second,                                    \
+					     !(is_aligned) ? 0                                    \
+					     : (is_sized)  ? third                                \
+							   : second),                              \
+			       THIS_CALLER());                                                    \
 	}
 
 NEW_OPERATORS(DEFINE_NEW)

@@ -1,52 +1,57 @@
-/* Programs that tune or measure glibc's allocator must not notice the runtime's clearing and thread caches. */
+/* The functions by which a program tunes or measures its heap, of which a part may be the built-in one. */
 #include "runtime/base/lifecycle.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
 #include "runtime/os/symbols.h"
-#include "runtime/record/names.h"
 
 #include <malloc.h>
 
-/* Other live threads empty theirs as they go on. */
-static void stop_caching(void)
-{
-	blocks_stop_caching();
-	struct thread *self = ENGINE_ENTER();
-
-	if (self) {
-		thread_empty_caches(self);
-		section_leave();
-	}
-}
-
 EXPORT int mallopt(int param, int val)
 {
-	lifecycle_start_if_needed();
-	if (param == M_PERTURB && allocator_note_fill(val))
-		stop_caching();
+	struct thread *self = ENGINE_ENTER();
+
+	if (param == M_PERTURB)
+		allocator_note_fill(val);
+	if (self) {
+		blocks_note_tuning(&self->blocks);
+		section_leave();
+	}
 	return NEXT(mallopt)(param, val);
 }
 
 EXPORT int malloc_trim(size_t pad)
 {
-	lifecycle_start_if_needed();
-	stop_caching();
-	return NEXT(malloc_trim)(pad);
+	struct thread *self = ENGINE_ENTER();
+	bool has_trimmed = self && blocks_trim(&self->blocks);
+
+	arch_clear_dead_frames();
+	if (self)
+		section_leave();
+	return NEXT(malloc_trim)(pad) | has_trimmed;
 }
 
-#define DEFINE_MALLINFO(name, number)                                                                 \
-	EXPORT struct name name(void)                                                                 \
-	{                                                                                             \
-		lifecycle_start_if_needed();                                                          \
-		struct name figures = NEXT(name)();                                                   \
-		number cached = (number)smaller(thread_all_cached_bytes(), (size_t)figures.uordblks); \
-                                                                                                      \
-		figures.uordblks -= cached;                                                           \
-		figures.fordblks += cached;                                                           \
-		return figures;                                                                       \
-	}
+EXPORT struct mallinfo2 mallinfo2(void)
+{
+	lifecycle_start_if_needed();
+	struct mallinfo2 figures = NEXT(mallinfo2)();
 
-DEFINE_MALLINFO(mallinfo2, size_t)
+	if (SECTION_ENTER()) {
+		blocks_add_figures(&figures);
+		section_leave();
+	}
+	return figures;
+}
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-DEFINE_MALLINFO(mallinfo, int)
+
+EXPORT struct mallinfo mallinfo(void)
+{
+	lifecycle_start_if_needed();
+	if (!blocks_may_be_builtin())
+		return NEXT(mallinfo)();
+	struct mallinfo2 wide = mallinfo2();
+
+	return (struct mallinfo){ (int)wide.arena,    (int)wide.ordblks, (int)wide.smblks,  (int)wide.hblks,
+				  (int)wide.hblkhd,   (int)wide.usmblks, (int)wide.fsmblks, (int)wide.uordblks,
+				  (int)wide.fordblks, (int)wide.keepcost };
+}

@@ -21,19 +21,20 @@
 	X(_ZnwmSt11align_val_tRKSt9nothrow_t, FUNCTION_NEW, true) \
 	X(_ZnamSt11align_val_tRKSt9nothrow_t, FUNCTION_NEW_ARRAY, true)
 
-#define DELETE_OPERATORS(X)                                     \
-	X(_ZdlPv, FUNCTION_DELETE)                              \
-	X(_ZdaPv, FUNCTION_DELETE_ARRAY)                        \
-	X(_ZdlPvm, FUNCTION_DELETE)                             \
-	X(_ZdaPvm, FUNCTION_DELETE_ARRAY)                       \
-	X(_ZdlPvRKSt9nothrow_t, FUNCTION_DELETE)                \
-	X(_ZdaPvRKSt9nothrow_t, FUNCTION_DELETE_ARRAY)          \
-	X(_ZdlPvSt11align_val_t, FUNCTION_DELETE)               \
-	X(_ZdaPvSt11align_val_t, FUNCTION_DELETE_ARRAY)         \
-	X(_ZdlPvmSt11align_val_t, FUNCTION_DELETE)              \
-	X(_ZdaPvmSt11align_val_t, FUNCTION_DELETE_ARRAY)        \
-	X(_ZdlPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE) \
-	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE_ARRAY)
+/* For these: whether it takes a size, and whether an alignment. */
+#define DELETE_OPERATORS(X)                                                  \
+	X(_ZdlPv, FUNCTION_DELETE, false, false)                             \
+	X(_ZdaPv, FUNCTION_DELETE_ARRAY, false, false)                       \
+	X(_ZdlPvm, FUNCTION_DELETE, true, false)                             \
+	X(_ZdaPvm, FUNCTION_DELETE_ARRAY, true, false)                       \
+	X(_ZdlPvRKSt9nothrow_t, FUNCTION_DELETE, false, false)               \
+	X(_ZdaPvRKSt9nothrow_t, FUNCTION_DELETE_ARRAY, false, false)         \
+	X(_ZdlPvSt11align_val_t, FUNCTION_DELETE, false, true)               \
+	X(_ZdaPvSt11align_val_t, FUNCTION_DELETE_ARRAY, false, true)         \
+	X(_ZdlPvmSt11align_val_t, FUNCTION_DELETE, true, true)               \
+	X(_ZdaPvmSt11align_val_t, FUNCTION_DELETE_ARRAY, true, true)         \
+	X(_ZdlPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE, false, true) \
+	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, FUNCTION_DELETE_ARRAY, false, true)
 
 /* libc's own symbols for these are redirected to the wrappers too. */
 #define MAPPING_WRAPPERS(X) X(mmap) X(munmap) X(mremap) X(mprotect) X(pkey_mprotect) X(sbrk) X(brk) X(shmat) X(shmdt)

@@ -68,8 +68,8 @@ struct range arch_static_tls(uintptr_t descriptor, size_t descriptor_size, size_
 uintptr_t arch_dtv_slot(uintptr_t descriptor, size_t descriptor_size);
 
 /*
- * Clears 512 bytes of the stack below the caller. Functions that saved a new block's address there would hide its leak,
- * once a frame that leaves that slot unwritten lies over it.
+ * Clears 512 bytes of the stack below the caller, and the scratch registers. Functions that left a block's address
+ * there would hide its leak, once a frame that leaves that slot unwritten lies over it.
  */
 void arch_clear_dead_frames(void);
 

@@ -65,6 +65,14 @@ ALWAYS_INLINE uint64_t larger(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+/* The baseline of x86-64 has no instruction for it, and the compiler would make a call. */
+ALWAYS_INLINE unsigned count_bits(uint64_t word)
+{
+	word -= word >> 1 & 0x5555555555555555;
+	word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+	return (unsigned)(((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
 /* Fibonacci hashing: take the high bits of the result. */
 ALWAYS_INLINE uint64_t hash_word(uint64_t word)
 {

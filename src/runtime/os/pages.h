@@ -3,7 +3,7 @@
 
 #include "runtime/os/compiler.h"
 
-/* Between these two, one thread may call pages_each_touched(). */
+/* Between these two, one thread may call the functions below. */
 void pages_begin(void);
 void pages_end(void);
 
@@ -17,3 +17,10 @@ void pages_each_touched(struct range range, void (*visit)(struct range part, voi
  * although it has been evicted to its file. Returns whether only the second can happen.
  */
 bool pages_covers_shared_memory(void);
+
+/*
+ * Visits the parts of these ranges that no other process maps. In a forked child, those are mostly the pages that it
+ * has written to. It may miss any of them.
+ */
+void pages_each_copied(const struct range *ranges, size_t count, void (*visit)(struct range part, void *data),
+		       void *data);

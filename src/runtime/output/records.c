@@ -21,7 +21,7 @@ void records_process(record_sink *sink, struct trace_process facts)
 	facts.flags |= process.forked ? PROCESS_FORKED : 0;
 	facts.argument_count = process.argument_count;
 	RECORD(sink, TRACE_PROCESS, PIECE(facts), STRING_PIECE(process.executable), STRING_PIECE(process.directory),
-	       STRING_PIECE(allocator_name()), { process.arguments, process.arguments_size });
+	       STRING_PIECE(blocks_allocator_name()), { process.arguments, process.arguments_size });
 }
 
 void records_module(record_sink *sink, const struct module *module)

@@ -1,6 +1,6 @@
 /*
  * What the runtime keeps for each thread. Nothing runs when a thread ends, so its last destructor can still allocate;
- * instead a new thread looks for a finished one and takes over its tree, ring and cache.
+ * instead a new thread looks for a finished one and takes over its tree, ring and heap.
  */
 #pragma once
 
@@ -63,14 +63,8 @@ void thread_update_fast_stack(struct thread *self);
 /* The list only grows, at its front, so it can be followed without the lock. */
 struct thread *thread_first(void);
 
-/* No block of this process, or inherited by it, was ever larger. */
+/* No native block of this process, or inherited by it, was ever larger. */
 size_t thread_largest_block(void);
-
-/* The size of all threads' caches. */
-uint64_t thread_all_cached_bytes(void);
-
-/* After blocks_stop_caching(): empties the thread's own cache, and those of finished threads. Call inside a section. */
-void thread_empty_caches(struct thread *self);
 
 void thread_read_name(struct thread *self);
 

@@ -105,11 +105,6 @@ uint32_t tree_owner(context_id id)
 	return chunk_owners[id / CHUNK_NODES];
 }
 
-enum heap_function tree_function_of(context_id site)
-{
-	return tree_node(site)->frame - FUNCTION_FRAMES;
-}
-
 struct trace_frame tree_caller_of(context_id site)
 {
 	context_id parent = site >= CHUNK_NODES ? tree_node(site)->parent : 0;

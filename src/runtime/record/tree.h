@@ -58,7 +58,6 @@ context_id tree_clone(struct tree *tree, context_id site);
 context_id tree_end(void);
 uint32_t tree_owner(context_id id);
 
-enum heap_function tree_function_of(context_id site);
 /* The frame that called the allocation function. */
 struct trace_frame tree_caller_of(context_id site);
 /* False where sampling skipped the site's blocks. */

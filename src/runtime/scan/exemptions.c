@@ -55,5 +55,5 @@ void exemptions_mark(struct marker *marker)
 {
 	registry_each(mark_region, marker);
 	if (labels_any_are_ignored())
-		marker_each_block(marker, keep_if_ignored);
+		marker_each_block(marker, BLOCKS_OWN, keep_if_ignored);
 }

@@ -261,9 +261,10 @@ void marker_admit_pool_blocks(struct marker *marker)
 		block_index_admit(&marker->index, block);
 }
 
-void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker))
+void marker_each_block(struct marker *marker, enum block_selection selection,
+		       void (*visit)(struct block *block, void *marker))
 {
-	blocks_each(visit, marker);
+	blocks_each(selection, visit, marker);
 	VECTOR_EACH (struct block, block, &marker->pools.list)
 		visit(block, marker);
 }
@@ -408,7 +409,7 @@ bool marker_has_reached_all(struct marker *marker)
 void marker_keep_loaders(struct marker *marker)
 {
 	retention_set_root(marker->retention, (struct trace_root){ .kind = ROOT_LOADER });
-	marker_each_block(marker, keep_if_loaders);
+	marker_each_block(marker, BLOCKS_OWN, keep_if_loaders);
 }
 
 void marker_mark_lost(struct marker *marker)
@@ -416,9 +417,9 @@ void marker_mark_lost(struct marker *marker)
 	if (all_counted(marker))
 		return;
 	marker->phase = PHASE_LEADERS;
-	marker_each_block(marker, make_leader_if_lost);
+	marker_each_block(marker, BLOCKS_OWN, make_leader_if_lost);
 	marker->phase = PHASE_INDIRECT;
-	marker_each_block(marker, count_if_leader);
+	marker_each_block(marker, BLOCKS_OWN, count_if_leader);
 }
 
 void marker_free(struct marker *marker)

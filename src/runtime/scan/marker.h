@@ -44,7 +44,8 @@ struct marker {
 void marker_admit_pool_blocks(struct marker *marker);
 
 /* Visits the heap's blocks and the pools', with the marker as the data. */
-void marker_each_block(struct marker *marker, void (*visit)(struct block *block, void *marker));
+void marker_each_block(struct marker *marker, enum block_selection selection,
+		       void (*visit)(struct block *block, void *marker));
 
 /* Before any root: notes memory that holds only stale data. Call marker_arrange_dead() after the last. */
 void marker_add_dead(struct marker *marker, struct range memory);

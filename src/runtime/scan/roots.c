@@ -137,6 +137,19 @@ static void mark_if_untracked(struct block *block, void *marker)
 				(struct range){ block->address, block->address + block->size });
 }
 
+/* A forked child may have inherited a vast heap, and have changed only a few pages of it. */
+static void mark_untracked(struct marker *marker)
+{
+	if (!marker->index.may_have_untracked_blocks || marker_has_reached_all(marker))
+		return;
+	if (process.forked) {
+		marker_each_block(marker, BLOCKS_CHANGED, mark_if_untracked);
+		if (marker_has_reached_all(marker))
+			return;
+	}
+	marker_each_block(marker, BLOCKS_ALL, mark_if_untracked);
+}
+
 void roots_mark_all(struct marker *marker, const struct snapshot *own)
 {
 	ASSERT_WORLD_STOPPED();
@@ -157,6 +170,5 @@ void roots_mark_all(struct marker *marker, const struct snapshot *own)
 	marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = process.pid }, process.startup_vectors);
 	VECTOR_EACH (struct range, range, &mappings.ranges)
 		marker_add_root(marker, (struct trace_root){ .kind = ROOT_MAPPING, .address = range->start }, *range);
-	if (marker->index.untracked_blocks)
-		marker_each_block(marker, mark_if_untracked);
+	mark_untracked(marker);
 }

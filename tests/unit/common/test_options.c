@@ -29,7 +29,7 @@ START_TEST(defaults_are_as_documented)
 {
 	ck_assert_uint_eq(options.exit_code, 23);
 	ck_assert_uint_eq(options.depth, 64);
-	ck_assert_uint_eq(options.quarantine, 256 << 20);
+	ck_assert_uint_eq(options.quarantine, QUARANTINE_AUTO);
 	ck_assert_uint_eq(options.fail_on, FINDING_DEFINITE | FINDING_INDIRECT | FINDING_ERRORS);
 	ck_assert_uint_eq(options_shown(&options), options.fail_on | FINDING_POSSIBLE);
 	ck_assert(options.enabled && !options.quiet && !options.output && !options_need_profile(&options));

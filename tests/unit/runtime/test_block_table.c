@@ -1,4 +1,3 @@
-#include "runtime/blocks/blocks.h"
 #include "runtime/blocks/table.h"
 
 #include <check.h>
@@ -34,8 +33,8 @@ START_TEST(remembers_a_freed_block)
 	table_insert(GRAIN_COARSE, BASE, 100, 77, BLOCK_MALLOC);
 	ck_assert(table_take(BASE, BLOCK_MALLOC, &block));
 	ck_assert(!table_take(BASE, BLOCK_MALLOC, &block));
-	ck_assert(!blocks_find_around(BASE + 10, 256, &block));
-	ck_assert(blocks_find(BASE, &block));
+	ck_assert(!table_find_around(BASE + 10, 256, &block));
+	ck_assert(table_find(BASE, &block));
 	ck_assert_int_eq(block.state, BLOCK_FREED);
 	ck_assert_uint_eq(block.site, 77);
 	ck_assert_uint_eq(block.size, 100);
@@ -59,11 +58,11 @@ START_TEST(finds_a_block_from_inside_across_leaves)
 	struct block block;
 
 	table_insert(GRAIN_COARSE, start, 200, 70, BLOCK_MALLOC);
-	ck_assert(blocks_find_around(start + 199, 256, &block));
+	ck_assert(table_find_around(start + 199, 256, &block));
 	ck_assert_uint_eq(block.address, start);
-	ck_assert(!blocks_find_around(start + 200, 256, &block));
-	ck_assert(!blocks_find_around(start - 1, 256, &block));
-	ck_assert(!blocks_find_around(start + 199, 64, &block));
+	ck_assert(!table_find_around(start + 200, 256, &block));
+	ck_assert(!table_find_around(start - 1, 256, &block));
+	ck_assert(!table_find_around(start + 199, 64, &block));
 }
 END_TEST
 

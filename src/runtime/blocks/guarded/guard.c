@@ -3,15 +3,13 @@
 #include "runtime/base/lock.h"
 #include "runtime/base/process.h"
 #include "runtime/blocks/guarded/protection.h"
+#include "runtime/blocks/pattern.h"
 #include "runtime/os/system.h"
 
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
-/* Rare in text and in numbers, and eight such bytes are not a valid address. */
-#define PATTERN 0xf5
-#define PATTERN_WORD (0x0101010101010101U * PATTERN)
+#define USUAL_QUARANTINE (256UL << 20)
 #define LARGEST_REQUEST (1UL << 40)
 
 _Atomic bool guard_is_in_use;
@@ -115,12 +113,14 @@ static struct slot *reserve(const struct slot *metadata, size_t alignment)
 	return slot;
 }
 
-static void fill_padding(const struct slot *slot)
+static struct range padding_before(const struct slot *slot)
 {
-	struct range pages = pages_of(slot);
+	return (struct range){ pages_of(slot).start, slot->address };
+}
 
-	memset((void *)pages.start, PATTERN, slot->address - pages.start);
-	memset((void *)(slot->address + slot->size), PATTERN, pages.end - slot->address - slot->size);
+static struct range padding_after(const struct slot *slot)
+{
+	return (struct range){ slot->address + slot->size, pages_of(slot).end };
 }
 
 void *guard_allocate(struct slot metadata, size_t alignment)
@@ -131,8 +131,10 @@ void *guard_allocate(struct slot metadata, size_t alignment)
 	lock_release();
 	bool is_open = slot && protection_open(pages_of(slot));
 
-	if (is_open)
-		fill_padding(slot);
+	if (is_open) {
+		pattern_fill(padding_before(slot));
+		pattern_fill(padding_after(slot));
+	}
 	lock_acquire();
 	if (slot)
 		slot->state = is_open ? SLOT_LIVE : SLOT_UNUSED;
@@ -187,42 +189,14 @@ void guard_retire(struct slot *slot, uint32_t site, int tid)
 	*(state.oldest ? &state.newest->next : &state.oldest) = slot;
 	state.newest = slot;
 	state.quarantined += length_of(pages_of(slot));
-	while (state.quarantined > settings.quarantine)
+	while (state.quarantined > (settings.quarantine == QUARANTINE_AUTO ? USUAL_QUARANTINE : settings.quarantine))
 		shorten_quarantine();
 	lock_release();
 }
 
-static bool is_intact(uintptr_t start, uintptr_t end)
-{
-	uint64_t difference = 0;
-
-	for (; start < end && start % 8; start++)
-		difference |= *(const uint8_t *)start ^ PATTERN;
-	for (; start < end && end % 8; end--)
-		difference |= *(const uint8_t *)(end - 1) ^ PATTERN;
-	for (; start + 32 <= end; start += 32) {
-		const any_word *words = (const any_word *)start;
-
-		difference |= (words[0] ^ PATTERN_WORD) | (words[1] ^ PATTERN_WORD) | (words[2] ^ PATTERN_WORD) |
-			      (words[3] ^ PATTERN_WORD);
-	}
-	for (; start < end; start += 8)
-		difference |= *(const any_word *)start ^ PATTERN_WORD;
-	return !difference;
-}
-
 uintptr_t guard_check_padding(const struct slot *slot)
 {
-	struct range pages = pages_of(slot);
-	const uint8_t *byte = (const uint8_t *)(slot->address + slot->size);
-	bool is_after = !is_intact((uintptr_t)byte, pages.end);
-
-	if (!is_after && is_intact(pages.start, slot->address))
-		return 0;
-	for (byte = is_after ? byte : (const uint8_t *)slot->address - 1; *byte == PATTERN;)
-		byte += is_after ? 1 : -1;
-	fill_padding(slot);
-	return (uintptr_t)byte;
+	return pattern_check_around(padding_before(slot), padding_after(slot));
 }
 
 void guard_summarise(struct trace_summary *summary)

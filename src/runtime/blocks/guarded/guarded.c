@@ -3,6 +3,7 @@
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
 #include "runtime/base/random.h"
+#include "runtime/blocks/builtin/redzone.h"
 #include "runtime/blocks/guarded/buffers.h"
 #include "runtime/blocks/guarded/guard.h"
 #include "runtime/blocks/guards.h"
@@ -12,17 +13,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { TABLE_ALIGNMENT = 16, JEMALLOC_ARENA_SHIFT = 20 };
-
-/* An invalid request is the allocator's to refuse, and one for a certain arena is the allocator's to serve. */
-static bool can_be_guarded(const struct request *request)
-{
-	size_t least = request->function == FUNCTION_POSIX_MEMALIGN ? sizeof(void *)
-								    : request->function == FUNCTION_ALIGNED_ALLOC;
-
-	return request->alignment >= least && !(request->alignment & (request->alignment - 1)) &&
-	       !(request->flags >> JEMALLOC_ARENA_SHIFT);
-}
+enum { TABLE_ALIGNMENT = 16 };
 
 int64_t guarded_next_distance(struct blocks_thread *self)
 {
@@ -39,7 +30,7 @@ bool guarded_is_chosen(struct blocks_thread *self, const struct request *request
 		return false;
 	self->until_guard = guarded_next_distance(self);
 	return request->size >= settings.guard_sizes.min && request->size <= settings.guard_sizes.max &&
-	       can_be_guarded(request);
+	       request_is_ordinary(request);
 }
 
 /* The table takes only aligned addresses; the slot has the block's true address and size. */
@@ -47,7 +38,7 @@ void *guarded_allocate(struct blocks_thread *self, const struct request *request
 {
 	struct slot metadata = { .size = request->size,
 				 .allocated = site,
-				 .allocated_tid = self->tid,
+				 .allocated_tid = self->builtin.tid,
 				 .function = (uint8_t)request->function };
 	size_t least = request->function == FUNCTION_GUARDED_ALLOC ? 1 : settings.guard_align;
 	uintptr_t address =
@@ -65,7 +56,7 @@ bool guarded_claim(uintptr_t address, struct claim *claim)
 
 	if (!(claim->slot = guard_claim(address)))
 		return false;
-	blocks_find(align_down(address, TABLE_ALIGNMENT), &entry);
+	table_find(align_down(address, TABLE_ALIGNMENT), &entry);
 	claim->history = slots_history(claim->slot);
 	claim->block = (struct block){ address, claim->history.size, entry.site, BLOCK_WATCHED };
 	claim->family = heap_function_family(claim->history.function);
@@ -80,6 +71,11 @@ void guarded_release(const struct claim *claim, context_id freed, int tid)
 	guard_retire(claim->slot, freed, tid);
 }
 
+bool guards_use_pages(void)
+{
+	return settings.guard == GUARD_OVERFLOW || settings.guard == GUARD_UNDERFLOW;
+}
+
 void guards_enable(void)
 {
 	guard_start();
@@ -87,7 +83,15 @@ void guards_enable(void)
 
 uintptr_t guards_check_padding(const struct claim *claim)
 {
-	return guard_check_padding(claim->slot);
+	return claim->builtin.slab ? redzone_check_canaries(claim->builtin.slab, claim->builtin.index)
+				   : guard_check_padding(claim->slot);
+}
+
+bool guards_recall_alignment(const struct claim *claim, size_t *alignment)
+{
+	if (claim->builtin.slab)
+		*alignment = redzone_alignment(claim->builtin.slab, claim->builtin.index);
+	return claim->builtin.slab;
 }
 
 bool guards_find_cause(uintptr_t address, struct block_history *history)
@@ -131,5 +135,7 @@ void guards_check_all(context_id first_site, void (*report)(const struct block_h
 {
 	ASSERT_WORLD_STOPPED();
 	slots_each(try_slot, &(struct padding_check){ first_site, report });
+	if (settings.guard == GUARD_REDZONE)
+		redzone_check_all(first_site, report);
 	guard_summarise(summary);
 }

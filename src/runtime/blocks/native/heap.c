@@ -149,7 +149,6 @@ void allocator_start(void)
 		if (heap_function_call(function) >= CALL_WITH_SIZE)
 			heap.functions[function] = symbols_next(heap_function_names[function]).address;
 	heap.clears = !fills_blocks();
-	heap.caches_blocks = heap.kind == HEAP_GLIBC && heap.clears && !mentions("GLIBC_TUNABLES", "malloc.tcache");
 	if (heap.kind == HEAP_JEMALLOC) {
 		heap.pads_blocks = settings.allocator == ALLOCATOR_JEMALLOC;
 		heap.functions[FUNCTION_PVALLOC] = pvalloc_by_memalign;
@@ -164,9 +163,18 @@ void allocator_start(void)
 	}
 }
 
-const char *allocator_name(void)
+bool heap_is_stock(void)
 {
-	return heap.name;
+	static const char *const variables[] = {
+		"MALLOC_ARENA_MAX",       "MALLOC_ARENA_TEST", "MALLOC_MMAP_MAX_",
+		"MALLOC_MMAP_THRESHOLD_", "MALLOC_TOP_PAD_",   "MALLOC_TRIM_THRESHOLD_"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		if (process_variable(process.environment, variables[i]))
+			return false;
+	return heap.kind == HEAP_GLIBC && heap_knows_every_size() && heap.clears &&
+	       !mentions("GLIBC_TUNABLES", "glibc.malloc.");
 }
 
 const struct link_map *allocator_object(void)
@@ -211,11 +219,10 @@ void allocator_note_slack_is_used(void)
 		STORE_RELAXED(&heap.slack_is_used, true);
 }
 
-bool allocator_note_fill(bool fills)
+void allocator_note_fill(bool fills)
 {
 	if (heap.kind == HEAP_GLIBC)
 		heap.clears = !fills;
-	return heap.kind == HEAP_GLIBC;
 }
 
 static uint64_t jemalloc_figure(const char *name)
@@ -226,17 +233,17 @@ static uint64_t jemalloc_figure(const char *name)
 	return value;
 }
 
-void allocator_read_statistics(struct trace_summary *summary, uint64_t cached)
+void heap_add_statistics(struct trace_summary *summary)
 {
 	ASSERT_UNLOCKED();
 	if (heap.kind == HEAP_JEMALLOC) {
 		uint64_t epoch = 1; /* writing it refreshes the figures */
 
 		heap.mallctl("epoch", NULL, NULL, &epoch, sizeof epoch);
-		summary->allocator_in_use = jemalloc_figure("stats.allocated");
-		summary->allocator_active = jemalloc_figure("stats.active");
-		summary->allocator_resident = jemalloc_figure("stats.resident");
-		summary->allocator_retained = jemalloc_figure("stats.retained");
+		summary->allocator_in_use += jemalloc_figure("stats.allocated");
+		summary->allocator_active += jemalloc_figure("stats.active");
+		summary->allocator_resident += jemalloc_figure("stats.resident");
+		summary->allocator_retained += jemalloc_figure("stats.retained");
 	} else if (heap.kind == HEAP_GLIBC) {
 		struct mallinfo2 figures = NEXT(mallinfo2)();
 
@@ -244,9 +251,9 @@ void allocator_read_statistics(struct trace_summary *summary, uint64_t cached)
 		 * glibc does not say which pages are resident. What it holds is the nearest figure; the top could be
 		 * trimmed.
 		 */
-		summary->allocator_in_use = figures.uordblks - smaller(cached, figures.uordblks) + figures.hblkhd;
-		summary->allocator_resident = figures.arena + figures.hblkhd;
-		summary->allocator_active = summary->allocator_resident - figures.keepcost;
-		summary->allocator_retained = figures.keepcost;
+		summary->allocator_in_use += figures.uordblks + figures.hblkhd;
+		summary->allocator_resident += figures.arena + figures.hblkhd;
+		summary->allocator_active += figures.arena + figures.hblkhd - figures.keepcost;
+		summary->allocator_retained += figures.keepcost;
 	}
 }

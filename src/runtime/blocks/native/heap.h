@@ -25,7 +25,6 @@ struct heap {
 	_Atomic bool clears; /* with zeros; off where the allocator may fill blocks with a pattern, which must stay */
 	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
 				       ones */
-	_Atomic bool caches_blocks; /* see cache.h; once off, it stays off */
 	enum heap_kind kind;
 	bool is_bypassed; /* some of its entry points are not interposed */
 	bool pads_blocks; /* see request_padded_size() */
@@ -41,6 +40,11 @@ struct heap {
 };
 
 extern INTERNAL struct heap heap;
+
+/* Whether it is glibc's, with its usual settings, and the program has no other. */
+bool heap_is_stock(void);
+/* Adds its figures to the allocator_* fields. It takes the allocator's locks. */
+void heap_add_statistics(struct trace_summary *summary);
 
 /* Whether `heap.usable_size` works for every block in the table. */
 static inline bool heap_knows_every_size(void)

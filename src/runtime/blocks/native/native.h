@@ -1,12 +1,12 @@
-/* Blocks that the allocator underneath serves, through the thread's cache. Each is cleared as it is handed out. */
+/* Blocks that the allocator underneath serves. Each is cleared as it is handed out. */
 #pragma once
 
-#include "runtime/blocks/native/cache.h"
-#include "runtime/blocks/native/clear.h"
+#include "runtime/blocks/clear.h"
+#include "runtime/blocks/native/heap.h"
 #include "runtime/blocks/table.h"
 #include "runtime/os/arch.h"
 
-enum { JEMALLOC_ZERO = 0x40 };
+enum { JEMALLOC_ZERO = 0x40, JEMALLOC_ARENA_SHIFT = 20 };
 
 /*
  * Where blocks lie side by side, a pointer just past one would keep the next alive. One more byte prevents that. Sizes
@@ -70,39 +70,14 @@ ALWAYS_INLINE bool request_is_plain(const struct request *request)
 	return call == CALL_CALLOC || (call == CALL_MALLOC && !request->alignment);
 }
 
-/* Allocates from the thread cache or the allocator. On failure it empties the cache and tries again. */
-ALWAYS_INLINE void *native_serve(struct cache *cache, const struct request *request)
+/* An invalid request is the allocator's to refuse, and one for a certain arena is the allocator's to serve. */
+ALWAYS_INLINE bool request_is_ordinary(const struct request *request)
 {
-	if (heap.kind != HEAP_GLIBC)
-		return heap_allocate(request);
-	void *block = request_is_plain(request) ? cache_take(cache, request->size) : NULL;
+	size_t least = request->function == FUNCTION_POSIX_MEMALIGN ? sizeof(void *)
+								    : request->function == FUNCTION_ALIGNED_ALLOC;
 
-	if (block) {
-		if (request_is_zeroed(request))
-			clear_small(block, heap_chunk_of(block) - CHUNK_HEADER);
-		return block;
-	}
-	cache_note_request(cache, request->size);
-	do
-		block = heap_allocate(request);
-	while (unlikely(!block) && cache_empty(cache));
-	return block;
-}
-
-/* The same for growing a block that has `usable` bytes. */
-ALWAYS_INLINE void *native_grow(struct cache *cache, void *old, size_t usable, const struct request *request)
-{
-	if (heap.kind != HEAP_GLIBC || request->size <= usable)
-		return heap_resize(old, request);
-	void *block = cache_grow(cache, old, usable, request->size);
-
-	if (block)
-		return block;
-	cache_note_request(cache, request->size - usable);
-	do
-		block = heap_resize(old, request);
-	while (unlikely(!block) && cache_empty(cache));
-	return block;
+	return request->alignment >= least && !(request->alignment & (request->alignment - 1)) &&
+	       !(request->flags >> JEMALLOC_ARENA_SHIFT);
 }
 
 void native_clear_slowly(char *block, size_t offset, size_t size, bool is_zeroed);
@@ -127,3 +102,18 @@ ALWAYS_INLINE void native_insert(uintptr_t address, size_t size, context_id site
 	else
 		table_insert(GRAIN_FINE, address, size, site, state);
 }
+
+/* `largest` is the thread's, which this keeps up to date. */
+ALWAYS_INLINE void *native_allocate(size_t *largest, const struct request *request, context_id site)
+{
+	void *block = heap_allocate(request);
+
+	if (likely(block)) {
+		native_clear(largest, block, 0, request);
+		native_insert((uintptr_t)block, request->size, site, block_state_for(request->function));
+	}
+	return block;
+}
+
+/* For a block that has been taken from the table. If this fails for a size other than 0, it is live again. */
+void *native_resize(size_t *largest, const struct block *old, const struct request *request, context_id site);

@@ -46,6 +46,9 @@ function arch_clear_dead_frames
 	stp xzr, xzr, [sp, offset]
 	.set offset, offset + 16
 	.endr
+	.irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17
+	mov x\number, 0
+	.endr
 	add sp, sp, 512
 	.cfi_adjust_cfa_offset -512
 	ret

@@ -39,6 +39,12 @@ function arch_clear_dead_frames
 	movups %xmm0, offset(%rsp)
 	.set offset, offset + 16
 	.endr
+	.irp register, eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d
+	xor %\register, %\register
+	.endr
+	.irp register, xmm1, xmm2, xmm3
+	pxor %\register, %\register
+	.endr
 	add $512, %rsp
 	.cfi_adjust_cfa_offset -512
 	ret

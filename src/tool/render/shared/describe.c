@@ -157,6 +157,27 @@ static const char *function_of(const struct stack *stack, const char *otherwise)
 	return stack && stack->heap_function ? stack->heap_function : otherwise;
 }
 
+static char *describe_alignment(uint8_t coded)
+{
+	return coded ? g_strdup_printf("an alignment of %" PRIu64, UINT64_C(1) << (coded - 1) % 64)
+		     : g_strdup("no alignment");
+}
+
+static char *describe_mismatch(const struct trace_error *error, const char *release)
+{
+	uint32_t size = error->mismatch & MISMATCH_LARGEST_SIZE;
+
+	if (error->mismatch & MISMATCH_OF_SIZE)
+		return g_strdup_printf("%s with a size of %s%s, of a block of %s", release,
+				       size == MISMATCH_LARGEST_SIZE ? "at least " : "", COUNT(size, "byte"),
+				       COUNT(error->size, "byte"));
+	g_autofree char *given = describe_alignment((uint8_t)error->mismatch);
+	g_autofree char *own = describe_alignment((uint8_t)(error->mismatch >> 8));
+
+	return g_strdup_printf("%s with %s, of a block of %s that was allocated with %s", release, given,
+			       COUNT(error->size, "byte"), own);
+}
+
 char *describe_error(const struct error_finding *finding)
 {
 	const struct trace_error *error = &finding->first->record;
@@ -166,6 +187,8 @@ char *describe_error(const struct error_finding *finding)
 	g_autofree char *size =
 		error->place == PLACE_BLOCK ? g_strconcat(" of ", COUNT(error->size, "byte"), NULL) : g_strdup("");
 
+	if (error->mismatch)
+		return describe_mismatch(error, release);
 	if (kind->names_allocator)
 		return g_strdup_printf("%s of a block%s that %s %s", release, size, kind->block_clause,
 				       function_of(finding->allocated, "another allocator"));
@@ -177,7 +200,7 @@ char *describe_error(const struct error_finding *finding)
 	case ACCESS_PADDING:
 		return g_strdup_printf("write %s, noticed by %s", address, release);
 	case ACCESS_PADDING_AT_EXIT:
-		return g_strdup_printf("write %s, noticed at exit", address);
+		return g_strdup_printf("write %s, noticed %s", address, kind->block_is_freed ? "later" : "at exit");
 	default:
 		return g_strdup_printf("%s %s", error_access_specs[error->access].name, address);
 	}

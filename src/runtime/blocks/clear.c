@@ -1,4 +1,4 @@
-#include "runtime/blocks/native/clear.h"
+#include "runtime/blocks/clear.h"
 
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 enum { PIECE = 4096, WORTH_DISCARDING = 16 << 10, ALWAYS_DISCARDED = 2 << 20, REGION_SHIFT = 24, REGIONS = 256 };
+enum { ALWAYS_WRITTEN = 3 * PIECE };
 
 /* For each region of the address space, where its highest large block has ended. Relaxed: it is only a hint. */
 static _Atomic uintptr_t high_water[REGIONS];
@@ -56,6 +57,14 @@ void clear_large(char *start, size_t size)
 			at = SYSCALL(SYS_madvise, at, last_page - at, MADV_DONTNEED) == 0 ? last_page : at;
 		}
 	}
+}
+
+void clear_bytes(char *start, size_t size)
+{
+	if (size <= ALWAYS_WRITTEN)
+		IN_LIBC(memset)(start, 0, size);
+	else
+		clear_large(start, size);
 }
 
 void clear_addresses(char *start, size_t size)

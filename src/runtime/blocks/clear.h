@@ -10,6 +10,8 @@
 enum { LARGEST_SMALL_BLOCK = 1024 };
 
 void clear_large(char *start, size_t size);
+/* Exactly these, however many. */
+void clear_bytes(char *start, size_t size);
 /* Clears only the words that could be addresses, and so leaves an allocator's fill pattern. */
 void clear_addresses(char *start, size_t size);
 
@@ -36,4 +38,13 @@ ALWAYS_INLINE void clear_small(char *start, size_t size)
 	clear_pair((char *)smaller((uintptr_t)start + 16, (uintptr_t)last));
 	clear_pair((char *)smaller((uintptr_t)start + 32, (uintptr_t)last));
 	clear_pair(last);
+}
+
+/* Adjacent slots, each a multiple of 8 bytes. */
+ALWAYS_INLINE void clear_slots_at(char *start, size_t count, size_t size)
+{
+	if (count * size <= 256)
+		clear_small(start, count * size);
+	else
+		clear_bytes(start, count * size);
 }

@@ -1,0 +1,402 @@
+#include "runtime/blocks/builtin/runs.h"
+
+#include "runtime/base/assertions.h"
+#include "runtime/blocks/builtin/classes.h"
+#include "runtime/blocks/builtin/page_map.h"
+#include "runtime/os/system.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { LISTS = 192, TRIES_IN_LIST = 8, DESCRIPTORS_SIZE = 64 << 10 };
+enum { SMALLEST_MAPPING = 1 << 20, LARGEST_MAPPING = 32 << 20, HUGE_PAGE = 2 << 20, HUGE_PAGES_FROM = 8 << 20 };
+enum { WORTH_UNMAPPING = 4 << 20, NEVER_KEPT = 32 << 20, LEAST_KEPT = 8 << 20, MOST_LEARNT = 64 << 20 };
+
+struct free_run {
+	struct range pages;
+	size_t dirty; /* bytes */
+	enum arena arena;
+	struct free_run *next, **link;
+};
+
+struct run_figures runs_figures;
+struct range_set runs_mapped;
+_Atomic bool runs_are_forbidden;
+
+/* All guarded by the lock. */
+static struct arena_lists {
+	size_t mapped;
+	uint64_t filled[LISTS / 64];   /* a bit for each list that may not be empty */
+	struct free_run *lists[LISTS]; /* by the rank of their number of pages, rounded down */
+} arenas[ARENAS];
+static struct free_run *unused_descriptors;
+static size_t peak_in_use;
+/* What was given back as surplus, and how much of that the program turned out to need again. */
+static size_t given_back, learnt;
+static bool cannot_purge;
+
+static size_t length_of(struct range range)
+{
+	return range.end - range.start;
+}
+
+static unsigned list_for(size_t size)
+{
+	return (unsigned)smaller(rank_of(size / PAGE + 1) - 1, LISTS - 1);
+}
+
+static struct free_run *new_descriptor(void)
+{
+	static struct free_run first[64];
+	static struct free_run *fresh = first, *end = first + COUNT_OF(first);
+	struct free_run *run = unused_descriptors;
+
+	if (run) {
+		unused_descriptors = run->next;
+		return run;
+	}
+	if (fresh == end && (run = page_map_new_memory(DESCRIPTORS_SIZE))) {
+		fresh = run;
+		end = run + DESCRIPTORS_SIZE / sizeof *run;
+	}
+	return fresh == end ? NULL : fresh++;
+}
+
+/* Without a descriptor the pages are never used again. */
+static void list(enum arena arena, struct range pages, size_t dirty)
+{
+	struct free_run *run = pages.start < pages.end ? new_descriptor() : NULL;
+
+	if (!run)
+		return;
+	unsigned index = list_for(length_of(pages));
+	struct free_run **first = &arenas[arena].lists[index];
+
+	*run = (struct free_run){ pages, dirty, arena, *first, first };
+	if (run->next)
+		run->next->link = &run->next;
+	*first = *page_map_run(pages.start) = *page_map_run(pages.end - PAGE) = run;
+	arenas[arena].filled[index / 64] |= 1UL << index % 64;
+	runs_figures.dirty += dirty;
+}
+
+static struct free_run unlist(struct free_run *run)
+{
+	struct free_run former = *run;
+
+	if ((*run->link = run->next))
+		run->next->link = run->link;
+	*page_map_run(run->pages.start) = *page_map_run(run->pages.end - PAGE) = NULL;
+	runs_figures.dirty -= run->dirty;
+	run->next = unused_descriptors;
+	unused_descriptors = run;
+	return former;
+}
+
+/* The free run that starts or ends with this page, or NULL. */
+static struct free_run *run_at(enum arena arena, uintptr_t page)
+{
+	struct free_run **place = page_map_run(page);
+
+	return place && *place && (*place)->arena == arena ? *place : NULL;
+}
+
+static void join(enum arena arena, struct range pages, size_t dirty)
+{
+	struct free_run *before = run_at(arena, pages.start - PAGE), *after = run_at(arena, pages.end);
+
+	if (before) {
+		pages.start = before->pages.start;
+		dirty += unlist(before).dirty;
+	}
+	if (after) {
+		pages.end = after->pages.end;
+		dirty += unlist(after).dirty;
+	}
+	list(arena, pages, dirty);
+}
+
+static void note_mapped(enum arena arena, struct range pages)
+{
+	range_set_add(&runs_mapped, pages);
+	arenas[arena].mapped += length_of(pages);
+	runs_figures.mapped += length_of(pages);
+}
+
+static void note_unmapped(enum arena arena, struct range pages)
+{
+	page_map_set_dirty(pages, false);
+	range_set_remove(&runs_mapped, pages);
+	arenas[arena].mapped -= length_of(pages);
+	runs_figures.mapped -= length_of(pages);
+}
+
+static struct range whole_pages_in(struct range range)
+{
+	uintptr_t start = smaller(align_up(range.start, system_page_size), range.end);
+
+	return (struct range){ start, larger(start, align_down(range.end, system_page_size)) };
+}
+
+static void clear_if_dirty(struct range pages)
+{
+	if (page_map_dirty_bytes(pages))
+		memset((void *)pages.start, 0, length_of(pages));
+}
+
+/* Where the kernel's pages are larger, a run may share its first and last with others. Those parts are only zeroed. */
+static void purge(struct free_run *run, size_t unmapped_from)
+{
+	struct range pages = run->pages, whole = whole_pages_in(pages);
+	bool unmaps = length_of(whole) >= unmapped_from && SYSCALL(SYS_munmap, whole.start, length_of(whole)) == 0;
+
+	/* The kernel refuses this for locked memory. */
+	if (!unmaps &&
+	    (!run->dirty || (cannot_purge = SYSCALL(SYS_madvise, whole.start, length_of(whole), MADV_DONTNEED) != 0)))
+		return;
+	clear_if_dirty((struct range){ pages.start, whole.start });
+	clear_if_dirty((struct range){ whole.end, pages.end });
+	page_map_set_dirty(pages, false);
+	runs_figures.dirty -= run->dirty;
+	run->dirty = 0;
+	if (unmaps) {
+		enum arena arena = unlist(run).arena;
+
+		note_unmapped(arena, whole);
+		list(arena, (struct range){ pages.start, whole.start }, 0);
+		list(arena, (struct range){ whole.end, pages.end }, 0);
+	}
+}
+
+/* The longest runs go first: they take the fewest system calls, and are the last to be used again. */
+static void purge_down_to(size_t dirty)
+{
+	for (unsigned index = LISTS; index-- && !cannot_purge;)
+		for (enum arena arena = 0; arena < ARENAS; arena++)
+			for (struct free_run *run = arenas[arena].lists[index], *next; run; run = next) {
+				if (runs_figures.dirty <= dirty)
+					return;
+				next = run->next;
+				if (run->dirty)
+					purge(run, WORTH_UNMAPPING);
+			}
+}
+
+static void unmap_free_runs(size_t from_size)
+{
+	for (unsigned index = list_for(from_size); index < LISTS; index++)
+		for (enum arena arena = 0; arena < ARENAS; arena++)
+			for (struct free_run *run = arenas[arena].lists[index], *next; run; run = next) {
+				next = run->next;
+				purge(run, from_size);
+			}
+}
+
+bool runs_trim(void)
+{
+	size_t dirty = runs_figures.dirty;
+
+	purge_down_to(0);
+	given_back = learnt = 0;
+	return runs_figures.dirty < dirty;
+}
+
+/* How much free memory may stay resident while the heap takes fresh pages: only so much adds to its peak. */
+static size_t dirty_limit(size_t in_use)
+{
+	size_t peak = larger(peak_in_use, in_use);
+
+	return peak - in_use + peak / 8 + (1 << 20);
+}
+
+static void note_taken(size_t size, size_t fresh)
+{
+	size_t again = smaller(fresh, given_back);
+
+	runs_figures.in_use += size;
+	peak_in_use = larger(peak_in_use, runs_figures.in_use);
+	given_back -= again;
+	learnt = smaller(learnt + again, MOST_LEARNT);
+	if (fresh && runs_figures.dirty > dirty_limit(runs_figures.in_use))
+		purge_down_to(dirty_limit(runs_figures.in_use) / 4 * 3);
+}
+
+static uintptr_t carve(struct free_run *listed, uintptr_t start, size_t size)
+{
+	struct free_run run = unlist(listed);
+	struct range before = { run.pages.start, start }, pages = { start, start + size };
+	size_t dirty_before = run.dirty ? page_map_dirty_bytes(before) : 0;
+	size_t dirty = run.dirty ? page_map_dirty_bytes(pages) : 0;
+
+	list(run.arena, before, dirty_before);
+	list(run.arena, (struct range){ pages.end, run.pages.end }, run.dirty - dirty_before - dirty);
+	note_taken(size, size - dirty);
+	return start;
+}
+
+/* Nearly the best fit. */
+static struct free_run *find(enum arena arena, size_t size)
+{
+	struct arena_lists *own = &arenas[arena];
+	unsigned index = list_for(size), tries = 0;
+
+	for (struct free_run *run = own->lists[index]; run && tries++ < TRIES_IN_LIST; run = run->next)
+		if (length_of(run->pages) >= size)
+			return run;
+	for (index++; index < LISTS;) {
+		uint64_t above = own->filled[index / 64] >> index % 64;
+
+		index = above ? index + (unsigned)__builtin_ctzl(above) : (unsigned)align_up(index + 1, 64);
+		if (above && own->lists[index])
+			return own->lists[index];
+		if (above)
+			own->filled[index / 64] &= ~(1UL << index % 64);
+	}
+	return NULL;
+}
+
+bool runs_have_dirty(enum arena arena, size_t size)
+{
+	struct free_run *run = find(arena, size);
+
+	return run && run->dirty >= size;
+}
+
+bool runs_have_room(enum arena arena, size_t size)
+{
+	return runs_figures.dirty <= dirty_limit(runs_figures.in_use + size) || runs_have_dirty(arena, size);
+}
+
+/* Like glibc's, the mappings count against the kernel's limit on committed memory, so the same requests fail. */
+static long map(uintptr_t address, size_t size, int flags)
+{
+	long result =
+		SYSCALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+
+	if (result < 0 && result != -ENOMEM && result != -EAGAIN && !flags)
+		runs_are_forbidden = true;
+	return result;
+}
+
+static void unmap(struct range pages)
+{
+	if (pages.start < pages.end)
+		SYSCALL(SYS_munmap, pages.start, length_of(pages));
+}
+
+static bool add_mapping(enum arena arena, size_t size, bool is_huge)
+{
+	size_t alignment = is_huge ? HUGE_PAGE : system_page_size, padding = alignment - system_page_size;
+	long start = map(0, (size = align_up(size, alignment)) + padding, 0);
+
+	if (start < 0)
+		return false;
+	struct range pages = { align_up((uintptr_t)start, alignment), align_up((uintptr_t)start, alignment) + size };
+
+	unmap((struct range){ (uintptr_t)start, pages.start });
+	unmap((struct range){ pages.end, (uintptr_t)start + size + padding });
+	if (!page_map_cover(pages)) {
+		unmap(pages);
+		return false;
+	}
+	if (is_huge)
+		SYSCALL(SYS_madvise, pages.start, size, MADV_HUGEPAGE);
+	note_mapped(arena, pages);
+	join(arena, pages, 0);
+	return true;
+}
+
+/* Near a limit on the address space, it asks for no more than it needs, and then gives up its free pages for that. */
+static bool grow(enum arena arena, size_t size)
+{
+	size_t mapped = arenas[arena].mapped, step = smaller(larger(mapped / 4, SMALLEST_MAPPING), LARGEST_MAPPING);
+
+	if (add_mapping(arena, larger(size, step), arena == ARENA_DENSE && mapped >= HUGE_PAGES_FROM) ||
+	    add_mapping(arena, size, false))
+		return true;
+	if (runs_figures.mapped - runs_figures.in_use < size / 1024)
+		return false;
+	unmap_free_runs(system_page_size);
+	return add_mapping(arena, size, false);
+}
+
+uintptr_t runs_take(enum arena arena, size_t size, size_t alignment)
+{
+	ASSERT_LOCKED();
+	size_t room = size + alignment - PAGE;
+	struct free_run *run = find(arena, room);
+
+	if (!run && grow(arena, room))
+		run = find(arena, room);
+	return run ? carve(run, align_up(run->pages.start, alignment), size) : 0;
+}
+
+bool runs_extend(enum arena arena, struct range run, size_t size)
+{
+	struct free_run *after = run_at(arena, run.end);
+	size_t more = size - length_of(run);
+
+	return after && length_of(after->pages) >= more && carve(after, run.end, more);
+}
+
+/* A block that grows once tends to grow again, so it gets free pages behind it. */
+uintptr_t runs_remap(struct range run, size_t size)
+{
+	size_t room = align_up(size + size / 8, system_page_size);
+	long start = -ENOMEM;
+
+	if (!page_map_reserve(room))
+		return 0;
+	if ((start = SYSCALL(SYS_mremap, run.start, length_of(run), room, MREMAP_MAYMOVE)) == -ENOMEM)
+		start = SYSCALL(SYS_mremap, run.start, length_of(run), room = size, MREMAP_MAYMOVE);
+	if (start < 0)
+		return 0;
+	struct range pages = { (uintptr_t)start, (uintptr_t)start + room };
+
+	note_unmapped(ARENA_SPARSE, run);
+	page_map_cover(pages);
+	note_mapped(ARENA_SPARSE, pages);
+	join(ARENA_SPARSE, (struct range){ pages.start + size, pages.end }, 0);
+	note_taken(size - length_of(run), size - length_of(run));
+	return pages.start;
+}
+
+bool runs_take_again(struct range pages)
+{
+	long start = map(pages.start, length_of(pages), MAP_FIXED_NOREPLACE);
+
+	if ((uintptr_t)start != pages.start) {
+		/* Before Linux 4.17, the address is only a hint. */
+		if (start >= 0)
+			SYSCALL(SYS_munmap, start, length_of(pages));
+		return false;
+	}
+	note_mapped(ARENA_SPARSE, pages);
+	note_taken(length_of(pages), 0);
+	return true;
+}
+
+bool runs_give(enum arena arena, struct range pages)
+{
+	ASSERT_LOCKED();
+	size_t size = length_of(pages);
+
+	if (!size)
+		return false;
+	runs_figures.in_use -= size;
+	if (size >= NEVER_KEPT && SYSCALL(SYS_munmap, pages.start, size) == 0) {
+		note_unmapped(arena, pages);
+		return true;
+	}
+	page_map_set_dirty(pages, true);
+	join(arena, pages, size);
+
+	size_t kept = LEAST_KEPT + runs_figures.in_use / 4 + learnt, dirty = runs_figures.dirty;
+
+	if (dirty <= kept)
+		return false;
+	purge_down_to(kept - LEAST_KEPT / 2);
+	given_back += dirty - runs_figures.dirty;
+	return runs_figures.dirty < dirty;
+}

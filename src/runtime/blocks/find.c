@@ -1,0 +1,79 @@
+/* The part of blocks.h that finds blocks, and changes their records, while other threads run. */
+#include "runtime/blocks/blocks.h"
+#include "runtime/blocks/guarded/guard.h"
+
+/* Either record of a freed block may be stale, since memory passes from one heap to the other. */
+bool blocks_find(uintptr_t address, struct block *block)
+{
+	struct place_in_slab slot = builtin_slot_at(address);
+	struct block in_slab = slot.slab ? slab_block(slot.slab, slot.index) : (struct block){ 0 };
+
+	if (in_slab.state & BLOCK_LIVE || !table_find(address, block) ||
+	    (in_slab.state && !(block->state & BLOCK_LIVE)))
+		*block = in_slab;
+	return block->state != BLOCK_NONE;
+}
+
+bool blocks_find_around(uintptr_t address, size_t reach, struct block *block)
+{
+	const struct slab *slab = slab_around(address);
+
+	return slab ? builtin_find_around(slab, address, block) : table_find_around(address, reach, block);
+}
+
+bool blocks_find_guarded(uintptr_t address, struct block_history *history)
+{
+	return guard_is_in_use && guard_find(address, history);
+}
+
+bool blocks_is_builtin(uintptr_t address)
+{
+	return builtin_holds(address);
+}
+
+/* The records answer for most blocks without the lock. */
+bool blocks_may_be_guarded(uintptr_t address)
+{
+	struct block block;
+
+	return guard_is_in_use &&
+	       !(blocks_find(address, &block) && block.state & BLOCK_LIVE && block.state != BLOCK_WATCHED);
+}
+
+bool blocks_builtin_size(uintptr_t address, size_t *size)
+{
+	const struct slab *slab = slab_around(address);
+	struct block block;
+
+	if (slab)
+		*size = builtin_find_around(slab, address, &block) && block.address == address ? block.size : 0;
+	return slab;
+}
+
+size_t blocks_usable_size(void *pointer)
+{
+	return heap.usable_size(pointer);
+}
+
+static void amend(const struct block *block, enum block_state state, context_id site)
+{
+	struct slab *slab = slab_around(block->address);
+
+	if (slab)
+		slab_set_block(slab, slab_index_around(slab, block->address), block->size, site, state);
+	else
+		table_amend(block->address, state, site);
+}
+
+void blocks_set_site(const struct block *block, context_id site)
+{
+	amend(block, block->state, site);
+}
+
+void blocks_watch(uintptr_t address)
+{
+	struct block block;
+
+	if (blocks_find(address, &block) && block.state == BLOCK_MALLOC)
+		amend(&block, BLOCK_WATCHED, block.site);
+}
