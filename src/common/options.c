@@ -35,6 +35,10 @@ static const struct option_word allocators[] = { { "auto", ALLOCATOR_AUTO },
 						 { "jemalloc", ALLOCATOR_JEMALLOC },
 						 { NULL } };
 
+static const struct option_word unwinders[] = { { "fast", UNWINDER_FAST },
+						{ "libunwind", UNWINDER_LIBUNWIND },
+						{ NULL } };
+
 static const struct option_word pythons[] = {
 	{ "auto", PYTHON_AUTO }, { "on", PYTHON_AUTO }, { "off", PYTHON_OFF }, { NULL }
 };
@@ -116,6 +120,9 @@ const struct option_spec option_table[] = {
 	  "Allow top, snapshot and check; the profile survives SIGKILL." },
 	{ "PYTHON", OPTION_CHOICE, AT(python), "MODE", "auto", "Show Python functions in stacks.", pythons },
 	{ "ENABLED", OPTION_BOOLEAN, AT(enabled), NULL, "on", "When off, start paused until leaktrace_enable()." },
+	{ "UNWINDER", OPTION_CHOICE, AT(unwinder), "NAME", "fast",
+	  "Who takes the stacks. libunwind is slower, but follows generated code that keeps a frame pointer.",
+	  unwinders },
 	{ "VERIFY_STACKS", OPTION_BOOLEAN, AT(verify_stacks), NULL, "off",
 	  "Compare every stack with libunwind's own walk. Slow; a difference makes the result unchecked." },
 	{ NULL },

@@ -28,6 +28,7 @@ enum detail { DETAIL_TOTALS, DETAIL_SUMMARY, DETAIL_ALL };
 enum guard_mode { GUARD_OFF, GUARD_OVERFLOW, GUARD_UNDERFLOW, GUARD_REDZONE };
 enum guard_method { GUARD_METHOD_AUTO, GUARD_METHOD_MPROTECT };
 enum allocator_choice { ALLOCATOR_AUTO, ALLOCATOR_BUILTIN, ALLOCATOR_NATIVE, ALLOCATOR_JEMALLOC };
+enum unwinder { UNWINDER_FAST, UNWINDER_LIBUNWIND };
 enum arguments_mode { ARGUMENTS_MASKED, ARGUMENTS_NONE, ARGUMENTS_ALL };
 enum python_mode { PYTHON_OFF, PYTHON_AUTO };
 
@@ -52,7 +53,7 @@ struct size_range {
 struct options {
 	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events, *debug_dirs, *source_root;
 	bool quiet, live, enabled, profile, verify_stacks, gen_suppressions, unused_suppressions, github;
-	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments;
+	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments, unwinder;
 	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample;
 	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;
 	struct size_range guard_sizes;

@@ -33,6 +33,7 @@
 #include "runtime/record/pause.h"
 #include "runtime/resources/kinds.h"
 #include "runtime/resources/objects.h"
+#include "runtime/unwind/libunwind.h"
 
 bool lifecycle_has_begun;
 
@@ -64,6 +65,7 @@ static void (*const stages[][COLUMNS])(void) = {
 
 	/* The records. A child's trees begin where its parent's end, and its threads then take new ones. */
 	{ frames_start },
+	{ [AFTER_FORK] = libunwind_restart_in_child },
 	{ context_start, tree_restart_in_child },
 	{ [AFTER_FORK] = thread_restart_in_child },
 	{ counters_start, counters_restart_in_child },
@@ -118,13 +120,22 @@ static void run_alone(enum column column)
 	assertions_sole_thread = NULL;
 }
 
-/* The library is linked with -z initfirst: there is one thread, and not even libc's constructors have run. */
-__attribute__((constructor)) void lifecycle_start(void)
+void lifecycle_start(void)
 {
 	if (lifecycle_has_begun)
 		return;
 	lifecycle_has_begun = true;
 	run_alone(START);
+}
+
+/*
+ * The library is linked with -z initfirst: there is one thread, and not even libc's constructors have run. A wrapper
+ * may have started the runtime already, but only here is it safe to load a library.
+ */
+__attribute__((constructor)) static void construct(int count, char **arguments, char **environment)
+{
+	lifecycle_start();
+	libunwind_load(count, arguments, environment);
 }
 
 void lifecycle_after_fork(void)

@@ -60,6 +60,8 @@ runtime_sources = files(
   'unwind/debug_frame.c',
   'unwind/expression.c',
   'unwind/frames.c',
+  'unwind/libunwind.c',
+  'unwind/libunwind_imports.c',
   'unwind/modules.c',
   'unwind/predictor.c',
   'unwind/python/code.c',

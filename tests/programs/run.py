@@ -44,6 +44,7 @@ RUN_OPTIONS = {
     "guard": ["--guard", "overflow"],
     "redzone": ["--guard", "redzone"],
     "verify": ["--verify-stacks"],
+    "libunwind": ["--unwinder", "libunwind"],
 }
 TOOLS = ("run", "preload", *RUN_OPTIONS, "valgrind", "lsan")
 TIME_LIMIT = 60.0

@@ -7,7 +7,7 @@ from programs import run
 
 TOOLS = ("run", "preload", "native", "jemalloc", "redzone")
 # runtime/test_guards.py runs verdicts/ and stacks/ with guards.
-MORE_TOOLS = {"hosts": ("guard",), "stacks": ("verify",)}
+MORE_TOOLS = {"hosts": ("guard", "libunwind"), "stacks": ("verify", "libunwind")}
 
 CASES = [
     pytest.param(case, tool, id=f"{case.parent.name}/{case.stem}-{tool}",

@@ -34,8 +34,9 @@ def own_lines(leak):
             if frame["language"] == "python" and frame["file"] == str(SCRIPT) and frame["function"] != "<module>"]
 
 
-def test_functions_and_lines(stacks):
-    leaks = stacks()
+@pytest.mark.parametrize("unwinder", ["fast", "libunwind"])
+def test_functions_and_lines(stacks, unwinder):
+    leaks = stacks("--unwinder", unwinder)
     plain = ("plain", LINES["plain"])
     assert own_lines(leaks[1001]) == [plain, ("main", LINES["first"])]
     assert own_lines(leaks[1005]) == [plain, ("main", LINES["second"])]

@@ -40,10 +40,11 @@ static bool has_hidden_copy(const struct link_map *object, const struct dl_phdr_
 	return false;
 }
 
-static void examine_binding(const struct link_map *object, const char *name, uintptr_t slot)
+static void examine_binding(const struct link_map *object, const char *name, uintptr_t slot, void *unused)
 {
 	static const char *const operators[] = { "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm" };
 
+	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(operators); i++) {
 		const struct link_map *target = strcmp(name, operators[i]) ? NULL : object_at(*(const any_word *)slot);
 
@@ -62,7 +63,7 @@ static int examine_module(struct dl_phdr_info *module, size_t size, void *unused
 			object = object_at(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
 	if (object) {
 		found.are_copied = found.are_copied || has_hidden_copy(object, module);
-		symbols_each_reference(object, examine_binding);
+		symbols_each_reference(object, examine_binding, NULL);
 	}
 	return 0;
 }

@@ -32,6 +32,8 @@ struct caller {
 void arch_capture_registers(struct registers *registers);
 
 void arch_registers_of_context(const ucontext_t *context, struct registers *registers);
+/* Sets only the general registers. */
+void arch_context_of_registers(const struct registers *registers, ucontext_t *context);
 
 /* The context that a signal frame holds, if `registers` are about to return through a trampoline that has no CFI. */
 const ucontext_t *arch_signal_frame(const struct registers *registers);

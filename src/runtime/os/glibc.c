@@ -7,6 +7,7 @@
 
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MAX_THREADS = 1 << 22, MAX_MAIN_STACK = 1 << 30, DTV_ENTRY = 16, MAX_DTV_ENTRIES = 1 << 16 };
 
@@ -222,4 +223,23 @@ void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *direc
 			*folder = NULL;
 		}
 	}
+}
+
+/* They only set variables, so it does no harm that the loader runs them again. */
+void glibc_initialise_early(int count, char **arguments, char **environment)
+{
+	const struct link_map *libc = symbols_libc();
+	void (*const *constructors)(int, char **, char **) = NULL;
+	size_t size = 0;
+
+	if (environ)
+		return;
+	for (const Elf64_Dyn *entry = libc->l_ld; entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_INIT_ARRAY)
+			constructors = symbols_dynamic_address(libc, entry);
+		else if (entry->d_tag == DT_INIT_ARRAYSZ)
+			size = entry->d_un.d_val;
+	}
+	for (size_t i = 0; constructors && i < size / sizeof *constructors; i++)
+		constructors[i](count, arguments, environment);
 }

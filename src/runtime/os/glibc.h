@@ -16,6 +16,12 @@ const char *glibc_start(void);
 
 char **glibc_startup_arguments(void);
 
+/*
+ * Makes dlopen usable in the runtime's constructor, which runs before libc's and passes its own arguments here.
+ * Otherwise dlopen would run libc's constructors with no arguments and no environment.
+ */
+void glibc_initialise_early(int count, char **arguments, char **environment);
+
 uintptr_t glibc_self(void);
 bool glibc_is_main_thread(uintptr_t descriptor);
 

@@ -3,6 +3,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -107,4 +108,34 @@ bool redirect_bindings(const struct link_map *library, const struct redirection 
 			done &= rebind(object, DT_RELA, DT_RELASZ, former, span, list, count) &&
 				rebind(object, DT_JMPREL, DT_PLTRELSZ, former, span, list, count);
 	return done;
+}
+
+struct imports {
+	const struct redirection *list;
+	size_t count;
+	bool has_failed;
+};
+
+static void redirect_import(const struct link_map *library, const char *name, uintptr_t slot, void *data)
+{
+	struct imports *imports = data;
+	struct range range = { slot, slot + sizeof slot };
+
+	for (size_t i = 0; i < imports->count && !imports->has_failed; i++) {
+		if (strcmp(name, imports->list[i].name) != 0)
+			continue;
+		imports->has_failed = !set_writable(library, range, true);
+		if (!imports->has_failed) {
+			*(any_word *)slot = (uintptr_t)imports->list[i].target;
+			set_writable(library, range, false);
+		}
+	}
+}
+
+bool redirect_imports(const struct link_map *library, const struct redirection *list, size_t count)
+{
+	struct imports imports = { list, count };
+
+	symbols_each_reference(library, redirect_import, &imports);
+	return !imports.has_failed;
 }

@@ -18,3 +18,6 @@ bool redirect_lookups(const struct link_map *library, const struct redirection *
 
 /* Changes the references that other objects have bound to the library already. Call it before redirect_lookups(). */
 bool redirect_bindings(const struct link_map *library, const struct redirection *list, size_t count);
+
+/* Changes what the library's own references to these names lead to. It must have been loaded with RTLD_NOW. */
+bool redirect_imports(const struct link_map *library, const struct redirection *list, size_t count);

@@ -206,7 +206,8 @@ static const Elf64_Dyn *dynamic_entry(const struct link_map *object, Elf64_Sxwor
 }
 
 void symbols_each_reference(const struct link_map *object,
-			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot))
+			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot, void *data),
+			    void *data)
 {
 	static const Elf64_Sxword tags[][2] = { { DT_RELA, DT_RELASZ }, { DT_JMPREL, DT_PLTRELSZ } };
 	struct tables tables = tables_of(object);
@@ -218,7 +219,7 @@ void symbols_each_reference(const struct link_map *object,
 		for (size_t at = 0; table && at < size->d_un.d_val / sizeof *table; at++)
 			if (ELF64_R_SYM(table[at].r_info))
 				visit(object, tables.strings + tables.symbols[ELF64_R_SYM(table[at].r_info)].st_name,
-				      object->l_addr + table[at].r_offset);
+				      object->l_addr + table[at].r_offset, data);
 	}
 }
 

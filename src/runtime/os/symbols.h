@@ -40,7 +40,8 @@ void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *en
 
 /* Visits the words in which the loader puts the address of a symbol for an object. */
 void symbols_each_reference(const struct link_map *object,
-			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot));
+			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot, void *data),
+			    void *data);
 
 /* The program's own namespace, and then those of dlmopen; NULL after the last. */
 const struct r_debug_extended *symbols_namespaces(void);

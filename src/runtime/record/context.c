@@ -7,6 +7,7 @@
 #include "runtime/record/labels.h"
 #include "runtime/record/pause.h"
 #include "runtime/record/verify.h"
+#include "runtime/unwind/libunwind.h"
 
 #include <string.h>
 
@@ -105,13 +106,19 @@ static context_id place(struct thread *self, frame_id last, bool *whole)
 	return likely(*whole) ? node : place_in_full_tree(self, last);
 }
 
+ALWAYS_INLINE void take_stack(struct thread *self, struct caller caller, bool needs_sp)
+{
+	if (likely(settings.unwinder == UNWINDER_FAST) || !libunwind_walk_from_caller(&self->walk, caller, needs_sp))
+		walk_from_caller(&self->walk, caller);
+}
+
 context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
 			      uintptr_t fp)
 {
 	ASSERT_IN_SECTION();
 	bool whole;
 
-	walk_from_caller(&self->walk, (struct caller){ pc, sp, fp });
+	take_stack(self, (struct caller){ pc, sp, fp }, false);
 	context_id site = place(self, FUNCTION_FRAMES + function, &whole);
 
 	if (whole)
@@ -123,7 +130,7 @@ void context_walk(struct thread *self, struct caller caller)
 {
 	bool whole;
 
-	walk_from_caller(&self->walk, caller);
+	take_stack(self, caller, true);
 	place_whole(self, &whole);
 }
 
@@ -132,7 +139,8 @@ context_id context_of_registers(struct thread *self, struct registers registers)
 	ASSERT_IN_SECTION();
 	bool whole;
 
-	walk_from_registers(&self->walk, registers);
+	if (settings.unwinder == UNWINDER_FAST || !libunwind_walk_from_registers(&self->walk, &registers))
+		walk_from_registers(&self->walk, registers);
 	context_id node = place(self, 0, &whole);
 
 	return node == UNTRACKED_SITE ? 0 : node;

@@ -127,8 +127,10 @@ static bool find_row(const struct module *module, uintptr_t instruction, struct 
 static enum rule_kind derive_rule(const struct module *module, uintptr_t pc, struct rule *rule)
 {
 	struct cfi_row row;
+	bool has_row = find_row(module, pc - 1, &row);
 
-	if (find_row(module, pc - 1, &row))
+	rule->is_from_debug_frame = has_row && debug_frame_find(module->object, pc - 1, &(struct frame_entries){ 0 });
+	if (has_row)
 		return simplify(&row, rule);
 	if (is_trampoline(pc))
 		return RULE_SLOW;

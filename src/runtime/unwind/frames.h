@@ -35,6 +35,7 @@ struct rule {
 	int16_t return_offset, fp_offset;
 	_Atomic uint8_t kind;
 	bool saves_fp;
+	bool is_from_debug_frame; /* which libunwind, as distributions build it, does not read */
 };
 
 /* Open addressing. A table that has been outgrown stays valid for whoever still reads it. */

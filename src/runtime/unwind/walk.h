@@ -28,11 +28,12 @@ struct check {
 
 /* All zeros, with `stack` set, is ready for use. */
 struct walk {
-	struct range stack; /* the thread's own, which can be read without probing */
-	uint32_t depth;     /* steps[0] is the outermost frame */
-	uint32_t shared;    /* how many steps stayed from the stack before */
-	bool cut;           /* there are more frames outside steps[0] */
-	bool checkable;     /* the checks are complete: if they hold again, so does the stack */
+	struct range stack;                /* the thread's own, which can be read without probing */
+	uint32_t depth;                    /* steps[0] is the outermost frame */
+	uint32_t shared;                   /* how many steps stayed from the stack before */
+	bool cut;                          /* there are more frames outside steps[0] */
+	bool checkable;                    /* the checks are complete: if they hold again, so does the stack */
+	struct libunwind_space *libunwind; /* see libunwind.h; mapped when it is first needed */
 	uintptr_t readable[READABLE_PAGES];
 	struct step steps[WALK_LIMIT];
 	struct check checks[CHECKS_PER_STEP * WALK_LIMIT];

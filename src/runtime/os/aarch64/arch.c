@@ -42,6 +42,14 @@ static struct range registers_in(const ucontext_t *context, uint32_t magic)
 		      : (struct range){ 0 };
 }
 
+void arch_context_of_registers(const struct registers *registers, ucontext_t *context)
+{
+	for (int i = 0; i < REGISTER_SP; i++)
+		context->uc_mcontext.regs[i] = registers->value[i];
+	context->uc_mcontext.sp = registers->value[REGISTER_SP];
+	context->uc_mcontext.pc = registers->pc;
+}
+
 void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
 {
 	for (int i = 0; i < REGISTER_SP; i++)

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* As in the names of libunwind's functions. */
+#define MACHINE_NAME "aarch64"
+
 /* DWARF's register numbers. */
 enum { REGISTER_FP = 29, REGISTER_RETURN = 30, REGISTER_SP = 31, REGISTER_COUNT = 32 };
 

@@ -8,13 +8,20 @@ enum { SYSCALL_SIZE = 2 };
 
 void arch_try_abandoned(void);
 
+static const uint8_t in_dwarf_order[REGISTER_COUNT] = {
+	REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+	REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+};
+
+void arch_context_of_registers(const struct registers *registers, ucontext_t *context)
+{
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		context->uc_mcontext.gregs[in_dwarf_order[i]] = (greg_t)registers->value[i];
+	context->uc_mcontext.gregs[REG_RIP] = (greg_t)registers->pc;
+}
+
 void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
 {
-	static const uint8_t in_dwarf_order[REGISTER_COUNT] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-		REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-	};
-
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		registers->value[i] = (uintptr_t)context->uc_mcontext.gregs[in_dwarf_order[i]];
 	registers->pc = registers->value[REGISTER_RETURN];

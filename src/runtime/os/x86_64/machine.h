@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* As in the names of libunwind's functions. */
+#define MACHINE_NAME "x86_64"
+
 /* DWARF's register numbers. */
 enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_RETURN = 16, REGISTER_COUNT = 17 };
 
