@@ -9,6 +9,7 @@ common_sources = files(
   'options_parse.c',
   'output_path.c',
   'output_rule.c',
+  'process_filter.c',
   'program_file.c',
   'secret_names.c',
   'secrets.c',

@@ -31,6 +31,8 @@
 #include <stdint.h>
 
 #define RUN_VARIABLE "LEAKTRACE_RUN"
+/* If SKIP does not apply to the command itself, as with --trace-children-skip: the pid of `leaktrace run`. */
+#define RUN_PARENT_VARIABLE "LEAKTRACE_RUN_PARENT"
 #define RUN_JOURNAL "journal"
 
 enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };

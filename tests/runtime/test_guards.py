@@ -181,3 +181,36 @@ def test_real_programs_run_with_guards(leaktrace, command, output):
     result = leaktrace.run(*command, options=["--guard", "overflow", "--fail-on", "errors"])
     assert (result.status, result.stdout.strip()) == (0, output), result.stderr
     assert guards(result)[0] > 100
+
+
+@pytest.mark.parametrize("options, guarded", [
+    (["--skip", "tool*"], {"app"}),
+    (["--skip", "alias"], {"app"}),
+    (["--skip", "./bin/t[a-z]ol"], {"app"}),
+    (["--only", "app"], {"app"}),
+    (["--only", "app,tool", "--skip", "app"], {"tool"}),
+    (["--skip", "too"], {"app", "tool"}),
+], ids=lambda value: " ".join(sorted(value)))
+def test_a_process_that_is_left_out_gets_no_guards(leaktrace, build, tmp_path, options, guarded):
+    (tmp_path / "bin").mkdir()
+    for name in ("app", "bin/tool"):
+        build(harness.SUBJECTS / "misuse.c", "-fno-builtin", name=name)
+    (tmp_path / "alias").symlink_to("bin/tool")
+    result = leaktrace.run("sh", "-c", "./alias past_end 13; ./app past_end 13; :",
+                           options=["--guard", "on", "--guard-align", "1", *options])
+    for name in ("app", "tool"):
+        (process,) = result.processes(name)
+        assert (process["state"], process["gated"]) == (("faulted", True) if name in guarded else ("checked", False))
+
+
+def test_valgrinds_flag_for_skipping_children_leaves_the_command_its_guards(leaktrace, build):
+    program = build(harness.SUBJECTS / "misuse.c", "-fno-builtin")
+    result = leaktrace.run(program, "past_end", "32", options=["--guard", "on", "--trace-children-skip=*"])
+    assert [error["kind"] for error in result.report["errors"]] == ["overflow"]
+
+
+def test_python_survives_unaligned_guards_if_it_is_skipped(leaktrace, clean):
+    script = f"import subprocess; subprocess.run(['{clean}'], check=True)"
+    result = leaktrace.run("/usr/bin/python3", "-c", script,
+                           options=["--guard", "on", "--guard-align", "1", "--skip", "python*"])
+    assert (result.status, result.stdout) == (0, "ok\n"), result.stderr

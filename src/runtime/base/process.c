@@ -1,5 +1,6 @@
 #include "runtime/base/process.h"
 
+#include "common/process_filter.h"
 #include "common/run_protocol.h"
 #include "runtime/base/arguments.h"
 #include "runtime/base/memory.h"
@@ -169,6 +170,28 @@ static void read_settings(void)
 	process.run_directory = process_variable(process.variables, RUN_VARIABLE);
 }
 
+static bool is_exempt_from_skip(void)
+{
+	const char *parent = process_variable(process.variables, RUN_PARENT_VARIABLE);
+	struct text own = TEXT_OVER(scratch);
+
+	text_format(&own, "%d", process.parent);
+	return parent && strcmp(parent, scratch) == 0;
+}
+
+/* It goes by the names that the trace will have. In the C locale, which is still in force, fnmatch does not allocate.
+ */
+static bool is_left_out(void)
+{
+	struct filtered_process self = { process.executable,
+					 process.argument_count ? process.arguments : process.executable,
+					 symbols_in(symbols_libc(), "fnmatch").address };
+	enum filter_result result =
+		process_filter_apply(&self, settings.only, is_exempt_from_skip() ? NULL : settings.skip);
+
+	return result == FILTER_IN_SKIP || result == FILTER_NOT_IN_ONLY;
+}
+
 static void take_identity(int parent)
 {
 	process.pid = system_pid();
@@ -198,6 +221,9 @@ void process_start(void)
 	if (process.is_secure)
 		decline_secure_process();
 	arguments_copy(arguments);
+	/* Guards could end a process whose errors nobody asked about. Its children still get the variable. */
+	if (settings.guard != GUARD_OFF && is_left_out())
+		settings.guard = GUARD_OFF;
 }
 
 void process_restart_in_child(void)

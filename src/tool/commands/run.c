@@ -13,6 +13,7 @@
 #include "tool/trace/writer.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 struct run {
 	const struct invocation *invocation;
@@ -102,6 +103,13 @@ static bool collect(struct run *run, const struct workspace *workspace, GError *
 	return complete;
 }
 
+static void export_own_pid(void)
+{
+	g_autofree char *pid = g_strdup_printf("%d", getpid());
+
+	g_setenv(RUN_PARENT_VARIABLE, pid, true);
+}
+
 /* Returns 0, or sets `error` and returns the status to end with. */
 static int supervise(struct run *run, const struct workspace *workspace, GError **error)
 {
@@ -112,6 +120,8 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 		return STATUS_UNCHECKED;
 	invocation_export(run->invocation);
 	g_setenv(RUN_VARIABLE, workspace->path, true);
+	if (run->invocation->valgrind.skips_children)
+		export_own_pid();
 	int status = child_start(&run->child, run->invocation->operands, error);
 
 	if (status)

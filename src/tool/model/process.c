@@ -1,5 +1,7 @@
 #include "tool/model/process.h"
 
+#include "common/process_filter.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -45,45 +47,32 @@ char *process_explain_state(const struct process *process)
 			       process->reason);
 }
 
-/* A relative glob with a slash, such as tests/unit-*, matches the end of the path. */
-static bool glob_matches(const char *glob, const char *path)
+static struct filtered_process for_filter(const struct process *process)
 {
-	while (g_str_has_prefix(glob, "./"))
-		glob += 2;
-	g_autofree char *tail = g_strconcat("*/", glob, NULL);
-
-	if (!strchr(glob, '/'))
-		return fnmatch(glob, last_part(path), 0) == 0;
-	return fnmatch(glob, path, 0) == 0 || fnmatch(tail, path, 0) == 0;
+	return (struct filtered_process){ process->executable, process->command[0], fnmatch };
 }
 
-/* The name that a program was started by counts too: python3 is a link to python3.11. */
 bool process_matches(const struct process *process, const char *glob)
 {
-	return glob_matches(glob, process->executable) || glob_matches(glob, process->command[0]) ||
-	       fnmatch(glob, process->executable, 0) == 0;
-}
+	struct filtered_process filtered = for_filter(process);
 
-static bool is_listed(const struct process *process, const char *globs)
-{
-	size_t length = 0;
-
-	for (const char *item; (item = options_next_item(&globs, &length));) {
-		g_autofree char *glob = g_strndup(item, length);
-
-		if (process_matches(process, glob))
-			return true;
-	}
-	return false;
+	return process_filter_matches(&filtered, glob, strlen(glob));
 }
 
 enum gating process_choose_gating(const struct process *process, const char *only, const char *skip)
 {
-	if (is_listed(process, skip))
+	struct filtered_process filtered = for_filter(process);
+
+	switch (process_filter_apply(&filtered, only, skip)) {
+	case FILTER_IN_SKIP:
 		return LEFT_OUT_BY_SKIP;
-	if (only)
-		return is_listed(process, only) ? GATED_BY_ONLY : LEFT_OUT_BY_ONLY;
-	return process->own_module ? GATED_AS_YOURS : GATED_AS_NONE_IS_YOURS;
+	case FILTER_IN_ONLY:
+		return GATED_BY_ONLY;
+	case FILTER_NOT_IN_ONLY:
+		return LEFT_OUT_BY_ONLY;
+	default:
+		return process->own_module ? GATED_AS_YOURS : GATED_AS_NONE_IS_YOURS;
+	}
 }
 
 bool process_is_gated(const struct process *process)
