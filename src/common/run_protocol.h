@@ -4,9 +4,10 @@
  * Under `leaktrace run`, RUN_VARIABLE names a private directory. If the command could become another user, the
  * directory is world-writable, and is protected only by its name, which cannot be guessed or listed. So the name must
  * never be put on a command line. Processes print nothing and keep their exit status. Each appends to RUN_JOURNAL when
- * it starts and when it starts another program. At exit it writes PID.IMAGE.trace there, under a temporary name first.
- * A process that cannot create that file, as after chroot, sends its trace through the journal. The runtime ignores
- * OUTPUT and DIR, except to decide whether to profile.
+ * it starts and when it starts another program. At exit it appends its trace to RUN_RESULTS, if that is small.
+ * Otherwise it writes PID.IMAGE.trace there, under a temporary name first. A process that cannot create that file, as
+ * after chroot, sends its trace through the journal in pieces. The runtime ignores OUTPUT and DIR, except to decide
+ * whether to profile.
  *
  * Under a plain preload the runtime itself starts the command, without LD_PRELOAD, with the LEAKTRACE_* variables
  * that it started with (paths made absolute), and with the program's first standard error as descriptor 2:
@@ -34,6 +35,8 @@
 /* If SKIP does not apply to the command itself, as with --trace-children-skip: the pid of `leaktrace run`. */
 #define RUN_PARENT_VARIABLE "LEAKTRACE_RUN_PARENT"
 #define RUN_JOURNAL "journal"
+/* JOURNAL_RESULT entries, with no header. They would soon take the journal past a program's file size limit. */
+#define RUN_RESULTS "results"
 
 enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };
 
@@ -69,6 +72,7 @@ enum journal_event {
 	JOURNAL_HANDED_OVER, /* `pid` is about to exec under another `leaktrace run`, which will check it */
 	JOURNAL_TRACE,       /* `path` holds the next bytes of the trace of `image`, a multiple of 8 */
 	JOURNAL_FINISHED,    /* the trace of `image` is complete */
+	JOURNAL_RESULT,      /* `path` holds the whole trace of `image` */
 };
 
 enum journal_flag {

@@ -137,8 +137,28 @@ def test_the_run_directory_is_private_unless_a_child_could_change_its_user(leakt
 
 @pytest.mark.parametrize("victim", ["./leaky", "/bin/true"])
 def test_a_deleted_trace_is_noticed(leaktrace, leaky, clean, tmp_path, victim):
-    result = leaktrace.run("sh", "-c", f'{victim}; rm "$LEAKTRACE_RUN"/*.trace; ./clean', env={"TMPDIR": tmp_path})
+    result = leaktrace.run("sh", "-c", f'{victim}; rm "$LEAKTRACE_RUN"/*.trace; ./clean', env={"TMPDIR": tmp_path},
+                           options=["--profile"])
     assert_unchecked(result, f"{victim.split('/')[-1]} left a result that was then deleted")
+
+
+def test_a_small_trace_needs_no_file(leaktrace, leaky, clean):
+    result = leaktrace.run("sh", "-c", './clean; ./leaky; ls "$LEAKTRACE_RUN"')
+    assert (result.status, result.stdout, result.total("definite")) == (23, "ok\nok\njournal\nresults\n", (1, 100))
+
+
+@pytest.mark.parametrize("damage, complaint", [("rm results", "removed or damaged"),
+                                               ("printf x >>results", "the list of them is damaged")])
+def test_lost_results_are_noticed(leaktrace, clean, damage, complaint):
+    result = leaktrace.tool("run", "--only", "clean", "sh", "-c", f'./clean; cd "$LEAKTRACE_RUN"; {damage}')
+    assert result.status == 125 and complaint in result.stderr
+
+
+def test_a_damaged_trace_among_the_results_is_noticed(leaktrace, leaky):
+    script = '''./leaky 0 marker; cd "$LEAKTRACE_RUN"; at=$(grep -abo marker results | head -n 1)
+                printf x | dd of=results bs=1 seek="${at%:*}" conv=notrunc'''
+    result = leaktrace.tool("run", "sh", "-c", script)
+    assert result.status == 125 and "its checksum does not match" in result.stderr
 
 
 def test_a_damaged_journal_is_noticed(leaktrace, clean):

@@ -43,6 +43,9 @@ void finish_without_check(void)
 
 static void leave_trace_for_run(const struct findings *findings)
 {
+	/* Making, reading and deleting a file takes longer than a short process's whole check. */
+	if (!findings->profile && check_write_to((struct trace_sink){ journal_add_whole_trace }, findings) == 0)
+		return;
 	int error = check_write_file(process.run_directory, true, findings);
 
 	if (error == -EMFILE || error == -EFBIG) {

@@ -5,6 +5,7 @@
 #include "runtime/base/process.h"
 #include "runtime/os/kept_file.h"
 #include "runtime/os/system.h"
+#include "runtime/output/trace_stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -97,11 +98,16 @@ void journal_note(enum journal_event event, unsigned flags, int pid, int parent,
 		journal_note_failure(pid, path, error);
 }
 
-static int append_own(enum journal_event event, const void *content, size_t size)
+static struct journal_entry own_entry(enum journal_event event)
 {
-	struct journal_entry entry = {
+	return (struct journal_entry){
 		.event = event, .pid = process.pid, .parent = process.parent, .image = process.image
 	};
+}
+
+static int append_own(enum journal_event event, const void *content, size_t size)
+{
+	struct journal_entry entry = own_entry(event);
 
 	return process.run_directory ? open_and_append(&entry, content, size) : 0;
 }
@@ -140,6 +146,24 @@ void journal_keep_open(void)
 		kept_file_set(journal);
 		system_close(journal);
 	}
+}
+
+int journal_add_whole_trace(int unused, const void *bytes, size_t size)
+{
+	char path[PATH_MAX];
+	struct text text = TEXT_OVER(path);
+	struct journal_entry entry = own_entry(JOURNAL_RESULT);
+
+	(void)unused;
+	text_format(&text, "%s/" RUN_RESULTS, process.run_directory);
+	int results = size < TRACE_STREAM_PIECE ? system_open(path, O_WRONLY | O_APPEND, 0) : -E2BIG;
+
+	if (results < 0)
+		return results;
+	int error = append(results, &entry, bytes, size);
+
+	system_close(results);
+	return error;
 }
 
 int journal_add_to_trace(int unused, const void *bytes, size_t size)

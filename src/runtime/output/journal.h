@@ -20,6 +20,7 @@ bool journal_is_within_reach(void);
 /* Call before the program gives up its access to files. */
 void journal_keep_open(void);
 
-/* These two return 0 or -errno. The first serves as a trace_sink. */
+/* These return 0 or -errno, and the first two serve as a trace_sink. The first fails for a trace of several pieces. */
+int journal_add_whole_trace(int unused, const void *bytes, size_t size);
 int journal_add_to_trace(int unused, const void *bytes, size_t size);
 int journal_note_finished(void);

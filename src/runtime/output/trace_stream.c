@@ -14,7 +14,7 @@ static struct {
 	uint64_t checksum;
 	size_t used;
 	struct trace_record *last; /* the latest record, while it is still in the buffer */
-	_Alignas(8) char buffer[32 << 10];
+	_Alignas(8) char buffer[TRACE_STREAM_PIECE];
 } stream BULKY;
 
 static void flush(void)

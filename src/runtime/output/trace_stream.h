@@ -3,6 +3,9 @@
 
 #include "runtime/output/records.h"
 
+/* A sink gets a trace in pieces of this size, and then the rest. */
+enum { TRACE_STREAM_PIECE = 32 << 10 };
+
 /* Where a trace goes. `write` returns 0 or -errno, as system_write() does. */
 struct trace_sink {
 	int (*write)(int descriptor, const void *data, size_t size);

@@ -12,6 +12,7 @@
 #include "tool/run/workspace.h"
 #include "tool/trace/writer.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,10 +75,24 @@ static bool save_traces(struct run *run, const struct run_results *results, GErr
 	return saved;
 }
 
+static bool add_trace(struct run *run, const struct run_trace *trace, GError **error)
+{
+	if (!trace->content)
+		return pipeline_add_path(run->pipeline, trace->path, error);
+	FILE *memory = fmemopen(trace->content->data, trace->content->len, "rb");
+
+	if (!memory)
+		return message_fail(error, "cannot read %s: %s", trace->path, g_strerror(errno));
+	bool added = pipeline_add_stream(run->pipeline, memory, trace->path, error);
+
+	fclose(memory);
+	return added;
+}
+
 static bool add_processes(struct run *run, const struct run_results *results, GError **error)
 {
 	for (unsigned i = 0; i < results->traces->len; i++)
-		if (!pipeline_add_path(run->pipeline, results->traces->pdata[i], error))
+		if (!add_trace(run, results->traces->pdata[i], error))
 			return false;
 	for (unsigned i = 0; i < results->untraced->len; i++) {
 		const struct untraced_process *untraced = results->untraced->pdata[i];

@@ -1,6 +1,7 @@
 #include "tool/run/archive.h"
 
 #include "tool/base/message.h"
+#include "tool/run/results.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,10 +22,13 @@ static bool write_trace(const char *path, const void *content, size_t size, GErr
 }
 
 /* A copy belongs to the caller and has their umask, whichever user the process had become. */
-static bool copy_trace(const char *directory, const char *trace, GError **error)
+static bool copy_trace(const char *directory, const struct run_trace *trace, GError **error)
 {
-	g_autofree char *path = g_build_filename(directory, strrchr(trace, '/'), NULL);
-	g_autoptr(GMappedFile) file = g_mapped_file_new(trace, false, error);
+	g_autofree char *path = g_build_filename(directory, strrchr(trace->path, '/'), NULL);
+
+	if (trace->content)
+		return write_trace(path, trace->content->data, trace->content->len, error);
+	g_autoptr(GMappedFile) file = g_mapped_file_new(trace->path, false, error);
 
 	return file && write_trace(path, g_mapped_file_get_contents(file), g_mapped_file_get_length(file), error);
 }

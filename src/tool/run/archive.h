@@ -7,7 +7,7 @@
 /* Makes the directory, and finds out whether it can be written. */
 bool archive_prepare(const char *directory, GError **error);
 
-/* `traces` are paths. */
+/* `traces` holds struct run_trace. */
 bool archive_keep_files(const char *directory, const GPtrArray *traces, GError **error);
 
 /* Saves the placeholder trace that the command made for a process that left none. */

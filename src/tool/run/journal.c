@@ -58,8 +58,8 @@ static void note_result(struct replay *replay, const struct journal_entry *entry
 	if (!program)
 		program = add_program(replay,
 				      &(struct journal_program){ entry->pid, entry->parent, "?", true, entry->image });
-	program->finished = entry->event == JOURNAL_FINISHED;
-	if (entry->event == JOURNAL_TRACE)
+	program->finished = entry->event != JOURNAL_TRACE;
+	if (entry->event != JOURNAL_FINISHED)
 		program->trace = g_byte_array_append(program->trace ? program->trace : g_byte_array_new(),
 						     (const uint8_t *)entry->path, entry->size - sizeof *entry);
 }
@@ -154,7 +154,8 @@ static const struct journal_entry *entry_at(const char *content, size_t size, si
 
 	if (size - offset <= sizeof *entry || entry->size <= sizeof *entry || entry->size > size - offset ||
 	    entry->size % 8 ||
-	    (entry->event != JOURNAL_TRACE && !memchr(entry->path, '\0', entry->size - sizeof *entry)))
+	    (entry->event != JOURNAL_TRACE && entry->event != JOURNAL_RESULT &&
+	     !memchr(entry->path, '\0', entry->size - sizeof *entry)))
 		return NULL;
 	return entry;
 }
@@ -183,19 +184,39 @@ static GPtrArray *finish_replay(struct replay *replay)
 	return programs;
 }
 
+static char *read_file(const char *directory, const char *name, size_t least, size_t *size, GError **error)
+{
+	g_autofree char *path = g_build_filename(directory, name, NULL);
+	g_autofree char *content = NULL;
+
+	if (g_file_get_contents(path, &content, size, NULL) && *size >= least)
+		return g_steal_pointer(&content);
+	message_fail(error,
+		     "the command removed or damaged %s, so nothing was checked; set TMPDIR to a "
+		     "directory that it leaves alone",
+		     path);
+	return NULL;
+}
+
+/* Returns whether it came to the end. */
+static bool replay_results(struct replay *replay, const char *content, size_t size)
+{
+	size_t offset = 0;
+
+	for (const struct journal_entry *entry;
+	     (entry = entry_at(content, size, offset)) && entry->event == JOURNAL_RESULT; offset += entry->size)
+		note_result(replay, entry);
+	return offset == size;
+}
+
 struct journal *journal_read(const char *directory, const struct journal_program *command, GError **error)
 {
-	g_autofree char *path = g_build_filename(directory, RUN_JOURNAL, NULL);
-	g_autofree char *content = NULL;
-	size_t size = 0, offset = JOURNAL_HEADER_SIZE;
+	size_t size = 0, results_size = 0, offset = JOURNAL_HEADER_SIZE;
+	g_autofree char *content = read_file(directory, RUN_JOURNAL, JOURNAL_HEADER_SIZE, &size, error);
+	g_autofree char *results = content ? read_file(directory, RUN_RESULTS, 0, &results_size, error) : NULL;
 
-	if (!g_file_get_contents(path, &content, &size, NULL) || size < JOURNAL_HEADER_SIZE) {
-		message_fail(error,
-			     "the command removed or damaged %s, so nothing was checked; set TMPDIR to a "
-			     "directory that it leaves alone",
-			     path);
+	if (!results)
 		return NULL;
-	}
 	struct replay replay = { g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(),
 				 g_hash_table_new(NULL, NULL), table_new(NULL) };
 	struct journal *journal = g_new(struct journal, 1);
@@ -203,7 +224,7 @@ struct journal *journal_read(const char *directory, const struct journal_program
 	state_of(&replay, command->pid)->launched = add_program(&replay, command);
 	for (const struct journal_entry *entry; (entry = entry_at(content, size, offset)); offset += entry->size)
 		replay_entry(&replay, entry);
-	journal->is_damaged = offset < size;
+	journal->is_damaged = !replay_results(&replay, results, results_size) || offset < size;
 	journal->programs = finish_replay(&replay);
 	journal->content = g_steal_pointer(&content);
 	journal->header = (const void *)journal->content;

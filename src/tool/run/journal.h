@@ -14,7 +14,7 @@ struct journal_program {
 	uint64_t image;       /* if the runtime started */
 	unsigned obstacles;   /* if it did not: the reasons, as a set of enum journal_flag */
 	bool finished;        /* it has left a trace */
-	GByteArray *trace;    /* the part of the trace that it sent through the journal, or NULL */
+	GByteArray *trace;    /* what it sent of its trace through the journal, or NULL */
 	bool superseded;      /* a later program had its pid, so this one has ended or called exec */
 	bool has_pid;         /* false if its parent did not learn it, as with system(); journal_read() sets this */
 };

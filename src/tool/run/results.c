@@ -16,6 +16,8 @@
  * its whole group, whose members are now writing their traces.
  */
 enum { GRACE_MILLISECONDS = 200, GRACE_AFTER_SIGNAL_MILLISECONDS = 2000 };
+/* A daemon may go on starting processes for ever. */
+enum { MAX_REREADS = 4 };
 
 /* Waits for a process that is not our child, until `deadline` at most. A zombie has ended, though kill() finds it. */
 static bool still_runs(int pid, int64_t deadline)
@@ -43,31 +45,64 @@ static bool has_trace(const char *directory, const struct journal_program *progr
 	return program->runtime_started && access(path, F_OK) == 0;
 }
 
-/* Saves a trace that came through the journal as a file, like the others. */
-static void unpack_trace(const char *directory, const struct journal_program *program)
+static bool is_in_journal(const struct journal_program *program)
 {
-	g_autofree char *path = trace_path(directory, program);
-
-	if (program->finished && program->trace)
-		g_file_set_contents_full(path, (const char *)program->trace->data, program->trace->len,
-					 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
-					 NULL);
+	return program->finished && program->trace;
 }
 
-/* Returns whether any program had yet to end. */
-static bool wait_for_remaining(const struct journal *journal, const char *directory, int64_t deadline)
+/*
+ * Adds to `ended` the pids of the programs that have left no result so far and have ended, waiting until `deadline` at
+ * most. Returns whether it added any: they may have left one since the journal was read.
+ */
+static bool note_ended(const struct journal *journal, const char *directory, int64_t deadline, GHashTable *ended)
 {
 	bool any = false;
 
 	for (unsigned i = 0; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
 
-		if (program->has_pid && !program->superseded && !program->finished && !has_trace(directory, program)) {
-			still_runs(program->pid, deadline);
-			any = true;
-		}
+		if (program->has_pid && !program->superseded && !program->finished && !has_trace(directory, program) &&
+		    !still_runs(program->pid, deadline))
+			any |= g_hash_table_add(ended, GINT_TO_POINTER(program->pid));
 	}
 	return any;
+}
+
+static bool awaits_any(const struct journal *journal)
+{
+	for (unsigned i = 0; i < journal->programs->len; i++) {
+		const struct journal_program *program = journal->programs->pdata[i];
+
+		if (program->has_pid && !program->superseded && !program->finished)
+			return true;
+	}
+	return false;
+}
+
+/* The processes in `ended` had ended before the journal was last read, so it has all that they had to say. */
+static struct journal *read_when_settled(const char *directory, const struct journal_program *command, int grace,
+					 GHashTable *ended, GError **error)
+{
+	struct journal *journal = journal_read(directory, command, error);
+	int64_t deadline = g_get_monotonic_time() + grace * G_TIME_SPAN_MILLISECOND;
+
+	for (int round = 0; journal && round < MAX_REREADS && (journal->is_damaged || awaits_any(journal)); round++) {
+		/* An entry that seems cut short may have been half written. */
+		if (!note_ended(journal, directory, round ? 0 : deadline, ended) && round && !journal->is_damaged)
+			break;
+		journal_free(journal);
+		journal = journal_read(directory, command, error);
+	}
+	return journal;
+}
+
+static void free_trace(void *data)
+{
+	struct run_trace *trace = data;
+
+	g_free(trace->path);
+	g_clear_pointer(&trace->content, g_byte_array_unref);
+	g_free(trace);
 }
 
 static void free_untraced(void *data)
@@ -159,44 +194,56 @@ static void add_ended_without_trace(struct run_results *results, const struct jo
 }
 
 static void account_for(struct run_results *results, const struct journal_program *program, const char *directory,
-			bool is_command)
+			bool is_command, bool has_ended)
 {
-	unpack_trace(directory, program);
-	if (has_trace(directory, program))
+	if (is_in_journal(program) || has_trace(directory, program))
 		return;
 	if (program->finished)
 		add_untraced(
 			results, program->pid, program->parent, program->path, PROCESS_UNCHECKED,
 			"left a result that was then deleted; set TMPDIR to a directory that the command leaves alone")
 			->trace_was_deleted = true;
-	else if (!is_command && program->has_pid && !program->superseded && still_runs(program->pid, 0))
+	else if (!is_command && program->has_pid && !program->superseded && !has_ended)
 		add_untraced(results, program->pid, program->parent, program->path, PROCESS_RUNNING, NULL);
 	else if (!program->runtime_started)
 		add_without_runtime(results, program, is_command);
-	else if (!has_trace(directory, program)) /* it may have ended since the first look */
+	else
 		add_ended_without_trace(results, program);
 }
 
-static uint64_t image_in_name(const char *path)
+static uint64_t image_in_name(const struct run_trace *trace)
 {
-	return strtoull(strchr(strrchr(path, '/'), '.') + 1, NULL, 10);
+	return strtoull(strchr(strrchr(trace->path, '/'), '.') + 1, NULL, 10);
 }
 
 static int compare_starts(const void *left, const void *right)
 {
-	uint64_t first = image_in_name(*(char *const *)left), second = image_in_name(*(char *const *)right);
+	uint64_t first = image_in_name(*(void *const *)left), second = image_in_name(*(void *const *)right);
 
 	return (first > second) - (first < second);
 }
 
+static void add_trace(struct run_results *results, char *path, GByteArray *content)
+{
+	struct run_trace trace = { path, content ? g_byte_array_ref(content) : NULL };
+
+	g_ptr_array_add(results->traces, g_memdup2(&trace, sizeof trace));
+}
+
 /* Takes every trace, also of a process that could not write to the journal. */
-static void list_traces(struct run_results *results, const char *directory)
+static void list_traces(struct run_results *results, const struct journal *journal, const char *directory)
 {
 	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
 
 	for (const char *name; listing && (name = g_dir_read_name(listing));)
 		if (g_str_has_suffix(name, ".trace"))
-			g_ptr_array_add(results->traces, g_build_filename(directory, name, NULL));
+			add_trace(results, g_build_filename(directory, name, NULL), NULL);
+	for (unsigned i = 0; i < journal->programs->len; i++) {
+		const struct journal_program *program = journal->programs->pdata[i];
+
+		if (is_in_journal(program))
+			add_trace(results, trace_path(directory, program), program->trace);
+	}
 	g_ptr_array_sort(results->traces, compare_starts);
 }
 
@@ -205,18 +252,14 @@ struct run_results *run_results_collect(const char *directory, const struct chil
 {
 	const struct journal_program command = { .pid = child->pid, .parent = getpid(), .path = child->path };
 	int grace = WIFSIGNALED(wait_status) ? GRACE_AFTER_SIGNAL_MILLISECONDS : GRACE_MILLISECONDS;
-	struct journal *journal = journal_read(directory, &command, error);
+	g_autoptr(GHashTable) ended = g_hash_table_new(NULL, NULL);
+	struct journal *journal = read_when_settled(directory, &command, grace, ended, error);
 
-	if (journal &&
-	    wait_for_remaining(journal, directory, g_get_monotonic_time() + grace * G_TIME_SPAN_MILLISECOND)) {
-		journal_free(journal);
-		journal = journal_read(directory, &command, error);
-	}
 	if (!journal)
 		return NULL;
 	struct run_results *results = g_new(struct run_results, 1);
 
-	*results = (struct run_results){ g_ptr_array_new_with_free_func(g_free),
+	*results = (struct run_results){ g_ptr_array_new_with_free_func(free_trace),
 					 g_ptr_array_new_with_free_func(free_untraced) };
 	add_failures(results, journal->header);
 	if (journal->is_damaged)
@@ -225,9 +268,10 @@ struct run_results *run_results_collect(const char *directory, const struct chil
 		const struct journal_program *program = journal->programs->pdata[i];
 
 		if (!program->has_pid || !has_failed(journal->header, program->pid, named_failures(journal->header)))
-			account_for(results, program, directory, program->pid == child->pid);
+			account_for(results, program, directory, program->pid == child->pid,
+				    g_hash_table_contains(ended, GINT_TO_POINTER(program->pid)));
 	}
-	list_traces(results, directory);
+	list_traces(results, journal, directory);
 	journal_free(journal);
 	return results;
 }

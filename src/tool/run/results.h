@@ -4,8 +4,13 @@
 #include "tool/model/process.h"
 #include "tool/run/child.h"
 
+struct run_trace {
+	char *path;
+	GByteArray *content; /* if it came through the journal; then there is no such file */
+};
+
 struct run_results {
-	GPtrArray *traces;   /* paths, in the order in which the processes started */
+	GPtrArray *traces;   /* struct run_trace, in the order in which the processes started */
 	GPtrArray *untraced; /* struct untraced_process */
 };
 

@@ -78,16 +78,18 @@ static void start_cleanup_process(struct workspace *workspace)
 	workspace->cleanup_pipe = ends[1];
 }
 
-static bool make_journal(const struct workspace *workspace, mode_t mode)
+static bool make_file(const struct workspace *workspace, const char *name, off_t size, mode_t mode)
 {
-	g_autofree char *path = g_build_filename(workspace->path, RUN_JOURNAL, NULL);
+	g_autofree char *path = g_build_filename(workspace->path, name, NULL);
 	int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (descriptor < 0)
 		return false;
-	/* With its disk space in place, a store to the mapped header cannot fault when the disk is full. */
-	int failure = fchmod(descriptor, mode) == 0 ? posix_fallocate(descriptor, 0, JOURNAL_HEADER_SIZE) : errno;
+	int failure = fchmod(descriptor, mode) == 0 ? 0 : errno;
 
+	/* With its disk space in place, a store to the journal's mapped header cannot fault when the disk is full. */
+	if (!failure && size)
+		failure = posix_fallocate(descriptor, 0, size);
 	close(descriptor);
 	errno = failure;
 	return !failure;
@@ -106,7 +108,9 @@ struct workspace *workspace_new(GError **error)
 
 	*workspace = (struct workspace){ g_build_filename(parent_directory, secret, NULL), parent_directory, -1, -1 };
 	start_cleanup_process(workspace);
-	if (has_secret && mkdir(workspace->path, 0700) == 0 && make_journal(workspace, is_shared ? 0666 : 0600) &&
+	if (has_secret && mkdir(workspace->path, 0700) == 0 &&
+	    make_file(workspace, RUN_JOURNAL, JOURNAL_HEADER_SIZE, is_shared ? 0666 : 0600) &&
+	    make_file(workspace, RUN_RESULTS, 0, is_shared ? 0666 : 0600) &&
 	    chmod(workspace->path, is_shared ? S_ISVTX | 0733 : 0700) == 0 &&
 	    chmod(parent_directory, is_shared ? 0711 : 0700) == 0)
 		return workspace;

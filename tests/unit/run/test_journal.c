@@ -65,12 +65,15 @@ static GString *write_journal(const struct step *steps)
 static char *replay(const char *content, size_t size)
 {
 	g_autofree char *directory = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(directory, RUN_JOURNAL, NULL);
+	g_autofree char *results = g_build_filename(directory, RUN_RESULTS, NULL);
 	GString *programs = g_string_new("");
 
 	ck_assert(g_file_set_contents_full(path, content, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+	ck_assert(g_file_set_contents_full(results, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 	struct journal *journal = journal_read(directory, &(struct journal_program){ SHELL, RUN, "sh" }, NULL);
 
 	g_remove(path);
+	g_remove(results);
 	g_remove(directory);
 	for (unsigned i = 1; i < journal->programs->len; i++) {
 		const struct journal_program *program = journal->programs->pdata[i];
