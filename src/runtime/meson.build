@@ -150,6 +150,7 @@ library_sources = files(
   'interpose/jemalloc.c',
   'interpose/libraries.c',
   'interpose/loader.c',
+  'interpose/lookups.c',
   'interpose/malloc.c',
   'interpose/mmap.c',
   'interpose/new.c',

@@ -20,6 +20,9 @@
 enum { LAUNCH_MEMORY = PATH_MAX + PROGRAM_FILE_SCRATCH };
 
 static char no_path[] = "";
+/* For one launch at a time; others map their own. A vfork child gives it back before it calls exec. */
+static char launch_memory[LAUNCH_MEMORY] BULKY;
+static atomic_flag launch_memory_is_taken;
 static const char *preload; /* the runtime, and jemalloc if that was asked for */
 
 void children_start(void)
@@ -196,7 +199,9 @@ static void locate(struct text *path, struct program program)
 
 struct launch children_locate(struct program program)
 {
-	char *memory = program.path ? memory_map(LAUNCH_MEMORY) : NULL;
+	if (!program.path)
+		return (struct launch){ no_path };
+	char *memory = atomic_flag_test_and_set(&launch_memory_is_taken) ? memory_map(LAUNCH_MEMORY) : launch_memory;
 
 	if (!memory)
 		return (struct launch){ no_path };
@@ -210,7 +215,9 @@ struct launch children_locate(struct program program)
 
 void children_release(struct launch *launch)
 {
-	if (launch->path != no_path)
+	if (launch->path == launch_memory)
+		atomic_flag_clear(&launch_memory_is_taken);
+	else if (launch->path != no_path)
 		memory_unmap(launch->path, LAUNCH_MEMORY);
 	launch->path = no_path;
 }

@@ -4,6 +4,7 @@
 #include "runtime/base/process.h"
 #include "runtime/engine/allocation.h"
 #include "runtime/engine/namespaces.h"
+#include "runtime/interpose/lookups.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -28,6 +29,7 @@ ALWAYS_INLINE size_t product(size_t count, size_t size)
 
 EXPORT void *calloc(size_t nmemb, size_t size)
 {
+	lookups_note_calloc(THIS_CALLER().pc);
 	return engine_allocate((struct request){ FUNCTION_CALLOC, product(nmemb, size) }, THIS_CALLER());
 }
 
@@ -182,6 +184,11 @@ const char *address_sanitizer_options(void)
 	return "verify_asan_link_order=0";
 }
 
+static bool redirect_libc(void)
+{
+	return namespaces_redirect_heap(symbols_libc(), libc_aliases_are_wrapped);
+}
+
 void malloc_start(void)
 {
 	static const char *const essential[] = { "malloc", "free", "calloc", "realloc" };
@@ -198,6 +205,6 @@ void malloc_start(void)
 	if (allocator_may_forward())
 		return;
 	libc_aliases_are_wrapped = allocator_object() == symbols_libc() && !process_unchecked_reason();
-	if (!namespaces_redirect_heap(symbols_libc(), libc_aliases_are_wrapped))
+	if (!lookups_redirect_when_needed(redirect_libc))
 		allocator_note_bypass();
 }

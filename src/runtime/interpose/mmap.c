@@ -5,6 +5,7 @@
 #include "runtime/base/range_set.h"
 #include "runtime/base/section.h"
 #include "runtime/blocks/allocator.h"
+#include "runtime/interpose/lookups.h"
 #include "runtime/interpose/wrappers.h"
 #include "runtime/os/arch.h"
 #include "runtime/os/redirect.h"
@@ -190,16 +191,21 @@ long mmap_system_call(uintptr_t caller, long number, const long *with)
 	return (long)remap(true, (void *)with[0], (size_t)with[1], (size_t)with[2], (int)with[3], (void *)with[4]);
 }
 
+#define AS_REDIRECTION(name) { #name, name },
+static const struct redirection wrappers[] = { MAPPING_WRAPPERS(AS_REDIRECTION){ "mmap64", mmap } };
+
+static bool redirect_libc(void)
+{
+	return redirect_lookups(symbols_libc(), wrappers, COUNT_OF(wrappers));
+}
+
 /* An RTLD_DEEPBIND library looks in libc first. A preload that comes later would find the wrappers there, and loop. */
 void mmap_start(void)
 {
-#define AS_REDIRECTION(name) { #name, name },
 #define FIND_NEXT(name) next.name = symbols_next(#name).address;
-	static const struct redirection wrappers[] = { MAPPING_WRAPPERS(AS_REDIRECTION){ "mmap64", mmap } };
-
 	MAPPING_WRAPPERS(FIND_NEXT)
 	for (size_t i = 0; i < COUNT_OF(wrappers); i++)
 		if (symbols_next(wrappers[i].name).object != symbols_libc())
 			return;
-	redirect_lookups(symbols_libc(), wrappers, COUNT_OF(wrappers));
+	lookups_redirect_when_needed(redirect_libc);
 }

@@ -62,6 +62,19 @@ bool redirect_lookups(const struct link_map *library, const struct redirection *
 	return set_writable(library, table, false);
 }
 
+bool redirect_lookups_will_work(const struct link_map *library)
+{
+	for (const Elf64_Dyn *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+		uintptr_t table = (uintptr_t)symbols_dynamic_address(library, entry);
+
+		/* The call changes nothing, but fails for a sealed mapping. */
+		if (entry->d_tag == DT_SYMTAB)
+			return protection_at(library, table) == PROT_READ &&
+			       set_writable(library, (struct range){ table, table + 1 }, false);
+	}
+	return false;
+}
+
 static bool rebind(const struct link_map *object, Elf64_Sxword table_tag, Elf64_Sxword size_tag,
 		   const uintptr_t *former, struct range span, const struct redirection *list, size_t count)
 {

@@ -1,6 +1,6 @@
 /*
- * Redirects a library's functions to the runtime's where symbol interposition does not. For a library that no other
- * thread uses yet.
+ * Redirects a library's functions to the runtime's where symbol interposition does not. No other thread may
+ * be changing the same library.
  */
 #pragma once
 
@@ -15,6 +15,9 @@ struct redirection {
 
 /* Changes the library's own symbol table, which is what later lookups read, RTLD_DEEPBIND ones too. */
 bool redirect_lookups(const struct link_map *library, const struct redirection *list, size_t count);
+
+/* Whether that is certain to succeed. Security policies may forbid it where the table lies beside code. */
+bool redirect_lookups_will_work(const struct link_map *library);
 
 /* Changes the references that other objects have bound to the library already. Call it before redirect_lookups(). */
 bool redirect_bindings(const struct link_map *library, const struct redirection *list, size_t count);

@@ -1,0 +1,76 @@
+#include "runtime/interpose/lookups.h"
+
+#include "runtime/base/lock.h"
+#include "runtime/base/process.h"
+#include "runtime/base/section.h"
+#include "runtime/os/redirect.h"
+#include "runtime/os/symbols.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { MAX_WAITING = 4 };
+
+struct lookups_trigger lookups_trigger;
+
+/* Guarded by the lock. */
+static bool (*waiting[MAX_WAITING])(void);
+static size_t waiting_count;
+
+static void note_lookup(const struct link_map *object, const char *name, uintptr_t slot, void *found)
+{
+	(void)object, (void)slot;
+	if (*name == 'd' && (strcmp(name, "dlsym") == 0 || strcmp(name, "dlvsym") == 0))
+		*(bool *)found = true;
+}
+
+static bool is_dlsym_in_use(void)
+{
+	bool found = false;
+
+	for (const struct link_map *object = _r_debug.r_map; object && !found; object = object->l_next)
+		if (object != symbols_self() && object != symbols_libc())
+			symbols_each_reference(object, note_lookup, &found);
+	return found;
+}
+
+/* A redirection that may fail must be tried at once: the choice of the allocator depends on it. */
+static void set_trigger(void)
+{
+	struct dl_find_object loader;
+
+	if (is_dlsym_in_use() || !redirect_lookups_will_work(symbols_libc()) ||
+	    _dl_find_object((void *)_r_debug.r_brk, &loader) != 0)
+		return;
+	lookups_trigger.start = (uintptr_t)loader.dlfo_map_start;
+	lookups_trigger.size = (uintptr_t)loader.dlfo_map_end - lookups_trigger.start;
+}
+
+bool lookups_redirect_when_needed(bool (*redirect)(void))
+{
+	static bool is_decided;
+
+	if (!is_decided)
+		set_trigger();
+	is_decided = true;
+	if (!lookups_trigger.size || waiting_count == MAX_WAITING)
+		return redirect();
+	waiting[waiting_count++] = redirect;
+	return true;
+}
+
+/* The trigger stays until the end, so that no other thread loads a library meanwhile. */
+void lookups_redirect_now(void)
+{
+	bool entered = SECTION_ENTER();
+
+	lock_acquire();
+	while (waiting_count)
+		if (!waiting[--waiting_count]())
+			process_give_up("the allocations of a library loaded with RTLD_DEEPBIND could not be seen, "
+					"because a security policy forbids mprotect");
+	STORE_RELEASE(&lookups_trigger.size, 0);
+	lock_release();
+	if (entered)
+		section_leave();
+}
