@@ -318,6 +318,8 @@ static void find_announced(struct scan *scan)
 		scan->pending = VALUE_PLAIN;
 }
 
+enum { SHORT_COMMAND_LINE = 256 };
+
 static void find_value(struct secrets *secrets, char *const *arguments, const char *value)
 {
 	struct scan scan = { secrets };
@@ -337,6 +339,13 @@ static void find_value(struct secrets *secrets, char *const *arguments, const ch
 	}
 }
 
+static bool is_in_any(char *const *arguments, const char *value)
+{
+	while (*arguments && !strstr(*arguments, value))
+		arguments++;
+	return *arguments;
+}
+
 void secrets_find(struct secrets *secrets, char *const *arguments, char *const *environment)
 {
 	struct scan scan = { secrets };
@@ -348,7 +357,10 @@ void secrets_find(struct secrets *secrets, char *const *arguments, char *const *
 	for (; *environment; environment++) {
 		const char *sign = strchr(*environment, '=');
 
-		if (sign && secret_names_match(*environment, (size_t)(sign - *environment), NAME_OF_VARIABLE))
+		/* Every process pays for this, and a short command line is quicker to search than a name is to judge.
+		 */
+		if (sign && (scan.offset > SHORT_COMMAND_LINE || is_in_any(arguments, sign + 1)) &&
+		    secret_names_match(*environment, (size_t)(sign - *environment), NAME_OF_VARIABLE))
 			find_value(secrets, arguments, sign + 1);
 	}
 }

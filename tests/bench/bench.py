@@ -23,8 +23,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from measure import (COMMAND, FOLDER, TOOLS, WORK, WORKLOADS, Job, Sample, best_of, count_leaks,  # noqa: E402
-                     measure, probe, redis_rate, side_by_side, spawn_seconds, workload)
+from measure import (COMMAND, FOLDER, TOOLS, WORK, WORKLOADS, Job, Sample, Tool, best_of,  # noqa: E402
+                     count_leaks, measure, probe, redis_rate, side_by_side, spawn_seconds, workload)
 
 COLUMNS = ["default", "system", "jemalloc", "sample", "redzone", "libunwind", "lsan", "heaptrack", "valgrind"]
 SLOW_TOOLS = {"heaptrack", "valgrind", "efence"}
@@ -176,10 +176,11 @@ def section_report(bench: Bench) -> None:
 
 def section_processes(bench: Bench) -> None:
     loop = f"i=0; while [ $i -lt 1000 ]; do {probe('tiny.c')}; i=$((i + 1)); done"
+    TOOLS["empty"] = Tool([], {"LD_PRELOAD": probe("empty.c", "-shared", "-fPIC")})
     jobs = {"tiny programs": Job(["sh", "-c", loop]),
             "sed": Job(["sh", "-c", "for i in $(seq 1000); do sed -n 1p rows.sql; done"])}
     shutil.copy(FOLDER / "workloads/rows.sql", WORK)
-    print_ratios(bench, "1,000 short processes", ["run"], jobs)
+    print_ratios(bench, "1,000 short processes", ["run", "empty"], jobs)
 
 
 def section_guards(bench: Bench) -> None:

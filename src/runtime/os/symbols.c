@@ -14,6 +14,12 @@ struct tables {
 
 static const struct link_map *self, *libc, *last_at_startup;
 
+/* Start-up makes some 200 searches in these. Objects that are there by then are never unloaded. */
+static struct {
+	const struct link_map *object;
+	struct tables tables;
+} first_objects[8];
+
 /* The loader relocates these in place, unless the section is read-only, as the vDSO's is. */
 void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *entry)
 {
@@ -22,7 +28,7 @@ void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *en
 	return (void *)(value < object->l_addr ? value + object->l_addr : value);
 }
 
-static struct tables tables_of(const struct link_map *object)
+static struct tables read_tables(const struct link_map *object)
 {
 	struct tables tables = { 0 };
 
@@ -41,6 +47,14 @@ static struct tables tables_of(const struct link_map *object)
 			tables.versions = address;
 	}
 	return tables;
+}
+
+static struct tables tables_of(const struct link_map *object)
+{
+	for (size_t i = 0; i < COUNT_OF(first_objects); i++)
+		if (first_objects[i].object == object)
+			return first_objects[i].tables;
+	return read_tables(object);
 }
 
 static bool defines(const struct tables *tables, uint32_t index, const char *name)
@@ -124,12 +138,18 @@ static struct definition search(const struct link_map *object, const struct link
 
 void symbols_start(void)
 {
+	size_t count = 0;
+
 	if (self)
 		return;
 	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
 		if (object->l_ld == _DYNAMIC)
 			self = object;
 		last_at_startup = object;
+		if (count < COUNT_OF(first_objects)) {
+			first_objects[count].tables = read_tables(object);
+			first_objects[count++].object = object;
+		}
 	}
 	libc = symbols_first("gnu_get_libc_version").object;
 }
