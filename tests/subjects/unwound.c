@@ -19,6 +19,10 @@
 
 #ifdef LIB
 
+#ifndef FRAME
+#define FRAME 400
+#endif
+
 /* Builds with different FRAMEs have the same code, but for the size of this frame. */
 void through_library(void (*function)(void))
 {

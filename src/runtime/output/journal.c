@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 static struct journal_header *header;
-static char journal_path[PATH_MAX] BULKY;
+static const char *journal_path = "";
 
 void journal_note_failure(int pid, const char *executable, int error)
 {
@@ -120,10 +120,15 @@ static void announce(enum journal_event event)
 
 void journal_start(void)
 {
-	struct text path = TEXT_OVER(journal_path);
+	size_t size = process.run_directory ? strlen(process.run_directory) + sizeof "/" RUN_JOURNAL : 0;
+	char *buffer = size ? memory_keep(size) : NULL;
 
-	if (process.run_directory)
+	if (buffer) {
+		struct text path = text_over(buffer, size);
+
 		text_format(&path, "%s/" RUN_JOURNAL, process.run_directory);
+		journal_path = buffer;
+	}
 	announce(JOURNAL_STARTED);
 }
 

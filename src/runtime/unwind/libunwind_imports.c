@@ -185,7 +185,7 @@ bool libunwind_imports_release_locks(void)
 
 	for (size_t i = 0; i < MAX_LOCKS && locks[i]; i++) {
 		any |= pthread_mutex_trylock(locks[i]) != 0;
-		*locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+		pthread_mutex_init(locks[i], NULL);
 	}
 	return any;
 }

@@ -80,7 +80,7 @@ private:
 struct Server {
 	Loop loop;
 	Broker broker;
-	std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must print the same
+	std::minstd_rand random;
 	uint64_t bytes_sent = 0;
 };
 
