@@ -69,6 +69,8 @@ ALLOWED = [
     Allowed("run/test_process_trees.py::*", "/tmp is mounted nosuid", NOSUID_TMP, "the same"),
 
     # The kernel, glibc and the processor
+    Allowed("runtime/test_libunwind.py::*", "libunwind 1.6 follows frame pointers only on x86-64", NOT_X86 or EMULATED,
+            "on arm64 it stops at generated code, as the fast walker does"),
     Allowed("runtime/test_guards.py::*", "the kernel has no guard regions", LINUX < (6, 13) or EMULATED,
             "MADV_GUARD_INSTALL came with Linux 6.13"),
     Allowed("run/test_unchecked.py::*", "glibc has pidfd_spawn from 2.39 on", GLIBC < (2, 39) or EMULATED,

@@ -146,7 +146,9 @@ KEPT static void beside_own_libunwind(void)
 	int (*backtrace)(void **, int) = dlsym(dlopen("libunwind.so.8", RTLD_NOW), "unw_backtrace");
 	void *addresses[16];
 
-	assert(backtrace(addresses, 16) > 2 && addresses[1] == __builtin_return_address(0));
+	/* On arm64 it gives each return address less one. */
+	assert(backtrace(addresses, 16) > 2 &&
+	       (size_t)((char *)__builtin_return_address(0) - (char *)addresses[1]) <= 1);
 	lose();
 	NO_TAIL_CALL();
 }
