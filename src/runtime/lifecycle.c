@@ -67,6 +67,7 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ frames_start },
 	{ [AFTER_FORK] = libunwind_restart_in_child },
 	{ context_start, tree_restart_in_child },
+	{ [AFTER_FORK] = keep_restart_in_child },
 	{ [AFTER_FORK] = thread_restart_in_child },
 	{ counters_start, counters_restart_in_child },
 	{ [AFTER_FORK] = errors_restart_in_child },

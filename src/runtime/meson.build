@@ -6,8 +6,20 @@ endif
 runtime_folder = meson.current_source_dir()
 runtime_includes = [source_root, public_headers, include_directories('os' / architecture)]
 
+# Its model test builds these alone.
+builtin_heap_sources = files(
+  'blocks/builtin/builtin.c',
+  'blocks/builtin/large.c',
+  'blocks/builtin/page_map.c',
+  'blocks/builtin/redzone.c',
+  'blocks/builtin/runs.c',
+  'blocks/builtin/slab.c',
+  'blocks/builtin/thread_heap.c',
+  'blocks/clear.c',
+  'blocks/pattern.c',
+)
 # In the order of the layers: a folder uses only those before it.
-runtime_sources = files(
+runtime_sources = builtin_heap_sources + files(
   'os' / architecture / 'arch.c',
   'os' / architecture / 'switch.S',
   'os/bpf.c',
@@ -35,15 +47,7 @@ runtime_sources = files(
   'base/range_set.c',
   'base/section.c',
   'blocks/blocks.c',
-  'blocks/builtin/builtin.c',
-  'blocks/builtin/large.c',
-  'blocks/builtin/page_map.c',
-  'blocks/builtin/redzone.c',
-  'blocks/builtin/runs.c',
-  'blocks/builtin/slab.c',
-  'blocks/builtin/thread_heap.c',
   'blocks/choice.c',
-  'blocks/clear.c',
   'blocks/find.c',
   'blocks/guarded/buffers.c',
   'blocks/guarded/guard.c',
@@ -54,7 +58,6 @@ runtime_sources = files(
   'blocks/list.c',
   'blocks/native/heap.c',
   'blocks/native/native.c',
-  'blocks/pattern.c',
   'blocks/table.c',
   'unwind/cfi.c',
   'unwind/debug_frame.c',
@@ -71,10 +74,12 @@ runtime_sources = files(
   'unwind/step.c',
   'unwind/walk.c',
   'record/annotations.c',
+  'record/collection.c',
   'record/context.c',
   'record/counters.c',
   'record/errors.c',
   'record/interleave.c',
+  'record/keep.c',
   'record/labels.c',
   'record/names.c',
   'record/pause.c',

@@ -5,9 +5,10 @@ import pytest
 import harness
 from programs import run
 
-TOOLS = ("run", "preload", "native", "jemalloc", "redzone")
+TOOLS = ("run", "preload", "native", "jemalloc")
 # runtime/test_guards.py runs verdicts/ and stacks/ with guards.
-MORE_TOOLS = {"hosts": ("guard", "libunwind"), "stacks": ("verify", "libunwind")}
+MORE_TOOLS = {"hosts": ("guard", "redzone", "libunwind"), "verdicts": ("redzone",),
+              "stacks": ("verify", "libunwind")}
 
 CASES = [
     pytest.param(case, tool, id=f"{case.parent.name}/{case.stem}-{tool}",

@@ -5,7 +5,8 @@ import pytest
 import harness
 
 WAYS = {
-    "glibc": ([], {}),
+    "builtin": ([], {}),
+    "glibc": (["--allocator", "native"], {}),
     "jemalloc": (["--allocator", "jemalloc"], {}),
     "perturbed": ([], {"MALLOC_PERTURB_": "77"}),
 }
@@ -35,7 +36,7 @@ def test_exactly_the_lost_blocks_are_found(leaktrace, program, way, seeds):
         assert (seed, result.status, lost(result)) == (seed, 23 if blocks else 0, (blocks, size))
 
 
-@pytest.mark.parametrize("way", ["glibc", "jemalloc"])
+@pytest.mark.parametrize("way", ["builtin", "glibc", "jemalloc"])
 def test_a_dangling_pointer_hides_only_what_it_points_to(leaktrace, program, way):
     for seed, result, blocks, _, covered in results(leaktrace, program, way, range(24), "dangling"):
         assert (seed, result.status, lost(result)[0]) == (seed, 23 if blocks > covered else 0, blocks - covered)

@@ -40,7 +40,7 @@ void *leaktrace_guarded_alloc(size_t size, size_t alignment)
 
 void leaktrace_guarded_free(void *buffer)
 {
-	engine_release(buffer, FUNCTION_FREE, 0, THIS_CALLER());
+	engine_release(buffer, FUNCTION_FREE, 0);
 }
 
 size_t leaktrace_guard_size(void)

@@ -16,7 +16,10 @@ bool section_was_abandoned(uintptr_t sp)
 	struct range stack = glibc_stack_of(glibc_self());
 
 	SYSCALL(SYS_sigaltstack, NULL, &alternate);
-	return range_holds(stack, sp) && range_holds(stack, local.section) && !(alternate.ss_flags & SS_ONSTACK);
+	if (!range_holds(stack, sp) || !range_holds(stack, local.section) || alternate.ss_flags & SS_ONSTACK)
+		return false;
+	local.has_abandoned_section = true;
+	return true;
 }
 
 void section_defer(int signal)

@@ -50,7 +50,7 @@ static NOINLINE void *allocate_natively(struct blocks_thread *self, const struct
 static NOINLINE void *fail_or_fall_back(struct blocks_thread *self, const struct request *request, context_id site)
 {
 	if (LOAD_RELAXED(&runs_are_forbidden)) {
-		choice_is_builtin = false;
+		blocks_use_native();
 		return allocate_natively(self, request, site);
 	}
 	*(request->error ? request->error : &errno) = ENOMEM;
@@ -65,6 +65,15 @@ void *blocks_allocate_unguarded(struct blocks_thread *self, const struct request
 
 	arch_clear_dead_frames();
 	return likely(block) ? block : fail_or_fall_back(self, request, site);
+}
+
+void *blocks_allocate_small(struct blocks_thread *self, enum heap_function function, size_t size, context_id site)
+{
+	void *block = LOAD_RELAXED(&choice_is_builtin)
+			      ? builtin_refill_and_allocate(&self->builtin, size, site, block_state_for(function))
+			      : NULL;
+
+	return likely(block) ? block : blocks_allocate_unguarded(self, &(struct request){ function, size }, site);
 }
 
 /* NULL if the block has to go without. */
@@ -103,8 +112,7 @@ void *blocks_allocate_guarded(struct blocks_thread *self, const struct request *
 
 void blocks_tidy(struct blocks_thread *self)
 {
-	thread_heap_age(self->builtin.heap);
-	arch_clear_dead_frames();
+	builtin_age(&self->builtin);
 }
 
 static bool claim_builtin(uintptr_t address, struct claim *claim)
@@ -204,8 +212,8 @@ void *blocks_resize_plain(struct blocks_thread *self, const struct claim *claim,
 		return block;
 	self->resizing = (struct range){ claim->block.address, claim->block.address + claim->block.size };
 	if (claim->builtin.slab) {
-		block = request->size && !request->alignment
-				? builtin_allocate_quickly(&self->builtin, request->size, site, BLOCK_MALLOC)
+		block = request->size - 1 < BUILTIN_QUICK_SIZE && !request->alignment
+				? blocks_allocate_plain(self, (struct request){ FUNCTION_REALLOC, request->size }, site)
 				: NULL;
 		block = move(self, claim, block, request, site, 0);
 	} else {

@@ -20,6 +20,7 @@ struct blocks_thread {
 	size_t largest;        /* of the native blocks that it has allocated, if above BLOCKS_SMALL_SIZE */
 	struct range resizing; /* a block that cannot be found while realloc works on it */
 	uint64_t random;
+	struct native_quarantine quarantine;
 };
 
 /* Set if the program has replaced an operator, or called dlmopen: then malloc, new and new[] may be mixed freely. */
@@ -66,19 +67,19 @@ ALWAYS_INLINE void blocks_count_request(struct blocks_thread *self)
 
 void *blocks_allocate_unguarded(struct blocks_thread *self, const struct request *request, context_id site);
 
+/* For a small size with the usual alignment, once its bin has turned out to be empty. */
+void *blocks_allocate_small(struct blocks_thread *self, enum heap_function function, size_t size, context_id site);
+
 ALWAYS_INLINE void *blocks_allocate_plain(struct blocks_thread *self, struct request request, context_id site)
 {
-	void *block = request_is_plain(&request) ? builtin_allocate_quickly(&self->builtin, request.size, site,
-									    block_state_for(request.function))
-						 : NULL;
+	if (unlikely(!request_is_plain(&request) || request.size > BUILTIN_QUICK_SIZE))
+		return blocks_allocate_unguarded(self,
+						 &(struct request){ request.function, request.size, request.alignment,
+								    request.flags, request.error },
+						 site);
+	void *block = builtin_allocate_quickly(&self->builtin, request.size, site, block_state_for(request.function));
 
-	if (likely(block))
-		return block;
-	block = blocks_allocate_unguarded(
-		self,
-		&(struct request){ request.function, request.size, request.alignment, request.flags, request.error },
-		site);
-	return block;
+	return likely(block) ? block : blocks_allocate_small(self, request.function, request.size, site);
 }
 
 /* Frees most blocks in this state, and describes them. Otherwise it does nothing. blocks_tidy() may then be due. */
@@ -124,12 +125,15 @@ ALWAYS_INLINE bool blocks_claim_plain(void *pointer, enum block_state state, str
 	return blocks_take(pointer, state, &claim->block);
 }
 
-/* For such a claim. Returns false for a native block, which is left to blocks_give_back(). */
-ALWAYS_INLINE bool blocks_release_plain(struct blocks_thread *self, const struct claim *claim)
+/* For such a claim. Gives the native block, this one or another, that is left to blocks_give_back(); or NULL. */
+ALWAYS_INLINE void *blocks_release_plain(struct blocks_thread *self, const struct claim *claim,
+					 enum heap_function function)
 {
-	if (claim->builtin.slab)
-		builtin_release(&self->builtin, claim->builtin, 0);
-	return claim->builtin.slab;
+	if (!claim->builtin.slab)
+		return function == FUNCTION_DALLOCX ? (void *)claim->block.address
+						    : native_put_off_release(&self->quarantine, &claim->block);
+	builtin_release(&self->builtin, claim->builtin, 0);
+	return NULL;
 }
 
 /* For such a claim too, which is undone if this fails for a size other than 0. */
@@ -191,6 +195,12 @@ bool blocks_builtin_size(uintptr_t address, size_t *size);
 /* For a live native block. */
 size_t blocks_usable_size(void *pointer);
 
+/*
+ * Hold the lock. Visits each site that the records of live and freed blocks have, perhaps many times, and returns about
+ * how many records that took.
+ */
+size_t blocks_each_site(void (*visit)(context_id site, void *data), void *data);
+
 /* These two change a live block that no other thread frees meanwhile. */
 void blocks_set_site(const struct block *block, context_id site);
 /* Makes it BLOCK_WATCHED, if a block from malloc starts there. */
@@ -206,6 +216,8 @@ const char *blocks_allocator_name(void);
 bool blocks_may_be_builtin(void);
 /* The program has tuned its allocator, which serves new blocks from now on unless the options say otherwise. */
 void blocks_note_tuning(struct blocks_thread *self);
+/* The same whatever they say, once the bins are empty. This one needs no section. */
+void blocks_use_native(void);
 /* Has the built-in heap return to the kernel what it can, and says whether there was any. */
 bool blocks_trim(struct blocks_thread *self);
 /* Adds the built-in heap's figures to those of glibc's. */

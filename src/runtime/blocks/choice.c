@@ -52,6 +52,11 @@ void blocks_note_tuning(struct blocks_thread *self)
 		builtin_flush(&self->builtin);
 }
 
+void blocks_use_native(void)
+{
+	choice_is_builtin = false;
+}
+
 bool blocks_trim(struct blocks_thread *self)
 {
 	return builtin_is_in_use && builtin_trim(&self->builtin);

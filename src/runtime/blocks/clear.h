@@ -43,7 +43,7 @@ ALWAYS_INLINE void clear_small(char *start, size_t size)
 /* Adjacent slots, each a multiple of 8 bytes. */
 ALWAYS_INLINE void clear_slots_at(char *start, size_t count, size_t size)
 {
-	if (count * size <= 256)
+	if (count * size <= 512)
 		clear_small(start, count * size);
 	else
 		clear_bytes(start, count * size);

@@ -1,5 +1,6 @@
 /* The part of blocks.h that finds blocks, and changes their records, while other threads run. */
 #include "runtime/blocks/blocks.h"
+#include "runtime/blocks/builtin/redzone.h"
 #include "runtime/blocks/guarded/guard.h"
 
 /* Either record of a freed block may be stale, since memory passes from one heap to the other. */
@@ -53,6 +54,48 @@ bool blocks_builtin_size(uintptr_t address, size_t *size)
 size_t blocks_usable_size(void *pointer)
 {
 	return heap.usable_size(pointer);
+}
+
+struct site_visitor {
+	void (*visit)(context_id site, void *data);
+	void *data;
+	size_t records;
+};
+
+/* Neighbours often have the same site. */
+static void visit_slab_sites(struct slab *slab, void *data)
+{
+	struct site_visitor *visitor = data;
+	context_id last = 0;
+
+	visitor->records += slab->slots;
+	for (size_t index = 0; index < slab->slots; index++) {
+		context_id site = LOAD_RELAXED(&slab->cells[index]) >> SLOT_SITE_SHIFT;
+
+		if (site != last)
+			visitor->visit(last = site, visitor->data);
+		if (slab->has_redzones)
+			visitor->visit(slab_detail(slab, index)->freed, visitor->data);
+	}
+}
+
+static void visit_slot_sites(struct slot *slot, void *data)
+{
+	struct site_visitor *visitor = data;
+
+	visitor->records++;
+	visitor->visit(slot->allocated, visitor->data);
+	visitor->visit(slot->freed, visitor->data);
+}
+
+size_t blocks_each_site(void (*visit)(context_id site, void *data), void *data)
+{
+	struct site_visitor visitor = { visit, data };
+
+	slab_each_record(visit_slab_sites, &visitor);
+	slots_each(visit_slot_sites, &visitor);
+	redzone_each_site(visit, data);
+	return visitor.records + table_each_site(visit, data);
 }
 
 static void amend(const struct block *block, enum block_state state, context_id site)

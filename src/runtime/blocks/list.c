@@ -26,6 +26,32 @@ void block_list_sort(struct vector *list)
 	}
 }
 
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+_Static_assert(SITE_LIMIT <= DIGITS * DIGITS, "a site has two digits");
+
+static void sort_by_digit(const struct block *from, struct block *to, size_t count, unsigned shift)
+{
+	size_t starts[DIGITS + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		starts[(from[i].site >> shift) % DIGITS + 1]++;
+	for (size_t digit = 1; digit < DIGITS; digit++)
+		starts[digit] += starts[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts[(from[i].site >> shift) % DIGITS]++] = from[i];
+}
+
+void block_list_sort_by_site(struct vector *list)
+{
+	struct block *spare = list->count ? memory_map(list->count * sizeof *spare) : NULL;
+
+	if (!spare)
+		return;
+	sort_by_digit(list->items, spare, list->count, 0);
+	sort_by_digit(spare, list->items, list->count, DIGIT_BITS);
+	memory_unmap(spare, list->count * sizeof *spare);
+}
+
 /* No branch depends on the address: a scan's are unpredictable. */
 size_t block_list_position(const struct vector *list, uintptr_t address)
 {

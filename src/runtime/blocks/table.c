@@ -157,6 +157,33 @@ void table_each(void (*visit)(struct block *block, void *data), void *data)
 	each_leaf(&(struct iteration){ visit, data }, visit_leaf);
 }
 
+struct site_iteration {
+	void (*visit)(context_id site, void *data);
+	void *data;
+	size_t cells;
+};
+
+static void visit_leaf_sites(struct iteration *iteration)
+{
+	struct site_iteration *sites = iteration->data;
+
+	sites->cells += cell_count(iteration->grain);
+	for (size_t index = 0; index < cell_count(iteration->grain); index++) {
+		uint32_t value = LOAD_RELAXED(&iteration->leaf[index]);
+
+		if ((value & CELL_STATE) >= BLOCK_FREED)
+			sites->visit(value >> CELL_SITE_SHIFT, sites->data);
+	}
+}
+
+size_t table_each_site(void (*visit)(context_id site, void *data), void *data)
+{
+	struct site_iteration sites = { visit, data };
+
+	each_leaf(&(struct iteration){ .data = &sites }, visit_leaf_sites);
+	return sites.cells;
+}
+
 static void clear_leaf_marks(struct iteration *iteration)
 {
 	memory_discard(table_marks(iteration->grain, iteration->leaf), cell_count(iteration->grain));

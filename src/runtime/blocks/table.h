@@ -155,6 +155,9 @@ bool table_find_around(uintptr_t address, size_t reach, struct block *block);
 /* Changes the state and site of a live block that the caller owns. */
 void table_amend(uintptr_t address, enum block_state state, context_id site);
 
+/* As blocks_each_site(). */
+size_t table_each_site(void (*visit)(context_id site, void *data), void *data);
+
 /* Needs the world stopped, and pages_begin(). Blocks come in the order of their addresses, within each grain. */
 void table_each(void (*visit)(struct block *block, void *data), void *data);
 void table_clear_marks(void);

@@ -100,7 +100,7 @@ static enum outcome claim_block(struct thread *self, const struct release *relea
 /* Only a guarded block has room to remember where it was freed. */
 static context_id site_of_release(struct thread *self, const struct release *release, const struct claim *claim)
 {
-	return self && claim->is_guarded ? context_of_stack(self, release->function, release->caller) : 0;
+	return self && claim->is_guarded ? context_of_passing_stack(self, release->function, release->caller) : 0;
 }
 
 static void count_release(struct thread *self, const struct release *release, const struct block *block)
@@ -127,42 +127,44 @@ static void release_block(void *data)
 		       site_of_release(call->self, release, &claim));
 }
 
-void engine_release_slowly(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
-			   uintptr_t fp)
+void engine_release_slowly(void *pointer, enum heap_function function, uint64_t extra, struct caller caller)
 {
 	run(release_block,
-	    &(struct call){ engine_enter(sp),
-			    .release = &(struct release){ (uintptr_t)pointer, function, { pc, sp, fp }, extra } });
+	    &(struct call){ engine_enter(caller.sp),
+			    .release = &(struct release){ (uintptr_t)pointer, function, caller, extra } });
 }
 
-void engine_release_entered(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
-			    uintptr_t fp)
+void engine_release_generally(void *pointer, enum heap_function function, uint64_t extra, struct thread *self)
 {
-	struct thread *self = local.thread;
+	struct caller caller = THIS_CALLER();
 	struct claim claim;
 
-	if (!blocks_claim_plain(pointer, block_state_for(function), &claim))
-		return (void)run(release_block,
-				 &(struct call){ self, .release = &(struct release){
-							       (uintptr_t)pointer, function, { pc, sp, fp }, extra } });
-	engine_record_release(self, &claim.block, function, pc);
-	bool is_released = blocks_release_plain(&self->blocks, &claim);
-
-	if (is_released)
-		arch_clear_dead_frames();
+	if (!self || !range_holds(self->fast_stack, caller.sp) ||
+	    !blocks_claim_plain(pointer, block_state_for(function), &claim))
+		return (void)run(
+			release_block,
+			&(struct call){ self ? self : engine_enter(caller.sp),
+					.release = &(struct release){ (uintptr_t)pointer, function, caller, extra } });
+	engine_record_release(self, &claim.block, function, caller.pc);
+	pointer = blocks_release_plain(&self->blocks, &claim, function);
 	section_leave();
-	if (!is_released)
+	if (pointer)
 		blocks_give_back(pointer, function, (int)extra);
+}
+
+static void finish_release(void *data)
+{
+	struct thread *self = data;
+
+	drain_own(self);
+	if (blocks_must_tidy(&self->blocks))
+		blocks_tidy(&self->blocks);
 }
 
 void engine_finish_release(void)
 {
-	struct thread *self = local.thread;
-
 	if (local.section)
-		drain_thread(self);
-	if (local.section && blocks_must_tidy(&self->blocks))
-		blocks_tidy(&self->blocks);
+		side_stack_call(local.thread, finish_release, local.thread);
 	section_leave();
 }
 

@@ -12,14 +12,10 @@
 #include "runtime/record/context.h"
 
 void *engine_allocate_slowly(const struct request *request, const struct caller *caller);
-/*
- * These take their arguments in registers, so that the fast path can tail-call them. `extra` is dallocx's flags, or a
- * delete's release_hints(). The second is for a thread that has entered its section quickly.
- */
-void engine_release_slowly(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
-			   uintptr_t fp);
-void engine_release_entered(void *pointer, enum heap_function function, uint64_t extra, uintptr_t pc, uintptr_t sp,
-			    uintptr_t fp);
+/* `extra` is dallocx's flags, or a delete's release_hints(). */
+void engine_release_slowly(void *pointer, enum heap_function function, uint64_t extra, struct caller caller);
+/* A wrapper must tail-call this, which finds the wrapper's caller by itself. `self` is set if it is in its section. */
+void engine_release_generally(void *pointer, enum heap_function function, uint64_t extra, struct thread *self);
 /* Drains the ring and tidies the heap if due, and leaves the section. */
 void engine_finish_release(void);
 void *engine_resize_slowly(const struct release *release, const struct request *request);
@@ -28,16 +24,10 @@ void *engine_resize_slowly(const struct release *release, const struct request *
 bool engine_find_own(const void *pointer, size_t *size);
 size_t engine_usable_size(void *block);
 
-/* Returns whether the ring must be drained now. */
-ALWAYS_INLINE bool engine_push(struct thread *self, struct event event)
-{
-	return ring_push(&self->ring, event) || event.size >= LOAD_RELAXED(&ring_urgent_size);
-}
-
 ALWAYS_INLINE void engine_record(struct thread *self, struct event event)
 {
-	if (unlikely(engine_push(self, event))) {
-		drain_thread(self);
+	if (unlikely(ring_push(&self->ring, event) || event.size >= URGENT_SIZE)) {
+		drain_own(self);
 		arch_clear_dead_frames();
 	}
 }
@@ -92,20 +82,25 @@ ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller
 	return block;
 }
 
-/* Every exit is a tail call, so no registers are saved. */
-ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, uint64_t extra, struct caller caller)
+/* It must be all that its wrapper does. Every exit is a tail call, so it needs no frame. */
+ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, uint64_t extra)
 {
 	struct thread *self = local.thread;
 	struct block block;
 
 	if (!pointer)
 		return;
-	if (!engine_enter_quickly(self, caller))
-		return engine_release_slowly(pointer, function, extra, caller.pc, caller.sp, caller.fp);
+	if (unlikely(!self || local.section))
+		return engine_release_generally(pointer, function, extra, NULL);
+	section_enter((uintptr_t)__builtin_dwarf_cfa());
 	if (unlikely(!blocks_release_quickly(&self->blocks, pointer, block_state_for(function), &block)))
-		return engine_release_entered(pointer, function, extra, caller.pc, caller.sp, caller.fp);
-	if (unlikely(tree_is_own(block.site) && engine_push(self, engine_release_event(&block, function, caller.pc))) ||
-	    unlikely(blocks_must_tidy(&self->blocks)) || unlikely(!section_try_to_leave()))
+		return engine_release_generally(pointer, function, extra, self);
+	uintptr_t pc = machine_code_address((uintptr_t)__builtin_return_address(0));
+
+	if (likely(tree_is_own(block.site)) &&
+	    unlikely(ring_push(&self->ring, engine_release_event(&block, function, pc))))
+		return engine_finish_release();
+	if (unlikely(blocks_must_tidy(&self->blocks)) || unlikely(!section_try_to_leave()))
 		return engine_finish_release();
 }
 
@@ -126,7 +121,8 @@ ALWAYS_INLINE void *engine_resize(void *pointer, struct request request, struct 
 			if (likely(block) || !request.size)
 				engine_record_release(self, &old.block, request.function, caller.pc);
 			engine_record_allocation(self, block, request.size, site);
-			arch_clear_dead_frames();
+			if (block != pointer)
+				arch_clear_dead_frames();
 			section_leave();
 			return block;
 		}

@@ -5,6 +5,7 @@
 #include "runtime/output/event_log.h"
 #include "runtime/output/live_pace.h"
 #include "runtime/output/live_profile.h"
+#include "runtime/record/collection.h"
 #include "runtime/record/labels.h"
 
 void drain_thread(struct thread *thread)
@@ -25,4 +26,11 @@ void drain_thread(struct thread *thread)
 		}
 		ring_consume(&thread->ring, batch);
 	}
+}
+
+void drain_own(struct thread *self)
+{
+	drain_thread(self);
+	if (unlikely(collection_is_due(self)))
+		collection_run(self);
 }

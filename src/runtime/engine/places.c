@@ -98,7 +98,7 @@ static bool recall_free(struct thread *self, struct thread *thread, uintptr_t ad
 		    !blocks_find(event.address, &block) || block.state != BLOCK_FREED || block.site != event.site)
 			continue;
 		*place = (struct place){
-			.start = event.address, .size = event.size, .created = event.site, .is_gone = true
+			.start = event.address, .size = event.size, .created = keep_site(event.site), .is_gone = true
 		};
 		place->ended = self && event.call ? context_of_call(self, OMITTED_FRAME, event.call) : 0;
 		return true;
@@ -112,8 +112,10 @@ static bool find_in_heap(struct thread *self, uintptr_t address, struct place *p
 	struct block_history guarded;
 
 	if (blocks_find_guarded(address, &guarded)) {
-		*place = (struct place){ ENTRY_UNUSED,      guarded.address,  guarded.size, NULL,
-					 guarded.allocated, !guarded.is_live, guarded.freed };
+		*place = (struct place){
+			ENTRY_UNUSED,     guarded.address,         guarded.size, NULL, keep_site(guarded.allocated),
+			!guarded.is_live, keep_site(guarded.freed)
+		};
 		return holds(guarded.address, guarded.size, address);
 	}
 	bool is_live = places_heap_block(address, &block);
@@ -124,7 +126,7 @@ static bool find_in_heap(struct thread *self, uintptr_t address, struct place *p
 	if (!is_live && !blocks_find(address, &block))
 		return false;
 	*place = (struct place){
-		.start = block.address, .size = block.size, .created = block.site, .is_gone = !is_live
+		.start = block.address, .size = block.size, .created = keep_site(block.site), .is_gone = !is_live
 	};
 	return true;
 }

@@ -54,7 +54,7 @@ static void add_block(struct thread *self, struct entry *pool, uintptr_t address
 
 void pools_allocate(struct thread *self, const void *pool, const void *block, size_t size, struct caller caller)
 {
-	context_id site = context_of_allocation(self, FUNCTION_POOL_ALLOC, caller, size);
+	context_id site = keep_site(context_of_allocation(self, FUNCTION_POOL_ALLOC, caller, size));
 
 	lock_acquire();
 	struct entry *owner = find_pool(pool);

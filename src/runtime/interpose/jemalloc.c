@@ -27,13 +27,13 @@ static void *wrapped_rallocx(void *block, size_t size, int flags)
 
 static void wrapped_dallocx(void *block, int flags)
 {
-	engine_release(block, FUNCTION_DALLOCX, (unsigned)flags, THIS_CALLER());
+	engine_release(block, FUNCTION_DALLOCX, (unsigned)flags);
 }
 
 static void wrapped_sdallocx(void *block, size_t size, int flags)
 {
 	(void)size;
-	engine_release(block, FUNCTION_DALLOCX, (unsigned)flags, THIS_CALLER());
+	engine_release(block, FUNCTION_DALLOCX, (unsigned)flags);
 }
 
 /* Resizes in place. If the block has reached the size asked for, that counts as a realloc. */
@@ -48,7 +48,7 @@ static size_t wrapped_xallocx(void *pointer, size_t size, size_t extra, int flag
 	if (!section_enter(caller.sp))
 		return real_xallocx(pointer, size, extra, flags);
 	struct thread *self = engine_thread();
-	context_id site = self ? context_of_allocation(self, FUNCTION_XALLOCX, caller, size) : 0;
+	context_id site = self ? keep_site(context_of_allocation(self, FUNCTION_XALLOCX, caller, size)) : 0;
 	/* It is taken first: what a shrinking block gives up may be handed out at once. */
 	bool taken = self && blocks_take(pointer, BLOCK_MALLOC, &old);
 	size_t usable = real_xallocx(pointer, size, extra, flags);

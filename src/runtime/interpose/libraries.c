@@ -113,7 +113,7 @@ static void before_call(void *data)
 	struct call *call = data;
 
 	if (call->allocates)
-		call->site = context_of_allocation(call->self, function_of(call), call->caller, call->size);
+		call->site = keep_site(context_of_allocation(call->self, function_of(call), call->caller, call->size));
 	if (call->old_place && *call->old_place && take(*call->old_place, &call->old) && call->allocates)
 		call->self->blocks.resizing = (struct range){ call->old.address, call->old.address + call->old.size };
 	if (call->function->traits & DESTROYS_HEAP && visit_heap && call->arguments[0])
@@ -209,6 +209,8 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 		blocks_families_mix = true;
 	if (traits & MEASURES)
 		allocator_note_slack_is_used();
+	if (traits & REDIRECTS_MALLOC)
+		blocks_use_native();
 	if (traits & REDIRECTS_MALLOC && settings.guard != GUARD_OFF) {
 		settings.guard_sizes = (struct size_range){ 1, 0 };
 		process_add_notice("guards were turned off when the program gave malloc another of mimalloc's heaps");
@@ -219,9 +221,11 @@ static NOINLINE uintptr_t trace_call(struct call *call)
 		return guarded ? guarded_size : call_library(call);
 	uintptr_t result = guarded && !call->allocates ? 0 : allocate_or_release(call, guarded, guarded_size);
 
+	/* Which family the library's function is of is not known. */
+	if (guarded && !LOAD_RELAXED(&blocks_families_mix))
+		blocks_families_mix = true;
 	if (guarded && (call->block || traits & FREES))
-		engine_release_slowly((void *)guarded, FUNCTION_FREE, 0, call->caller.pc, call->caller.sp,
-				      call->caller.fp);
+		engine_release_slowly((void *)guarded, FUNCTION_FREE, 0, call->caller);
 	else if (guarded)
 		*call->old_place = guarded;
 	return result;

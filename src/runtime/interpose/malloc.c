@@ -45,7 +45,7 @@ EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
 
 EXPORT void free(void *ptr)
 {
-	engine_release(ptr, FUNCTION_FREE, 0, THIS_CALLER());
+	engine_release(ptr, FUNCTION_FREE, 0);
 }
 
 /* The size and alignment that C23's frees add are only hints. */

@@ -81,8 +81,7 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 			       release_hints(is_sized, second,                                    \
 					     !(is_aligned) ? 0                                    \
 					     : (is_sized)  ? third                                \
-							   : second),                              \
-			       THIS_CALLER());                                                    \
+							   : second));                             \
 	}
 
 NEW_OPERATORS(DEFINE_NEW)

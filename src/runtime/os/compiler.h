@@ -23,6 +23,9 @@
 /* Keeps the compiler from moving memory accesses past a point where a signal handler may look. */
 #define SIGNAL_FENCE() atomic_signal_fence(memory_order_seq_cst)
 
+/* Keeps the compiler from computing a value anew wherever it is used. */
+#define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
+
 #define LOAD_RELAXED(object) atomic_load_explicit(object, memory_order_relaxed)
 #define LOAD_ACQUIRE(object) atomic_load_explicit(object, memory_order_acquire)
 #define STORE_RELAXED(object, value) atomic_store_explicit(object, value, memory_order_relaxed)

@@ -13,10 +13,12 @@ const struct heap_totals *live_pace_totals;
 static _Atomic uint64_t period_end;
 static _Atomic uint32_t drains;
 
-static void set_urgent_size(size_t size)
+static void set_prompt(bool is_prompt)
 {
-	if (LOAD_RELAXED(&ring_urgent_size) != size)
-		STORE_RELAXED(&ring_urgent_size, size);
+	uint64_t mask = is_prompt ? 0 : RING_EVENTS - 1;
+
+	if (LOAD_RELAXED(&ring_due_mask) != mask)
+		STORE_RELAXED(&ring_due_mask, mask);
 }
 
 void live_pace_note_drain(void)
@@ -27,11 +29,11 @@ void live_pace_note_drain(void)
 	if (now >= LOAD_RELAXED(&period_end)) {
 		STORE_RELAXED(&period_end, now + PERIOD);
 		STORE_RELAXED(&drains, 0);
-		set_urgent_size(0);
+		set_prompt(true);
 	} else if (count < PROMPT_DRAINS) {
 		STORE_RELAXED(&drains, count + 1);
 	} else {
-		set_urgent_size(URGENT_SIZE);
+		set_prompt(false);
 	}
 }
 
@@ -40,5 +42,5 @@ void live_pace_start(const struct heap_totals *shared)
 {
 	live_pace_totals = settings.events ? NULL : shared;
 	STORE_RELAXED(&period_end, 0);
-	set_urgent_size(0);
+	set_prompt(true);
 }

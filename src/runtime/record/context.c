@@ -4,6 +4,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/random.h"
 #include "runtime/record/interleave.h"
+#include "runtime/record/keep.h"
 #include "runtime/record/labels.h"
 #include "runtime/record/pause.h"
 #include "runtime/record/verify.h"
@@ -13,6 +14,7 @@
 
 void context_start(void)
 {
+	keep_is_for_all = settings.live || settings.events || options_need_profile(&settings);
 	frames_are_not_enough = settings.sample || settings.verify_stacks;
 }
 
@@ -143,7 +145,7 @@ context_id context_of_registers(struct thread *self, struct registers registers)
 		walk_from_registers(&self->walk, registers);
 	context_id node = place(self, 0, &whole);
 
-	return node == UNTRACKED_SITE ? 0 : node;
+	return node == UNTRACKED_SITE ? 0 : keep_site(node);
 }
 
 context_id context_of_call(struct thread *self, frame_id root, uint64_t call)
@@ -154,7 +156,7 @@ context_id context_of_call(struct thread *self, frame_id root, uint64_t call)
 
 	for (size_t i = 0; i < COUNT_OF(frames) && (node || !i); i++)
 		node = tree_child(&self->tree, node, frames[i] ? frames[i] : GENERATED_FRAME, ROOM_FOR_CALLERS);
-	return or_untracked(node);
+	return keep_site(or_untracked(node));
 }
 
 static context_id context_of_unsampled(struct thread *self, uint64_t call)
@@ -174,7 +176,7 @@ ALWAYS_INLINE context_id context_of_chosen(struct thread *self, enum heap_functi
 					   uintptr_t fp)
 {
 	uint64_t shortened = self->shortened_stacks;
-	context_id site = context_of_stack(self, function, (struct caller){ pc, sp, fp });
+	context_id site = context_of_passing_stack(self, function, (struct caller){ pc, sp, fp });
 
 	if (settings.sample)
 		self->until_sample = (int64_t)random_exponential(&self->random, (double)settings.sample);
@@ -184,8 +186,8 @@ ALWAYS_INLINE context_id context_of_chosen(struct thread *self, enum heap_functi
 						       : site;
 }
 
-static NOINLINE context_id context_in_general(struct thread *self, enum heap_function function, uintptr_t pc,
-					      uintptr_t sp, uintptr_t fp, size_t size)
+context_id context_with_options(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
+				uintptr_t fp, size_t size)
 {
 	context_id site;
 
@@ -196,19 +198,6 @@ static NOINLINE context_id context_in_general(struct thread *self, enum heap_fun
 		site = context_of_unsampled(self, predictor_call(pc, function));
 	else
 		site = context_of_chosen(self, function, pc, sp, fp);
+	site = unlikely(keep_is_for_all) ? keep_site(site) : site;
 	return unlikely(LOAD_RELAXED(&labels_are_in_use)) && site != UNTRACKED_SITE ? labels_apply(self, site) : site;
-}
-
-/* The common case when sampling comes first, and needs no frame. Without sampling, `until_sample` stays 0. */
-context_id context_with_options(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
-				uintptr_t fp, size_t size)
-{
-	bool is_plain = size - 1 < (uint64_t)self->until_sample && !LOAD_RELAXED(&pause_is_in_use) &&
-			!LOAD_RELAXED(&labels_are_in_use) && self->generation == LOAD_RELAXED(&frames_generation);
-	context_id site = is_plain ? (context_id)map_get(&self->callers, predictor_call(pc, function)) : 0;
-
-	if (!site)
-		return context_in_general(self, function, pc, sp, fp, size);
-	self->until_sample -= (int64_t)size;
-	return site;
 }

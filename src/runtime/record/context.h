@@ -1,6 +1,9 @@
 /* Maps a wrapper's call stack to a site in the thread's calling-context tree. Call these inside a section. */
 #pragma once
 
+#include "runtime/record/keep.h"
+#include "runtime/record/labels.h"
+#include "runtime/record/pause.h"
 #include "runtime/record/thread.h"
 
 void context_start(void);
@@ -14,8 +17,9 @@ void context_catch_up(struct thread *self);
 /* Leaves the caller's stack in the thread's walk. */
 void context_walk(struct thread *self, struct caller caller);
 
-/* The exact stack, whatever the options. */
-ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_function function, struct caller caller)
+/* The exact stack, whatever the options, for a block's record. */
+ALWAYS_INLINE context_id context_of_passing_stack(struct thread *self, enum heap_function function,
+						  struct caller caller)
 {
 	if (unlikely(self->generation != LOAD_RELAXED(&frames_generation)))
 		context_catch_up(self);
@@ -24,12 +28,33 @@ ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_functio
 	return likely(site) ? site : context_by_walking(self, function, caller.pc, caller.sp, caller.fp);
 }
 
+/* The same, to be stored anywhere. */
+ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_function function, struct caller caller)
+{
+	return keep_site(context_of_passing_stack(self, function, caller));
+}
+
+/* The common case when sampling, or else 0. Without sampling, `until_sample` stays 0. */
+ALWAYS_INLINE context_id context_if_unsampled(struct thread *self, uint64_t call, size_t size)
+{
+	bool is_plain = size - 1 < (uint64_t)self->until_sample && !LOAD_RELAXED(&pause_is_in_use) &&
+			!LOAD_RELAXED(&labels_are_in_use) && self->generation == LOAD_RELAXED(&frames_generation);
+	context_id site = is_plain ? (context_id)map_get(&self->callers, call) : 0;
+
+	if (site)
+		self->until_sample -= (int64_t)size;
+	return site;
+}
+
+/* For a block's record. */
 ALWAYS_INLINE context_id context_of_allocation(struct thread *self, enum heap_function function, struct caller caller,
 					       size_t size)
 {
-	if (unlikely(LOAD_RELAXED(&frames_are_not_enough)))
-		return context_with_options(self, function, caller.pc, caller.sp, caller.fp, size);
-	return context_of_stack(self, function, caller);
+	if (likely(!LOAD_RELAXED(&frames_are_not_enough)))
+		return context_of_passing_stack(self, function, caller);
+	context_id site = context_if_unsampled(self, predictor_call(caller.pc, function), size);
+
+	return site ? site : context_with_options(self, function, caller.pc, caller.sp, caller.fp, size);
 }
 
 /* The stack of an interrupted instruction; its node is no site. */

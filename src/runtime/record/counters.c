@@ -12,7 +12,7 @@ enum { FIRST_INTERVAL = 100000 /* ns */ };
 /* Unsampled sites share this one, as do those that found no memory. It is never read. */
 static struct site_counters uncounted;
 static bool profiling;
-_Atomic size_t ring_urgent_size = URGENT_SIZE;
+_Atomic uint64_t ring_due_mask = RING_EVENTS - 1;
 
 static struct heap_totals own_totals BULKY;
 /*

@@ -4,6 +4,7 @@
 #include "runtime/base/lock.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
+#include "runtime/record/keep.h"
 
 /* Guarded by the lock. */
 static struct vector list;
@@ -11,6 +12,7 @@ static struct map positions; /* from kind and stack to the position in the list,
 
 static context_id known_site(context_id site)
 {
+	site = keep_site(site);
 	return site == UNTRACKED_SITE ? 0 : site;
 }
 
@@ -22,7 +24,8 @@ static void copy_last_events(struct error *error, struct ring *ring)
 		const struct event *event = ring_at(ring, position);
 
 		error->events[error->event_count++] =
-			(struct trace_event){ event->address, event->size, event->site, event->kind == EVENT_FREE };
+			(struct trace_event){ event->address, event->size, keep_site(event->site),
+					      event->kind == EVENT_FREE };
 	}
 }
 
@@ -46,7 +49,7 @@ static void append(struct thread *self, struct trace_error facts, uint64_t key)
 void errors_add(struct thread *self, struct trace_error facts)
 {
 	ASSERT_IN_SECTION();
-	uint64_t key = (uint64_t)(facts.stack ? facts.stack : facts.allocated) << 8 | (facts.kind + 1);
+	uint64_t key = (uint64_t)keep_site(facts.stack ? facts.stack : facts.allocated) << 8 | (facts.kind + 1);
 
 	lock_acquire();
 	uint64_t position = map_get(&positions, key);

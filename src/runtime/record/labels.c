@@ -4,6 +4,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 #include "runtime/record/annotations.h"
+#include "runtime/record/keep.h"
 #include "runtime/record/scope.h"
 
 /* Clones may take a quarter of all ids, so that stacks keep enough. */
@@ -63,6 +64,7 @@ context_id labels_apply(struct thread *self, context_id site)
 
 	if (!annotations || (!scope && !checkpoint))
 		return site;
+	site = keep_site(site);
 	uint64_t key = (uint64_t)scope << 32 | site;
 	context_id clone = (context_id)map_get(&annotations->clones, key);
 	struct label *label = clone ? find(clone) : NULL;
@@ -121,12 +123,12 @@ bool labels_are_complete(void)
 context_id labels_ignored(struct thread *self, context_id site)
 {
 	lock_acquire();
+	site = keep_site(site);
 	context_id clone = (context_id)map_get(&ignored_clones, site);
 
 	if (!clone) {
-		/* A node's id must be greater than its parent's, which may take a new chunk. */
-		if (ignored_tree.next_id <= site)
-			ignored_tree = (struct tree){ .owner = self->facts.id };
+		if (!ignored_tree.top)
+			ignored_tree.owner = self->facts.id;
 		clone = make_clone(&ignored_tree, site,
 				   (struct label){ .scope = labels_of(site)->scope, .ignored = true });
 		map_put(&ignored_clones, site, clone);

@@ -24,22 +24,29 @@ struct ring {
 	struct event events[RING_EVENTS];
 };
 
-/* An event of this size is drained at once. 0 drains every event as it happens. */
-extern INTERNAL _Atomic size_t ring_urgent_size;
+/* A ring is due when its head has none of these bits: after each lap, or with 0 after every event. */
+extern INTERNAL _Atomic uint64_t ring_due_mask;
 
 ALWAYS_INLINE struct event *ring_at(struct ring *ring, uint64_t position)
 {
 	return &ring->events[position % RING_EVENTS];
 }
 
-/* Returns whether a lap is complete; then ring_is_empty() must hold before the next push. */
+/* Returns whether it is due to be drained; then ring_is_empty() must hold before the next push. */
 ALWAYS_INLINE bool ring_push(struct ring *ring, struct event event)
 {
 	uint64_t head = LOAD_RELAXED(&ring->head);
 
-	*ring_at(ring, head) = event;
+	struct event *place = ring_at(ring, head);
+
+	place->address = event.address;
+	place->size = event.size;
+	place->site = event.site;
+	place->kind = event.kind;
+	if (event.kind == EVENT_FREE)
+		place->call = event.call;
 	STORE_RELEASE(&ring->head, head + 1);
-	return (head + 1) % RING_EVENTS == 0;
+	return !((head + 1) & LOAD_RELAXED(&ring_due_mask));
 }
 
 ALWAYS_INLINE bool ring_is_empty(struct ring *ring)

@@ -8,9 +8,9 @@
 #include "runtime/blocks/blocks.h"
 #include "runtime/record/counters.h"
 #include "runtime/record/dead_stack.h"
+#include "runtime/record/interleave.h"
 #include "runtime/record/tree.h"
 #include "runtime/unwind/predictor.h"
-#include "runtime/unwind/python/python.h"
 
 /* More stack than a wrapper uses, with the allocator, at its deepest. */
 enum { ROOM_FOR_WRAPPERS = 16 << 10 };
@@ -38,7 +38,6 @@ struct thread {
 	bool opens_namespace;         /* it has called dlmopen, and the new libc has yet to appear */
 	void *signal_stack;
 	uint64_t signal_stack_owner; /* the value of facts.owners when it was last installed */
-	struct map python_cache;     /* by digest: the ids of Python frames, and the sites of stacks that have them */
 	struct tree tree;
 	struct counters counters;
 	struct trace_thread facts; /* these three are guarded by the lock */
@@ -46,9 +45,9 @@ struct thread {
 	struct thread *next;
 	struct ring ring;
 	struct predictor predictor;
-	struct python_frame python_frames[PYTHON_FRAME_LIMIT];
 	struct walk walk;
 	struct folded_stack folded;
+	struct interleaver python;
 };
 
 /* Hold the lock for these two. The record of a thread that has finished, or NULL. */

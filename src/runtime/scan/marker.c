@@ -18,6 +18,7 @@ enum mark {
 };
 
 enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SMALLEST_STACK = 1024, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
+enum { MOST_SORTED = 1 << 20 };
 
 struct interior_only {
 	struct block block;
@@ -86,6 +87,8 @@ ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintp
 		*block->mark = FOLLOWER;
 		if (mark == UNREACHED)
 			enqueue(marker, block, 0);
+	} else if (marker->phase == PHASE_LEADERS) {
+		marker->has_cycle |= mark == LEADER;
 	} else if (marker->phase == PHASE_INDIRECT && mark == FOLLOWER) {
 		count(marker, block, LEAK_INDIRECT, COUNTED_FOLLOWER);
 	} else if (marker->phase == PHASE_INDIRECT && mark == COUNTED_FOLLOWER) {
@@ -385,6 +388,31 @@ static void make_leader_if_lost(struct block *block, void *data)
 	drain_queue(marker);
 }
 
+static void list_if_lost(struct block *block, void *data)
+{
+	struct marker *marker = data;
+	struct block *listed =
+		*block->mark == LEADER || *block->mark == FOLLOWER ? VECTOR_PUSH(&marker->lost, struct block) : NULL;
+
+	if (listed) {
+		*listed = *block;
+		*block->mark = UNREACHED;
+	}
+}
+
+/*
+ * Which block of a cycle comes first would depend on the allocator's sizes and history. Sites are numbered as they are
+ * first used, so in their order it is the block that the program made first, in every run.
+ */
+static void choose_leaders_by_site(struct marker *marker)
+{
+	marker_each_block(marker, BLOCKS_OWN, list_if_lost);
+	block_list_sort_by_site(&marker->lost);
+	VECTOR_EACH (struct block, block, &marker->lost)
+		make_leader_if_lost(block, marker);
+	vector_free(&marker->lost);
+}
+
 static void count_if_leader(struct block *block, void *data)
 {
 	if (*block->mark == LEADER) {
@@ -393,17 +421,17 @@ static void count_if_leader(struct block *block, void *data)
 	}
 }
 
-static bool all_counted(const struct marker *marker)
+static uint64_t uncounted(const struct marker *marker)
 {
 	const struct trace_amount *totals = marker->retention->totals;
 
-	return totals[LEAK_REACHABLE].blocks + totals[LEAK_POSSIBLE].blocks == marker->index.own_blocks;
+	return marker->index.own_blocks - totals[LEAK_REACHABLE].blocks - totals[LEAK_POSSIBLE].blocks;
 }
 
 bool marker_has_reached_all(struct marker *marker)
 {
 	drain_queue(marker);
-	return all_counted(marker);
+	return !uncounted(marker);
 }
 
 void marker_keep_loaders(struct marker *marker)
@@ -414,10 +442,12 @@ void marker_keep_loaders(struct marker *marker)
 
 void marker_mark_lost(struct marker *marker)
 {
-	if (all_counted(marker))
+	if (!uncounted(marker))
 		return;
 	marker->phase = PHASE_LEADERS;
 	marker_each_block(marker, BLOCKS_OWN, make_leader_if_lost);
+	if (marker->has_cycle && uncounted(marker) <= MOST_SORTED)
+		choose_leaders_by_site(marker);
 	marker->phase = PHASE_INDIRECT;
 	marker_each_block(marker, BLOCKS_OWN, count_if_leader);
 }

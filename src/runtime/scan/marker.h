@@ -29,6 +29,7 @@ struct marker {
 	struct queue queue;
 	struct vector interior_only; /* blocks that only interior pointers have reached so far */
 	struct vector dead; /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
+	struct vector lost; /* of struct block, while the leaders of cycles are chosen */
 	struct map loader_sites;
 	struct candidate candidates[WAITING_CANDIDATES]; /* a ring; empty between the calls below */
 	uint32_t candidates_found, candidates_followed;
@@ -36,6 +37,7 @@ struct marker {
 	retention_id swept;    /* of the block that is being scanned; 0 for a root */
 	retention_id holder;   /* the same, for the pointer that is being followed */
 	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
+	bool has_cycle;        /* a pointer has led back to a leader */
 	bool is_in_global;     /* then each word is a root of its own */
 	uintptr_t root_bias;   /* of the global's module */
 };

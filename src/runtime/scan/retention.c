@@ -2,6 +2,7 @@
 
 #include "runtime/base/process.h"
 #include "runtime/record/counters.h"
+#include "runtime/record/keep.h"
 #include "runtime/record/tree.h"
 
 /* Past these, paths skip links, so that the forest stays in proportion to the number of sites. */
@@ -90,13 +91,14 @@ retention_id retention_add(struct retention *retention, retention_id parent, enu
 	if (kind == LEAK_REACHABLE && !retention->with_reachable)
 		return 0;
 	uint32_t root = parent || kind == LEAK_DEFINITE || !retention->with_reachable ? 0 : current_root(retention);
-	uint64_t key = key_of(parent, root, kind, block->site);
+	context_id site = keep_site(block->site);
+	uint64_t key = key_of(parent, root, kind, site);
 
 	if (key != retention->last_key) {
 		retention_id id = (retention_id)map_get(&retention->by_key, key);
 
 		if (!id) {
-			id = find_place(retention, parent, root, kind, block->site);
+			id = find_place(retention, parent, root, kind, site);
 			map_put(&retention->by_key, key, id);
 		}
 		retention->last_key = key;
@@ -109,6 +111,7 @@ retention_id retention_add(struct retention *retention, retention_id parent, enu
 
 void retention_link(struct retention *retention, retention_id node, context_id site)
 {
+	site = keep_site(site);
 	uint64_t key = (uint64_t)node << 32 | site;
 
 	if (!node || map_get(&retention->known_links, key) || !map_put(&retention->known_links, key, 1))

@@ -109,6 +109,16 @@ void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_
 	*self->last_slot = index;
 }
 
+void predictor_each_site(const struct predictor *self, void (*visit)(uint32_t site, void *data), void *data)
+{
+	for (uint32_t at = 0; at < self->used;) {
+		const struct prediction *prediction = (const void *)&self->words[HEADER_WORDS + at];
+
+		visit(prediction->site, data);
+		at += HEADER_WORDS + prediction->count;
+	}
+}
+
 void predictor_forget(struct predictor *self)
 {
 	if (!self->used)

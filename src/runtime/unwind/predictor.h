@@ -94,4 +94,5 @@ ALWAYS_INLINE uint32_t predictor_find(struct predictor *self, struct caller call
 void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_function function, uint32_t site,
 		     uint64_t events);
 
+void predictor_each_site(const struct predictor *self, void (*visit)(uint32_t site, void *data), void *data);
 void predictor_forget(struct predictor *self);

@@ -6,6 +6,7 @@
 // skip: guard: these figures tell of glibc's heap
 // skip: valgrind: these figures tell of glibc's heap
 // skip: lsan: these figures tell of glibc's heap
+// skip: redzone: it reports those writes
 #include "host.h"
 
 #include <malloc.h>

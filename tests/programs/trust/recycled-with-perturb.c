@@ -1,6 +1,7 @@
 // what: Where glibc fills blocks, as under Meson, those from its cache hold no old pointers either, and the pattern stays.
 // env: MALLOC_PERTURB_=165
 // expect: definite=1/300
+// skip: redzone: glibc fills none of its blocks
 #include "../hosts/host.h"
 
 static void *volatile kept;

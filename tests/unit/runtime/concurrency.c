@@ -13,6 +13,8 @@
 
 enum { PAIRS = 3, BLOCKS = 60000, SPACING = 512 };
 
+_Atomic uint64_t ring_due_mask = RING_EVENTS - 1;
+
 static struct pair {
 	struct ring ring;
 	size_t number;

@@ -46,6 +46,19 @@ test(
   ),
 )
 
+# The same goes for this, which it also runs with more seeds.
+test(
+  'runtime heap model',
+  executable(
+    'heap_model',
+    'heap_model.c',
+    runtime_core,
+    builtin_heap_sources,
+    include_directories: runtime_includes,
+    dependencies: [dependency('threads'), cc.find_library('m')],
+  ),
+)
+
 # The test stands in for the loader, and so decides what call frame information there is.
 test(
   'runtime cfi',

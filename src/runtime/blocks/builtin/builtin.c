@@ -4,6 +4,7 @@
 #include "runtime/blocks/builtin/large.h"
 #include "runtime/blocks/builtin/redzone.h"
 #include "runtime/blocks/clear.h"
+#include "runtime/os/arch.h"
 
 /* Many threads allocate next to nothing, and a page for each class would be most of their memory. */
 enum { SHARED_ALLOWANCE = 64 << 10, LEAST_CHARGE = 256 };
@@ -49,7 +50,7 @@ void builtin_restart_in_child(const struct builtin_thread *surviving)
 	if (!builtin_is_in_use)
 		return;
 	slab_generation++;
-	if (surviving && surviving->heap != &empty_heap)
+	if (surviving && surviving->heap != &empty_heap && !local.has_abandoned_section)
 		inherited_heap = surviving->heap;
 	if (inherited_heap) {
 		STORE_RELAXED(&inherited_heap->generation, slab_generation);
@@ -71,9 +72,30 @@ static NOINLINE struct thread_heap *open_first_heap(struct builtin_thread *self,
 	return shared_heap;
 }
 
+/*
+ * A signal handler that leaves by longjmp may have caught the heap's lists half changed. The fast paths do not mind.
+ * For the others the heap is given up, and its slabs are claimed one by one, as after a fork.
+ */
+static bool has_own_heap(struct builtin_thread *self)
+{
+	if (unlikely(local.has_abandoned_section)) {
+		local.has_abandoned_section = false;
+		if (self->heap != &empty_heap)
+			STORE_RELAXED(&self->heap->generation, UINT32_MAX);
+		self->heap = &empty_heap;
+	}
+	return self->heap != &empty_heap;
+}
+
+void builtin_age(struct builtin_thread *self)
+{
+	if (has_own_heap(self))
+		thread_heap_age(self->heap);
+}
+
 static struct thread_heap *open_heap(struct builtin_thread *self, size_t size)
 {
-	return likely(self->heap != &empty_heap) ? self->heap : open_first_heap(self, size);
+	return likely(has_own_heap(self)) ? self->heap : open_first_heap(self, size);
 }
 
 static void close_heap(struct thread_heap *opened)
@@ -111,6 +133,8 @@ static void *allocate(struct builtin_thread *self, const struct request *request
 	struct place_in_slab slot = { 0 };
 
 	if (alignment > PAGE || align_up(length, alignment) > LARGEST_SLOT) {
+		if (has_own_heap(self))
+			thread_heap_shed_if_growing(self->heap);
 		slot.slab = large_allocate(has_redzones ? alignment : 0, length, alignment, has_redzones);
 	} else {
 		struct thread_heap *from = open_heap(self, length);
@@ -121,6 +145,14 @@ static void *allocate(struct builtin_thread *self, const struct request *request
 			redzone_reuse(slot.slab, slot.index);
 	}
 	return slot.slab ? hand_out(slot, request, site) : NULL;
+}
+
+/* A thread without a heap of its own has to take the general path. */
+void *builtin_refill_and_allocate(struct builtin_thread *self, size_t size, context_id site, enum block_state state)
+{
+	if (!has_own_heap(self) || !thread_heap_refill(self->heap, builtin_quick_classes[size / GRANULE]))
+		return NULL;
+	return builtin_allocate_quickly(self, size, site, state);
 }
 
 void *builtin_allocate(struct builtin_thread *self, const struct request *request, context_id site, bool has_redzones)
@@ -141,15 +173,19 @@ void builtin_release(struct builtin_thread *self, struct place_in_slab slot, con
 {
 	if (slot.slab->has_redzones)
 		redzone_fill(slot.slab, slot.index, freed);
-	if (slot.slab->is_large)
-		return self ? large_free(slot.slab) : large_free_later(slot.slab);
+	if (slot.slab->is_large) {
+		(self ? large_free : large_free_later)(slot.slab);
+		return arch_clear_dead_frames();
+	}
 	if (!self)
 		return thread_heap_free(NULL, slot.slab, slot.index);
 	struct thread_heap *to = open_heap(self, 0);
 
 	thread_heap_free(to, slot.slab, slot.index);
-	if (thread_heap_must_age(to))
+	if (thread_heap_must_age(to)) {
 		thread_heap_age(to);
+		arch_clear_dead_frames();
+	}
 	close_heap(to);
 }
 
@@ -159,7 +195,8 @@ static bool may_stay(const struct slab *slab, size_t old_size, size_t length)
 	if (slab->is_large)
 		return length >= smaller(old_size, SMALLEST_KEPT_LARGE);
 	return length <= slab->stride &&
-	       (length > old_size || slab->stride - length < (slab->has_details ? slab->stride / 2 : MOST_SLACK));
+	       (length > old_size ||
+		slab->stride - length < larger(SMALLEST_SLOT, slab->stride / (slab->has_details ? 4 : 16)));
 }
 
 void *builtin_resize(struct place_in_slab slot, const struct request *request, context_id site)
@@ -192,7 +229,7 @@ bool builtin_holds(uintptr_t address)
 void builtin_flush(struct builtin_thread *self)
 {
 	lock_acquire();
-	if (self->heap != &empty_heap)
+	if (has_own_heap(self))
 		thread_heap_flush(self->heap);
 	thread_heap_flush(shared_heap);
 	lock_release();

@@ -33,14 +33,13 @@ void builtin_set_tid(struct builtin_thread *self, int tid);
 /* The first thread to be started afterwards gets the heap of `surviving`, unless that is NULL. */
 void builtin_restart_in_child(const struct builtin_thread *surviving);
 
-/* With the usual alignment. NULL if that takes more work. */
+/* Up to BUILTIN_QUICK_SIZE, with the usual alignment. NULL if that takes more work. */
 ALWAYS_INLINE void *builtin_allocate_quickly(struct builtin_thread *self, size_t size, context_id site,
 					     enum block_state state)
 {
-	if (unlikely(size > BUILTIN_QUICK_SIZE))
-		return NULL;
 	struct bin *bin = &self->heap->bins[builtin_quick_classes[size / GRANULE]];
 
+	KEEP_IN_REGISTER(bin);
 	if (unlikely(!LOAD_RELAXED(&bin->free)))
 		return NULL;
 	size_t index = bin_take(bin);
@@ -52,11 +51,14 @@ ALWAYS_INLINE void *builtin_allocate_quickly(struct builtin_thread *self, size_t
 	return block;
 }
 
+/* For a size of which that has just found the bin empty. NULL if it takes yet more. */
+void *builtin_refill_and_allocate(struct builtin_thread *self, size_t size, context_id site, enum block_state state);
+
 /* Frees a small block in this state, if the thread owns its slab. Call builtin_age() afterwards if that is due. */
 ALWAYS_INLINE bool builtin_release_quickly(struct builtin_thread *self, uintptr_t address, enum block_state state,
 					   struct block *block)
 {
-	struct slab *slab = page_map_slab(address);
+	struct slab *slab = page_map_guess_slab(address);
 	size_t index;
 
 	if (unlikely(!slab || LOAD_RELAXED(&slab->owner) != self->heap || !slab_index_of(slab, address, &index)))
@@ -75,6 +77,8 @@ ALWAYS_INLINE bool builtin_must_age(const struct builtin_thread *self)
 {
 	return thread_heap_must_age(self->heap);
 }
+
+void builtin_age(struct builtin_thread *self);
 
 /* A slot: where a block lies, or lay. */
 struct place_in_slab {

@@ -5,7 +5,14 @@
 #include "runtime/blocks/clear.h"
 #include "runtime/os/system.h"
 
-enum { MOST_HEADS = 512, EARLY_FREES = 1024, EARLY_BYTES = 256 << 20, WORTH_REMAPPING = 256 << 10 };
+enum {
+	FEWEST_HEADS = 4,
+	LATER_HEADS = 16,
+	EARLY_HEADS = 512,
+	EARLY_FREES = 1024,
+	EARLY_BYTES = 256 << 20,
+	WORTH_REMAPPING = 256 << 10
+};
 enum { HUGE_SIZE = 128 << 10 };
 #define LARGEST_LENGTH (1UL << 47)
 
@@ -50,13 +57,19 @@ static uintptr_t end_of_head(const struct slab *slab)
 	return align_up(slab_start(slab) + 1, system_page_size);
 }
 
+/* Early on, as in most tests, a long quarantine is worth its page faults. */
+static bool is_early(void)
+{
+	return frees <= EARLY_FREES && freed_bytes <= EARLY_BYTES;
+}
+
 static void keep_head(struct slab *slab)
 {
 	if (slab->has_redzones)
 		redzone_check_freed(slab);
 	slab_shorten(slab, end_of_head(slab));
 	push(&heads, slab);
-	while (heads.count * system_page_size > MOST_HEADS * PAGE)
+	while (heads.count > FEWEST_HEADS && heads.bytes > (size_t)PAGE * (is_early() ? EARLY_HEADS : LATER_HEADS))
 		slab_retire(pop(&heads));
 }
 
@@ -123,15 +136,11 @@ struct large_figures large_figures(void)
 	return live;
 }
 
-/*
- * The first pages keep free runs apart. Early on, as in most tests, they stay and the kernel gets those runs instead;
- * later that would cost too many page faults.
- */
+/* The first pages keep free runs apart. */
 static void make_room(size_t size)
 {
-	if (frees > EARLY_FREES || freed_bytes > EARLY_BYTES)
-		while (heads.count && !runs_have_room(ARENA_SPARSE, size))
-			slab_retire(pop(&heads));
+	while (!is_early() && heads.count > FEWEST_HEADS && !runs_have_dirty(size))
+		slab_retire(pop(&heads));
 }
 
 static void clear(struct range pages)
@@ -202,9 +211,10 @@ struct slab *large_resize(struct slab *slab, size_t length)
 	lock_and_catch_up();
 	if (shape.size < old_size)
 		slab_shorten(slab, slab->pages.start + shape.size);
-	else if (!runs_extend(ARENA_SPARSE, slab->pages, shape.size))
-		slab = old_size >= WORTH_REMAPPING && !runs_have_dirty(ARENA_SPARSE, shape.size) ? remap(slab, &shape)
-												 : NULL;
+	else if (!runs_extend(slab->arena, slab->pages, shape.size))
+		slab = old_size >= WORTH_REMAPPING && slab->arena == ARENA_SPARSE && !runs_have_dirty(shape.size)
+			       ? remap(slab, &shape)
+			       : NULL;
 	if (slab) {
 		account(old_size, -1);
 		account(shape.size, 1);

@@ -8,6 +8,7 @@
 enum { LEAF_SPAN = 1 << MAP_LEAF_SHIFT, REGION = 1 << REGION_SHIFT, WORD_SPAN = 64 * PAGE };
 
 map_branch *_Atomic page_map_trunk[MAP_FANOUT] BULKY;
+map_branch page_map_shortcuts BULKY;
 
 /* Memory for a leaf, and for a branch in case it is the first of one. */
 struct node {
@@ -56,6 +57,7 @@ static bool add_leaf(uintptr_t address)
 	if (!LOAD_RELAXED(branch))
 		STORE_RELEASE(branch, &node->branch);
 	STORE_RELEASE(&(*LOAD_RELAXED(branch))[(address >> MAP_LEAF_SHIFT) % MAP_FANOUT], &node->leaf);
+	STORE_RELEASE(&page_map_shortcuts[(address >> MAP_LEAF_SHIFT) % MAP_FANOUT], &node->leaf);
 	return true;
 }
 

@@ -21,6 +21,8 @@ struct map_leaf {
 /* Nodes are published with release, and never unmapped. */
 typedef struct map_leaf *_Atomic map_branch[MAP_FANOUT];
 extern INTERNAL map_branch *_Atomic page_map_trunk[MAP_FANOUT];
+/* All branches, laid over one another. */
+extern INTERNAL map_branch page_map_shortcuts;
 
 ALWAYS_INLINE struct map_leaf *page_map_leaf(uintptr_t address)
 {
@@ -38,6 +40,14 @@ ALWAYS_INLINE size_t page_map_index(uintptr_t address)
 ALWAYS_INLINE struct slab *page_map_slab(uintptr_t address)
 {
 	struct map_leaf *leaf = page_map_leaf(address);
+
+	return likely(leaf) ? LOAD_ACQUIRE(&leaf->slabs[page_map_index(address)]) : NULL;
+}
+
+/* A step quicker. Where the heap spreads over more than 256 GiB, it may give another slab, or none. */
+ALWAYS_INLINE struct slab *page_map_guess_slab(uintptr_t address)
+{
+	struct map_leaf *leaf = LOAD_ACQUIRE(&page_map_shortcuts[(address >> MAP_LEAF_SHIFT) % MAP_FANOUT]);
 
 	return likely(leaf) ? LOAD_ACQUIRE(&leaf->slabs[page_map_index(address)]) : NULL;
 }

@@ -153,6 +153,14 @@ void redzone_check_all(context_id first_site, void (*report)(const struct block_
 	vector_free(&damage);
 }
 
+void redzone_each_site(void (*visit)(context_id site, void *data), void *data)
+{
+	VECTOR_EACH (struct damage, found, &damage) {
+		visit(found->block.allocated, data);
+		visit(found->block.freed, data);
+	}
+}
+
 void redzone_restart_in_child(void)
 {
 	vector_free(&damage);

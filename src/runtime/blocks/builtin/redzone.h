@@ -30,4 +30,6 @@ size_t redzone_alignment(const struct slab *slab, size_t index);
  * `first_site` or later. Needs the world stopped and faults caught.
  */
 void redzone_check_all(context_id first_site, void (*report)(const struct block_history *block, uintptr_t overwritten));
+/* Hold the lock. The sites of the writes that wait to be reported. */
+void redzone_each_site(void (*visit)(context_id site, void *data), void *data);
 void redzone_restart_in_child(void);

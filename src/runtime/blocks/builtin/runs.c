@@ -21,6 +21,7 @@ struct free_run {
 };
 
 struct run_figures runs_figures;
+_Atomic size_t runs_peak;
 struct range_set runs_mapped;
 _Atomic bool runs_are_forbidden;
 
@@ -31,7 +32,6 @@ static struct arena_lists {
 	struct free_run *lists[LISTS]; /* by the rank of their number of pages, rounded down */
 } arenas[ARENAS];
 static struct free_run *unused_descriptors;
-static size_t peak_in_use;
 /* What was given back as surplus, and how much of that the program turned out to need again. */
 static size_t given_back, learnt;
 static bool cannot_purge;
@@ -202,24 +202,27 @@ bool runs_trim(void)
 	return runs_figures.dirty < dirty;
 }
 
-/* How much free memory may stay resident while the heap takes fresh pages: only so much adds to its peak. */
-static size_t dirty_limit(size_t in_use)
+/*
+ * How much free memory may stay resident while an arena takes fresh pages, and so add to the heap's peak. Large blocks
+ * of many sizes leave gaps that will be used again; slabs fit into any.
+ */
+static size_t dirty_limit(enum arena arena, size_t in_use)
 {
-	size_t peak = larger(peak_in_use, in_use);
+	size_t gaps = arena == ARENA_SPARSE ? arenas[arena].mapped / 4 : 0;
 
-	return peak - in_use + peak / 8 + (1 << 20);
+	return larger(LOAD_RELAXED(&runs_peak), in_use) - in_use + gaps + (1 << 20);
 }
 
-static void note_taken(size_t size, size_t fresh)
+static void note_taken(enum arena arena, size_t size, size_t fresh)
 {
 	size_t again = smaller(fresh, given_back);
 
 	runs_figures.in_use += size;
-	peak_in_use = larger(peak_in_use, runs_figures.in_use);
+	STORE_RELAXED(&runs_peak, larger(LOAD_RELAXED(&runs_peak), runs_figures.in_use));
 	given_back -= again;
 	learnt = smaller(learnt + again, MOST_LEARNT);
-	if (fresh && runs_figures.dirty > dirty_limit(runs_figures.in_use))
-		purge_down_to(dirty_limit(runs_figures.in_use) / 4 * 3);
+	if (fresh && runs_figures.dirty > dirty_limit(arena, runs_figures.in_use))
+		purge_down_to(dirty_limit(arena, runs_figures.in_use) - (1 << 19));
 }
 
 static uintptr_t carve(struct free_run *listed, uintptr_t start, size_t size)
@@ -231,7 +234,7 @@ static uintptr_t carve(struct free_run *listed, uintptr_t start, size_t size)
 
 	list(run.arena, before, dirty_before);
 	list(run.arena, (struct range){ pages.end, run.pages.end }, run.dirty - dirty_before - dirty);
-	note_taken(size, size - dirty);
+	note_taken(run.arena, size, size - dirty);
 	return start;
 }
 
@@ -256,16 +259,21 @@ static struct free_run *find(enum arena arena, size_t size)
 	return NULL;
 }
 
-bool runs_have_dirty(enum arena arena, size_t size)
+/* Pages that are resident already cost neither arena anything. */
+static struct free_run *find_dirty(enum arena first, size_t size)
 {
-	struct free_run *run = find(arena, size);
+	for (enum arena i = 0; i < ARENAS; i++) {
+		struct free_run *run = runs_figures.dirty >= size ? find((first + i) % ARENAS, size) : NULL;
 
-	return run && run->dirty >= size;
+		if (run && run->dirty >= size / 2)
+			return run;
+	}
+	return NULL;
 }
 
-bool runs_have_room(enum arena arena, size_t size)
+bool runs_have_dirty(size_t size)
 {
-	return runs_figures.dirty <= dirty_limit(runs_figures.in_use + size) || runs_have_dirty(arena, size);
+	return find_dirty(ARENA_SPARSE, size);
 }
 
 /* Like glibc's, the mappings count against the kernel's limit on committed memory, so the same requests fail. */
@@ -321,15 +329,18 @@ static bool grow(enum arena arena, size_t size)
 	return add_mapping(arena, size, false);
 }
 
-uintptr_t runs_take(enum arena arena, size_t size, size_t alignment)
+uintptr_t runs_take(enum arena *arena, size_t size, size_t alignment)
 {
 	ASSERT_LOCKED();
 	size_t room = size + alignment - PAGE;
-	struct free_run *run = find(arena, room);
+	struct free_run *run = find_dirty(*arena, room);
 
-	if (!run && grow(arena, room))
-		run = find(arena, room);
-	return run ? carve(run, align_up(run->pages.start, alignment), size) : 0;
+	if (!run && !(run = find(*arena, room)) && grow(*arena, room))
+		run = find(*arena, room);
+	if (!run)
+		return 0;
+	*arena = run->arena;
+	return carve(run, align_up(run->pages.start, alignment), size);
 }
 
 bool runs_extend(enum arena arena, struct range run, size_t size)
@@ -358,7 +369,7 @@ uintptr_t runs_remap(struct range run, size_t size)
 	page_map_cover(pages);
 	note_mapped(ARENA_SPARSE, pages);
 	join(ARENA_SPARSE, (struct range){ pages.start + size, pages.end }, 0);
-	note_taken(size - length_of(run), size - length_of(run));
+	note_taken(ARENA_SPARSE, size - length_of(run), size - length_of(run));
 	return pages.start;
 }
 
@@ -373,7 +384,7 @@ bool runs_take_again(struct range pages)
 		return false;
 	}
 	note_mapped(ARENA_SPARSE, pages);
-	note_taken(length_of(pages), 0);
+	note_taken(ARENA_SPARSE, length_of(pages), 0);
 	return true;
 }
 
@@ -392,7 +403,7 @@ bool runs_give(enum arena arena, struct range pages)
 	page_map_set_dirty(pages, true);
 	join(arena, pages, size);
 
-	size_t kept = LEAST_KEPT + runs_figures.in_use / 4 + learnt, dirty = runs_figures.dirty;
+	size_t kept = LEAST_KEPT + runs_figures.in_use / 2 + learnt, dirty = runs_figures.dirty;
 
 	if (dirty <= kept)
 		return false;

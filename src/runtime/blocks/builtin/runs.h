@@ -21,17 +21,18 @@ struct run_figures {
 };
 
 extern INTERNAL struct run_figures runs_figures;
+/* The most that was ever in use. It may be read without the lock. */
+extern INTERNAL _Atomic size_t runs_peak;
 /* All that is mapped. */
 extern INTERNAL struct range_set runs_mapped;
 /* Set once the kernel has refused memory for a reason other than the lack of it. */
 extern INTERNAL _Atomic bool runs_are_forbidden;
 
-/* The start of a run, or 0. Both numbers are multiples of PAGE. */
-uintptr_t runs_take(enum arena arena, size_t size, size_t alignment);
-/* Whether runs_take() would find that much in pages that have been used before. */
-bool runs_have_dirty(enum arena arena, size_t size);
-/* The same, or else it would take fresh pages without giving back others for them. */
-bool runs_have_room(enum arena arena, size_t size);
+/* The start of a run, or 0. Both numbers are multiples of PAGE. It may change the arena to the one that the run is of.
+ */
+uintptr_t runs_take(enum arena *arena, size_t size, size_t alignment);
+/* Whether it would find that much, mostly in pages that have been used before. */
+bool runs_have_dirty(size_t size);
 /* Takes the pages that follow a run, if they are free. */
 bool runs_extend(enum arena arena, struct range run, size_t size);
 /* Has the kernel enlarge a sparse run, where it lies or elsewhere. Gives its start, or 0. */

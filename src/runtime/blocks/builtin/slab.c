@@ -29,7 +29,7 @@ struct group_batch {
 	struct record_group groups[GROUPS_AT_ONCE];
 };
 
-uint32_t slab_generation;
+uint16_t slab_generation;
 
 /* Guarded by the lock. The groups are listed oldest first. */
 static struct record_group *groups, **groups_end = &groups, *with_room[LARGEST_RECORD / RECORD_STEP + 1];
@@ -133,12 +133,15 @@ void slab_place(struct slab *slab, struct range pages, size_t lead)
 struct slab *slab_create(const struct slab_shape *shape)
 {
 	struct slab *slab = slab_create_record(shape);
-	uintptr_t start = slab ? runs_take(shape->arena, shape->size, shape->alignment) : 0;
+	enum arena arena = shape->arena;
+	uintptr_t start = slab ? runs_take(&arena, shape->size, shape->alignment) : 0;
 
-	if (start)
+	if (start) {
+		slab->arena = (uint8_t)arena;
 		slab_place(slab, (struct range){ start, start + shape->size }, shape->lead);
-	else if (slab)
+	} else if (slab) {
 		give_record(slab);
+	}
 	return start ? slab : NULL;
 }
 
@@ -180,6 +183,14 @@ void slab_each(void (*visit)(struct slab *slab, void *data), void *data)
 				visit((struct slab *)(group->records +
 						      (64 * word + (size_t)__builtin_ctzl(bits)) * group->record_size),
 				      data);
+}
+
+void slab_each_record(void (*visit)(struct slab *slab, void *data), void *data)
+{
+	for (const struct record_group *group = groups; group; group = group->next)
+		for (size_t at = 0; group->is_resident && at + group->record_size <= GROUP_SIZE;
+		     at += group->record_size)
+			visit((struct slab *)(group->records + at), data);
 }
 
 void slab_clear_marks(void)

@@ -62,13 +62,14 @@ struct slab {
 	bool has_details, is_large;
 	_Atomic bool is_in_use; /* false once it is retired */
 	uint8_t arena;
-	_Atomic uint32_t generation; /* slab_generation when it last got a block, unless it is current */
+	bool is_shed;                /* the pages of its ready slots have gone back to the kernel */
+	_Atomic uint16_t generation; /* slab_generation when it last got a block, unless it is current */
 
 	_Alignas(64) slot_cell cells[]; /* then the details, if it has any */
 };
 
 /* Counts the forks that led to this process. */
-extern INTERNAL uint32_t slab_generation;
+extern INTERNAL uint16_t slab_generation;
 
 struct slab_shape {
 	enum arena arena;
@@ -93,8 +94,9 @@ void slab_grow(struct slab *slab, uintptr_t end);
 /* Returns all free memory to the kernel, and says whether there was any. */
 bool slab_trim(void);
 
-/* These two need the lock, or the world stopped. */
+/* These need the lock, or the world stopped. The second visits the retired ones too. */
 void slab_each(void (*visit)(struct slab *slab, void *data), void *data);
+void slab_each_record(void (*visit)(struct slab *slab, void *data), void *data);
 void slab_clear_marks(void);
 
 ALWAYS_INLINE uintptr_t slab_start(const struct slab *slab)

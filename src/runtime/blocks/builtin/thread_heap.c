@@ -4,15 +4,18 @@
 #include "runtime/base/process.h"
 #include "runtime/blocks/builtin/redzone.h"
 #include "runtime/blocks/clear.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/system.h"
+
+#include <sys/mman.h>
 
 /*
  * A test that frees a few megabytes loses nothing to a long quarantine, and is where verdicts are wanted most. A
  * program that goes on is quicker if what it reuses is still in the processor's cache.
  */
-enum { EARLY_EPOCH = 768 << 10, EARLY_FREES = 16 << 20, LATER_EPOCH = 48 << 10 };
+enum { EARLY_EPOCH = 384 << 10, EARLY_FREES = 16 << 20, LATER_EPOCH = 48 << 10 };
 enum { SLAB_SIZE = 32 << 10, LARGEST_DENSE_SLOT = (8 << 10) + GRANULE, LARGEST_NARROW_SLOT = 1024 + GRANULE };
-enum { BATCH_SIZE = 4 << 10, SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10 };
+enum { BATCH_SIZE = 4 << 10, SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10, SHED_PERIOD = 1 << 20, SHED_FROM = 16 << 20 };
 
 uint64_t thread_heap_epoch;
 
@@ -172,6 +175,7 @@ static void age_slab(struct thread_heap *self, struct slab *slab)
 		slab->recent[word] = 0;
 	}
 	slab->ready_count += slab->older_count;
+	slab->is_shed = false;
 	slab->older_count = slab->recent_count;
 	slab->recent_count = 0;
 	slab->is_waiting = false;
@@ -324,6 +328,45 @@ void thread_heap_free(struct thread_heap *self, struct slab *slab, size_t index)
 		absorb_if_ended(self, owner);
 }
 
+/* Returns how many bytes it gave back. */
+static size_t shed(struct slab *slab)
+{
+	size_t bytes = 0, from = 0;
+
+	if (slab->is_shed || slab->is_current || slab->has_redzones || slab->ready_count < slab->slots / 2)
+		return 0;
+	slab->is_shed = true;
+	for (size_t index = 0; index <= slab->slots; index++) {
+		if (index < slab->slots && slab->ready[index / 64] >> index % 64 & 1)
+			continue;
+		uintptr_t start = align_up(slab_start(slab) + from * slab->stride, system_page_size);
+		uintptr_t end =
+			align_down(index < slab->slots ? slab_start(slab) + index * slab->stride : slab->pages.end,
+				   system_page_size);
+
+		if (start < end && SYSCALL(SYS_madvise, start, end - start, MADV_DONTNEED) == 0)
+			bytes += end - start;
+		from = index + 1;
+	}
+	return bytes;
+}
+
+void thread_heap_shed_if_growing(struct thread_heap *self)
+{
+	size_t peak = LOAD_RELAXED(&runs_peak), bytes = 0;
+
+	if (peak < self->shed_at + SHED_PERIOD)
+		return;
+	size_t wanted = self->shed_at ? peak - self->shed_at : 0;
+	struct slab *slab = self->next_swept ? self->next_swept : self->owned;
+
+	self->shed_at = peak;
+	for (size_t tries = wanted / PAGE; slab && tries && bytes < 2 * wanted && peak >= SHED_FROM;
+	     tries--, slab = slab->owned.next)
+		bytes += is_empty(slab) ? 0 : shed(slab);
+	self->next_swept = slab;
+}
+
 void thread_heap_flush(struct thread_heap *self)
 {
 	for (struct thread_heap *other = thread_heap_first(); other; other = other->next)
@@ -338,6 +381,8 @@ void thread_heap_flush(struct thread_heap *self)
 		next = slab->owned.next;
 		if (is_empty(slab))
 			retire(self, slab);
+		else
+			shed(slab);
 	}
 }
 
@@ -398,21 +443,29 @@ static struct slab *make_slab(struct thread_heap *self, unsigned class)
 	return slab;
 }
 
+/* Gives a new slab, unless the class has a partial one afterwards, or there is no memory. */
+static NOINLINE struct slab *replenish(struct thread_heap *self, unsigned class)
+{
+	sweep(self);
+	if (thread_heap_must_age(self))
+		thread_heap_age(self);
+	if (self->bins[class].partial)
+		return NULL;
+	thread_heap_shed_if_growing(self);
+	return make_slab(self, class);
+}
+
 static struct slab *next_slab(struct thread_heap *self, unsigned class)
 {
 	struct slab **partial = &self->bins[class].partial, *slab = NULL;
 
 	if (!*partial) {
-		sweep(self);
-		if (thread_heap_must_age(self))
-			thread_heap_age(self);
-	}
-	if (!*partial && !(slab = make_slab(self, class))) {
-		thread_heap_flush(self);
-		slab = *partial ? NULL : make_slab(self, class);
+		slab = replenish(self, class);
+		arch_clear_dead_frames();
 	}
 	if (slab || !(slab = *partial))
 		return slab;
+	slab->is_shed = false;
 	delist(slab, PARTIAL);
 	for (uint32_t i = 0; slab->ready_count == slab->slots && i < self->empty_count; i++)
 		if (self->empty[i] == slab)
@@ -420,16 +473,16 @@ static struct slab *next_slab(struct thread_heap *self, unsigned class)
 	return slab;
 }
 
-/* Adjacent slots are cleared in one go, which also fetches them into the cache just before they are wanted. */
-static void clear_slots(const struct bin *bin, uint64_t slots)
+/* This also fetches the slots into the cache just before they are wanted. */
+ALWAYS_INLINE void clear_slots(const struct bin *bin, uint64_t slots)
 {
-	while (slots) {
-		uint64_t rest = slots & (slots + (slots & -slots));
-		size_t first_slot = (size_t)__builtin_ctzl(slots), end = 64 - (size_t)__builtin_clzl(slots ^ rest);
+	size_t stride = bin->stride, lowest = (size_t)__builtin_ctzl(slots);
 
-		clear_slots_at((char *)(first_slot * bin->stride - bin->negated_start), end - first_slot, bin->stride);
-		slots = rest;
-	}
+	if (!(slots & (slots + (slots & -slots))))
+		return clear_slots_at((char *)(lowest * stride - bin->negated_start),
+				      64 - (size_t)__builtin_clzl(slots) - lowest, stride);
+	for (; slots; slots &= slots - 1)
+		clear_slots_at((char *)((size_t)__builtin_ctzl(slots) * stride - bin->negated_start), 1, stride);
 }
 
 bool thread_heap_refill(struct thread_heap *self, unsigned class)
@@ -450,11 +503,13 @@ bool thread_heap_refill(struct thread_heap *self, unsigned class)
 	size_t lowest = (size_t)__builtin_ctzl(slots),
 	       width = larger((size_t)BATCH_SIZE * slab->reciprocal >> RECIPROCAL_SHIFT, 1);
 
-	if (lowest + width < 64)
-		slots &= (1UL << (lowest + width)) - 1;
+	unsigned count = count_bits(slots);
+
+	if (count > width)
+		count = count_bits(slots &= lowest + width < 64 ? (1UL << (lowest + width)) - 1 : UINT64_MAX);
 	slab->ready[word] ^= slots;
-	slab->ready_count -= count_bits(slots);
-	add_to(&self->filled, (uint64_t)count_bits(slots) * slab->stride);
+	slab->ready_count -= count;
+	add_to(&self->filled, (uint64_t)count * slab->stride);
 	bin->negated_start = slab->negated_start - 64 * word * slab->stride;
 	bin->cells = &slab->cells[64 * word];
 	bin->stride = slab->stride;

@@ -32,9 +32,9 @@ struct thread_heap {
 	struct slab *owned, *next_swept;
 	struct slab *empty[KEPT_EMPTY_SLABS]; /* found so when the last epoch ended */
 	uint32_t empty_count;
+	size_t shed_at; /* runs_peak then */
 	/* The rest changes rarely, under the lock. */
-	_Alignas(64) _Atomic uint32_t
-		generation; /* if it is not slab_generation, its thread was left behind by a fork */
+	_Alignas(64) _Atomic uint32_t generation; /* if it is not slab_generation, it is given up, as by a fork */
 	int tid;
 	_Atomic uint8_t used_series; /* a bit for each, so that the statistics leave the other bins untouched */
 	struct thread_heap *next;
@@ -55,6 +55,11 @@ bool thread_heap_refill(struct thread_heap *self, unsigned class);
 void thread_heap_free(struct thread_heap *self, struct slab *slab, size_t index);
 /* Ends the epoch. */
 void thread_heap_age(struct thread_heap *self);
+/*
+ * A few blocks that outlive their phase of the program would pin whole slabs. So for each byte by which the heap passes
+ * its peak, this gives the kernel up to two from the free pages between such blocks.
+ */
+void thread_heap_shed_if_growing(struct thread_heap *self);
 /* Empties the bins and the quarantine, takes over the slabs of finished threads, and gives back all that are empty. */
 void thread_heap_flush(struct thread_heap *self);
 

@@ -117,3 +117,26 @@ ALWAYS_INLINE void *native_allocate(size_t *largest, const struct request *reque
 
 /* For a block that has been taken from the table. If this fails for a size other than 0, it is live again. */
 void *native_resize(size_t *largest, const struct block *old, const struct request *request, context_id site);
+
+/*
+ * A thread's last few small freed blocks, which glibc would hand out again at once. It is no more than glibc's own
+ * thread cache holds, and likewise counts as in use.
+ */
+enum { NATIVE_QUARANTINE_BLOCKS = 32 };
+
+struct native_quarantine {
+	size_t count;
+	void *blocks[NATIVE_QUARANTINE_BLOCKS];
+};
+
+/* Gives the block to free instead, or NULL. Another allocator's block may belong to a heap that the program destroys.
+ */
+ALWAYS_INLINE void *native_put_off_release(struct native_quarantine *quarantine, const struct block *block)
+{
+	if (block->size > LARGEST_SMALL_BLOCK || !heap.delays_frees)
+		return (void *)block->address;
+	void **oldest = &quarantine->blocks[quarantine->count++ % NATIVE_QUARANTINE_BLOCKS], *due = *oldest;
+
+	*oldest = (void *)block->address;
+	return due;
+}

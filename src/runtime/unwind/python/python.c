@@ -82,12 +82,6 @@ ALWAYS_INLINE bool is_live_code(uintptr_t code)
 	return code && python_field(code, OBJECT_TYPE) == python.code_type && python_field(code, 0);
 }
 
-ALWAYS_INLINE uint64_t mix(uint64_t digest, uint64_t word)
-{
-	digest = hash_word(digest ^ word);
-	return digest ^ digest >> 32;
-}
-
 /* Another code object may come to lie at the same address, but hardly with the same parts. */
 ALWAYS_INLINE uint64_t digest_of(const struct python_layout *layout, uintptr_t code, uintptr_t position)
 {
@@ -98,71 +92,137 @@ ALWAYS_INLINE uint64_t digest_of(const struct python_layout *layout, uintptr_t c
 	return hash_word(parts) + position + (code << 24);
 }
 
-/* With `frames` NULL only the digest's work is left, for which the two kinds of chain are alike. */
-ALWAYS_INLINE size_t read_stack(enum python_activation activation, struct python_frame *frames, uint64_t *digest)
+static uintptr_t innermost_frame(uintptr_t state)
 {
 	const struct python_layout *layout = &python.layout;
-	uintptr_t state = own_state(),
-		  cframe = state && layout->thread_cframe ? python_field(state, layout->thread_cframe) : 0;
-	size_t count = 0, anchored = 0;
-	uint64_t sum = 0;
 
-	if (!state || (layout->thread_cframe && !cframe))
-		return 0;
-	for (uintptr_t frame = layout->cframe_frame < 0 ? python_field(state, layout->thread_frame)
-							: python_field(cframe, layout->cframe_frame);
-	     frame; frame = python_field(frame, layout->frame_previous)) {
-		uint8_t boundary = *(const uint8_t *)(frame + (uintptr_t)layout->frame_boundary);
+	if (!state || layout->cframe_frame < 0)
+		return state ? python_field(state, layout->thread_frame) : 0;
+	uintptr_t cframe = python_field(state, layout->thread_cframe);
 
-		if (activation == ACTIVATION_SHIM && boundary >= FIRST_SHIM_OWNER) {
-			while (frames && anchored < count)
-				frames[anchored++].anchor = frame;
-			sum = mix(sum, count);
-			if (count == PYTHON_FRAME_LIMIT)
-				break;
-			continue;
-		}
-		/* From 3.14 on, the low bits of the reference are a tag. */
-		uintptr_t code = align_down(python_field(frame, layout->frame_code), 4),
-			  position = python_field(frame, layout->frame_position);
+	return cframe ? python_field(cframe, layout->cframe_frame) : 0;
+}
 
-		position = layout->code_instructions ? position : (uint32_t)position;
-		if (count < PYTHON_FRAME_LIMIT && is_live_code(code)) {
-			struct python_frame found = { code, position, digest_of(layout, code, position), cframe };
+static bool is_shim(uintptr_t frame)
+{
+	return python.layout.activation == ACTIVATION_SHIM &&
+	       *(const uint8_t *)(frame + (uintptr_t)python.layout.frame_boundary) >= FIRST_SHIM_OWNER;
+}
 
-			if (frames)
-				frames[count] = found;
-			count++;
-			sum = mix(sum, found.digest + boundary);
-		}
-		if (activation == ACTIVATION_SHIM)
-			continue;
-		if (count == PYTHON_FRAME_LIMIT)
-			break;
-		if (frames && cframe && (activation == ACTIVATION_PER_FRAME || boundary))
-			cframe = python_field(cframe, layout->cframe_previous);
+/* From 3.14 on, the low bits of the reference are a tag. */
+ALWAYS_INLINE uintptr_t code_of(uintptr_t frame)
+{
+	return align_down(python_field(frame, python.layout.frame_code), 4);
+}
+
+/* In 3.10 it is an index, with something else beside it. */
+ALWAYS_INLINE uintptr_t position_of(uintptr_t frame)
+{
+	uintptr_t position = python_field(frame, python.layout.frame_position);
+
+	return python.layout.code_instructions ? position : (uint32_t)position;
+}
+
+ALWAYS_INLINE uint16_t *place_of(struct python_path *path, uintptr_t frame)
+{
+	return &path->places[hash_word(frame) >> 56];
+}
+
+static bool has_same_code(const struct python_step *step)
+{
+	if (is_shim(step->frame))
+		return step->is_activation && !step->code;
+	return step->code && code_of(step->frame) == step->code && is_live_code(step->code) &&
+	       position_of(step->frame) == step->position &&
+	       digest_of(&python.layout, step->code, step->position) == step->digest;
+}
+
+/*
+ * Innermost first, so that a frame is read only once it is known to exist; yet no address waits for a load. Gives the
+ * step that differs, or NULL. A position says which code it is in, and how that has called the next frame.
+ */
+static const struct python_step *first_change(const struct python_path *path, const struct python_step *step)
+{
+	int previous = python.layout.frame_previous, position = python.layout.frame_position;
+
+	for (; step->is_in_doubt; step--) {
+		if (!has_same_code(step) ||
+		    python_field(step->frame, previous) != (step == path->steps ? 0 : step[-1].frame))
+			return step;
+		if (step == path->steps)
+			return NULL;
 	}
-	*digest = sum;
+	for (; step != path->steps; step--)
+		if ((python_field(step->frame, position) ^ step->position) |
+		    (python_field(step->frame, previous) ^ step[-1].frame))
+			return step;
+	return python_field(step->frame, position) != step->position || python_field(step->frame, previous) ? step
+													    : NULL;
+}
+
+static void add_step(struct python_path *path, uintptr_t frame)
+{
+	const struct python_layout *layout = &python.layout;
+	struct python_step *step = &path->steps[path->depth];
+	bool is_boundary = layout->activation == ACTIVATION_FLAGGED
+				   ? *(const uint8_t *)(frame + (uintptr_t)layout->frame_boundary)
+				   : layout->activation == ACTIVATION_PER_FRAME;
+
+	*place_of(path, frame) = (uint16_t)path->depth++;
+	*step = (struct python_step){ frame, position_of(frame), .is_activation = is_boundary || is_shim(frame) };
+	if (is_shim(frame))
+		return;
+	step->code = is_live_code(code_of(frame)) ? code_of(frame) : 0;
+	step->digest = step->code ? digest_of(layout, step->code, step->position) : 0;
+	step->is_in_doubt = !step->code || !layout->code_instructions;
+}
+
+void python_read_path(struct python_path *path)
+{
+	uintptr_t frame = innermost_frame(own_state());
+	uint32_t count = 0, candidates = path->depth, shared = 0;
+
+	while (frame && count < PYTHON_PATH_LIMIT) {
+		uint32_t place = *place_of(path, frame);
+		const struct python_step *step = &path->steps[place], *changed = step;
+
+		if (place < candidates && step->frame == frame && place + count < PYTHON_PATH_LIMIT) {
+			if (!(changed = first_change(path, step))) {
+				shared = place + 1;
+				break;
+			}
+			candidates = (uint32_t)(changed - path->steps);
+			for (; step != changed; frame = (--step)->frame)
+				path->fresh[count++] = frame;
+		}
+		path->fresh[count++] = frame;
+		frame = python_field(frame, python.layout.frame_previous);
+	}
+	count = frame && !shared ? PYTHON_FRAME_LIMIT : count;
+	for (path->depth = path->shared = shared; count;)
+		add_step(path, path->fresh[--count]);
+}
+
+size_t python_read_anchors(uintptr_t *anchors, size_t limit)
+{
+	const struct python_layout *layout = &python.layout;
+	uintptr_t state = own_state();
+	size_t count = 0;
+
+	if (layout->activation == ACTIVATION_SHIM) {
+		for (uintptr_t frame = innermost_frame(state); frame && count < limit;
+		     frame = python_field(frame, layout->frame_previous))
+			if (is_shim(frame))
+				anchors[count++] = frame;
+	} else {
+		for (uintptr_t cframe = state ? python_field(state, layout->thread_cframe) : 0; cframe && count < limit;
+		     cframe = python_field(cframe, layout->cframe_previous))
+			anchors[count++] = cframe;
+	}
 	return count;
 }
 
-uint64_t python_stack_digest(void)
+frame_id python_frame_id(const struct python_step *step)
 {
-	uint64_t digest = 0;
-	size_t count = python.layout.activation == ACTIVATION_SHIM ? read_stack(ACTIVATION_SHIM, NULL, &digest)
-								   : read_stack(ACTIVATION_FLAGGED, NULL, &digest);
-
-	return count ? digest : 0;
-}
-
-size_t python_read_stack(struct python_frame *frames)
-{
-	uint64_t digest = 0;
-
-	return read_stack(python.layout.activation, frames, &digest);
-}
-
-frame_id python_frame_id(const struct python_frame *frame)
-{
-	return python_code_frame(&python.layout, frame->code, frame->position);
+	return python_code_frame(&python.layout, step->code, step->position);
 }

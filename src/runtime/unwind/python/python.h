@@ -7,13 +7,26 @@
 #include "runtime/unwind/frames.h"
 #include "runtime/unwind/modules.h"
 
-/* Deeper Python stacks keep their innermost frames. */
-enum { PYTHON_FRAME_LIMIT = 256 };
+/* Deeper Python stacks keep their innermost frames. Up to the second depth, only the frames that changed are read. */
+enum { PYTHON_FRAME_LIMIT = 256, PYTHON_PATH_LIMIT = 1024, PYTHON_PLACES = 256 };
 
-struct python_frame {
-	uintptr_t code, position;
-	uint64_t digest;  /* tells this place in the code from any other */
-	uintptr_t anchor; /* an address in the C frame of the evaluation loop that runs it */
+struct python_step {
+	uintptr_t frame;
+	uintptr_t position; /* in its code */
+	uintptr_t code;     /* 0 if it has none, and is no frame of the stack */
+	uint64_t digest;    /* tells this place in the code from any other */
+	uint32_t context;   /* for the caller's use, kept for as long as this step and all outside it stay */
+	bool is_activation; /* the outermost that one call of the evaluation loop runs */
+	bool is_in_doubt; /* for the caller to set: this step's code, or an outer one's, could be replaced unnoticed */
+};
+
+/* A thread's last Python stack. All zeros is an empty one. */
+struct python_path {
+	uint32_t depth;                 /* steps[0] is the outermost */
+	uint32_t shared;                /* how many steps stayed from the stack before */
+	uint16_t places[PYTHON_PLACES]; /* by the address of a frame: where it may be among the steps */
+	struct python_step steps[PYTHON_PATH_LIMIT];
+	uintptr_t fresh[PYTHON_PATH_LIMIT];
 };
 
 /* The interpreter's module while there is one that can be read, or NULL. */
@@ -22,10 +35,10 @@ extern INTERNAL const struct module *_Atomic python_module;
 /* Looks at a module that has just been recorded. Returns whether it is such an interpreter. */
 bool python_notice(const struct module *module);
 
-/* Tells one stack from another; 0 if there are no frames. */
-uint64_t python_stack_digest(void);
+/* Brings the path up to date. */
+void python_read_path(struct python_path *path);
 
-/* Stores the frames, innermost first, and returns their number. */
-size_t python_read_stack(struct python_frame *frames);
+/* Stores an address in the C frame of each call of the evaluation loop, innermost first, and returns their number. */
+size_t python_read_anchors(uintptr_t *anchors, size_t limit);
 
-frame_id python_frame_id(const struct python_frame *frame);
+frame_id python_frame_id(const struct python_step *step);
