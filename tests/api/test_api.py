@@ -177,7 +177,7 @@ def test_addresses_are_described_live_and_freed(checked, api, guard):
 
 
 def test_a_new_block_is_not_taken_for_the_object_that_lay_there(leaktrace, api):
-    assert leaktrace.preload(api, "reusing").stdout == "2:40:widget 1:40:- 1\n"
+    assert leaktrace.preload(api, "reusing", env={"LEAKTRACE_ALLOCATOR": "native"}).stdout == "2:40:widget 1:40:- 1\n"
 
 
 def test_a_crash_handler_on_a_small_stack_can_describe(leaktrace, api):

@@ -53,8 +53,11 @@ def scenario(request):
     return request.param
 
 
-def test_it_runs_as_it_does_natively(scenario, leaktrace, tmp_path):
-    output, reports = play_checked(scenario, tmp_path / "checked", leaktrace)
+@pytest.mark.parametrize("flag", ["--allocator=auto", *(
+    pytest.param(flag, marks=pytest.mark.thorough)
+    for flag in ("--allocator=builtin", "--allocator=native", "--allocator=jemalloc", "--guard=redzone"))])
+def test_it_runs_as_it_does_natively(scenario, leaktrace, tmp_path, flag):
+    output, reports = play_checked(scenario, tmp_path / "checked", leaktrace, flag)
     assert output == play(scenario, tmp_path / "native", []) != ""
     assert reports and all(report["verdict"] == "pass" and report["heap"]["allocations"] for report in reports)
     states = {process["state"] for report in reports for process in report["processes"]}
@@ -74,8 +77,7 @@ def test_valgrind_agrees(scenario, leaktrace, tmp_path):
         run.read_valgrind(log.read_text(errors="replace"), theirs)
     shutil.rmtree(work)
 
-    # In ld, a dangling pointer hides a lost block that reuses its address. Guards delay reuse, as Valgrind does.
-    _, reports = play_checked(scenario, work, leaktrace, "--guard", "on" if scenario == "gcc" else "off")
+    _, reports = play_checked(scenario, work, leaktrace)
     started = [process for report in reports for process in report["processes"] if not process["forked"]]
     for kind in ("definite", "indirect"):
         ours = tuple(sum(process["totals"][kind][unit] for process in started) for unit in ("blocks", "bytes"))

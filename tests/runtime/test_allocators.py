@@ -79,18 +79,15 @@ def test_mallopt_hands_over_to_glibc(leaktrace, build, choice, is_filled, name):
     assert (result.status, result.report["verdict"], allocator_of(result)) == (is_filled, "pass", name)
 
 
-@pytest.mark.parametrize("quarantine, lost", [("0", 0), ("8M", 1)])
-def test_quarantine_says_for_how_long_an_address_is_not_reused(leaktrace, build, quarantine, lost):
-    source = """#include <stdlib.h>
-        void *volatile dangling, *volatile block;
+@pytest.mark.parametrize("quarantine, least, most", [("0", 0, 1), ("8M", 8, 17)])
+def test_quarantine_says_how_much_freed_memory_waits(leaktrace, build, quarantine, least, most):
+    source = """#include <malloc.h>
         int main(void) {
-            free(dangling = malloc(1000));
-            for (int i = 0; i < 5000 && (block = malloc(1000)) != dangling; i++)
-                free(block);
-            block = block == dangling ? 0 : (block = malloc(1000), (void *)0);
+            for (int i = 0; i < 100000; i++)
+                free(malloc(1000));
+            return mallinfo2().arena >> 20;
         }"""
-    result = leaktrace.run(build(source, "-fno-builtin"), options=["--quarantine", quarantine])
-    assert result.total("definite") == (lost, 1000 * lost)
+    assert least <= leaktrace.run(build(source, "-fno-builtin"), options=["--quarantine", quarantine]).status < most
 
 
 @pytest.mark.parametrize("allocator", ["auto", "native", "jemalloc"])

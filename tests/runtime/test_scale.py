@@ -24,7 +24,8 @@ def test_the_work_is_linear_in_the_number_of_tests(leaktrace, build):
 
 
 def test_a_leak_after_the_tree_is_full_has_its_whole_stack(leaktrace, build):
-    result = leaktrace.run(build(MANY_STACKS, "-O0", "-D__lsan_default_suppressions=unused"))
+    """Only a profile, which keeps every stack, lets the tree fill up."""
+    result = leaktrace.run(build(MANY_STACKS, "-O0", "-D__lsan_default_suppressions=unused"), options=["--profile"])
     [leak] = result.report["leaks"]
     assert result.status == 23 and result.report["stacks"]["shortened"] > 0
     assert harness.functions(leak["stack"]) == [*(f"level{n}" for n in range(14)), "third_party_init", "main"]
@@ -40,7 +41,7 @@ def test_a_shortened_stack_fails_only_if_no_suppression_could_have_matched(leakt
     source = source.replace("static void branch", "static void level0(void);\nstatic void branch")
     source = source.replace("free(sink = malloc(16));", "path < 0 ? level0() : free(sink = malloc(16));")
     (tmp_path / "known").write_text(f"{entry}\n")
-    assert leaktrace.run(build(source, "-O0"), options=["--suppressions", "known"]).status == status
+    assert leaktrace.run(build(source, "-O0"), options=["--suppressions", "known", "--profile"]).status == status
 
 
 def test_the_last_of_many_built_in_suppressions_counts(leaktrace, build):

@@ -1,7 +1,10 @@
 #include "runtime/base/section.h"
 
+#include "runtime/base/lock.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/system.h"
+
+_Atomic bool section_any_was_abandoned;
 
 /*
  * A handler that interrupts malloc may leave by longjmp. Whatever runs within a section runs deeper in the stack or on
@@ -18,7 +21,9 @@ bool section_was_abandoned(uintptr_t sp)
 	SYSCALL(SYS_sigaltstack, NULL, &alternate);
 	if (!range_holds(stack, sp) || !range_holds(stack, local.section) || alternate.ss_flags & SS_ONSTACK)
 		return false;
-	local.has_abandoned_section = true;
+	section_any_was_abandoned = true;
+	if (lock_is_held())
+		lock_reset();
 	return true;
 }
 

@@ -7,6 +7,9 @@
 
 #include "runtime/os/local.h"
 
+/* Set once a signal handler has left a section by longjmp, and so perhaps something half done. */
+extern INTERNAL _Atomic bool section_any_was_abandoned;
+
 bool section_was_abandoned(uintptr_t sp);
 void section_raise_deferred(void);
 

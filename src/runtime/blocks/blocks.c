@@ -46,10 +46,10 @@ static NOINLINE void *allocate_natively(struct blocks_thread *self, const struct
 	return native_allocate(&self->largest, request, site);
 }
 
-/* If the kernel forbids mapping memory, glibc may still get some by brk. */
+/* Where the kernel forbids mapping memory, glibc may still get some by brk. */
 static NOINLINE void *fail_or_fall_back(struct blocks_thread *self, const struct request *request, context_id site)
 {
-	if (LOAD_RELAXED(&runs_are_forbidden)) {
+	if (LOAD_RELAXED(&runs_are_forbidden) || builtin_is_frozen()) {
 		blocks_use_native();
 		return allocate_natively(self, request, site);
 	}
@@ -81,6 +81,8 @@ static void *allocate_with_guard(struct blocks_thread *self, const struct reques
 {
 	if (guards_use_pages())
 		return guarded_allocate(self, request, site);
+	if (builtin_is_frozen())
+		process_add_notice("blocks got no redzones after a signal handler had left an allocation by longjmp");
 	return site != UNTRACKED_SITE && request->alignment <= REDZONE_LARGEST_ALIGNMENT
 		       ? builtin_allocate(&self->builtin, request, site, true)
 		       : NULL;
@@ -163,12 +165,14 @@ void blocks_unclaim(const struct claim *claim)
 void blocks_release(struct blocks_thread *self, const struct claim *claim, enum heap_function function, int flags,
 		    context_id freed)
 {
+	void *pointer = (void *)claim->block.address;
+
 	if (claim->builtin.slab)
 		builtin_release(self ? &self->builtin : NULL, claim->builtin, freed);
 	else if (claim->is_guarded)
 		guarded_release(claim, freed, self ? self->builtin.tid : system_tid());
-	else
-		blocks_give_back((void *)claim->block.address, function, flags);
+	else if ((pointer = self ? blocks_release_plain(self, claim, function) : pointer))
+		blocks_give_back(pointer, function, flags);
 }
 
 /* The program may have used an unguarded block's slack, asking or not. */

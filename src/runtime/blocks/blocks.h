@@ -130,8 +130,9 @@ ALWAYS_INLINE void *blocks_release_plain(struct blocks_thread *self, const struc
 					 enum heap_function function)
 {
 	if (!claim->builtin.slab)
-		return function == FUNCTION_DALLOCX ? (void *)claim->block.address
-						    : native_put_off_release(&self->quarantine, &claim->block);
+		return function == FUNCTION_DALLOCX || function == FUNCTION_RALLOCX
+			       ? (void *)claim->block.address
+			       : native_put_off_release(&self->quarantine, &claim->block);
 	builtin_release(&self->builtin, claim->builtin, 0);
 	return NULL;
 }

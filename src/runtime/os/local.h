@@ -13,7 +13,6 @@ struct local {
 	struct thread *thread;             /* NULL until the thread first allocates or frees */
 	uintptr_t section;                 /* inside a section, the stack pointer of whoever entered it; else 0 */
 	bool section_is_pinned;            /* calls from outer frames do not mean that the section was abandoned */
-	bool has_abandoned_section;        /* and its heap, which may be in disorder, has yet to be replaced */
 	bool is_forking;                   /* the section is that of a fork, which holds the lock */
 	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each deferred signal */
 	const ucontext_t *_Atomic stopped; /* while the thread is stopped for a scan */

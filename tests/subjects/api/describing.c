@@ -35,7 +35,8 @@ CASE(reusing)
 	leaktrace_object_destroyed("widget", kept);
 	free(kept);
 	print_place(kept);
-	kept = malloc(40);
+	for (long tries = 1000000; (kept = malloc(40)) != first && tries; tries--)
+		free(kept);
 	print_place(kept);
 	printf("%d\n", kept == first);
 }

@@ -43,6 +43,7 @@ static unsigned long seed;
 /* What the heap needs beyond surroundings.c. */
 _Thread_local struct local local;
 size_t system_page_size;
+_Atomic bool section_any_was_abandoned;
 
 bool system_thread_exists(int tid)
 {

@@ -50,7 +50,7 @@ void builtin_restart_in_child(const struct builtin_thread *surviving)
 	if (!builtin_is_in_use)
 		return;
 	slab_generation++;
-	if (surviving && surviving->heap != &empty_heap && !local.has_abandoned_section)
+	if (surviving && surviving->heap != &empty_heap)
 		inherited_heap = surviving->heap;
 	if (inherited_heap) {
 		STORE_RELAXED(&inherited_heap->generation, slab_generation);
@@ -72,19 +72,9 @@ static NOINLINE struct thread_heap *open_first_heap(struct builtin_thread *self,
 	return shared_heap;
 }
 
-/*
- * A signal handler that leaves by longjmp may have caught the heap's lists half changed. The fast paths do not mind.
- * For the others the heap is given up, and its slabs are claimed one by one, as after a fork.
- */
-static bool has_own_heap(struct builtin_thread *self)
+static bool has_own_heap(const struct builtin_thread *self)
 {
-	if (unlikely(local.has_abandoned_section)) {
-		local.has_abandoned_section = false;
-		if (self->heap != &empty_heap)
-			STORE_RELAXED(&self->heap->generation, UINT32_MAX);
-		self->heap = &empty_heap;
-	}
-	return self->heap != &empty_heap;
+	return self->heap != &empty_heap && !builtin_is_frozen();
 }
 
 void builtin_age(struct builtin_thread *self)
@@ -157,7 +147,7 @@ void *builtin_refill_and_allocate(struct builtin_thread *self, size_t size, cont
 
 void *builtin_allocate(struct builtin_thread *self, const struct request *request, context_id site, bool has_redzones)
 {
-	if (request->size > PTRDIFF_MAX)
+	if (request->size > PTRDIFF_MAX || builtin_is_frozen())
 		return NULL;
 	void *block = allocate(self, request, site, has_redzones);
 
@@ -171,6 +161,7 @@ void *builtin_allocate(struct builtin_thread *self, const struct request *reques
 
 void builtin_release(struct builtin_thread *self, struct place_in_slab slot, context_id freed)
 {
+	self = builtin_is_frozen() ? NULL : self;
 	if (slot.slab->has_redzones)
 		redzone_fill(slot.slab, slot.index, freed);
 	if (slot.slab->is_large) {
@@ -204,7 +195,7 @@ void *builtin_resize(struct place_in_slab slot, const struct request *request, c
 	struct slab *slab = slot.slab;
 	size_t old_size = slab_block(slab, slot.index).size, length = request->size + padding_for(slab->has_redzones);
 
-	if (request->size > PTRDIFF_MAX || !may_stay(slab, old_size, length))
+	if (request->size > PTRDIFF_MAX || builtin_is_frozen() || !may_stay(slab, old_size, length))
 		return NULL;
 	struct range canary = slab->has_redzones ? redzone_canary_after(slab, slot.index) : (struct range){ 0 };
 	uintptr_t old_start = slab_start(slab);
@@ -228,6 +219,8 @@ bool builtin_holds(uintptr_t address)
 
 void builtin_flush(struct builtin_thread *self)
 {
+	if (builtin_is_frozen())
+		return;
 	lock_acquire();
 	if (has_own_heap(self))
 		thread_heap_flush(self->heap);
@@ -237,6 +230,8 @@ void builtin_flush(struct builtin_thread *self)
 
 bool builtin_trim(struct builtin_thread *self)
 {
+	if (builtin_is_frozen())
+		return false;
 	lock_acquire();
 	size_t held = runs_figures.in_use + runs_figures.dirty;
 

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "runtime/base/section.h"
 #include "runtime/blocks/builtin/thread_heap.h"
 
 enum { BUILTIN_QUICK_SIZE = 1024 };
@@ -24,6 +25,15 @@ struct builtin_thread {
 extern INTERNAL uint8_t builtin_quick_classes[BUILTIN_QUICK_SIZE / GRANULE + 1];
 /* Whether the heap has been started, and so may have blocks. */
 extern INTERNAL bool builtin_is_in_use;
+
+/*
+ * A signal handler that leaves by longjmp may have caught the heap's lists half changed. From then on they are left
+ * alone: requests fail, and freed memory is not used again. The fast paths do not mind.
+ */
+ALWAYS_INLINE bool builtin_is_frozen(void)
+{
+	return unlikely(LOAD_RELAXED(&section_any_was_abandoned));
+}
 
 /* `quarantine` is in bytes; 0 leaves it to the heap. */
 void builtin_start(uint64_t quarantine);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { LISTS = 192, TRIES_IN_LIST = 8, DESCRIPTORS_SIZE = 64 << 10 };
 enum { SMALLEST_MAPPING = 1 << 20, LARGEST_MAPPING = 32 << 20, HUGE_PAGE = 2 << 20, HUGE_PAGES_FROM = 8 << 20 };
@@ -35,6 +36,8 @@ static struct free_run *unused_descriptors;
 /* What was given back as surplus, and how much of that the program turned out to need again. */
 static size_t given_back, learnt;
 static bool cannot_purge;
+/* Then the program's own mappings may need the room. */
+static bool has_address_limit;
 
 static size_t length_of(struct range range)
 {
@@ -179,7 +182,7 @@ static void purge_down_to(size_t dirty)
 					return;
 				next = run->next;
 				if (run->dirty)
-					purge(run, WORTH_UNMAPPING);
+					purge(run, has_address_limit ? SMALLEST_MAPPING : WORTH_UNMAPPING);
 			}
 }
 
@@ -220,7 +223,7 @@ static void note_taken(enum arena arena, size_t size, size_t fresh)
 	runs_figures.in_use += size;
 	STORE_RELAXED(&runs_peak, larger(LOAD_RELAXED(&runs_peak), runs_figures.in_use));
 	given_back -= again;
-	learnt = smaller(learnt + again, MOST_LEARNT);
+	learnt = has_address_limit ? 0 : smaller(learnt + again, MOST_LEARNT);
 	if (fresh && runs_figures.dirty > dirty_limit(arena, runs_figures.in_use))
 		purge_down_to(dirty_limit(arena, runs_figures.in_use) - (1 << 19));
 }
@@ -319,7 +322,10 @@ static bool add_mapping(enum arena arena, size_t size, bool is_huge)
 static bool grow(enum arena arena, size_t size)
 {
 	size_t mapped = arenas[arena].mapped, step = smaller(larger(mapped / 4, SMALLEST_MAPPING), LARGEST_MAPPING);
+	struct rlimit space = { RLIM_INFINITY };
 
+	if (mapped >= LEAST_KEPT && SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space) == 0)
+		has_address_limit = space.rlim_cur != RLIM_INFINITY;
 	if (add_mapping(arena, larger(size, step), arena == ARENA_DENSE && mapped >= HUGE_PAGES_FROM) ||
 	    add_mapping(arena, size, false))
 		return true;
@@ -359,8 +365,10 @@ uintptr_t runs_remap(struct range run, size_t size)
 
 	if (!page_map_reserve(room))
 		return 0;
-	if ((start = SYSCALL(SYS_mremap, run.start, length_of(run), room, MREMAP_MAYMOVE)) == -ENOMEM)
+	if ((start = SYSCALL(SYS_mremap, run.start, length_of(run), room, MREMAP_MAYMOVE)) == -ENOMEM) {
+		unmap_free_runs(system_page_size);
 		start = SYSCALL(SYS_mremap, run.start, length_of(run), room = size, MREMAP_MAYMOVE);
+	}
 	if (start < 0)
 		return 0;
 	struct range pages = { (uintptr_t)start, (uintptr_t)start + room };

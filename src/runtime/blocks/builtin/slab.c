@@ -177,12 +177,19 @@ bool slab_trim(void)
 
 void slab_each(void (*visit)(struct slab *slab, void *data), void *data)
 {
-	for (const struct record_group *group = groups; group; group = group->next)
-		for (size_t word = 0; word < GROUP_WORDS; word++)
-			for (uint64_t bits = group->in_use[word]; bits; bits &= bits - 1)
-				visit((struct slab *)(group->records +
-						      (64 * word + (size_t)__builtin_ctzl(bits)) * group->record_size),
-				      data);
+	for (const struct record_group *group = groups; group; group = group->next) {
+		for (size_t word = 0; word < GROUP_WORDS; word++) {
+			for (uint64_t bits = group->in_use[word]; bits; bits &= bits - 1) {
+				struct slab *slab =
+					(struct slab *)(group->records + (64 * word + (size_t)__builtin_ctzl(bits)) *
+										 group->record_size);
+
+				/* A frozen heap may have one that was never finished. */
+				if (LOAD_RELAXED(&slab->is_in_use))
+					visit(slab, data);
+			}
+		}
+	}
 }
 
 void slab_each_record(void (*visit)(struct slab *slab, void *data), void *data)

@@ -34,7 +34,7 @@ struct thread_heap {
 	uint32_t empty_count;
 	size_t shed_at; /* runs_peak then */
 	/* The rest changes rarely, under the lock. */
-	_Alignas(64) _Atomic uint32_t generation; /* if it is not slab_generation, it is given up, as by a fork */
+	_Alignas(64) _Atomic uint32_t generation; /* if it is not slab_generation, a fork has left its thread behind */
 	int tid;
 	_Atomic uint8_t used_series; /* a bit for each, so that the statistics leave the other bins untouched */
 	struct thread_heap *next;

@@ -26,9 +26,9 @@ struct heap {
 	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
 				       ones */
 	enum heap_kind kind;
-	bool is_bypassed;  /* some of its entry points are not interposed */
-	bool delays_frees; /* see native_quarantine */
-	bool pads_blocks;  /* see request_padded_size() */
+	bool is_bypassed;          /* some of its entry points are not interposed */
+	_Atomic bool delays_frees; /* see native_quarantine */
+	bool pads_blocks;          /* see request_padded_size() */
 	const char *name;
 	const struct link_map *object;
 	struct allocator_library libraries[HEAP_UNKNOWN + 1]; /* see allocator_libraries() */

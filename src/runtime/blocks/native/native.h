@@ -28,6 +28,8 @@ ALWAYS_INLINE void *heap_allocate(const struct request *request)
 	case CALL_CALLOC:
 		return heap.calloc(request_padded_size(request), 1);
 	case CALL_MALLOCX:
+		if (request->flags >> JEMALLOC_ARENA_SHIFT)
+			heap.delays_frees = false;
 		return ((void *(*)(size_t, int))heap.functions[FUNCTION_MALLOCX])(request->size, request->flags);
 	case CALL_WITH_SIZE:
 		return ((void *(*)(size_t))function)(request->size);
@@ -129,11 +131,11 @@ struct native_quarantine {
 	void *blocks[NATIVE_QUARANTINE_BLOCKS];
 };
 
-/* Gives the block to free instead, or NULL. Another allocator's block may belong to a heap that the program destroys.
+/* Gives the block to free instead, or NULL. It is off where a block may belong to an arena that the program destroys.
  */
 ALWAYS_INLINE void *native_put_off_release(struct native_quarantine *quarantine, const struct block *block)
 {
-	if (block->size > LARGEST_SMALL_BLOCK || !heap.delays_frees)
+	if (block->size > LARGEST_SMALL_BLOCK || !LOAD_RELAXED(&heap.delays_frees))
 		return (void *)block->address;
 	void **oldest = &quarantine->blocks[quarantine->count++ % NATIVE_QUARANTINE_BLOCKS], *due = *oldest;
 
