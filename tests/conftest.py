@@ -68,6 +68,24 @@ def api(build):
 
 
 @pytest.fixture
+def forgotten(build):
+    """A program that forgets one resource of each kind."""
+    return build(harness.SUBJECTS / "forgotten.c")
+
+
+@pytest.fixture
+def descriptors(build):
+    """A program that opens and closes in the way that its argument names."""
+    return build(harness.SUBJECTS / "descriptors.c")
+
+
+@pytest.fixture
+def lifetimes(build):
+    """A program that makes mappings, threads or children, or crashes, as its argument says."""
+    return build(harness.SUBJECTS / "lifetimes.c")
+
+
+@pytest.fixture
 def public():
     """A directory that other users can reach, for tests that need root to become one of them."""
     if os.geteuid() != 0:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 (END, PROCESS, SUMMARY, UNCHECKED, NOTICE, MODULE, FRAMES, SCRIPT, THREAD, NODES, COUNTERS, ROOTS, RETENTION_NODES,
  LINKS, ERROR, TIMELINE, SUPPRESSIONS) = range(1, 18)
+RESOURCE, HELD_MAPPING, CRASH = range(24, 27)
 CALL, INSTRUCTION, FUNCTION, GENERATED, OMITTED, UNSAMPLED, SCRIPT_FRAME = range(7)
 KINDS = ("definite", "indirect", "possible", "reachable")
 ERRORS = ("double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free")

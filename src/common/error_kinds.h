@@ -1,5 +1,5 @@
 /*
- * The one table of heap errors, with all that the reports say about each kind. A trace stores a row's position, so new
+ * The one table of errors, with all that the reports say about each kind. A trace stores a row's position, so new
  * rows go last. A new kind needs only its row here, the code that detects it, and a line in docs/guards.md.
  */
 #pragma once
@@ -34,7 +34,11 @@ struct error_kind_spec {
 	KIND(OVERFLOW, "overflow", .description = "Memory after the end of a block was accessed.") \
 	KIND(UNDERFLOW, "underflow", .description = "Memory before the start of a block was accessed.") \
 	KIND(USE_AFTER_FREE, "use-after-free", .description = "A block was accessed after it was freed.", \
-	     .block_is_freed = true)
+	     .block_is_freed = true) \
+	KIND(DOUBLE_CLOSE, "double-close", .description = "A descriptor was closed twice.", \
+	     .freed_label = "first closed", .valgrind = { "FdBadClose", "is already closed" }) \
+	KIND(INVALID_CLOSE, "invalid-close", .description = "A descriptor that was never open was closed.", \
+	     .valgrind = { "FdBadUse", "was never created" })
 /* clang-format on */
 
 #define ERROR_KIND_ID(id, ...) ERROR_##id,
@@ -47,6 +51,7 @@ enum error_access {
 	ACCESS_WRITE,           /* as for a read */
 	ACCESS_PADDING,         /* an earlier write to the padding: the stack is the free or realloc that found it */
 	ACCESS_PADDING_AT_EXIT, /* such a write found at exit, or one to a filled block: there is no stack */
+	ACCESS_CLOSE,           /* a bad close: the stack is a site, and the address is the descriptor */
 	ERROR_ACCESSES,
 };
 

@@ -1,8 +1,11 @@
 /*
- * The one table of the functions that a stack can end in: those that allocate and release, and the API's that declare.
- * A trace stores a row's position, so new rows go last. A new function needs only its row here and its wrapper.
+ * The one table of the functions that a stack can end in: those that allocate and release, the API's that declare,
+ * and those of resources. A trace stores a row's position, so new rows go last. A new function needs only its row
+ * here and its wrapper.
  */
 #pragma once
+
+#include "common/resource_functions.h"
 
 /* A block must be released by a function of the family that allocated it. */
 enum heap_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
@@ -50,7 +53,8 @@ enum heap_call {
 	OTHER(POOL_ALLOC, "leaktrace_pool_alloc", FAMILY_MALLOC, CALL_NONE) \
 	OTHER(POOL_FREE, "leaktrace_pool_free", FAMILY_MALLOC, CALL_NONE) \
 	OTHER(OBJECT_CREATED, "leaktrace_object_created", FAMILY_MALLOC, CALL_NONE) \
-	OTHER(OBJECT_DESTROYED, "leaktrace_object_destroyed", FAMILY_MALLOC, CALL_NONE)
+	OTHER(OBJECT_DESTROYED, "leaktrace_object_destroyed", FAMILY_MALLOC, CALL_NONE) \
+	RESOURCE_FUNCTION_TABLE(OTHER)
 /* clang-format on */
 
 #define HEAP_FUNCTION_ID(id, ...) FUNCTION_##id,

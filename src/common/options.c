@@ -16,6 +16,12 @@ static const struct option_word gated_findings[] = {
 	{ "reachable", FINDING_REACHABLE },
 	{ "errors", FINDING_ERRORS },
 	{ "objects", FINDING_OBJECTS },
+	{ "descriptors", FINDING_DESCRIPTORS },
+	{ "streams", FINDING_STREAMS },
+	{ "mappings", FINDING_MAPPINGS },
+	{ "threads", FINDING_THREADS },
+	{ "children", FINDING_CHILDREN },
+	{ "resources", FINDING_RESOURCES },
 	{ "all", FINDING_ALL },
 	{ "none", 0 },
 	{ NULL },
@@ -61,11 +67,14 @@ const struct option_spec option_table[] = {
 	{ "EXIT_CODE", OPTION_NUMBER, AT(exit_code), "STATUS", "23",
 	  "Exit status when the gate fails; 0 keeps the program's own.", NULL, 0, 255 },
 	{ "FAIL_ON", OPTION_SET, AT(fail_on), "KINDS", "definite,indirect,errors",
-	  "What fails the gate. With killed, which all leaves out, a gated process that was killed or still runs makes "
-	  "the run unchecked.",
+	  "What fails the gate. The word resources stands for descriptors, streams, mappings, threads and children. "
+	  "With "
+	  "killed, a gated process that was killed or still runs makes the run unchecked. all includes none of these.",
 	  gated_findings },
 	{ "SHOW", OPTION_SET, AT(show), "KINDS", NULL,
-	  "What is listed with stacks. Unless set: whatever fails the gate, and possible leaks.", gated_findings + 1 },
+	  "What is listed with stacks. Unless set: whatever fails the gate, and possible leaks. Resources are tracked "
+	  "only if this or FAIL_ON names them.",
+	  gated_findings + 1 },
 	{ "MAX_BYTES", OPTION_SIZE, AT(max_bytes), "SIZE", "0", "Leaked bytes tolerated before the gate fails." },
 	{ "MAX_BLOCKS", OPTION_NUMBER, AT(max_blocks), "COUNT", "0", "Leaked blocks tolerated before the gate fails." },
 	{ "MAX_PEAK", OPTION_SIZE, AT(max_peak), "SIZE", "none", "Fail when a process's live heap ever passed this.",
@@ -149,8 +158,17 @@ const char *options_next_item(const char **list, size_t *length)
 
 unsigned options_shown(const struct options *options)
 {
-	return options->show == FINDING_AS_FAIL_ON ? (options->fail_on & FINDING_ALL) | FINDING_POSSIBLE
-						   : options->show;
+	if (options->show != FINDING_AS_FAIL_ON)
+		return options->show;
+	return (options->fail_on & (FINDING_ALL | FINDING_RESOURCES)) | FINDING_POSSIBLE;
+}
+
+/* A stream's descriptor is no finding of its own, so neither kind can be judged without the other. */
+unsigned options_tracked(const struct options *options)
+{
+	unsigned kinds = (options->fail_on | options->show) & FINDING_RESOURCES;
+
+	return kinds & (FINDING_DESCRIPTORS | FINDING_STREAMS) ? kinds | FINDING_DESCRIPTORS | FINDING_STREAMS : kinds;
 }
 
 bool options_need_profile(const struct options *options)

@@ -20,9 +20,18 @@ enum finding {
 	FINDING_ERRORS = 1 << 4,
 	FINDING_OBJECTS = 1 << 5,
 	FINDING_ALL = (1 << 6) - 1,
-	FINDING_AS_FAIL_ON = 1 << 6, /* SHOW's default: see options_shown() */
-	FINDING_KILLED = 1 << 7,     /* only in FAIL_ON, and no part of `all` */
+	FINDING_AS_FAIL_ON = 1 << 6,   /* SHOW's default: see options_shown() */
+	FINDING_KILLED = 1 << 7,       /* only in FAIL_ON, and no part of `all` */
+	FINDING_DESCRIPTORS = 1 << 10, /* these five are in the order of enum resource_kind, and no part of `all` */
+	FINDING_STREAMS = 1 << 11,
+	FINDING_MAPPINGS = 1 << 12,
+	FINDING_THREADS = 1 << 13,
+	FINDING_CHILDREN = 1 << 14,
+	FINDING_RESOURCES = 31 << 10,
 };
+
+/* The member for an enum resource_kind. */
+#define FINDING_OF_RESOURCE(kind) ((unsigned)FINDING_DESCRIPTORS << (kind))
 
 enum detail { DETAIL_TOTALS, DETAIL_SUMMARY, DETAIL_ALL };
 enum guard_mode { GUARD_OFF, GUARD_OVERFLOW, GUARD_UNDERFLOW, GUARD_REDZONE };
@@ -126,6 +135,9 @@ enum output_format options_output_format(const char *path, size_t length);
 
 /* The findings that are listed with their stacks. */
 unsigned options_shown(const struct options *options);
+
+/* The kinds of resource that a process must track, as a set of enum finding. */
+unsigned options_tracked(const struct options *options);
 
 /* Whether traces must hold every calling context with its counters, rather than just those with findings. */
 bool options_need_profile(const struct options *options);

@@ -44,7 +44,8 @@ enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 
 #define CHECKED_KINDS(fail_on) (FINDING_DEFINITE | FINDING_INDIRECT | ((fail_on)&FINDING_POSSIBLE))
 
 struct check_answer {
-	uint64_t blocks; /* lost blocks that are neither suppressed nor in the baseline */
+	uint64_t blocks;    /* lost blocks that are neither suppressed nor in the baseline */
+	uint64_t resources; /* the same for the kinds of resource in FAIL_ON */
 	uint64_t exceeds_budget;
 };
 

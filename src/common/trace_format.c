@@ -1,6 +1,7 @@
 #include "common/trace_format.h"
 
 const char *const leak_kind_names[LEAK_KINDS] = { "definite", "indirect", "possible", "reachable" };
+const char *const resource_kind_names[RESOURCE_KINDS] = { "descriptor", "stream", "mapping", "thread", "child" };
 
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more)
 {

@@ -17,7 +17,7 @@
 
 #define TRACE_MAGIC "\x89LEAKTR\n"
 
-enum { TRACE_VERSION = 1 };
+enum { TRACE_VERSION = 2 };
 
 struct trace_header {
 	char magic[8];
@@ -49,12 +49,14 @@ enum trace_type {
 	TRACE_KIND,             /* trace_kind; string: name */
 	TRACE_OBJECTS,          /* trace_objects */
 	TRACE_CAPTIONED_STACK,  /* trace_captioned_stack; string: caption */
+	TRACE_RESOURCE,         /* trace_resource; string: description */
+	TRACE_HELD_MAPPING,     /* trace_held_mapping */
+	TRACE_CRASH,            /* trace_crash */
 };
 
 /*
  * A type with this bit is optional: a reader that does not know it skips the record, and keeps it when copying the
- * trace. Any other unknown type is refused. Use it only for records that the verdict does not depend on. Nothing
- * writes one yet. The first release that does must raise TRACE_VERSION, because the earliest readers refuse them.
+ * trace. Any other unknown type is refused. Use it only for records that the verdict does not depend on.
  */
 #define TRACE_OPTIONAL 0x80000000U
 
@@ -75,6 +77,7 @@ enum trace_process_flag {
 	PROCESS_FORKED = 1 << 0,    /* a forked child: all counts leave out inherited blocks */
 	PROCESS_PROFILE = 1 << 1,   /* has counters, a timeline and every node, not just those referred to */
 	PROCESS_REACHABLE = 1 << 2, /* has retention nodes for reachable blocks, not just their total */
+	PROCESS_TRACKED = 31 << 10, /* a bit for each enum resource_kind that was tracked, as in enum finding */
 };
 
 struct trace_process {
@@ -321,7 +324,55 @@ struct trace_captioned_stack {
 	uint32_t reserved;
 };
 
+enum resource_kind {
+	RESOURCE_DESCRIPTOR,
+	RESOURCE_STREAM,
+	RESOURCE_MAPPING,
+	RESOURCE_THREAD,
+	RESOURCE_CHILD,
+	RESOURCE_KINDS,
+};
+
+/* Only descriptors are recorded when they are no finding. */
+enum resource_owner {
+	OWNER_PROGRAM, /* a finding */
+	OWNER_PARENT,  /* inherited, 0 to 2, or opened while tracking was paused */
+	OWNER_LIBRARY, /* the C library keeps it for itself */
+	OWNERS,
+};
+
+/* One resource that the process had at the check. */
+struct trace_resource {
+	uint32_t kind;
+	uint32_t owner;
+	uint32_t site;      /* 0 if no wrapper saw it created */
+	uint32_t scope;     /* the innermost one at its creation */
+	int32_t descriptor; /* its own or a stream's, or -1 */
+	uint32_t family;    /* of a socket's addresses, or 0 */
+	uint64_t bytes;     /* what is left of a mapping */
+};
+
+enum { MAPPING_HOLDERS = 8 };
+
+/* The mappings of one site that are no finding, because this path of pointers leads into them. */
+struct trace_held_mapping {
+	uint32_t site;
+	uint32_t root;
+	struct trace_amount amount;
+	uint32_t holders[MAPPING_HOLDERS]; /* the sites of the blocks on the way, nearest first; the rest are 0 */
+};
+
+/* The process died of a signal that its own code caused. */
+struct trace_crash {
+	int32_t signal;
+	int32_t code; /* si_code; there is an address only if it is positive and not SI_KERNEL */
+	int32_t tid;
+	uint32_t stack; /* ends in the interrupted instruction */
+	uint64_t address;
+};
+
 extern const char *const leak_kind_names[LEAK_KINDS];
+extern const char *const resource_kind_names[RESOURCE_KINDS];
 
 /* These add the counts of `more` to `sum`. The ids in `sum` stay as they are. */
 void trace_scope_add(struct trace_scope *sum, const struct trace_scope *more);

@@ -9,6 +9,7 @@
 #include "runtime/engine/requests.h"
 #include "runtime/engine/scopes.h"
 #include "runtime/engine/signals.h"
+#include "runtime/engine/tracking.h"
 #include "runtime/engine/world.h"
 #include "runtime/interpose/exit.h"
 #include "runtime/interpose/fork.h"
@@ -17,6 +18,7 @@
 #include "runtime/interpose/malloc.h"
 #include "runtime/interpose/mmap.h"
 #include "runtime/interpose/new.h"
+#include "runtime/interpose/resources.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -55,6 +57,8 @@ static void (*const stages[][COLUMNS])(void) = {
 	/* The options, and the pid by which all later rows know a vfork child. A bad option ends the process here. */
 	{ process_start, process_restart_in_child },
 	{ start_glibc },
+	/* An allocator calls wrappers as it starts, and they keep the next function that they find. */
+	{ resources_start },
 	/* A thread that is gone may have held these, and later rows use them. */
 	{ [AFTER_FORK] = exclusive_restart_in_child },
 	{ [AFTER_FORK] = world_restart_in_child },
@@ -100,6 +104,9 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ [AFTER_FORK] = scopes_restart_in_child },
 	{ [AFTER_FORK] = program_hooks_restart_in_child },
 	{ children_start },
+	/* The runtime has closed its own descriptors by now. */
+	{ descriptors_start, descriptors_restart_in_child },
+	{ tracking_start, [BEFORE_EXEC] = tracking_note_vfork_child },
 
 	/* Last come the handlers through which a fork, an exit or a signal calls back into all of the above. */
 	{ fork_start },

@@ -1,10 +1,12 @@
 """Runs each command of real-programs.txt natively, under Valgrind and under leaktrace.
 
 leaktrace must leave the output and the status as they are, and find the same definite and indirect blocks and bytes.
+With --track-fds, both must list the same descriptors as opened by the command and left open.
 """
 
 import argparse
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -39,6 +41,13 @@ def lost(found: run.Findings) -> str:
     return " ".join(f"{found.blocks[kind]}/{found.size[kind]}" for kind in KINDS)
 
 
+def left_open(leaktrace: harness.Leaktrace, checker: harness.Word, words: list[str], *flags: str) -> list[str]:
+    """The log's line for each descriptor above 2 that has a stack, or that leaktrace did not see opened."""
+    log = leaktrace.native(checker, "--track-fds=yes", "-q", *flags, *words).stderr
+    found = re.findall(r"^==\d+== (Open .*? (\d+):.*)\n==\d+== +(?:at|<opened)", log, re.M)
+    return sorted(line for line, number in found if int(number) > 2)
+
+
 def compare(command: str, tool: str, prefix: Path) -> tuple[str, str, list[str]]:
     """Valgrind's verdict, leaktrace's, and what is wrong."""
     if not (words := words_of(command)):
@@ -48,14 +57,18 @@ def compare(command: str, tool: str, prefix: Path) -> tuple[str, str, list[str]]
         native = leaktrace.native(*words)
         _, theirs = run.launch("valgrind", leaktrace, words, {})
         result, ours = run.launch(tool, leaktrace, words, {"LEAKTRACE_EXIT_CODE": "0"})
+        their_files = left_open(leaktrace, "valgrind", words, "--tool=none")
+        our_files = left_open(leaktrace, leaktrace.command, words)
     checks = {
+        f"left open {our_files}, in Valgrind {their_files}": our_files == their_files,
         "no report": bool(result.reports),
         "verdicts differ": lost(ours) == lost(theirs),
         "output differs": result.stdout == native.stdout,
         f"status {result.status}, natively {native.status}": result.status == native.status,
         f"errors {ours.errors}": len(ours.errors) <= len(theirs.errors),
     }
-    return lost(theirs), lost(ours), [complaint for complaint, holds in checks.items() if not holds]
+    return f"{lost(theirs)} {len(their_files)}", f"{lost(ours)} {len(our_files)}", \
+        [complaint for complaint, holds in checks.items() if not holds]
 
 
 def main() -> int:
@@ -64,7 +77,7 @@ def main() -> int:
     parser.add_argument("--tool", choices=("run", "preload", "jemalloc"), default="run")
     args = parser.parse_args()
     harness.stage()
-    print(f"{'definite, indirect (blocks/bytes)':<40} {'Valgrind':<20} leaktrace")
+    print(f"{'definite, indirect (blocks/bytes), open':<40} {'Valgrind':<20} leaktrace")
     passed = failed = 0
     chosen = [command for command in commands() if args.filter in command]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -62,6 +62,14 @@ def test_it_runs_as_it_does_natively(scenario, leaktrace, tmp_path):
 
 
 @pytest.mark.thorough
+def test_it_runs_as_it_does_natively_with_resources_tracked(scenario, leaktrace, tmp_path):
+    output, reports = play_checked(scenario, tmp_path / "checked", leaktrace, "--show", "resources", "--exit-code", "0")
+    assert output == play(scenario, tmp_path / "native", []) != ""
+    assert reports and all(None not in report["resource_totals"].values() for report in reports)
+    assert {process["state"] for report in reports for process in report["processes"]} == {"checked"}
+
+
+@pytest.mark.thorough
 def test_valgrind_agrees(scenario, leaktrace, tmp_path):
     """Forked children are left out on both sides: Valgrind blames them for what their parents lost."""
     if scenario == "java":

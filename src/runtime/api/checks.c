@@ -14,7 +14,9 @@ long leaktrace_check_since(uint64_t checkpoint)
 	struct snapshot own = check_snapshot(0);
 	struct check_answer answer;
 
-	return inquiry_run((struct check_request){ checkpoint }, &own, &answer) ? (long)answer.blocks : -1;
+	return inquiry_run((struct check_request){ checkpoint }, &own, &answer)
+		       ? (long)(answer.blocks + answer.resources)
+		       : -1;
 }
 
 long leaktrace_check(void)

@@ -64,7 +64,7 @@ void __lsan_do_leak_check(void)
 	struct check_answer answer;
 
 	if (!program_hooks_begin_early_check() ||
-	    !inquiry_run((struct check_request){ .is_silent = true }, &own, &answer))
+	    !inquiry_run((struct check_request){ .is_silent = true, .leaves_out_resources = true }, &own, &answer))
 		return;
 	if (!answer.blocks)
 		program_hooks_note_early_pass();

@@ -20,6 +20,7 @@ enum block_state {
 	BLOCK_NEW_ARRAY = BLOCK_LIVE + FAMILY_NEW_ARRAY,
 	BLOCK_WATCHED,                  /* its release must take the slow path */
 	BLOCK_IN_POOL = BLOCK_LIVE + 8, /* not the heap's: a pool of the program's has declared it */
+	BLOCK_MAPPING,                  /* nor this: a mapping, during the search for lost ones */
 };
 
 struct block {

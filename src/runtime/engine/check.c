@@ -2,10 +2,13 @@
 
 #include "runtime/base/exclusive.h"
 #include "runtime/base/process.h"
+#include "runtime/engine/crash.h"
 #include "runtime/engine/drain.h"
 #include "runtime/engine/guard_errors.h"
+#include "runtime/engine/inventory.h"
 #include "runtime/engine/program_hooks.h"
 #include "runtime/engine/scopes.h"
+#include "runtime/engine/tracking.h"
 #include "runtime/engine/world.h"
 #include "runtime/os/fault.h"
 #include "runtime/os/local.h"
@@ -89,6 +92,13 @@ static void examine(void *data)
 		leak_check(job->own, &findings->retention);
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		findings->summary.totals[kind] = findings->retention.totals[kind];
+	if (tracking_kinds & FINDING_MAPPINGS && findings->ending != ENDING_FAULT && !process_unchecked_reason())
+		inventory_take_mappings(findings, job->own);
+}
+
+static void examine_resources(void *findings)
+{
+	inventory_take_others(findings);
 }
 
 static void stop_and_examine(struct job *job)
@@ -99,9 +109,13 @@ static void stop_and_examine(struct job *job)
 			"rt_sigprocmask and rt_sigreturn");
 	pages_begin();
 	job->findings->stopped = world_stop();
-	if (job->findings->stopped && fault_try(examine, job))
-		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
+	if (job->own->crash)
+		job->findings->crash = crash_describe(job->own, job->findings->stopped);
+	bool is_damaged = job->findings->stopped && fault_try(examine, job);
+
 	pages_end();
+	if (is_damaged || (job->findings->stopped && tracking_kinds && fault_try(examine_resources, job->findings)))
+		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
 	fault_catching_end();
 }
 
@@ -130,6 +144,7 @@ static void stop_and_use(void *data)
 		return;
 	blocks_clear_marks();
 	retention_free(&findings->retention);
+	inventory_free(findings);
 	world_resume();
 }
 
@@ -149,6 +164,7 @@ int check_write_to(struct trace_sink sink, const struct findings *findings)
 			annotation_records_objects();
 		scopes_write();
 		annotation_records_allocation_scopes(&findings->retention);
+		trace_writer_add_resources(findings);
 		if (findings->profile)
 			event_log_select_stacks();
 	}

@@ -66,8 +66,9 @@ static bool has_something_to_list(const struct findings *findings, const struct 
 		if ((options_shown(&settings) | FINDING_DEFINITE | FINDING_POSSIBLE) >> kind & 1 &&
 		    figures->totals[kind].blocks)
 			return true;
-	return figures->has_errors || findings->has_annotations || findings->summary.unguarded || process_notice(0) ||
-	       settings.baseline || settings.suppressions || settings.detail == DETAIL_ALL;
+	return figures->has_errors || figures->has_bad_closes || figures->resources || findings->has_annotations ||
+	       findings->summary.unguarded || process_notice(0) || settings.baseline || settings.suppressions ||
+	       settings.detail == DETAIL_ALL;
 }
 
 static bool has_something_to_render(const struct findings *findings)
@@ -76,6 +77,7 @@ static bool has_something_to_render(const struct findings *findings)
 	struct gate_result result = gate_decide(&settings, settings.fail_on, &figures);
 
 	return result.verdict != VERDICT_PASS || process_unchecked_reason() || settings.output ||
+	       findings->crash.signal ||
 	       (!settings.quiet && (result.charged.blocks || has_something_to_list(findings, &figures)));
 }
 

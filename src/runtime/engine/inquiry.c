@@ -28,12 +28,23 @@ static void leave_out_older(struct findings *findings, uint64_t checkpoint)
 	}
 }
 
+static void leave_out_older_resources(struct findings *findings, struct check_request request)
+{
+	struct resource *kept = findings->resources.items;
+
+	VECTOR_EACH (struct resource, resource, &findings->resources)
+		if (!request.leaves_out_resources && resource->checkpoint >= request.since)
+			*kept++ = *resource;
+	findings->resources.count = (size_t)(kept - (struct resource *)findings->resources.items);
+}
+
 static struct check_answer count_lost(const struct findings *findings)
 {
 	struct gate_figures figures = findings_figures(findings);
 	struct gate_result result = gate_decide(&settings, CHECKED_KINDS(settings.fail_on), &figures);
 
-	return (struct check_answer){ result.charged.blocks, result.leaks_fail };
+	return (struct check_answer){ result.charged.blocks, findings_count_resources(findings, settings.fail_on),
+				      result.leaks_fail };
 }
 
 static bool ask_command(const struct findings *findings, struct inquiry *inquiry)
@@ -72,8 +83,9 @@ static void judge(struct findings *findings, void *data)
 	if (inquiry->obstacle)
 		return;
 	leave_out_older(findings, inquiry->request.since);
+	leave_out_older_resources(findings, inquiry->request);
 	inquiry->answer = count_lost(findings);
-	if (!inquiry->answer.blocks)
+	if (!inquiry->answer.blocks && !inquiry->answer.resources)
 		return;
 	struct write_guard guard = write_guard_begin();
 

@@ -7,6 +7,7 @@
 struct check_request {
 	uint64_t since; /* a checkpoint, or 0 for all blocks */
 	bool is_silent;
+	bool leaves_out_resources; /* the check stands in for the one at exit, while descriptors are still in use */
 };
 
 /* Returns false, having said why, if it could not check. Call outside a section. */

@@ -100,13 +100,15 @@ static void send_answer(int connection, struct answer *answer)
 	SYSCALL(SYS_sendmsg, connection, &message, MSG_NOSIGNAL);
 }
 
-static void check_into(struct answer *answer, const ucontext_t *context)
+static void check_into(struct answer *answer, int connection, const ucontext_t *context)
 {
 	struct findings findings = { .ending = ENDING_RUNNING, .profile = true, .retention.with_reachable = true };
 	struct snapshot own = { .context = context };
 
 	answer->trace = (int)SYSCALL(SYS_memfd_create, "leaktrace", MFD_CLOEXEC);
 	answer->error = answer->trace < 0 ? -answer->trace : EBUSY;
+	findings.own_descriptors[0] = connection;
+	findings.own_descriptors[1] = answer->trace;
 	arch_registers_of_context(context, &own.registers);
 	if (answer->trace >= 0)
 		check_run(&findings, &own, write_trace, answer);
@@ -120,7 +122,7 @@ static void serve(uint64_t request, const ucontext_t *context)
 	if (connection < 0)
 		return;
 	if (is_entitled(connection))
-		check_into(&answer, context);
+		check_into(&answer, connection, context);
 	send_answer(connection, &answer);
 	if (answer.trace >= 0)
 		system_close(answer.trace);

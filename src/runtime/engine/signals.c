@@ -48,7 +48,7 @@ static void die_on_return(int signal, siginfo_t *info, ucontext_t *context)
 
 static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 {
-	struct snapshot own = { .context = context };
+	struct snapshot own = { .context = context, .crash = FAULT_SIGNALS & SIGNAL_BIT(signal) ? info : NULL };
 
 	/* A child may have become the first process of a PID namespace since signals_start(). */
 	if (REQUEST_SIGNALS & SIGNAL_BIT(signal) && system_pid() == 1)

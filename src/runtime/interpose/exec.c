@@ -1,6 +1,7 @@
 /* The wrappers of all that starts a program. glibc's own versions call one another directly, so each needs one. */
 #include "runtime/base/lifecycle.h"
 #include "runtime/engine/children.h"
+#include "runtime/engine/tracking.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -162,12 +163,12 @@ static int spawn(struct spawner spawner, int *result, const char *path, const po
 	INHERIT(&launch, environment);
 	int error = spawner.function(child, path, actions, attributes, arguments, environment);
 
-	if (!error)
-		children_note(JOURNAL_SPAWNED,
-			      !child                     ? 0
-			      : spawner.gives_descriptor ? pid_of_descriptor(*child)
-							 : *child,
-			      &launch, environment);
+	if (!error) {
+		int pid = !child ? 0 : spawner.gives_descriptor ? pid_of_descriptor(*child) : *child;
+
+		children_note(JOURNAL_SPAWNED, pid, &launch, environment);
+		tracking_create_child(spawner.gives_descriptor ? FUNCTION_PIDFD_SPAWN : FUNCTION_POSIX_SPAWN, pid);
+	}
 	children_release(&launch);
 	return error;
 }

@@ -5,6 +5,7 @@
 #include "runtime/engine/check.h"
 #include "runtime/engine/finish.h"
 #include "runtime/engine/side_stack.h"
+#include "runtime/engine/tracking.h"
 #include "runtime/os/local.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -61,6 +62,7 @@ EXPORT void _exit(int status)
 	if (process_is_current())
 		side_stack_call(local.thread, check_and_exit, &(struct ending){ status });
 	/* The parent of a vfork child goes on with this memory. */
+	tracking_note_vfork_child();
 	local.vfork_filters = NULL;
 	system_exit(status);
 }

@@ -5,6 +5,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/finish.h"
+#include "runtime/engine/tracking.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -92,13 +93,14 @@ static void in_libc_child(void)
 }
 
 /* Only fork itself takes the allocator's locks first. After any other, a thread that is gone may hold them. */
-static long after_bare_fork(long pid)
+static long after_bare_fork(enum heap_function function, long pid)
 {
 	if (pid == 0) {
 		finish_avoid_allocator();
 		in_child();
 	} else {
 		in_parent();
+		tracking_create_child(function, (int)pid);
 	}
 	return pid;
 }
@@ -108,7 +110,7 @@ EXPORT pid_t _Fork(void)
 {
 	lifecycle_start_if_needed();
 	before_fork();
-	return (pid_t)after_bare_fork(NEXT(_Fork)());
+	return (pid_t)after_bare_fork(FUNCTION_BARE_FORK, NEXT(_Fork)());
 }
 
 /* A child that shares more with its parent could not be checked without disturbing that. */
@@ -135,7 +137,7 @@ long fork_by_system_call(long number, long a, long b, long c, long d, long e)
 {
 	lifecycle_start_if_needed();
 	before_fork();
-	return after_bare_fork(NEXT(syscall)(number, a, b, c, d, e));
+	return after_bare_fork(FUNCTION_SYSCALL, NEXT(syscall)(number, a, b, c, d, e));
 }
 
 struct clone_start {
@@ -147,7 +149,7 @@ static int run_clone(void *data)
 {
 	const struct clone_start *start = data;
 
-	after_bare_fork(0);
+	after_bare_fork(FUNCTION_CLONE, 0);
 	_exit(start->function(start->argument));
 }
 
@@ -159,11 +161,18 @@ EXPORT clone_function wrapped_clone __asm__("clone");
 int wrapped_clone(int (*function)(void *), void *stack, int flags, void *argument, pid_t *parent_tid, void *tls,
 		  pid_t *child_tid)
 {
-	if (!function || !is_like_fork((unsigned)flags))
-		return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
+	if (!function || !is_like_fork((unsigned)flags)) {
+		if ((flags & (CLONE_VM | CLONE_FILES)) == CLONE_VM)
+			tracking_before_shared_clone();
+		int pid = NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
+
+		tracking_create_child(FUNCTION_CLONE, flags & CLONE_THREAD ? 0 : pid);
+		return pid;
+	}
 	lifecycle_start_if_needed();
 	before_fork();
-	return (int)after_bare_fork(NEXT(clone)(run_clone, stack, flags, &(struct clone_start){ function, argument },
+	return (int)after_bare_fork(FUNCTION_CLONE,
+				    NEXT(clone)(run_clone, stack, flags, &(struct clone_start){ function, argument },
 						parent_tid, tls, child_tid));
 }
 
@@ -183,8 +192,11 @@ EXPORT int daemon(int nochdir, int noclose)
 {
 	pid_t child = fork();
 
-	if (child > 0)
+	if (child > 0) {
+		if (tracking_kinds & FINDING_CHILDREN)
+			tracking_dispose(RESOURCE_CHILD, (uintptr_t)child, UINT64_MAX);
 		_exit(0);
+	}
 	if (child < 0 || setsid() < 0)
 		return -1;
 	if (!nochdir)

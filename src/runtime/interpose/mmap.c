@@ -5,6 +5,7 @@
 #include "runtime/base/range_set.h"
 #include "runtime/base/section.h"
 #include "runtime/blocks/allocator.h"
+#include "runtime/engine/tracking.h"
 #include "runtime/interpose/lookups.h"
 #include "runtime/interpose/wrappers.h"
 #include "runtime/os/arch.h"
@@ -35,12 +36,19 @@ static struct range pages_at(const void *start, size_t size)
 	return (struct range){ (uintptr_t)start, (uintptr_t)start + align_up(size, system_page_size) };
 }
 
+static bool is_tracked(bool entered)
+{
+	return unlikely(tracking_kinds & FINDING_MAPPINGS) && entered;
+}
+
 static void *map(bool entered, void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
 	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
 	if (entered && memory != MAP_FAILED)
 		mappings_add(pages_at(memory, size), protection, flags, descriptor);
+	if (is_tracked(entered) && memory != MAP_FAILED)
+		tracking_map(FUNCTION_MMAP, pages_at(memory, size), flags & MAP_FIXED);
 	if (entered)
 		section_leave();
 	return memory;
@@ -51,8 +59,11 @@ static int unmap(bool entered, void *address, size_t size)
 {
 	struct range_set *set =
 		entered && (uintptr_t)address % system_page_size == 0 ? mappings_remove(pages_at(address, size)) : NULL;
+	uint64_t serial = is_tracked(entered) ? mapping_origins_serial() : 0;
 	int result = next.munmap(address, size);
 
+	if (is_tracked(entered) && result == 0)
+		tracking_unmap(pages_at(address, size), serial);
 	if (result != 0 && set)
 		mappings_put(set, pages_at(address, size));
 	if (entered)
@@ -63,8 +74,14 @@ static int unmap(bool entered, void *address, size_t size)
 static void *remap(bool entered, void *address, size_t old_size, size_t size, int flags, void *target)
 {
 	struct range_set *set = entered ? mappings_remove(pages_at(address, old_size)) : NULL;
+	struct mapping_part part =
+		is_tracked(entered) ? mapping_origins_at((uintptr_t)address) : (struct mapping_part){ 0 };
+	uint64_t serial = is_tracked(entered) ? mapping_origins_serial() : 0;
 	void *memory = next.mremap(address, old_size, size, flags, target);
 
+	if (is_tracked(entered) && memory != MAP_FAILED)
+		tracking_remap(part, pages_at(address, flags & MREMAP_DONTUNMAP ? 0 : old_size), pages_at(memory, size),
+			       serial);
 	if (set && (memory == MAP_FAILED || flags & MREMAP_DONTUNMAP))
 		mappings_put(set, pages_at(address, old_size));
 	if (entered && memory != MAP_FAILED)
@@ -151,8 +168,11 @@ EXPORT void *shmat(int shmid, const void *shmaddr, int shmflg)
 	void *memory = next.shmat(shmid, shmaddr, shmflg);
 	struct shmid_ds segment = { 0 };
 
-	if (entered && (intptr_t)memory != -1 && SYSCALL(SYS_shmctl, shmid, IPC_STAT, &segment) == 0)
+	if (entered && (intptr_t)memory != -1 && SYSCALL(SYS_shmctl, shmid, IPC_STAT, &segment) == 0) {
 		mappings_attach_segment((uintptr_t)memory, segment.shm_segsz);
+		if (is_tracked(entered))
+			tracking_map(FUNCTION_SHMAT, pages_at(memory, segment.shm_segsz), false);
+	}
 	if (entered)
 		section_leave();
 	return memory;
@@ -164,9 +184,10 @@ EXPORT int shmdt(const void *shmaddr)
 		return next.shmdt(shmaddr);
 	lock_acquire();
 	int result = next.shmdt(shmaddr);
+	struct range range = result == 0 ? mappings_detach_segment((uintptr_t)shmaddr) : (struct range){ 0 };
 
-	if (result == 0)
-		mappings_detach_segment((uintptr_t)shmaddr);
+	if (is_tracked(true))
+		tracking_unmap(range, UINT64_MAX);
 	lock_release();
 	section_leave();
 	return result;

@@ -35,6 +35,9 @@ void arch_registers_of_context(const ucontext_t *context, struct registers *regi
 /* Sets only the general registers. */
 void arch_context_of_registers(const struct registers *registers, ucontext_t *context);
 
+/* Makes the registers at a function's first instruction those of its caller. It may read the stack. */
+void arch_undo_call(struct registers *registers);
+
 /* The context that a signal frame holds, if `registers` are about to return through a trampoline that has no CFI. */
 const ucontext_t *arch_signal_frame(const struct registers *registers);
 

@@ -5,10 +5,12 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
+#include <stdio.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
+enum { MAX_STREAMS = 1 << 22 };
 enum { MAX_THREADS = 1 << 22, MAX_MAIN_STACK = 1 << 30, DTV_ENTRY = 16, MAX_DTV_ENTRIES = 1 << 16 };
 
 extern void *libc_stack_end __asm__("__libc_stack_end");
@@ -135,6 +137,25 @@ int glibc_tid_of(uintptr_t descriptor)
 	int tid = *(volatile int *)(descriptor + layout.tid_offset);
 
 	return tid > 0 ? tid : 0;
+}
+
+/* A debugger knows a zombie thread by the same bit. */
+bool glibc_has_ended(uintptr_t descriptor)
+{
+	enum { EXITING = 0x10 };
+	static size_t offset;
+
+	offset = offset ? offset : described("_thread_db_pthread_cancelhandling", 2);
+	return !glibc_tid_of(descriptor) && (!offset || *(volatile int *)(descriptor + offset) & EXITING);
+}
+
+void glibc_each_stream(void (*visit)(int descriptor, void *data), void *data)
+{
+	FILE *const *first = symbols_first("_IO_list_all").address;
+	size_t count = 0;
+
+	for (const FILE *stream = first ? *first : NULL; stream && count++ < MAX_STREAMS; stream = stream->_chain)
+		visit(stream->_fileno, data);
 }
 
 struct local *glibc_local_of(uintptr_t descriptor)

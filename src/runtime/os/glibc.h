@@ -35,6 +35,8 @@ bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *da
 
 /* 0 if the thread has finished, or has yet to start. */
 int glibc_tid_of(uintptr_t descriptor);
+/* Whether the thread has run, and has finished. */
+bool glibc_has_ended(uintptr_t descriptor);
 struct local *glibc_local_of(uintptr_t descriptor);
 
 /* The descriptor with the static TLS, and the vector that points to the dynamic TLS. */
@@ -43,6 +45,9 @@ struct range glibc_dtv_of(uintptr_t descriptor);
 
 /* A thread's counterpart of an address in the main thread's static TLS. */
 uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address);
+
+/* Visits the descriptor of each open FILE. */
+void glibc_each_stream(void (*visit)(int descriptor, void *data), void *data);
 
 /* Changes `directory` and `folder` to where the file actions, which may be NULL, start a spawned program. */
 void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *directory, const char **folder);

@@ -42,20 +42,26 @@ static bool set_writable(const struct link_map *object, struct range range, bool
 bool redirect_lookups(const struct link_map *library, const struct redirection *list, size_t count)
 {
 	struct range table = { UINTPTR_MAX, 0 };
-	Elf64_Sym *symbols[count];
+	Elf64_Sym *symbols[2 * count]; /* each one's default version, and then an older one */
 
-	for (size_t i = 0; i < count; i++) {
-		symbols[i] = symbols_entry(library, list[i].name);
+	for (size_t i = 0; i < 2 * count; i++) {
+		const char *name = list[i / 2].name;
+
+		if (i % 2 == 0)
+			symbols[i] = symbols_entry(library, name);
+		else
+			symbols[i] =
+				symbols[i - 1] ? symbols_older_version(library, name, symbols[i - 1]->st_value) : NULL;
 		if (symbols[i])
 			table = (struct range){ smaller(table.start, (uintptr_t)symbols[i]),
 						larger(table.end, (uintptr_t)(symbols[i] + 1)) };
 	}
 	if (!table.end || !set_writable(library, table, true))
 		return false;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < 2 * count; i++) {
 		if (!symbols[i])
 			continue;
-		symbols[i]->st_value = (uintptr_t)list[i].target - library->l_addr;
+		symbols[i]->st_value = (uintptr_t)list[i / 2].target - library->l_addr;
 		/* It may have been an indirect function. */
 		symbols[i]->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbols[i]->st_info), STT_FUNC);
 	}

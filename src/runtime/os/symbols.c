@@ -10,6 +10,7 @@ struct tables {
 	const char *strings;
 	const uint32_t *gnu_hash, *hash;
 	const Elf64_Half *versions;
+	Elf64_Addr older_value; /* if not 0, the search is for a hidden version with this value */
 };
 
 static const struct link_map *self, *libc, *last_at_startup;
@@ -60,8 +61,10 @@ static struct tables tables_of(const struct link_map *object)
 static bool defines(const struct tables *tables, uint32_t index, const char *name)
 {
 	const Elf64_Sym *symbol = &tables->symbols[index];
+	bool is_hidden = tables->versions && tables->versions[index] & VERSION_HIDDEN;
 
-	return symbol->st_shndx != SHN_UNDEF && !(tables->versions && (tables->versions[index] & VERSION_HIDDEN)) &&
+	return symbol->st_shndx != SHN_UNDEF &&
+	       (tables->older_value ? is_hidden && symbol->st_value == tables->older_value : !is_hidden) &&
 	       strcmp(tables->strings + symbol->st_name, name) == 0;
 }
 
@@ -110,6 +113,14 @@ static Elf64_Sym *search_tables(struct tables tables, const char *name)
 Elf64_Sym *symbols_entry(const struct link_map *object, const char *name)
 {
 	return search_tables(tables_of(object), name);
+}
+
+Elf64_Sym *symbols_older_version(const struct link_map *object, const char *name, Elf64_Addr value)
+{
+	struct tables tables = tables_of(object);
+
+	tables.older_value = value;
+	return search_tables(tables, name);
 }
 
 struct definition symbols_in(const struct link_map *object, const char *name)

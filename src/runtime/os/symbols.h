@@ -38,6 +38,12 @@ struct definition symbols_after_loaded(const struct link_map *object, const char
 Elf64_Sym *symbols_entry(const struct link_map *object, const char *name);
 void *symbols_dynamic_address(const struct link_map *object, const Elf64_Dyn *entry);
 
+/*
+ * Another version of a symbol of the object's that has the same definition, or NULL. Programs that were built for an
+ * older glibc ask for such versions.
+ */
+Elf64_Sym *symbols_older_version(const struct link_map *object, const char *name, Elf64_Addr value);
+
 /* Visits the words in which the loader puts the address of a symbol for an object. */
 void symbols_each_reference(const struct link_map *object,
 			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot, void *data),

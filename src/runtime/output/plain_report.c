@@ -54,7 +54,7 @@ void plain_report_clean(int descriptor, const struct findings *findings)
 	char buffer[LINE];
 	struct text line = TEXT_OVER(buffer);
 
-	text_add(&line, "leaktrace: PASS: no leaks in ");
+	text_format(&line, "leaktrace: %s: no leaks in ", findings_headline(findings, VERDICT_PASS).text);
 	add_name(&line);
 	text_add(&line, " (");
 	add_count(&line, summary->allocated.blocks);
@@ -73,7 +73,7 @@ static void print_stack(int descriptor, struct text *line, context_id id)
 		struct trace_frame frame = frames_describe(tree_node(id)->frame);
 		const struct module *module = modules_by_id(frame.module);
 
-		if (!module)
+		if (!module || module->facts.flags & MODULE_LEAKTRACE)
 			continue;
 		text_format(line, "    #%lu ", shown++);
 		text_add_printable(line, module->path, strlen(module->path));
@@ -87,9 +87,16 @@ static void print_findings(int descriptor, struct text *line, const struct findi
 	const struct error *errors = NULL;
 	size_t error_count = errors_list(&errors), stacks = 0;
 
+	if (findings->crash.signal) {
+		text_format(line, "leaktrace: crash: signal %d at 0x%lx", findings->crash.signal,
+			    findings->crash.address);
+		print_stack(descriptor, line, findings->crash.stack);
+	}
 	for (size_t i = 0; i < error_count && stacks++ < MAX_STACKS; i++) {
-		text_format(line, "leaktrace: %s at 0x%lx", error_kind_names[errors[i].facts.kind],
-			    errors[i].facts.address);
+		text_format(line,
+			    errors[i].facts.access == ACCESS_CLOSE ? "leaktrace: %s of descriptor %lu"
+								   : "leaktrace: %s at 0x%lx",
+			    error_kind_names[errors[i].facts.kind], errors[i].facts.address);
 		print_stack(descriptor, line,
 			    errors[i].facts.stack ? errors[i].facts.stack : errors[i].facts.allocated);
 	}
@@ -102,6 +109,16 @@ static void print_findings(int descriptor, struct text *line, const struct findi
 				    node->amount.bytes, node->amount.blocks);
 			print_stack(descriptor, line, node->site);
 		}
+	}
+	VECTOR_EACH (struct resource, resource, &findings->resources) {
+		const char *description = findings_description(findings, resource);
+
+		if (resource->facts.owner != OWNER_PROGRAM ||
+		    !(options_shown(&settings) & FINDING_OF_RESOURCE(resource->facts.kind)) || stacks++ >= MAX_STACKS)
+			continue;
+		text_format(line, "leaktrace: %s: ", resource_kind_names[resource->facts.kind]);
+		text_add_printable(line, description, strlen(description));
+		print_stack(descriptor, line, resource->facts.site);
 	}
 	if (stacks > MAX_STACKS) {
 		text_add(line, "leaktrace: and more");
@@ -139,6 +156,8 @@ static struct gate_figures at_best(struct gate_figures figures, const struct fin
 		memset(figures.totals, 0, sizeof figures.totals);
 	figures.has_errors &= !suppresses;
 	figures.has_objects &= !suppresses;
+	figures.has_bad_closes &= !suppresses;
+	figures.resources = suppresses || settings.baseline ? 0 : figures.resources;
 	return figures;
 }
 
@@ -167,20 +186,23 @@ enum judgement plain_report_all(int descriptor, const struct findings *findings)
 	char buffer[LINE];
 	struct text line = TEXT_OVER(buffer);
 
-	if (settings.quiet && !fails && !reason)
+	if (settings.quiet && !fails && !reason && !findings->crash.signal)
 		return JUDGEMENT_PASS;
 	if (findings->stopped)
 		print_findings(descriptor, &line, findings);
 	text_add(
 		&line,
 		"leaktrace: the leaktrace command could not be run from beside the library, so stacks have no names\n");
-	text_format(&line, "leaktrace: %s: ", reason ? "UNCHECKED" : fails ? "FAIL" : "PASS");
+	text_format(&line,
+		    "leaktrace: %s: ", findings_headline(findings, reason ? VERDICT_UNCHECKED : result.verdict).text);
 	add_name(&line);
 	if (reason)
 		text_format(&line, ": %s", reason);
 	else
-		text_format(&line, " leaked %lu bytes in %lu blocks%s%s%s", result.charged.bytes, result.charged.blocks,
-			    figures.has_errors ? " and had heap errors" : "",
+		text_format(&line, " leaked %lu bytes in %lu blocks%s%s%s%s%s", result.charged.bytes,
+			    result.charged.blocks, figures.has_errors ? " and had heap errors" : "",
+			    figures.has_bad_closes ? " and closed descriptors that were not open" : "",
+			    figures.resources ? " and left resources behind" : "",
 			    figures.has_objects ? " and left or misused objects" : "",
 			    result.peak_fails ? " and passed MAX_PEAK" : "");
 	print(descriptor, &line);

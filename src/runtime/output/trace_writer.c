@@ -61,7 +61,7 @@ static void write_text(enum trace_type type, const char *text)
 static void write_process(const struct findings *findings)
 {
 	uint32_t flags = (findings->profile ? PROCESS_PROFILE : 0) |
-			 (findings->retention.with_reachable ? PROCESS_REACHABLE : 0);
+			 (findings->retention.with_reachable ? PROCESS_REACHABLE : 0) | options_tracked(&settings);
 
 	records_process(trace_stream_add, (struct trace_process){ .duration = process_age(),
 								  .ending = findings->ending,
@@ -102,6 +102,20 @@ static void write_errors(void)
 	}
 }
 
+void trace_writer_add_resources(const struct findings *findings)
+{
+	VECTOR_EACH (struct resource, resource, &findings->resources) {
+		WRITE(TRACE_RESOURCE, PIECE(resource->facts), STRING_PIECE(findings_description(findings, resource)));
+		trace_writer_select_stack(resource->facts.site);
+	}
+	VECTOR_EACH (struct trace_held_mapping, mapping, &findings->held_mappings) {
+		WRITE(TRACE_HELD_MAPPING, PIECE(*mapping));
+		trace_writer_select_stack(mapping->site);
+		for (size_t i = 0; i < MAPPING_HOLDERS; i++)
+			trace_writer_select_stack(mapping->holders[i]);
+	}
+}
+
 static void write_site_counters(const struct trace_counters *counts, void *unused)
 {
 	(void)unused;
@@ -124,11 +138,14 @@ bool trace_writer_begin(struct trace_sink sink, const struct findings *findings)
 {
 	trace_stream_begin(sink);
 	write_process(findings);
+	if (findings->crash.signal)
+		WRITE(TRACE_CRASH, PIECE(findings->crash));
 	if (!findings->stopped || !start_selection())
 		return false;
 	ASSERT_WORLD_STOPPED();
 	write_retention(&findings->retention);
 	write_errors();
+	trace_writer_select_stack(findings->crash.stack);
 	if (findings->profile)
 		write_profile();
 	return true;

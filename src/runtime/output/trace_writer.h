@@ -8,6 +8,8 @@
 bool trace_writer_begin(struct trace_sink sink, const struct findings *findings);
 /* Has the trace include a stack that a further record refers to. */
 void trace_writer_select_stack(context_id id);
+/* Call after adding the scopes, which they refer to. */
+void trace_writer_add_resources(const struct findings *findings);
 /* Adds the stacks. Returns 0 or -errno. */
 int trace_writer_end(void);
 

@@ -36,7 +36,7 @@ static void append(struct thread *self, struct trace_error facts, uint64_t key)
 	if (!error)
 		return;
 	facts.count = 1;
-	facts.tid = self ? self->facts.tid : 0;
+	facts.tid = self ? self->facts.tid : facts.tid;
 	facts.stack = known_site(facts.stack);
 	facts.allocated = known_site(facts.allocated);
 	facts.freed = known_site(facts.freed);

@@ -11,7 +11,7 @@ struct error {
 	size_t event_count;
 };
 
-/* Call inside a section. Adds the count, the thread and its last events; `self` is NULL for an error found at exit. */
+/* Call inside a section. Adds the count; and unless `self` is NULL, the thread and its last heap events. */
 void errors_add(struct thread *self, struct trace_error facts);
 
 /* The world must be stopped. */

@@ -115,6 +115,11 @@ uint64_t labels_new_checkpoint(void)
 	return ++last_checkpoint;
 }
 
+uint64_t labels_last_checkpoint(void)
+{
+	return LOAD_RELAXED(&last_checkpoint);
+}
+
 bool labels_are_complete(void)
 {
 	return !is_incomplete;

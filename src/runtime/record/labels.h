@@ -25,6 +25,8 @@ context_id labels_apply(struct thread *self, context_id site);
 void labels_count_frees(struct thread *thread, struct range batch);
 
 uint64_t labels_new_checkpoint(void);
+/* 0 before the first. */
+uint64_t labels_last_checkpoint(void);
 
 /* Counts a free that does not pass through a ring. */
 void labels_note_free(context_id site);

@@ -33,6 +33,7 @@ struct thread {
 	struct map callers; /* from predictor_call() to the site of unsampled blocks */
 	uint64_t shortened_stacks, verified_stacks;
 	struct annotations *annotations; /* what the program has set for this thread through the API, or NULL */
+	struct tracker *tracker;         /* private to engine/tracking.c */
 	char *side_stack;
 	struct dead_stack dead_stack; /* on its own stack, when it last switched to a coroutine */
 	bool opens_namespace;         /* it has called dlmopen, and the new libc has yet to appear */

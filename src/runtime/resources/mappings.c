@@ -81,9 +81,11 @@ void mappings_attach_segment(uintptr_t address, size_t size)
 	lock_release();
 }
 
-void mappings_detach_segment(uintptr_t address)
+struct range mappings_detach_segment(uintptr_t address)
 {
 	ASSERT_LOCKED();
-	mappings_remove(
-		(struct range){ address, address + align_up(map_get(&segment_sizes, address), system_page_size) });
+	struct range range = { address, address + align_up(map_get(&segment_sizes, address), system_page_size) };
+
+	mappings_remove(range);
+	return range;
 }

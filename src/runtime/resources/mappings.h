@@ -19,4 +19,5 @@ void mappings_move_break(uintptr_t former, uintptr_t now);
  * System V segments. Hold the lock from before the detaching call: another thread may be given the addresses at once.
  */
 void mappings_attach_segment(uintptr_t address, size_t size);
-void mappings_detach_segment(uintptr_t address);
+/* Returns the addresses that it had. */
+struct range mappings_detach_segment(uintptr_t address);

@@ -1,18 +1,27 @@
 /*
- * Everything that the program has declared and not yet withdrawn: objects, pools, their blocks, and root regions. It
- * lies in the runtime's own memory, so its addresses keep no block alive. Hold the lock, or stop the world.
+ * Everything that the program has declared and not yet withdrawn: objects, pools, their blocks, and root regions; and
+ * its streams, threads and children, where those are tracked. It lies in the runtime's own memory, so its addresses
+ * keep no block alive. Hold the lock, or stop the world.
  */
 #pragma once
 
 #include "runtime/base/memory.h"
 #include "runtime/blocks/block.h"
 
-enum entry_type { ENTRY_UNUSED, ENTRY_OBJECT, ENTRY_HANDLE, ENTRY_POOL, ENTRY_POOL_BLOCK, ENTRY_REGION };
+enum entry_type {
+	ENTRY_UNUSED,
+	ENTRY_OBJECT,
+	ENTRY_HANDLE,
+	ENTRY_POOL,
+	ENTRY_POOL_BLOCK,
+	ENTRY_REGION,
+	ENTRY_RESOURCE
+};
 
 struct entry {
 	/*
 	 * These three identify it. `qualifier` tells apart those at one address: an object's kind, a block's pool, a
-	 * region's size.
+	 * region's size, an enum resource_kind.
 	 */
 	uintptr_t address, qualifier;
 	enum entry_type type;
@@ -20,6 +29,11 @@ struct entry {
 	size_t size;
 	unsigned additions; /* for a region: how often it was added */
 	struct kind *kind;
+	struct {
+		uint32_t scope;
+		int descriptor;
+		uint64_t checkpoint, serial;
+	} resource;                    /* see handles.h */
 	struct entry *previous, *next; /* a circular list: a pool and its blocks */
 	struct entry *chain;           /* private */
 };

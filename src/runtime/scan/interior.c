@@ -47,6 +47,8 @@ bool interior_counts_as_start(const struct block *block, uintptr_t pointer)
 {
 	uintptr_t offset = pointer - block->address, first_word = 0;
 
+	if (block->state == BLOCK_MAPPING)
+		return true;
 	if (offset % WORD || !fault_read(block->address, &first_word))
 		return false;
 	return (offset == WORD && is_after_count(block, first_word)) ||

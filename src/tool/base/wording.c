@@ -17,12 +17,21 @@ struct words wording_number(uint64_t number)
 	return words;
 }
 
+struct words wording_plural(const char *noun)
+{
+	struct words words;
+	const char *ending = g_str_has_suffix(noun, "s") ? "es" : "s";
+
+	g_snprintf(words.text, sizeof words.text, "%s%s", noun, g_str_has_suffix(noun, "child") ? "ren" : ending);
+	return words;
+}
+
 struct words wording_count(uint64_t count, const char *noun)
 {
 	struct words words;
-	const char *plural = g_str_has_suffix(noun, "s") ? "es" : "s";
 
-	g_snprintf(words.text, sizeof words.text, "%s %s%s", NUMBER(count), noun, count == 1 ? "" : plural);
+	g_snprintf(words.text, sizeof words.text, "%s %s", NUMBER(count),
+		   count == 1 ? noun : wording_plural(noun).text);
 	return words;
 }
 

@@ -10,6 +10,9 @@ struct words {
 /* "1,234,567" */
 struct words wording_number(uint64_t number);
 
+/* "blocks", "processes", "children" */
+struct words wording_plural(const char *noun);
+
 /* "1 block", "1,200 blocks", "2 processes" */
 struct words wording_count(uint64_t count, const char *noun);
 

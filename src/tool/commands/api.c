@@ -18,7 +18,7 @@ static struct invocation *as_asked(const struct invocation *invocation)
 	struct invocation *asked = g_memdup2(invocation, sizeof *invocation);
 	struct options *options = &asked->options;
 
-	options->show = options->fail_on = CHECKED_KINDS(options->fail_on);
+	options->show = options->fail_on = CHECKED_KINDS(options->fail_on) | (options->fail_on & FINDING_RESOURCES);
 	options->only = options->skip = options->output = NULL;
 	/* `leaktrace run --update-baseline` may be about to record the first one. */
 	if (options->baseline && access(options->baseline, F_OK) != 0)
@@ -39,9 +39,18 @@ static int handle_request(const struct invocation *invocation, api_handler *perf
 	return error ? message_refuse(error) : 0;
 }
 
+static uint64_t charged_resources(const struct report *report)
+{
+	uint64_t count = 0;
+
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		count += report->charged_resources[kind];
+	return count;
+}
+
 static bool answer(const struct report *report, GError **error)
 {
-	struct check_answer answer = { report->charged.blocks, report->leaks_fail };
+	struct check_answer answer = { report->charged.blocks, charged_resources(report), report->leaks_fail };
 
 	if (report->verdict == VERDICT_UNCHECKED)
 		return message_fail(error, "%s", report->reason);
@@ -60,13 +69,16 @@ static bool print_leaks(struct pipeline *pipeline, struct page *page, GError **e
 	const struct process *process = report->input.command;
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
 
-	if (report->charged.blocks) {
+	if (report->charged.blocks || charged_resources(report)) {
 		page_line(page, STYLE_BOLD, "leaktrace: %s (pid %d) asked for a leak check", process_name(process),
 			  process->pid);
 		if (report->options->detail != DETAIL_TOTALS)
 			text_findings_print(page, report, causes);
-		page_line(page, STYLE_BAD, "leaktrace: %s lost", AMOUNT(report->charged));
 	}
+	if (report->charged.blocks)
+		page_line(page, STYLE_BAD, "leaktrace: %s lost", AMOUNT(report->charged));
+	if (charged_resources(report))
+		page_line(page, STYLE_BAD, "leaktrace: %s leaked", COUNT(charged_resources(report), "resource"));
 	return answer(report, error);
 }
 

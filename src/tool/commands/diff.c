@@ -9,7 +9,8 @@
 
 const struct flag diff_flags[] = {
 	{ "measure", "NAME",
-	  "What to compare: live (the default), leaked, peak, allocated, allocations or short-lived." },
+	  "What to compare: live (the default), leaked, peak, allocated, allocations or short-lived; or the "
+	  "descriptors, streams, mappings, threads or children that were left behind." },
 	{ "max-growth", "SIZE|PERCENT%", "Fail if the total grew by more than this." },
 	{ "limit", "COUNT", "How many contexts to list (default 10; all with --detail all)." },
 	{ "json", NULL, "Print the answer as JSON." },
@@ -96,8 +97,9 @@ static bool is_within(const struct budget *budget, int64_t before, int64_t growt
 
 	if (!budget->is_set)
 		return true;
-	g_string_append_printf(reason, "%s%s %ss, %s the budget of %s", reason->len ? "; " : "",
-			       DIFFERENCE(growth, false), unit, within ? "within" : "over", COUNT(allowed, unit));
+	g_string_append_printf(reason, "%s%s %s, %s the budget of %s", reason->len ? "; " : "",
+			       DIFFERENCE(growth, false), wording_plural(unit).text, within ? "within" : "over",
+			       COUNT(allowed, unit));
 	if (budget->is_percent)
 		g_string_append_printf(reason, " (%g%%)", budget->percent);
 	return within;
@@ -117,11 +119,12 @@ static int compare(const struct model *older, const struct model *newer, const s
 {
 	const struct options *options = newer->options;
 	struct growth growth = growth_between(older, newer, settings->measure);
+	const char *noun = measure_table[settings->measure].noun;
 	g_autoptr(GString) reason = g_string_new(NULL);
 	bool passes = is_within(&settings->amount, growth.total.before, change_amount(&growth.total),
-				measure_table[settings->measure].in_bytes ? "byte" : "block", reason);
+				measure_table[settings->measure].in_bytes ? "byte" : noun, reason);
 
-	passes &= is_within(&settings->blocks, 0, change_blocks(&growth.total), "block", reason);
+	passes &= is_within(&settings->blocks, 0, change_blocks(&growth.total), noun, reason);
 	if (!passes || !options->quiet || settings->as_json)
 		print_growth(&growth, settings);
 	if (!passes || !options->quiet) {

@@ -19,6 +19,7 @@ struct valgrind_request {
 	bool given;          /* write the report in Valgrind's format */
 	bool no_children;    /* --trace-children=no */
 	bool skips_children; /* SKIP came from --trace-children-skip, which never skips the command itself */
+	unsigned listing;    /* --track-fds, as an enum descriptor_listing */
 	int log_descriptor;  /* --log-fd */
 	char *log_file;      /* absolute patterns, or NULL */
 	char *xml_file;

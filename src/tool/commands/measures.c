@@ -52,6 +52,8 @@ static bool is_unreliable(const struct process *process)
 
 static bool has_measure(const struct process *process, enum measure measure)
 {
+	if (measure_finding(measure))
+		return process->state == PROCESS_CHECKED && process->record.flags & measure_finding(measure);
 	return measure == MEASURE_LEAKED ? process->state == PROCESS_CHECKED : process->record.flags & PROCESS_PROFILE;
 }
 
@@ -61,8 +63,14 @@ static bool refuse_process(const struct process *process, enum measure measure, 
 
 	if (reason)
 		return message_fail(error, "%s", reason);
+	if (measure_finding(measure) && process->state == PROCESS_CHECKED)
+		return message_fail(error, "%s (pid %d) did not track %s; record it with --show %s",
+				    process_name(process), process->pid, measure_table[measure].name,
+				    measure_table[measure].name);
 	return message_fail(error, "the trace of %s (pid %d) holds %s", process_name(process), process->pid,
-			    measure == MEASURE_LEAKED ? "no leak check" : "no profile; record it with --profile");
+			    measure == MEASURE_LEAKED || measure_finding(measure)
+				    ? "no leak check"
+				    : "no profile; record it with --profile");
 }
 
 bool measures_check(const struct model *model, enum measure measure, bool gates, GError **error)
@@ -90,7 +98,7 @@ bool measures_check(const struct model *model, enum measure measure, bool gates,
 
 	if (gap)
 		message_print("note: these figures are incomplete: %s", gap);
-	if (sampled)
+	if (sampled && !measure_finding(measure))
 		message_print("note: stacks were sampled, so these figures are estimates");
 	return true;
 }

@@ -132,10 +132,10 @@ static void tell_github(const struct report *report)
 void outputs_print(const struct invocation *invocation, const struct report *report, bool one_of_many)
 {
 	const struct valgrind_request *valgrind = &invocation->valgrind;
-	bool silent = invocation->options.quiet && report->verdict == VERDICT_PASS;
+	bool silent = invocation->options.quiet && report->verdict == VERDICT_PASS && !report->crashes->len;
 
-	if (!silent && !(one_of_many && report->verdict == VERDICT_PASS) && invocation->options.github &&
-	    g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true") == 0)
+	if (!silent && !(one_of_many && report->verdict == VERDICT_PASS && !report->crashes->len) &&
+	    invocation->options.github && g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true") == 0)
 		tell_github(report);
 	if (valgrind->log_file && report->verdict == VERDICT_UNCHECKED)
 		message_print("UNCHECKED: %s", report->reason);

@@ -77,7 +77,8 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 	pipeline->input = (struct report_input){ .model = model,
 						 .fingerprints = fingerprints_new(model->contexts),
 						 .wants_sites = pipeline->updates_baseline,
-						 .wants_library_owned = invocation->valgrind.given };
+						 .wants_library_owned = invocation->valgrind.given,
+						 .listing = invocation->valgrind.listing };
 	pipeline->suppressions = suppressions_attach(model, error);
 	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error))
 		return pipeline;

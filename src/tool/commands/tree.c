@@ -9,7 +9,8 @@
 
 const struct flag tree_flags[] = {
 	{ "measure", "NAME",
-	  "What to add up: leaked, live, peak, allocated (the default), allocations or short-lived." },
+	  "What to add up: leaked, live, peak, allocated (the default), allocations or short-lived; or the "
+	  "descriptors, streams, mappings, threads or children that were left behind." },
 	{ "inverted", NULL, "Start from the allocating functions, with their callers below them." },
 	{ "per-thread", NULL, "Print one tree for each thread." },
 	{ "lines", NULL, "Keep the source lines of a function apart." },

@@ -1,6 +1,7 @@
 #include "tool/commands/valgrind_flags.h"
 
 #include "tool/base/message.h"
+#include "tool/gate/report.h"
 
 #include <string.h>
 
@@ -61,6 +62,20 @@ static bool set_children(struct valgrind_flags *flags, const struct valgrind_fla
 			 const char *value, GError **error G_GNUC_UNUSED)
 {
 	flags->invocation->valgrind.no_children = is(value, "no");
+	return true;
+}
+
+static bool set_listing(struct valgrind_flags *flags, const struct valgrind_flag *flag G_GNUC_UNUSED, const char *value,
+			GError **error G_GNUC_UNUSED)
+{
+	static const char *const words[] = { [LISTING_NOT_ASKED] = "no",
+					     [LISTING_BAD_CLOSES] = "bad",
+					     [LISTING_FINDINGS] = "yes",
+					     [LISTING_ALL] = "all" };
+
+	for (unsigned listing = 0; listing < G_N_ELEMENTS(words); listing++)
+		if (is(value, words[listing]))
+			flags->invocation->valgrind.listing = listing;
 	return true;
 }
 
@@ -130,6 +145,7 @@ static const struct valgrind_flag table[] = {
 	{ "extra-debuginfo-path", set_option, .text = "DEBUG_DIRS" },
 	{ "gen-suppressions", set_switch, "|no|yes|all|", "GEN_SUPPRESSIONS" },
 	{ "trace-children", set_children, YES_NO },
+	{ "track-fds", set_listing, "|no|bad|yes|all|" },
 	{ "log-fd", set_descriptor },
 	{ "log-file", set_file, .offset = offsetof(struct valgrind_request, log_file) },
 	{ "xml-file", set_file, .offset = offsetof(struct valgrind_request, xml_file) },
@@ -138,7 +154,7 @@ static const struct valgrind_flag table[] = {
 	{ "expensive-definedness-checks", give_notice, .text = UNDEFINED },
 	{ "malloc-fill", give_notice, .text = UNDEFINED },
 	{ "partial-loads-ok", give_notice, .text = UNDEFINED },
-	{ "track-fds", give_notice, .text = "file descriptors" },
+
 	{ "free-fill", give_notice, .text = "the use of freed blocks without --guard" },
 	{ "freelist-vol", give_notice, .text = "the use of freed blocks without --guard" },
 	{ "redzone-size", give_notice, .text = "overflows without --guard" },
@@ -261,6 +277,18 @@ static bool apply_kinds(const struct valgrind_flags *flags, GError **error)
 	return set_kinds(flags->invocation, "SHOW", off ? 0 : shown, error);
 }
 
+/* Adds to whatever is shown already. */
+static bool show_descriptors(struct invocation *invocation, GError **error)
+{
+	const struct option_spec *spec = options_named("SHOW");
+	g_autoptr(GString) list = g_string_new("descriptors,streams");
+
+	for (const struct option_word *word = spec->words; word->word; word++)
+		if (word->value && (options_shown(&invocation->options) & word->value) == word->value)
+			g_string_append_printf(list, ",%s", word->word);
+	return invocation_set(invocation, spec, list->str, "track-fds", error);
+}
+
 bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 {
 	struct invocation *invocation = flags->invocation;
@@ -280,5 +308,5 @@ bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 	if (flags->emulates_valgrind && !invocation_is_set(invocation, exit_code) &&
 	    !invocation_set(invocation, exit_code, "0", "error-exitcode", error))
 		return false;
-	return apply_kinds(flags, error);
+	return apply_kinds(flags, error) && (!request->listing || show_descriptors(invocation, error));
 }

@@ -20,6 +20,10 @@ static void advise_on_debug_information(struct report *report)
 	for (unsigned i = 0; !module && i < report->leaks->len; i++)
 		if (report_leak_fails(report, report->leaks->pdata[i]))
 			module = module_without_lines(((struct leak *)report->leaks->pdata[i])->stack);
+	for (unsigned i = 0; !module && i < report->resources->len; i++)
+		module = module_without_lines(((struct resource_finding *)report->resources->pdata[i])->stack);
+	for (unsigned i = 0; !module && i < report->crashes->len; i++)
+		module = module_without_lines(((struct crash_finding *)report->crashes->pdata[i])->stack);
 	if (module)
 		g_ptr_array_add(report->notices,
 				g_strdup_printf("code in %s has no debug information; build it with -g, or see "

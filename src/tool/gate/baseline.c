@@ -11,7 +11,12 @@ enum { BYTES_FACTOR = 2, BYTES_SLACK = 256 };
 /* Keeps the comparison linear when thousands of equal leaks have all moved. */
 enum { LOOSE_CANDIDATES = 64 };
 
-const char *const baseline_class_names[BASELINE_CLASSES] = { "lost", "possible", "reachable" };
+const char *baseline_class_name(enum baseline_class class)
+{
+	static const char *const names[CLASS_RESOURCE] = { "lost", "possible", "reachable" };
+
+	return class < CLASS_RESOURCE ? names[class] : resource_kind_names[class - CLASS_RESOURCE];
+}
 
 static void free_entry(void *data)
 {
@@ -50,7 +55,7 @@ bool baseline_class_is_gated(enum baseline_class class, unsigned fail_on)
 {
 	static const unsigned findings[] = { FINDING_DEFINITE | FINDING_INDIRECT, FINDING_POSSIBLE, FINDING_REACHABLE };
 
-	return fail_on & findings[class];
+	return fail_on & (class < CLASS_RESOURCE ? findings[class] : FINDING_OF_RESOURCE(class - CLASS_RESOURCE));
 }
 
 struct baseline_entry *baseline_find(const struct baseline *baseline, const struct fingerprint *fingerprint,

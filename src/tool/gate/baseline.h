@@ -5,12 +5,19 @@
 
 #include <stdio.h>
 
-enum { BASELINE_VERSION = 1 };
+/* Version 2 adds the kinds of resource. A file without them is still written as version 1. */
+enum { BASELINE_VERSION = 2 };
 
 /* It is arbitrary which block of a lost cycle is the definite one, so definite and indirect leaks count together. */
-enum baseline_class { CLASS_LOST, CLASS_POSSIBLE, CLASS_REACHABLE, BASELINE_CLASSES };
+enum baseline_class {
+	CLASS_LOST,
+	CLASS_POSSIBLE,
+	CLASS_REACHABLE,
+	CLASS_RESOURCE, /* plus an enum resource_kind */
+	BASELINE_CLASSES = CLASS_RESOURCE + RESOURCE_KINDS
+};
 
-extern const char *const baseline_class_names[BASELINE_CLASSES];
+const char *baseline_class_name(enum baseline_class class);
 
 #define BASELINE_ANY UINT64_MAX
 

@@ -54,12 +54,15 @@ static bool read_class(struct reader *reader, char **at, enum baseline_class *cl
 	*at = skip(*at, length);
 	for (enum leak_kind kind = 0; kind < LEAK_KINDS; kind++) {
 		*class = baseline_class_of(kind);
-		if (word_is(word, length, leak_kind_names[kind]) || word_is(word, length, baseline_class_names[*class]))
+		if (word_is(word, length, leak_kind_names[kind]) || word_is(word, length, baseline_class_name(*class)))
 			return true;
 	}
+	for (*class = CLASS_RESOURCE; *class < BASELINE_CLASSES; ++*class)
+		if (word_is(word, length, baseline_class_name(*class)))
+			return true;
 	return lines_fail(&reader->lines, error,
-			  "expected the kind (lost, possible or reachable) but found '%.*s'; an entry reads "
-			  "'lost blocks=1 bytes=16 function < caller'",
+			  "expected the kind (lost, possible, reachable, descriptor, stream, mapping, thread or child) "
+			  "but found '%.*s'; an entry reads 'lost blocks=1 bytes=16 function < caller'",
 			  (int)MIN(length, 40), word);
 }
 
@@ -185,13 +188,15 @@ static int by_line(const void *first, const void *second)
 
 static void write_entry(FILE *out, const struct baseline_entry *entry)
 {
+	bool has_bytes = entry->class < CLASS_RESOURCE || entry->class == CLASS_RESOURCE + RESOURCE_MAPPING;
+
 	fprintf(out, "%s%s %s", entry->comments_before ? entry->comments_before : "", entry->fingerprint->digits,
-		baseline_class_names[entry->class]);
+		baseline_class_name(entry->class));
 	if (entry->amount.blocks == BASELINE_ANY)
 		fputs(" blocks=any", out);
 	else
 		fprintf(out, " blocks=%" PRIu64, entry->amount.blocks);
-	if (entry->amount.blocks != BASELINE_ANY && entry->amount.bytes != BASELINE_ANY)
+	if (entry->amount.blocks != BASELINE_ANY && entry->amount.bytes != BASELINE_ANY && has_bytes)
 		fprintf(out, " bytes=%" PRIu64, entry->amount.bytes);
 	fprintf(out, " %s%s%s\n", entry->fingerprint->functions, entry->comment_after ? " " : "",
 		entry->comment_after ? entry->comment_after : "");
@@ -201,9 +206,13 @@ static void write_entry(FILE *out, const struct baseline_entry *entry)
 void baseline_write(FILE *out, const void *baseline)
 {
 	const struct baseline *self = baseline;
+	int version = 1;
 
+	for (unsigned i = 0; i < self->entries->len; i++)
+		if (((const struct baseline_entry *)self->entries->pdata[i])->class >= CLASS_RESOURCE)
+			version = BASELINE_VERSION;
 	g_ptr_array_sort(self->entries, by_line);
-	fprintf(out, "# " TITLE ", version %d\n" LEGEND "\n", BASELINE_VERSION);
+	fprintf(out, "# " TITLE ", version %d\n" LEGEND "\n", version);
 	for (unsigned i = 0; i < self->entries->len; i++)
 		write_entry(out, self->entries->pdata[i]);
 	fputs(self->closing_comments ? self->closing_comments : "", out);

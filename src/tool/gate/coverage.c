@@ -63,6 +63,24 @@ static char *explain_lost_command(const struct report_input *input)
 	return g_strdup_printf("%s was killed before it could be checked", name);
 }
 
+/* Names the first of these kinds of resource that a checked process did not track, or returns NULL. */
+static char *explain_untracked(const struct report *report, unsigned kinds)
+{
+	const GPtrArray *processes = report->input.model->processes;
+
+	for (unsigned i = 0; kinds & FINDING_RESOURCES && i < processes->len; i++) {
+		const struct process *process = processes->pdata[i];
+
+		for (int kind = 0;
+		     process_is_gated(process) && process->state == PROCESS_CHECKED && kind < RESOURCE_KINDS; kind++)
+			if (kinds & FINDING_OF_RESOURCE(kind) & ~process->record.flags)
+				return g_strdup_printf(
+					"%s (pid %d) did not track %s; start it with them in FAIL_ON or SHOW",
+					process_name(process), process->pid, resource_wordings[kind].plural);
+	}
+	return NULL;
+}
+
 char *coverage_explain_gap(const struct report *report)
 {
 	const struct process *command = report->input.command;
@@ -85,7 +103,7 @@ char *coverage_explain_gap(const struct report *report)
 					       : "still ran when the command ended");
 	if (report->sample && report->sites)
 		return g_strdup("a baseline needs every stack, and these were sampled; run without SAMPLE");
-	return NULL;
+	return explain_untracked(report, report->options->fail_on);
 }
 
 const char *coverage_explain_idle(const struct report *report)
@@ -100,7 +118,10 @@ const char *coverage_explain_idle(const struct report *report)
 void coverage_add_notices(const struct report *report, GPtrArray *notices)
 {
 	const GPtrArray *processes = report->input.model->processes;
+	char *untracked = explain_untracked(report, report->options->show & ~report->options->fail_on);
 
+	if (untracked)
+		g_ptr_array_add(notices, untracked);
 	if (!report->options->only || !report->gated || processes->len == 1)
 		return;
 	g_auto(GStrv) globs = g_strsplit(report->options->only, ",", -1);

@@ -79,13 +79,16 @@ void leaks_compare_with_baseline(struct report *report)
 					    ->amount,
 				   node->amount);
 	}
+	if (report->sites)
+		resources_enter_sites(report);
 	if (!input->baseline || !report->sites)
 		return;
 	baseline_compare(input->baseline, report->sites);
 	for (unsigned i = 0; i < report->sites->entries->len; i++) {
 		const struct baseline_entry *site = report->sites->entries->pdata[i];
 
-		amount_add(&report->known, amount_less(site->amount, baseline_excess(site)));
+		if (site->class < CLASS_RESOURCE)
+			amount_add(&report->known, amount_less(site->amount, baseline_excess(site)));
 	}
 	if (report->checked && !report->unchecked_process && !report->faulted_process)
 		list_fixed(report);
@@ -136,20 +139,23 @@ void leaks_count_uncertain(struct report *report)
 	}
 }
 
+enum leak_status leaks_status_of(const struct report *report, const struct fingerprint *fingerprint,
+				 enum baseline_class class, const struct baseline_entry **site)
+{
+	if (!report->input.baseline)
+		return STATUS_NEW;
+	*site = baseline_find(report->sites, fingerprint, class);
+	if (*site && (*site)->match)
+		return baseline_excess(*site).blocks ? STATUS_GROWN : STATUS_KNOWN;
+	return !*site && baseline_find(report->input.baseline, fingerprint, class) ? STATUS_KNOWN : STATUS_NEW;
+}
+
 static void classify(const struct report *report, const struct retention_node *node, struct leak *leak)
 {
 	leak->fingerprint = fingerprints_of_context(report->input.fingerprints, node->context);
-	if (is_library_owned(report, node)) {
-		leak->status = STATUS_LIBRARY_OWNED;
-		return;
-	}
-	if (!report->input.baseline)
-		return;
-	leak->site = baseline_find(report->sites, leak->fingerprint, baseline_class_of(leak->kind));
-	if (leak->site && leak->site->match)
-		leak->status = baseline_excess(leak->site).blocks ? STATUS_GROWN : STATUS_KNOWN;
-	else if (!leak->site && baseline_find(report->input.baseline, leak->fingerprint, baseline_class_of(leak->kind)))
-		leak->status = STATUS_KNOWN;
+	leak->status = is_library_owned(report, node)
+			       ? STATUS_LIBRARY_OWNED
+			       : leaks_status_of(report, leak->fingerprint, baseline_class_of(leak->kind), &leak->site);
 }
 
 static struct leak *leak_of(struct collector *collector, const struct retention_node *node)

@@ -6,7 +6,6 @@
 #include "tool/gate/steps.h"
 
 const char *const verdict_names[VERDICTS] = { "pass", "fail", "unchecked" };
-const char *const verdict_titles[VERDICTS] = { "PASS", "FAIL", "UNCHECKED" };
 
 static void add_summary(struct trace_summary *sum, const struct trace_summary *summary)
 {
@@ -30,6 +29,7 @@ static void add_process(struct report *report, const struct process *process)
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		amount_add(&report->totals.kinds[kind], process->totals.kinds[kind]);
 	amount_add(&report->totals.suppressed, process->totals.suppressed);
+	report->tracked |= process->record.flags & PROCESS_TRACKED;
 	report->sample = MAX(report->sample, process->record.sample);
 	if (process->traced && (!report->peak_process || process->summary.peak.bytes > report->summary.peak.bytes)) {
 		report->peak_process = process;
@@ -76,6 +76,7 @@ static void add_error(struct report *report, GHashTable *findings, const struct 
 	}
 	finding->count += error->record.count;
 	report->error_count += error->record.count;
+	report->bad_closes += error->record.access == ACCESS_CLOSE ? error->record.count : 0;
 	process_set_merge(&finding->seen_in, &error->seen_in);
 }
 
@@ -87,6 +88,29 @@ static void collect_errors(struct report *report)
 	for (unsigned i = 0; i < errors->len; i++)
 		if (!((struct heap_error *)errors->pdata[i])->suppression)
 			add_error(report, findings, errors->pdata[i]);
+}
+
+static void collect_crashes(struct report *report)
+{
+	const struct model *model = report->input.model;
+	const GPtrArray *crashes = model->profile->resources->crashes;
+	g_autoptr(GHashTable) findings = table_new(NULL);
+
+	for (unsigned i = 0; i < crashes->len; i++) {
+		const struct crash *crash = crashes->pdata[i];
+		const struct stack *stack = contexts_stack(model->contexts, crash->context);
+		struct crash_finding *finding = table_find(findings, KEY(crash->record.signal, stack));
+
+		if (!finding) {
+			finding = table_put(findings, KEY(crash->record.signal, stack), g_new(struct crash_finding, 1));
+			*finding = (struct crash_finding){
+				crash, stack, fingerprints_of_context(report->input.fingerprints, crash->context)
+			};
+			g_ptr_array_add(report->crashes, finding);
+		}
+		finding->count++;
+		process_set_add(&finding->seen_in, crash->process);
+	}
 }
 
 static struct suppression_use *use_of(struct report *report, GHashTable *uses, const struct suppression *entry)
@@ -125,6 +149,14 @@ static void tally_suppressions(struct report *report)
 		if (error->suppression) {
 			use_of(report, uses, error->suppression)->errors += error->record.count;
 			report->suppressed_errors += error->record.count;
+		}
+	}
+	for (unsigned i = 0; i < profile->resources->list->len; i++) {
+		const struct resource *resource = profile->resources->list->pdata[i];
+
+		if (resource->suppression) {
+			use_of(report, uses, resource->suppression)->resources++;
+			report->suppressed_resources++;
 		}
 	}
 	g_ptr_array_sort(report->used_suppressions, by_bytes);
@@ -181,6 +213,12 @@ static void free_leak(void *leak)
 	g_free(leak);
 }
 
+static void free_resource_finding(void *finding)
+{
+	g_ptr_array_unref(((struct resource_finding *)finding)->resources);
+	g_free(finding);
+}
+
 struct report *report_new(const struct report_input *input)
 {
 	struct report *report = g_new(struct report, 1);
@@ -191,6 +229,8 @@ struct report *report_new(const struct report_input *input)
 				   .errors = g_ptr_array_new_with_free_func(g_free),
 				   .used_suppressions = g_ptr_array_new_with_free_func(g_free),
 				   .objects = g_ptr_array_new_with_free_func(g_free),
+				   .resources = g_ptr_array_new_with_free_func(free_resource_finding),
+				   .crashes = g_ptr_array_new_with_free_func(g_free),
 				   .fixed = g_ptr_array_new(),
 				   .notices = g_ptr_array_new_with_free_func(g_free),
 				   .all_leaks = g_ptr_array_new_with_free_func(free_leak) };
@@ -200,6 +240,8 @@ struct report *report_new(const struct report_input *input)
 	leaks_collect(report);
 	collect_errors(report);
 	objects_collect(report);
+	resources_collect(report);
+	collect_crashes(report);
 	tally_suppressions(report);
 	verdict_decide(report);
 	collect_notices(report);
@@ -213,6 +255,8 @@ void report_free(struct report *report)
 	g_ptr_array_unref(report->leaks);
 	g_ptr_array_unref(report->errors);
 	g_ptr_array_unref(report->objects);
+	g_ptr_array_unref(report->resources);
+	g_ptr_array_unref(report->crashes);
 	g_ptr_array_unref(report->used_suppressions);
 	g_clear_pointer(&report->sites, baseline_free);
 	g_ptr_array_unref(report->fixed);
@@ -234,4 +278,19 @@ bool report_gates_leak(const struct report *report, const struct leak *leak)
 bool report_leak_fails(const struct report *report, const struct leak *leak)
 {
 	return report->leaks_fail && report_gates_leak(report, leak);
+}
+
+bool report_error_fails(const struct report *report, const struct error_finding *finding)
+{
+	return finding->first->record.access == ACCESS_CLOSE ? report->closes_fail : report->errors_fail;
+}
+
+bool report_resource_fails(const struct report *report, const struct resource_finding *finding)
+{
+	return report->options->fail_on & FINDING_OF_RESOURCE(finding->kind) && finding->status != STATUS_KNOWN;
+}
+
+bool report_crashes_are_fatal(const struct report *report)
+{
+	return !report->input.has_wait_status || report->input.wait_status;
 }

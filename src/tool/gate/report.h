@@ -4,11 +4,17 @@
 #include "common/gate.h"
 #include "tool/gate/baseline.h"
 #include "tool/gate/suppression.h"
-#include "tool/model/annotations.h"
-#include "tool/model/model.h"
+#include "tool/model/resources.h"
 
-extern const char *const verdict_names[VERDICTS];  /* "pass" */
-extern const char *const verdict_titles[VERDICTS]; /* "PASS" */
+extern const char *const verdict_names[VERDICTS]; /* "pass" */
+
+/* How reports speak of each kind of resource. */
+extern const struct resource_wording {
+	const char *plural;  /* as in FAIL_ON */
+	const char *fate;    /* "1 descriptor left open" */
+	const char *created; /* "opened by open at" */
+	const char *rule;    /* one sentence */
+} resource_wordings[RESOURCE_KINDS];
 
 enum leak_status {
 	STATUS_NEW,
@@ -60,24 +66,50 @@ struct object_finding {
 	struct process_set seen_in;
 };
 
+/* All resources of one kind with the same stack; of those without a stack, all with the same description. */
+struct resource_finding {
+	enum resource_kind kind;
+	enum leak_status status;
+	const struct stack *stack; /* or NULL */
+	const struct fingerprint *fingerprint;
+	const struct baseline_entry *site; /* as for a leak */
+	struct trace_amount amount;        /* `blocks` is their number */
+	struct process_set seen_in;
+	const struct resource *first;
+	GPtrArray *resources;
+};
+
+/* All crashes by one signal with the same stack. */
+struct crash_finding {
+	const struct crash *first;
+	const struct stack *stack; /* or NULL */
+	const struct fingerprint *fingerprint;
+	uint64_t count;
+	struct process_set seen_in;
+};
+
 struct suppression_use {
 	const struct suppression *entry;
 	struct trace_amount amount;
-	uint64_t errors;
+	uint64_t errors, resources;
 };
+
+/* The values of Valgrind's --track-fds. */
+enum descriptor_listing { LISTING_NOT_ASKED, LISTING_BAD_CLOSES, LISTING_FINDINGS, LISTING_ALL };
 
 /* What a report is made from. */
 struct report_input {
 	struct model *model;
 	struct fingerprints *fingerprints;
-	const GPtrArray *suppressions; /* the entries of the files */
-	struct baseline *baseline;     /* or NULL */
-	bool wants_sites;              /* fill in `sites` even without a baseline */
-	bool wants_library_owned;      /* count `library_owned` even if reachable blocks are not shown or gated */
-	const struct process *command; /* the run's main process; NULL if there is no process */
-	bool has_wait_status;          /* it is known how the command ended */
-	int wait_status;               /* as from waitpid() */
-	bool sets_status;              /* the verdict replaces the command's exit status */
+	const GPtrArray *suppressions;   /* the entries of the files */
+	struct baseline *baseline;       /* or NULL */
+	bool wants_sites;                /* fill in `sites` even without a baseline */
+	bool wants_library_owned;        /* count `library_owned` even if reachable blocks are not shown or gated */
+	const struct process *command;   /* the run's main process; NULL if there is no process */
+	bool has_wait_status;            /* it is known how the command ended */
+	int wait_status;                 /* as from waitpid() */
+	bool sets_status;                /* the verdict replaces the command's exit status */
+	enum descriptor_listing listing; /* what --track-fds asks for */
 };
 
 struct report {
@@ -86,7 +118,8 @@ struct report {
 
 	enum verdict verdict;
 	char *reason; /* the text after "PASS: " or "FAIL: " in the report's last line */
-	bool leaks_fail, errors_fail, objects_fail, peak_fails;
+	bool leaks_fail, errors_fail, objects_fail, peak_fails, closes_fail, resources_fail;
+	struct headline headline; /* the first word of that line */
 
 	/* Sums over the gated processes, except that the peak is the highest of any one process. */
 	unsigned gated, left_out;
@@ -105,11 +138,19 @@ struct report {
 	/* The part of `charged` whose stacks are too short to tell whether it is suppressed or known. */
 	struct trace_amount uncertain;
 	uint64_t error_count, suppressed_errors;
+	uint64_t bad_closes; /* a part of `error_count` */
+
+	unsigned tracked; /* the kinds of resource that any gated process tracked, as a set of enum finding */
+	struct trace_amount resource_totals[RESOURCE_KINDS]; /* unless suppressed */
+	uint64_t charged_resources[RESOURCE_KINDS];          /* of the kinds in FAIL_ON, beyond the baseline */
+	uint64_t known_resources, suppressed_resources;
 
 	GPtrArray *leaks;   /* of the kinds in SHOW, largest first */
 	GPtrArray *errors;  /* all that are not suppressed, in the order found */
 	GPtrArray *objects; /* struct object_finding, unless suppressed; most numerous first */
 	uint64_t surviving_objects, unknown_objects;
+	GPtrArray *resources; /* struct resource_finding, of the kinds that are shown; failures first */
+	GPtrArray *crashes;   /* struct crash_finding */
 	GPtrArray *used_suppressions;
 	struct baseline *sites; /* what the run leaked, as a baseline; NULL if nobody needs it */
 	GPtrArray *fixed;       /* the baseline's entries that the run did not leak */
@@ -128,3 +169,10 @@ bool report_gates_leak(const struct report *report, const struct leak *leak);
 bool report_leak_fails(const struct report *report, const struct leak *leak);
 
 bool leak_is_accepted(const struct leak *leak);
+
+/* Whether an error, or a resource, is among the reasons why the gate fails. */
+bool report_error_fails(const struct report *report, const struct error_finding *finding);
+bool report_resource_fails(const struct report *report, const struct resource_finding *finding);
+
+/* Whether a crash goes with a command that failed. Otherwise it may be what a test of a child expects. */
+bool report_crashes_are_fatal(const struct report *report);

@@ -7,5 +7,13 @@ void leaks_compare_with_baseline(struct report *report);
 void leaks_count_uncertain(struct report *report);
 void leaks_collect(struct report *report);
 void objects_collect(struct report *report);
+void resources_collect(struct report *report);
 void verdict_decide(struct report *report);
 void advice_collect(struct report *report);
+
+/* For the first step: adds the resources of the kinds in FAIL_ON to `sites`. */
+void resources_enter_sites(struct report *report);
+
+/* For later steps: how a site compares with the baseline. Sets `site` if the two were compared. */
+enum leak_status leaks_status_of(const struct report *report, const struct fingerprint *fingerprint,
+				 enum baseline_class class, const struct baseline_entry **site);

@@ -1,5 +1,7 @@
 #include "tool/gate/suppression.h"
 
+#include "common/trace_format.h"
+
 #include <string.h>
 
 static void clear_step(void *step)
@@ -24,6 +26,7 @@ void suppression_free(struct suppression *suppression)
 	g_free(suppression->name);
 	g_free(suppression->file);
 	g_array_unref(suppression->steps);
+	g_free(suppression->description);
 	g_free(suppression);
 }
 
@@ -59,7 +62,6 @@ static bool is_for_another_sanitizer(const char *line)
 		"race",
 		"race_top",
 		"mutex",
-		"thread",
 		"signal",
 		"deadlock",
 		"called_from_lib",
@@ -92,34 +94,59 @@ static bool is_for_another_sanitizer(const char *line)
 /* LeakSanitizer's pattern may match any part of a name, unless ^ and $ tie it to the ends. */
 static bool read_sanitizer_entry(struct lines *lines, const char *line, GPtrArray *entries, GError **error)
 {
-	const char *pattern = value_of(line, "leak");
+	const char *keyword = "leak", *pattern = value_of(line, keyword);
+	unsigned targets = SUPPRESS_LEAKS | FINDING_RESOURCES;
 
+	/* ThreadSanitizer's `thread:` is for the same finding. */
+	for (int kind = 0; !pattern && kind < RESOURCE_KINDS; kind++) {
+		keyword = resource_kind_names[kind];
+		pattern = value_of(line, keyword);
+		targets = FINDING_OF_RESOURCE(kind);
+	}
 	if (!pattern)
 		return is_for_another_sanitizer(line) ||
 		       lines_fail(lines, error, "expected 'leak:PATTERN' or '{', but found '%.80s'", line);
 	if (!*pattern)
-		return lines_fail(lines, error, "'leak:' needs a function, source file or library after it");
+		return lines_fail(lines, error, "'%s:' needs a function, source file or library after it", keyword);
 	struct suppression *entry = add_entry(entries, lines);
 	bool starts = *pattern == '^', ends = g_str_has_suffix(pattern, "$");
 	g_autofree char *glob = g_strdup_printf("%s%.*s%s", starts ? "" : "*", (int)strlen(pattern) - starts - ends,
 						pattern + starts, ends ? "" : "*");
 
-	entry->name = g_strconcat("leak:", pattern, NULL);
-	entry->targets = SUPPRESS_LEAKS;
+	entry->name = g_strconcat(keyword, ":", pattern, NULL);
+	entry->targets = targets;
+	entry->description = targets & SUPPRESS_LEAKS ? NULL : g_strdup(glob);
 	add_step(entry, STEP_ELLIPSIS, NULL);
 	add_step(entry, STEP_ANYTHING, glob);
 	return true;
 }
 
-static bool names_memcheck(const char *tools, size_t length)
+static bool names_tool(const char *tools, size_t length, const char *tool)
 {
 	g_autofree char *list = g_strndup(tools, length);
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 
 	for (char **name = names; *name; name++)
-		if (g_ascii_strcasecmp(g_strstrip(*name), "Memcheck") == 0)
+		if (g_ascii_strcasecmp(g_strstrip(*name), tool) == 0)
 			return true;
 	return false;
+}
+
+/* Valgrind has no types for the other resources, and ignores an entry for another tool. */
+static bool read_resource_type(struct lines *lines, const char *type, struct suppression *entry, GError **error)
+{
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		if (g_ascii_strcasecmp(type, resource_kind_names[kind]) == 0)
+			entry->targets = FINDING_OF_RESOURCE(kind);
+	return entry->targets ||
+	       lines_fail(lines, error, "'%.80s' is not one of Descriptor, Stream, Mapping, Thread and Child", type);
+}
+
+static unsigned core_targets(const char *type)
+{
+	if (g_ascii_strcasecmp(type, "FdNotClosed") == 0)
+		return FINDING_DESCRIPTORS | FINDING_STREAMS;
+	return !g_ascii_strcasecmp(type, "FdBadClose") || !g_ascii_strcasecmp(type, "FdBadUse") ? SUPPRESS_CLOSE : 0;
 }
 
 /* Reads "Memcheck:Leak". The entry's targets stay 0 if it is not for leaktrace. */
@@ -154,10 +181,14 @@ static bool read_type(struct lines *lines, const char *line, struct suppression 
 		return lines_fail(lines, error,
 				  "expected a type such as Memcheck:Leak after the entry's name, but found '%.80s'",
 				  line);
-	if (!names_memcheck(line, (size_t)(colon - line)))
-		return true;
 	const char *type = colon + 1 + strspn(colon + 1, " \t");
 
+	if (names_tool(line, (size_t)(colon - line), "leaktrace"))
+		return read_resource_type(lines, type, entry, error);
+	if (names_tool(line, (size_t)(colon - line), "CoreError"))
+		entry->targets = core_targets(type);
+	if (!names_tool(line, (size_t)(colon - line), "Memcheck"))
+		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
 		size_t length = strlen(types[i].name);
 
@@ -216,6 +247,53 @@ static bool has_frame(const struct suppression *entry)
 	return false;
 }
 
+/* The function of resources that a name such as "__fopen_internal" or "open64" belongs to, or NULL. */
+static const char *resource_function_in(const char *pattern)
+{
+	const char *name = pattern + strspn(pattern, "_"), *found = NULL;
+
+	for (enum heap_function function = FUNCTION_OPEN; function < HEAP_FUNCTIONS; function++) {
+		const char *candidate = heap_function_names[function];
+		const char *place =
+			name == pattern ? (g_str_has_prefix(name, candidate) ? name : NULL) : strstr(name, candidate);
+		const char *rest = place ? place + strlen(candidate) : NULL;
+
+		if (rest && name == pattern && *rest && *rest != '@' && !g_str_has_prefix(rest, "64") &&
+		    !g_str_equal(rest, "_tail"))
+			continue;
+		if (rest && (!found || strlen(candidate) > strlen(found)))
+			found = candidate;
+	}
+	return found;
+}
+
+/*
+ * Valgrind's stack of a descriptor starts at the system call, within libc. leaktrace's starts at the function that the
+ * program called, so that one step replaces those before it.
+ */
+static void skip_libc_steps(struct suppression *entry)
+{
+	const char *outermost = NULL;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < entry->steps->len; i++) {
+		const struct step *step = &g_array_index(entry->steps, struct step, i);
+		bool is_function = step->type == STEP_FUNCTION && !g_str_has_prefix(step->pattern, "_Z");
+		const char *function = is_function ? resource_function_in(step->pattern) : NULL;
+
+		if (!function && !(is_function && *step->pattern == '_') &&
+		    !(step->type == STEP_OBJECT && strstr(step->pattern, "libc.so")))
+			break;
+		outermost = function ? function : outermost;
+		count = function || step->type == STEP_OBJECT ? i + 1 : count;
+	}
+	if (!outermost)
+		return;
+	struct step first = { STEP_FUNCTION, g_strdup(outermost) };
+
+	g_array_prepend_val(g_array_remove_range(entry->steps, 0, count), first);
+}
+
 static bool read_valgrind_entry(struct lines *lines, GPtrArray *entries, GError **error)
 {
 	struct suppression *entry = add_entry(entries, lines);
@@ -236,6 +314,8 @@ static bool read_valgrind_entry(struct lines *lines, GPtrArray *entries, GError 
 	if (count < 2 || (entry->targets && !has_frame(entry)))
 		return lines_fail(lines, error,
 				  "an entry needs a name, a type and at least one fun:, obj: or src: line");
+	if (entry->targets & (FINDING_DESCRIPTORS | FINDING_STREAMS | SUPPRESS_CLOSE))
+		skip_libc_steps(entry);
 	if (!entry->targets)
 		g_ptr_array_remove_index(entries, entries->len - 1);
 	return true;

@@ -4,8 +4,13 @@
 #include "common/options.h"
 #include "tool/base/lines.h"
 
-/* Bits for `targets`, in addition to the leak kinds of enum finding. */
-enum { SUPPRESS_LEAKS = FINDING_ERRORS - 1, SUPPRESS_FREE = 1 << 8, SUPPRESS_ACCESS = 1 << 9 };
+/* Bits for `targets`, in addition to the leak kinds and the resources of enum finding. */
+enum {
+	SUPPRESS_LEAKS = FINDING_ERRORS - 1,
+	SUPPRESS_FREE = 1 << 8,
+	SUPPRESS_ACCESS = 1 << 9,
+	SUPPRESS_CLOSE = 1 << 15
+};
 
 enum step_type {
 	STEP_FUNCTION,
@@ -26,7 +31,8 @@ struct suppression {
 	char *file;
 	unsigned line;
 	unsigned targets;
-	GArray *steps; /* from the heap function outwards; the stack may go on beyond them */
+	GArray *steps;     /* from the heap function outwards; the stack may go on beyond them */
+	char *description; /* a glob: a resource with such a description matches too; or NULL */
 	bool used;
 };
 

@@ -1,6 +1,7 @@
 #include "tool/gate/suppressions.h"
 
 #include "tool/gate/matcher.h"
+#include "tool/model/resources.h"
 
 #include <string.h>
 
@@ -87,8 +88,35 @@ static const struct suppression *match_leak(void *self, const struct process *pr
 
 static const struct suppression *match_error(void *self, const struct process *process, const struct heap_error *error)
 {
+	if (error->record.access == ACCESS_CLOSE)
+		return match(self, process, error->stack, SUPPRESS_CLOSE);
 	return match(self, process, error->stack ? error->stack : error->allocated,
 		     error->record.access == ACCESS_RELEASE ? SUPPRESS_FREE : SUPPRESS_ACCESS);
+}
+
+static const struct suppression *match_description(const struct set *set, const struct resource *resource)
+{
+	for (unsigned i = 0; set && i < set->entries->len; i++) {
+		struct suppression *entry = set->entries->pdata[i];
+
+		if (entry->description && entry->targets & FINDING_OF_RESOURCE(resource->record.kind) &&
+		    g_pattern_match_simple(entry->description, resource->description)) {
+			entry->used = true;
+			return entry;
+		}
+	}
+	return NULL;
+}
+
+static const struct suppression *match_resource(void *self, const struct resource *resource)
+{
+	struct suppressions *suppressions = self;
+	const struct suppression *found =
+		match(self, resource->process, resource->context, FINDING_OF_RESOURCE(resource->record.kind));
+
+	found = found ? found : match_description(suppressions->files, resource);
+	return found ? found
+		     : match_description(g_hash_table_lookup(suppressions->of_process, resource->process), resource);
 }
 
 static bool read_files(const char *list, GPtrArray *entries, GError **error)
@@ -124,7 +152,8 @@ struct suppressions *suppressions_attach(struct model *model, GError **error)
 						 .add_built_in = add_built_in,
 						 .applies = applies,
 						 .match_leak = match_leak,
-						 .match_error = match_error };
+						 .match_error = match_error,
+						 .match_resource = match_resource };
 	return suppressions;
 }
 

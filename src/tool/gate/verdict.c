@@ -111,13 +111,57 @@ static void explain_objects(const struct report *report, const char *subject, GS
 			   subject ? " by " : "", subject ? subject : "", remark);
 }
 
+/* Bad closes are no heap errors. */
+static struct words count_errors(const struct report *report, uint64_t count)
+{
+	return wording_count(count,
+			     report->tracked & FINDING_DESCRIPTORS && (report->bad_closes || report->suppressed_errors)
+				     ? "error"
+				     : "heap error");
+}
+
+static void explain_charged_resources(const struct report *report, const char *subject, GString *reason)
+{
+	struct process_set seen_in = { 0 };
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		if (report->charged_resources[kind])
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+					       COUNT(report->charged_resources[kind], resource_kind_names[kind]));
+	for (unsigned i = 0; i < report->resources->len; i++)
+		if (report_resource_fails(report, report->resources->pdata[i]))
+			process_set_merge(&seen_in, &((struct resource_finding *)report->resources->pdata[i])->seen_in);
+
+	g_autofree char *process_names = name_processes(&seen_in, subject);
+
+	add_clause(reason, "%s leaked by %s%s", list->str, process_names,
+		   report->input.baseline ? " beyond the baseline" : "");
+}
+
+static void explain_tolerated_resources(const struct report *report, GString *reason)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		if (report->resource_totals[kind].blocks && !(report->options->fail_on & FINDING_OF_RESOURCE(kind)))
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+					       COUNT(report->resource_totals[kind].blocks, resource_kind_names[kind]));
+	if (list->len)
+		add_clause(reason, "%s leaked, which FAIL_ON leaves out", list->str);
+	if (report->known_resources)
+		add_clause(reason, "%s known from the baseline", COUNT(report->known_resources, "resource"));
+	if (report->suppressed_resources)
+		add_clause(reason, "%s suppressed", COUNT(report->suppressed_resources, "resource"));
+}
+
 static void explain_failures(const struct report *report, const char *subject, GString *reason)
 {
-	if (report->errors_fail) {
+	if (report->errors_fail || report->closes_fail) {
 		const struct error_finding *first = report->errors->pdata[0];
 		g_autofree char *process_names = processes_with_errors(report);
 
-		add_clause(reason, "%s (%s%s) in %s", COUNT(report->error_count, "heap error"),
+		add_clause(reason, "%s (%s%s) in %s", count_errors(report, report->error_count).text,
 			   report->errors->len > 1 ? "first: " : "", error_kind_names[first->first->record.kind],
 			   process_names);
 	}
@@ -125,6 +169,8 @@ static void explain_failures(const struct report *report, const char *subject, G
 		explain_leaks(report, subject, reason);
 	if (report->objects_fail)
 		explain_objects(report, subject, reason);
+	if (report->resources_fail)
+		explain_charged_resources(report, subject, reason);
 	if (report->peak_fails)
 		add_clause(reason, "the heap of %s peaked at %s, over the budget of %s (MAX_PEAK)",
 			   process_name(report->peak_process), COUNT(report->summary.peak.bytes, "byte"),
@@ -140,23 +186,28 @@ static void explain_tolerated(const struct report *report, GString *reason)
 			add_clause(reason, "%s %s lost, which FAIL_ON leaves out",
 				   SIZE(report->totals.kinds[kind].bytes), adverbs[kind]);
 	if (report->error_count)
-		add_clause(reason, "%s, which FAIL_ON leaves out", COUNT(report->error_count, "heap error"));
+		add_clause(reason, "%s, which FAIL_ON leaves out", count_errors(report, report->error_count).text);
 	explain_objects(report, NULL, reason);
+	explain_tolerated_resources(report, reason);
 	if (report->known.blocks)
 		add_clause(reason, "%s known from the baseline", COUNT(report->known.blocks, "block"));
 	if (report->totals.suppressed.blocks)
 		add_clause(reason, "%s suppressed", COUNT(report->totals.suppressed.blocks, "block"));
 	if (report->suppressed_errors)
-		add_clause(reason, "%s suppressed", COUNT(report->suppressed_errors, "heap error"));
+		add_clause(reason, "%s suppressed", count_errors(report, report->suppressed_errors).text);
 	if (report->options->max_peak)
 		add_clause(reason, "the peak is within %s (MAX_PEAK)", SIZE(report->options->max_peak));
 }
 
 static const char *pass_headline(const struct report *report)
 {
-	if (report->known.blocks)
+	uint64_t lost = totals_lost(&report->totals).blocks;
+
+	if (report->known.blocks || report->known_resources)
 		return "no new leaks";
-	return totals_lost(&report->totals).blocks ? "nothing that fails the gate" : "no leaks";
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		lost += report->resource_totals[kind].blocks;
+	return lost ? "nothing that fails the gate" : "no leaks";
 }
 
 static void explain_pass(const struct report *report, const char *subject, GString *reason)
@@ -174,6 +225,24 @@ static void explain_pass(const struct report *report, const char *subject, GStri
 	explain_tolerated(report, reason);
 }
 
+/* The command's own end has a clause of its own. */
+static void explain_crashes(const struct report *report, GString *reason)
+{
+	const GPtrArray *crashes = report->input.model->profile->resources->crashes;
+	struct process_set seen_in = { 0 };
+
+	for (unsigned i = 0; i < crashes->len; i++) {
+		const struct process *process = ((struct crash *)crashes->pdata[i])->process;
+
+		if (process != report->input.command || !report->input.has_wait_status)
+			process_set_add(&seen_in, process);
+	}
+	g_autofree char *process_names = name_processes(&seen_in, "");
+
+	if (seen_in.count)
+		add_clause(reason, "%s crashed", process_names);
+}
+
 static void explain_status(const struct report *report, GString *reason)
 {
 	int status = report->input.wait_status;
@@ -183,6 +252,7 @@ static void explain_status(const struct report *report, GString *reason)
 			   COUNT(report->killed, "gated process"));
 	if (report->left_out && report->gated)
 		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
+	explain_crashes(report, reason);
 	if (!report->input.has_wait_status)
 		return;
 	if (WIFSIGNALED(status))
@@ -198,13 +268,18 @@ static void explain_status(const struct report *report, GString *reason)
 static bool apply_gate(struct report *report)
 {
 	const struct options *options = report->options;
+	/* Valgrind's --track-fds only lists, unless FAIL_ON names the descriptors. */
+	bool closes_count = !report->input.listing || options->fail_on & FINDING_DESCRIPTORS;
 	struct gate_figures figures = { .excused = report->known,
 					.peak_bytes = report->summary.peak.bytes,
-					.has_errors = report->error_count,
+					.has_errors = report->error_count > report->bad_closes,
+					.has_bad_closes = report->bad_closes && closes_count,
 					.has_objects = report->objects->len,
 					.has_faulted = report->faulted_process };
 
 	memcpy(figures.totals, report->totals.kinds, sizeof figures.totals);
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		figures.resources |= report->charged_resources[kind] ? FINDING_OF_RESOURCE(kind) : 0;
 	if (options->fail_on & FINDING_REACHABLE)
 		amount_add(&figures.excused, report->library_owned);
 	struct gate_result result = gate_decide(options, options->fail_on, &figures);
@@ -214,6 +289,8 @@ static bool apply_gate(struct report *report)
 	report->leaks_fail = result.leaks_fail;
 	report->errors_fail = result.errors_fail;
 	report->objects_fail = result.objects_fail;
+	report->closes_fail = result.closes_fail;
+	report->resources_fail = result.resources_fail;
 	report->peak_fails = result.peak_fails;
 	amount_add(&figures.excused, report->uncertain);
 	return gate_decide(options, options->fail_on, &figures).verdict != result.verdict;
@@ -236,5 +313,7 @@ void verdict_decide(struct report *report)
 	else
 		explain_failures(report, subject, reason);
 	explain_status(report, reason);
+	report->headline = gate_headline(report->verdict, report->input.has_wait_status ? report->input.wait_status : 0,
+					 report->crashes->len);
 	report->reason = g_string_free(reason, false);
 }

@@ -1,6 +1,7 @@
 #include "tool/model/annotations.h"
 
 #include "tool/base/table.h"
+#include "tool/model/resources.h"
 #include "tool/trace/trace.h"
 
 /* The runtime nests less deeply; a damaged trace must not exhaust the stack. */
@@ -224,6 +225,14 @@ static void merge_captioned_stack(struct merging *merging, const struct trace_an
 	g_array_append_val(merging->all->captioned_stacks, captioned);
 }
 
+static void merge_into_resources(struct merging *merging, const struct trace_annotation *row)
+{
+	const struct trace_resource *resource = row->type == TRACE_RESOURCE ? row->record : NULL;
+
+	resources_merge(merging->model, merging->source, row,
+			resource ? by_id(merging->merged, resource->scope) : NULL);
+}
+
 void annotations_merge(struct model *model, const struct annotation_source *source)
 {
 	static void (*const mergers[])(struct merging *, const struct trace_annotation *) = {
@@ -233,6 +242,9 @@ void annotations_merge(struct model *model, const struct annotation_source *sour
 		[TRACE_KIND] = merge_kind,
 		[TRACE_OBJECTS] = merge_objects,
 		[TRACE_CAPTIONED_STACK] = merge_captioned_stack,
+		[TRACE_RESOURCE] = merge_into_resources,
+		[TRACE_HELD_MAPPING] = merge_into_resources,
+		[TRACE_CRASH] = merge_into_resources,
 	};
 	g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) instances = g_hash_table_new(NULL, NULL);

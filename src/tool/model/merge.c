@@ -310,6 +310,20 @@ static const struct context *context_for_annotation(void *merge, uint32_t id)
 	return context_of(merge, id);
 }
 
+static struct site *site_for_annotation(void *data, uint32_t id)
+{
+	struct merge *merge = data;
+	struct site unknown = { contexts_enter(merge->model->contexts, NULL,
+					       &(struct location){ .kind = FRAME_OMITTED }) };
+
+	return id ? site_of(merge, id) : profile_site(merge->model->profile, &unknown);
+}
+
+static const struct root *root_for_annotation(void *merge, uint32_t id)
+{
+	return root_of(merge, id);
+}
+
 static void number_sites(struct merge *merge)
 {
 	const struct trace *trace = merge->trace;
@@ -346,7 +360,8 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 	if (process_is_gated(process)) {
 		merge_findings(&merge);
 		annotations_merge(model, &(struct annotation_source){ trace, process, merge.suppressions,
-								      context_for_annotation, &merge });
+								      context_for_annotation, site_for_annotation,
+								      root_for_annotation, &merge });
 	}
 	if (model->sites_by_number)
 		number_sites(&merge);

@@ -8,6 +8,7 @@
 #include "tool/model/process.h"
 #include "tool/trace/input.h"
 
+struct resource;
 struct suppression;
 
 /* The owner of a calling-context tree. Threads with the same number and name in different processes are one. */
@@ -24,7 +25,8 @@ struct site {
 	struct trace_amount allocated, freed;
 	int64_t peak_blocks, peak_bytes;
 	uint64_t short_lived;
-	struct trace_amount held[LEAK_KINDS]; /* at the check, unless suppressed; estimates when sampling */
+	struct trace_amount held[LEAK_KINDS];          /* at the check, unless suppressed; estimates when sampling */
+	struct trace_amount resources[RESOURCE_KINDS]; /* left behind, unless suppressed */
 };
 
 /* A trace_root. */
@@ -71,7 +73,8 @@ struct profile {
 	GArray *timeline; /* struct trace_moment, of the process with the highest peak */
 	const struct process *timeline_process;
 	struct annotations *annotations; /* scopes and objects */
-	struct profile_index *index;     /* private */
+	struct resources *resources;
+	struct profile_index *index; /* private */
 };
 
 /* The callbacks through which merging finds out what is suppressed. */
@@ -79,12 +82,13 @@ struct suppressor {
 	void *self;
 	/* Adds the entries that are built into a program. */
 	bool (*add_built_in)(void *self, const struct process *process, const char *entries, GError **error);
-	/* Whether there are any entries for a process; if not, the two below are not called. */
+	/* Whether there are any entries for a process; if not, those below are not called. */
 	bool (*applies)(void *self, const struct process *process);
 	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
 						enum leak_kind kind);
 	const struct suppression *(*match_error)(void *self, const struct process *process,
 						 const struct heap_error *error);
+	const struct suppression *(*match_resource)(void *self, const struct resource *resource);
 };
 
 struct model {

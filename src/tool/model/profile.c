@@ -1,7 +1,7 @@
 #include "tool/model/profile.h"
 
 #include "tool/base/table.h"
-#include "tool/model/annotations.h"
+#include "tool/model/resources.h"
 
 struct profile_index {
 	GHashTable *members; /* of every type, which is part of the key */
@@ -30,6 +30,7 @@ struct profile *profile_new(void)
 				     .threads = g_ptr_array_new_with_free_func(g_free),
 				     .timeline = g_array_new(false, false, sizeof(struct trace_moment)),
 				     .annotations = annotations_new(),
+				     .resources = resources_new(),
 				     .index = g_memdup2(&index, sizeof index) };
 	return profile;
 }
@@ -42,6 +43,7 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->timeline);
 	annotations_free(profile->annotations);
+	resources_free(profile->resources);
 	g_hash_table_unref(profile->index->members);
 	g_ptr_array_unref(profile->index->roots);
 	g_free(profile->index);

@@ -1,6 +1,7 @@
 #include "tool/model/retention.h"
 
 #include "tool/base/table.h"
+#include "tool/model/resources.h"
 
 struct builder {
 	const struct model *model;
@@ -16,11 +17,16 @@ struct share {
 	uint64_t bytes;
 };
 
-static struct named_root *named_root_of(struct builder *builder, const struct root *root)
+static const char *variable_of(const struct model *model, const struct root *root)
 {
 	bool is_global = root && root->kind == ROOT_GLOBAL && root->module;
-	const char *variable =
-		is_global ? symbols_variable(builder->model->symbols, root->module, root->address) : NULL;
+
+	return is_global ? symbols_variable(model->symbols, root->module, root->address) : NULL;
+}
+
+static struct named_root *named_root_of(struct builder *builder, const struct root *root)
+{
+	const char *variable = variable_of(builder->model, root);
 	struct key key = variable ? KEY(root->module, variable) : KEY(root);
 	struct named_root *named_root = table_find(builder->named_roots, key);
 
@@ -109,6 +115,32 @@ static int by_bytes_at(const void *first, const void *second, void *offset)
 #define SORT_BY(array, type, field) \
 	g_ptr_array_sort_with_data(array, by_bytes_at, GSIZE_TO_POINTER(offsetof(type, field)))
 
+static GPtrArray *mappings_of(const struct model *model)
+{
+	const GPtrArray *all = model->profile->resources->held_mappings;
+	GPtrArray *mappings = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) index = table_new(NULL);
+
+	for (unsigned i = 0; i < all->len; i++) {
+		const struct held_mapping *held = all->pdata[i];
+		struct retention_mapping wanted = { .stack = contexts_stack(model->contexts, held->context),
+						    .named_root = { held->root, variable_of(model, held->root) } };
+
+		for (size_t step = 0; step < MAPPING_HOLDERS; step++)
+			wanted.holders[step] = contexts_stack(model->contexts, held->holders[step]);
+
+		const void *root = wanted.named_root.variable ? (const void *)wanted.named_root.variable : held->root;
+		struct key key = KEY(wanted.stack, root, wanted.holders[0]);
+		struct retention_mapping *mapping = table_find(index, key);
+
+		if (!mapping)
+			g_ptr_array_add(mappings, mapping = table_put(index, key, g_memdup2(&wanted, sizeof wanted)));
+		amount_add(&mapping->amount, held->amount);
+	}
+	SORT_BY(mappings, struct retention_mapping, amount.bytes);
+	return mappings;
+}
+
 static void free_site(void *site)
 {
 	g_ptr_array_unref(((struct retention_site *)site)->paths);
@@ -127,6 +159,7 @@ struct retention *retention_new(const struct model *model)
 
 	*retention = (struct retention){ .named_roots = g_ptr_array_new_with_free_func(g_free),
 					 .sites = g_ptr_array_new_with_free_func(free_site),
+					 .mappings = mappings_of(model),
 					 .variables = variables_new(model->symbols) };
 	for (unsigned i = 0; i < model->profile->retention_nodes->len; i++) {
 		const struct retention_node *node = model->profile->retention_nodes->pdata[i];
@@ -146,6 +179,7 @@ void retention_free(struct retention *retention)
 {
 	g_ptr_array_unref(retention->named_roots);
 	g_ptr_array_unref(retention->sites);
+	g_ptr_array_unref(retention->mappings);
 	variables_free(retention->variables);
 	g_free(retention);
 }

@@ -33,9 +33,16 @@ struct retention_site {
 	GPtrArray *paths; /* largest first */
 };
 
+/* The mappings of one stack that one path keeps from being lost. */
+struct retention_mapping {
+	const struct stack *stack, *holders[MAPPING_HOLDERS]; /* nearest first, then NULL */
+	struct named_root named_root;
+	struct trace_amount amount;
+};
+
 struct retention {
 	struct trace_amount total;
-	GPtrArray *named_roots, *sites; /* largest first */
+	GPtrArray *named_roots, *sites, *mappings; /* largest first */
 	struct variables *variables;
 };
 

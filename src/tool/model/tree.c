@@ -3,12 +3,17 @@
 #include "tool/base/table.h"
 
 const struct measure_spec measure_table[MEASURES] = {
-	[MEASURE_LEAKED] = { "leaked", "definitely or indirectly lost", true },
-	[MEASURE_LIVE] = { "live", "live at the end", true },
-	[MEASURE_PEAK] = { "peak", "live at the peak", true },
-	[MEASURE_ALLOCATED] = { "allocated", "allocated in all", true },
-	[MEASURE_ALLOCATIONS] = { "allocations", "allocations", false },
-	[MEASURE_SHORT_LIVED] = { "short-lived", "blocks freed before the next allocation", false },
+	[MEASURE_LEAKED] = { "leaked", "definitely or indirectly lost", true, "block" },
+	[MEASURE_LIVE] = { "live", "live at the end", true, "block" },
+	[MEASURE_PEAK] = { "peak", "live at the peak", true, "block" },
+	[MEASURE_ALLOCATED] = { "allocated", "allocated in all", true, "block" },
+	[MEASURE_ALLOCATIONS] = { "allocations", "allocations", false, "block" },
+	[MEASURE_SHORT_LIVED] = { "short-lived", "blocks freed before the next allocation", false, "block" },
+	[MEASURE_DESCRIPTORS] = { "descriptors", "descriptors left open", false, "descriptor" },
+	[MEASURE_STREAMS] = { "streams", "streams left open", false, "stream" },
+	[MEASURE_MAPPINGS] = { "mappings", "in lost mappings", true, "mapping" },
+	[MEASURE_THREADS] = { "threads", "threads never joined", false, "thread" },
+	[MEASURE_CHILDREN] = { "children", "children never waited for", false, "child" },
 };
 
 int64_t tree_measure(const struct site *site, enum measure measure)
@@ -24,8 +29,12 @@ int64_t tree_measure(const struct site *site, enum measure measure)
 		return (int64_t)site->allocated.bytes;
 	case MEASURE_ALLOCATIONS:
 		return (int64_t)site->allocated.blocks;
-	default:
+	case MEASURE_SHORT_LIVED:
 		return (int64_t)site->short_lived;
+	case MEASURE_MAPPINGS:
+		return (int64_t)site->resources[RESOURCE_MAPPING].bytes;
+	default:
+		return (int64_t)site->resources[measure - MEASURE_DESCRIPTORS].blocks;
 	}
 }
 

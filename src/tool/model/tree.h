@@ -10,6 +10,11 @@ enum measure {
 	MEASURE_ALLOCATED,
 	MEASURE_ALLOCATIONS,
 	MEASURE_SHORT_LIVED,
+	MEASURE_DESCRIPTORS, /* these five are in the order of enum resource_kind */
+	MEASURE_STREAMS,
+	MEASURE_MAPPINGS,
+	MEASURE_THREADS,
+	MEASURE_CHILDREN,
 	MEASURES
 };
 
@@ -17,7 +22,14 @@ extern const struct measure_spec {
 	const char *name;
 	const char *title;
 	bool in_bytes;
+	const char *noun; /* for one of what it counts */
 } measure_table[MEASURES];
+
+/* The member of enum finding for the resource that a measure counts, or 0. */
+static inline unsigned measure_finding(enum measure measure)
+{
+	return measure >= MEASURE_DESCRIPTORS ? FINDING_OF_RESOURCE(measure - MEASURE_DESCRIPTORS) : 0;
+}
 
 struct tree_node {
 	const struct frame *frame; /* this function's first frame; NULL at the root and for omitted frames */

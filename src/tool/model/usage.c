@@ -6,6 +6,8 @@ static int64_t blocks_of(const struct site *site, enum measure measure)
 {
 	uint64_t lost = site->held[LEAK_DEFINITE].blocks + site->held[LEAK_INDIRECT].blocks;
 
+	if (measure_finding(measure))
+		return (int64_t)site->resources[measure - MEASURE_DESCRIPTORS].blocks;
 	switch (measure) {
 	case MEASURE_LEAKED:
 		return (int64_t)lost;

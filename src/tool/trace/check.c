@@ -3,6 +3,7 @@
 
 #include "tool/base/table.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,6 +128,32 @@ static bool error_is_valid(const struct trace *trace, const void *row)
 	       optional(trace->nodes, error->freed);
 }
 
+static bool resource_is_valid(const struct trace *trace, const struct trace_resource *resource)
+{
+	return resource->kind < RESOURCE_KINDS && resource->owner < OWNERS && optional(trace->nodes, resource->site);
+}
+
+static bool held_mapping_is_valid(const struct trace *trace, const struct trace_held_mapping *mapping)
+{
+	for (size_t i = 0; i < MAPPING_HOLDERS; i++)
+		if (!optional(trace->nodes, mapping->holders[i]))
+			return false;
+	return exists(trace->nodes, mapping->site) && optional(trace->roots, mapping->root);
+}
+
+static bool annotation_is_valid(const struct trace *trace, const void *row)
+{
+	const struct trace_annotation *annotation = row;
+	const struct trace_crash *crash = annotation->record;
+
+	if (annotation->type == TRACE_RESOURCE)
+		return resource_is_valid(trace, annotation->record);
+	if (annotation->type == TRACE_HELD_MAPPING)
+		return held_mapping_is_valid(trace, annotation->record);
+	return annotation->type != TRACE_CRASH ||
+	       (crash->signal > 0 && crash->signal < NSIG && optional(trace->nodes, crash->stack));
+}
+
 /* Ordered so that each array refers only to itself and to those before it. */
 static const struct rule {
 	size_t offset;
@@ -144,6 +171,7 @@ static const struct rule {
 	{ offsetof(struct trace, retention_nodes), true, retention_node_is_valid, "a retention node is invalid" },
 	{ offsetof(struct trace, links), false, link_is_valid, "a link between retention nodes is invalid" },
 	{ offsetof(struct trace, errors), false, error_is_valid, "a heap error is invalid" },
+	{ offsetof(struct trace, annotations), false, annotation_is_valid, "a resource or a crash is invalid" },
 };
 
 const char *trace_check(struct trace *trace)

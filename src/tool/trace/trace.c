@@ -150,6 +150,9 @@ static bool parse_annotation(struct trace *trace, enum trace_type type, struct c
 		[TRACE_KIND] = { sizeof(struct trace_kind), 1 },
 		[TRACE_OBJECTS] = { sizeof(struct trace_objects), 0 },
 		[TRACE_CAPTIONED_STACK] = { sizeof(struct trace_captioned_stack), 1 },
+		[TRACE_RESOURCE] = { sizeof(struct trace_resource), 1 },
+		[TRACE_HELD_MAPPING] = { sizeof(struct trace_held_mapping), 0 },
+		[TRACE_CRASH] = { sizeof(struct trace_crash), 0 },
 	};
 	struct layout layout = layouts[type];
 	struct trace_annotation row = { type, cursor.at };
@@ -189,7 +192,7 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 		return parse_script(trace, cursor);
 	case TRACE_ERROR:
 		return parse_error(trace, cursor);
-	case TRACE_SCOPE ... TRACE_CAPTIONED_STACK:
+	case TRACE_SCOPE ... TRACE_CRASH:
 		return parse_annotation(trace, type, cursor);
 	default:
 		return type == TRACE_END || type & TRACE_OPTIONAL;

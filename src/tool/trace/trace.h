@@ -26,7 +26,7 @@ struct trace_error_entry {
 	size_t event_count;
 };
 
-/* A record from the API: TRACE_SCOPE to TRACE_CAPTIONED_STACK. Its ids are not validated, so a lookup may fail. */
+/* A record from TRACE_SCOPE to TRACE_CRASH. Its scopes are not validated, nor the API's ids: a lookup may fail. */
 struct trace_annotation {
 	enum trace_type type;
 	const void *record;

@@ -50,6 +50,12 @@ void arch_context_of_registers(const struct registers *registers, ucontext_t *co
 	context->uc_mcontext.pc = registers->pc;
 }
 
+void arch_undo_call(struct registers *registers)
+{
+	registers->pc = machine_code_address(registers->value[REGISTER_RETURN]);
+	registers->interrupted = false;
+}
+
 void arch_registers_of_context(const ucontext_t *context, struct registers *registers)
 {
 	for (int i = 0; i < REGISTER_SP; i++)

@@ -30,6 +30,13 @@ void arch_registers_of_context(const ucontext_t *context, struct registers *regi
 }
 
 /* glibc's trampoline has CFI; this one serves handlers that were installed without it. */
+void arch_undo_call(struct registers *registers)
+{
+	registers->pc = *(const any_word *)registers->value[REGISTER_SP];
+	registers->value[REGISTER_SP] += sizeof(uintptr_t);
+	registers->interrupted = false;
+}
+
 const ucontext_t *arch_signal_frame(const struct registers *registers)
 {
 	return registers->pc == (uintptr_t)arch_signal_return ? (const ucontext_t *)registers->value[REGISTER_SP]

@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/source.h"
 #include "tool/render/shared/xml.h"
 #include "tool/render/text/findings.h"
@@ -11,11 +12,12 @@
 /* GitHub shows ten error annotations for a step, and refuses a summary of more than 1 MiB. */
 enum { ANNOTATION_LIMIT = 10, SUMMARY_ITEM_LIMIT = 20, SUMMARY_STACK_LIMIT = 8000 };
 
-/* One finding that fails the gate. */
+/* One finding that fails the gate, or a crash. */
 struct item {
 	const char *title;
 	char *message, *stacks;
 	const struct stack *stack;
+	bool is_warning;
 };
 
 static void clear_item(void *data)
@@ -40,11 +42,18 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
 
 	g_array_set_clear_func(items, clear_item);
-	for (unsigned i = 0; report->errors_fail && i < report->errors->len && items->len < limit; i++) {
+	for (unsigned i = 0; i < report->crashes->len && items->len < limit; i++) {
+		const struct crash_finding *crash = report->crashes->pdata[i];
+
+		add_item(items, "crash", describe_crash(crash), describe_stack(crash->stack), crash->stack);
+		g_array_index(items, struct item, i).is_warning = !report_crashes_are_fatal(report);
+	}
+	for (unsigned i = 0; i < report->errors->len && items->len < limit; i++) {
 		const struct error_finding *finding = report->errors->pdata[i];
 
-		add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
-			 describe_error_stacks(finding), describe_error_stack(finding));
+		if (report_error_fails(report, finding))
+			add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
+				 describe_error_stacks(finding), describe_error_stack(finding));
 	}
 	for (unsigned i = 0; i < causes->len && items->len < limit; i++) {
 		const struct leak *leak = causes->pdata[i];
@@ -57,6 +66,13 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 		const struct object_finding *objects = report->objects->pdata[i];
 
 		add_item(items, "objects", describe_objects(objects), describe_stack(objects->stack), objects->stack);
+	}
+	for (unsigned i = 0; i < report->resources->len && items->len < limit; i++) {
+		const struct resource_finding *finding = report->resources->pdata[i];
+
+		if (report_resource_fails(report, finding))
+			add_item(items, resource_kind_names[finding->kind], describe_resource(finding),
+				 describe_stack(finding->stack), finding->stack);
 	}
 	return items;
 }
@@ -77,7 +93,7 @@ static void annotate(FILE *out, const char *root, const struct item *item)
 	const struct frame *frame = item->stack ? source_repository_frame(root, item->stack) : NULL;
 	g_autofree char *text = g_strconcat(item->message, "\n", item->stacks, NULL);
 
-	fputs("::error ", out);
+	fputs(item->is_warning ? "::warning " : "::error ", out);
 	if (frame) {
 		fputs("file=", out);
 		write_escaped(out, source_in_repository(root, frame), ":,");
@@ -95,7 +111,7 @@ void render_github_annotations(FILE *out, const void *data)
 	g_autoptr(GArray) items = failing_items(report, ANNOTATION_LIMIT);
 
 	if (report->verdict == VERDICT_UNCHECKED ||
-	    (report->verdict == VERDICT_FAIL && (!items->len || report->peak_fails)))
+	    (report->verdict == VERDICT_FAIL && (items->len <= report->crashes->len || report->peak_fails)))
 		add_item(items, verdict_names[report->verdict], g_strdup(report->reason), g_strdup(""), NULL);
 	for (unsigned i = 0; i < items->len; i++)
 		annotate(out, root, &g_array_index(items, struct item, i));
@@ -118,7 +134,7 @@ void render_github_summary(FILE *out, const void *data)
 {
 	const struct report *report = data;
 	g_autoptr(GArray) items = failing_items(report, SUMMARY_ITEM_LIMIT);
-	const char *verdict = verdict_titles[report->verdict];
+	const char *verdict = report->headline.text;
 	g_autofree char *one_line = message_printable(report->reason);
 	g_autofree char *reason = xml_escape(one_line);
 

@@ -1,6 +1,7 @@
 #include "tool/render/ci/junit.h"
 
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/xml.h"
 
 enum outcome { OUTCOME_FAILURE, OUTCOME_ERROR, OUTCOME_SKIPPED, OUTCOME_PASSED, OUTCOMES };
@@ -57,7 +58,7 @@ static void add_error(struct suite *suite, const struct report *report, const st
 	g_autofree char *stacks = describe_error_stacks(finding);
 
 	add_case(suite, (struct test_case){ kind, name, message, stacks,
-					    report->errors_fail ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+					    report_error_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
 }
 
 static void add_leak(struct suite *suite, const struct report *report, const struct leak *leak)
@@ -82,6 +83,28 @@ static void add_objects(struct suite *suite, const struct report *report, const 
 					    report->objects_fail ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
 }
 
+static void add_resource(struct suite *suite, const struct report *report, const struct resource_finding *finding)
+{
+	const char *kind = resource_kind_names[finding->kind];
+	g_autofree char *name = g_strdup_printf("%s in %s", kind, finding->fingerprint->functions);
+	g_autofree char *message = describe_resource(finding);
+	g_autofree char *stack = describe_stack(finding->stack);
+
+	add_case(suite,
+		 (struct test_case){ kind, name, message, stack,
+				     report_resource_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+}
+
+static void add_crash(struct suite *suite, const struct report *report, const struct crash_finding *crash)
+{
+	g_autofree char *name = g_strconcat("crash in ", crash->fingerprint->functions, NULL);
+	g_autofree char *message = describe_crash(crash);
+	g_autofree char *stack = describe_stack(crash->stack);
+
+	add_case(suite, (struct test_case){ "crash", name, message, stack,
+					    report_crashes_are_fatal(report) ? OUTCOME_ERROR : OUTCOME_SKIPPED });
+}
+
 void render_junit(FILE *out, const void *data)
 {
 	static const enum outcome outcomes[VERDICTS] = { OUTCOME_PASSED, OUTCOME_FAILURE, OUTCOME_ERROR };
@@ -97,6 +120,10 @@ void render_junit(FILE *out, const void *data)
 			add_leak(&suite, report, report->leaks->pdata[i]);
 	for (unsigned i = 0; i < report->objects->len; i++)
 		add_objects(&suite, report, report->objects->pdata[i]);
+	for (unsigned i = 0; i < report->resources->len; i++)
+		add_resource(&suite, report, report->resources->pdata[i]);
+	for (unsigned i = 0; i < report->crashes->len; i++)
+		add_crash(&suite, report, report->crashes->pdata[i]);
 	if (report->verdict != VERDICT_FAIL || report->peak_fails || !suite.counts[OUTCOME_FAILURE])
 		add_case(&suite,
 			 (struct test_case){ "gate", "memory gate", report->reason, "", outcomes[report->verdict] });

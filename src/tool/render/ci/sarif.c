@@ -2,15 +2,23 @@
 
 #include "tool/render/json/values.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/shared/source.h"
 
 #define ROOT_ID "SRCROOT"
 #define SCHEMA_URI "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
-enum { RULE_ERRORS = LEAK_KINDS, RULE_OBJECTS = RULE_ERRORS + ERROR_KINDS, RULE_GATE, RULES };
+enum {
+	RULE_ERRORS = LEAK_KINDS,
+	RULE_OBJECTS = RULE_ERRORS + ERROR_KINDS,
+	RULE_GATE,
+	RULE_RESOURCES,
+	RULE_CRASH = RULE_RESOURCES + RESOURCE_KINDS,
+	RULES
+};
 
-/* The rules for heap errors are not listed here: see rule_at(). */
+/* The rules for errors, and the sentences for resources, come from their tables: see rule_at(). */
 static const struct rule {
 	const char *id, *description;
 } rules[RULES] = {
@@ -20,10 +28,18 @@ static const struct rule {
 	{ "reachable-leak", "The block was still in use at exit." },
 	[RULE_OBJECTS] = { "object-lifecycle", "An object was never destroyed, or was destroyed without being alive." },
 	[RULE_GATE] = { "gate", "The run failed the gate for a reason that no other result shows." },
+	{ "descriptor-leak" },
+	{ "stream-leak" },
+	{ "mapping-leak" },
+	{ "thread-leak" },
+	{ "child-leak" },
+	{ "crash", "The program died of a fault or an abort." },
 };
 
 static struct rule rule_at(int index)
 {
+	if (index >= RULE_RESOURCES && index < RULE_CRASH)
+		return (struct rule){ rules[index].id, resource_wordings[index - RULE_RESOURCES].rule };
 	if (index < RULE_ERRORS || index >= RULE_OBJECTS)
 		return rules[index];
 	return (struct rule){ error_kind_names[index - RULE_ERRORS],
@@ -135,19 +151,25 @@ static void add_fingerprint(json_t *result, const struct fingerprint *fingerprin
 	SET(result, "partialFingerprints", value);
 }
 
-static void add_leak(struct writer *writer, const struct leak *leak)
+static void add_status(const struct writer *writer, json_t *result, enum leak_status status)
 {
 	static const char *const states[] = {
 		[STATUS_NEW] = "new", [STATUS_GROWN] = "updated", [STATUS_KNOWN] = "unchanged"
 	};
+
+	if (writer->report->input.baseline)
+		SET(result, "baselineState", json_string(states[status]));
+}
+
+static void add_leak(struct writer *writer, const struct leak *leak)
+{
 	bool fails = report_leak_fails(writer->report, leak);
 	const char *level = leak_is_accepted(leak) ? "note" : "warning";
 	json_t *result = add_result(writer, (int)leak->kind, fails ? "error" : level, describe_leak(leak), leak->stack);
 
 	add_stack(writer, json_object_get(result, "stacks"), "Allocated here", leak->stack);
 	add_fingerprint(result, leak->fingerprint);
-	if (writer->report->input.baseline)
-		SET(result, "baselineState", json_string(states[leak->status]));
+	add_status(writer, result, leak->status);
 	SET(result, "properties",
 	    json_pack("{s:o, s:o}", "blocks", json_values_count(leak->amount.blocks), "bytes",
 		      json_values_count(leak->amount.bytes)));
@@ -156,17 +178,18 @@ static void add_leak(struct writer *writer, const struct leak *leak)
 
 static void add_error(struct writer *writer, const struct error_finding *finding)
 {
-	json_t *result = add_result(writer, RULE_ERRORS + (int)finding->first->record.kind,
-				    writer->report->errors_fail ? "error" : "warning", describe_error(finding),
-				    describe_error_stack(finding));
+	bool fails = report_error_fails(writer->report, finding),
+	     is_close = finding->first->record.access == ACCESS_CLOSE;
+	json_t *result = add_result(writer, RULE_ERRORS + (int)finding->first->record.kind, fails ? "error" : "warning",
+				    describe_error(finding), describe_error_stack(finding));
 	json_t *stacks = json_object_get(result, "stacks");
 
 	add_stack(writer, stacks, "Happened here", finding->stack);
-	add_stack(writer, stacks, "Freed here", finding->freed);
-	add_stack(writer, stacks, "Allocated here", finding->allocated);
+	add_stack(writer, stacks, is_close ? "First closed here" : "Freed here", finding->freed);
+	add_stack(writer, stacks, is_close ? "Opened here" : "Allocated here", finding->allocated);
 	add_fingerprint(result, finding->fingerprint);
 	SET(result, "occurrenceCount", json_values_count(MAX(finding->count, 1)));
-	writer->explains_failure |= writer->report->errors_fail;
+	writer->explains_failure |= fails;
 }
 
 static void add_objects(struct writer *writer, const struct object_finding *objects)
@@ -179,6 +202,30 @@ static void add_objects(struct writer *writer, const struct object_finding *obje
 	add_fingerprint(result, objects->fingerprint);
 	SET(result, "occurrenceCount", json_values_count(MAX(objects->amount.blocks, 1)));
 	writer->explains_failure |= writer->report->objects_fail;
+}
+
+static void add_resource(struct writer *writer, const struct resource_finding *finding)
+{
+	bool fails = report_resource_fails(writer->report, finding);
+	const char *level = finding->status == STATUS_KNOWN ? "note" : "warning";
+	json_t *result = add_result(writer, RULE_RESOURCES + (int)finding->kind, fails ? "error" : level,
+				    describe_resource(finding), finding->stack);
+
+	add_stack(writer, json_object_get(result, "stacks"), "Created here", finding->stack);
+	add_fingerprint(result, finding->fingerprint);
+	add_status(writer, result, finding->status);
+	SET(result, "occurrenceCount", json_values_count(finding->amount.blocks));
+	writer->explains_failure |= fails;
+}
+
+static void add_crash(struct writer *writer, const struct crash_finding *crash)
+{
+	json_t *result = add_result(writer, RULE_CRASH, report_crashes_are_fatal(writer->report) ? "error" : "warning",
+				    describe_crash(crash), crash->stack);
+
+	add_stack(writer, json_object_get(result, "stacks"), "Crashed here", crash->stack);
+	add_fingerprint(result, crash->fingerprint);
+	SET(result, "occurrenceCount", json_values_count(crash->count));
 }
 
 static json_t *tool_value(void)
@@ -222,6 +269,10 @@ void render_sarif(FILE *out, const void *data)
 			add_leak(&writer, report->leaks->pdata[i]);
 	for (unsigned i = 0; i < report->objects->len; i++)
 		add_objects(&writer, report->objects->pdata[i]);
+	for (unsigned i = 0; i < report->resources->len; i++)
+		add_resource(&writer, report->resources->pdata[i]);
+	for (unsigned i = 0; i < report->crashes->len; i++)
+		add_crash(&writer, report->crashes->pdata[i]);
 	if (report->peak_fails || (report->verdict != VERDICT_PASS && !writer.explains_failure))
 		add_result(&writer, RULE_GATE, "error", g_strdup(report->reason), NULL);
 

@@ -49,7 +49,7 @@ json_t *html_flame(const struct model *model)
 	json_t *measures = json_array();
 
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
-		if (!measure_table[measure].in_bytes)
+		if (!measure_table[measure].in_bytes || measure_finding(measure))
 			continue;
 		struct tree *tree = tree_new(model, &(struct tree_request){ .measure = measure });
 		json_t *nodes = json_array();

@@ -5,6 +5,7 @@
 #include "tool/render/json/report.h"
 #include "tool/render/json/usage.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/source.h"
 #include "tool/render/shared/xml.h"
 
@@ -51,6 +52,18 @@ static void annotate_findings(json_t *document, const struct report *report)
 		annotate_stack(json_object_get(json_object_get(value, "block"), "allocated"), finding->allocated);
 		annotate_stack(json_object_get(json_object_get(value, "block"), "freed"), finding->freed);
 	}
+	for (unsigned i = 0; i < report->resources->len; i++) {
+		const struct resource_finding *finding = report->resources->pdata[i];
+		json_t *value = json_array_get(json_object_get(document, "resources"), i);
+
+		SET(value, "origin", json_values_take_text(describe_origin(finding->stack)));
+		SET(value, "summary", json_string(describe_resource_amount(finding->kind, finding->amount).text));
+		SET(value, "fails", json_boolean(report_resource_fails(report, finding)));
+		annotate_stack(json_object_get(value, "stack"), finding->stack);
+	}
+	for (unsigned i = 0; i < report->crashes->len; i++)
+		annotate_stack(json_object_get(json_array_get(json_object_get(document, "crashes"), i), "stack"),
+			       ((struct crash_finding *)report->crashes->pdata[i])->stack);
 }
 
 static json_t *retention_value(const struct model *model)
@@ -63,6 +76,9 @@ static json_t *retention_value(const struct model *model)
 	for (unsigned i = 0; i < json_array_size(sites); i++)
 		annotate_stack(json_object_get(json_array_get(sites, i), "stack"),
 			       ((struct retention_site *)retention->sites->pdata[i])->stack);
+	for (unsigned i = 0; i < json_array_size(json_object_get(value, "mappings")); i++)
+		annotate_stack(json_object_get(json_array_get(json_object_get(value, "mappings"), i), "stack"),
+			       ((struct retention_mapping *)retention->mappings->pdata[i])->stack);
 	retention_free(retention);
 	return value;
 }
@@ -111,16 +127,25 @@ static void add_later_notices(json_t *notices, const struct report *report)
 			json_array_append_new(notices, json_values_text(all->pdata[i]));
 }
 
+static GPtrArray *first_findings(const GPtrArray *all)
+{
+	GPtrArray *findings = g_ptr_array_new();
+
+	for (unsigned i = 0; i < MIN(all->len, FINDING_LIMIT); i++)
+		g_ptr_array_add(findings, all->pdata[i]);
+	return findings;
+}
+
 static json_t *document_of(const struct report *whole)
 {
 	const struct model *model = whole->input.model;
 	const struct process *command = whole->input.command;
 	g_autoptr(GPtrArray) leaks = leaks_to_list(whole);
-	g_autoptr(GPtrArray) errors = g_ptr_array_new();
+	g_autoptr(GPtrArray) errors = first_findings(whole->errors);
+	g_autoptr(GPtrArray) resources = first_findings(whole->resources);
 	struct report report = *whole;
 
-	for (unsigned i = 0; i < MIN(whole->errors->len, FINDING_LIMIT); i++)
-		g_ptr_array_add(errors, whole->errors->pdata[i]);
+	report.resources = resources;
 	report.leaks = leaks;
 	report.errors = errors;
 
@@ -131,6 +156,8 @@ static json_t *document_of(const struct report *whole)
 	SET(document, "command", command ? json_values_take_text(describe_command(command)) : json_string(""));
 	SET(document, "leak_count", json_values_count(whole->leaks->len));
 	SET(document, "error_count", json_values_count(whole->errors->len));
+	SET(document, "resource_count", json_values_count(whole->resources->len));
+	SET(document, "headline", json_string(whole->headline.text));
 	SET(document, "flame", html_flame(model));
 	SET(document, "timeline", timeline_value(model->profile));
 	SET(document, "retention", retention_value(model));
@@ -166,7 +193,7 @@ void render_html(FILE *out, const void *data)
 	const struct report *report = data;
 	g_autofree char *script_hash = policy_hash(html_script);
 	g_autofree char *styles_hash = policy_hash(html_styles);
-	const char *verdict = verdict_titles[report->verdict];
+	const char *verdict = report->headline.text;
 	g_autofree char *reason = xml_escape(report->reason);
 	json_t *document = document_of(report);
 

@@ -4,6 +4,7 @@
 #include "tool/render/json/annotations.h"
 #include "tool/render/json/values.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/error_wording.h"
 
 /* Stacks share most of their frames, and so can the document. */
@@ -159,12 +160,80 @@ static json_t *error_value(struct writer *writer, const struct error_finding *fi
 	SET(value, "count", json_values_count(finding->count));
 	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
 	SET(value, "address", json_values_count(error->address));
+	SET(value, "descriptor", error->access == ACCESS_CLOSE ? json_values_count(error->address) : json_null());
 	SET(value, "thread", thread_value(error->tid));
 	SET(value, "pids", pids_value(&finding->seen_in));
 	SET(value, "stack", stack_value(writer, finding->stack));
 	SET(value, "block", block_value(writer, finding));
 	SET(value, "last_events", events_value(writer, finding->first->events));
 	return value;
+}
+
+/* Takes `list`. */
+static json_t *texts_value(GPtrArray *list)
+{
+	json_t *texts = json_array();
+
+	for (unsigned i = 0; i < list->len; i++)
+		json_array_append_new(texts, json_values_text(list->pdata[i]));
+	g_ptr_array_unref(list);
+	return texts;
+}
+
+static json_t *resource_value(struct writer *writer, const struct resource_finding *finding)
+{
+	enum { LISTED_NAMES = 16 };
+	json_t *value = json_pack("{s:s}", "kind", resource_kind_names[finding->kind]);
+	json_t *scopes = texts_value(describe_resource_scopes(finding, LISTED_NAMES));
+
+	SET(value, "count", json_values_count(finding->amount.blocks));
+	SET(value, "bytes", json_values_count(finding->amount.bytes));
+	SET(value, "description", json_values_text(finding->first->description));
+	SET(value, "descriptions", texts_value(describe_resource_descriptions(finding, LISTED_NAMES)));
+	SET(value, "function", json_values_text(finding->stack ? finding->stack->heap_function : NULL));
+	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
+	SET(value, "status", json_string(finding->status == STATUS_KNOWN ? "known" : "new"));
+	SET(value, "grown", json_boolean(finding->status == STATUS_GROWN));
+	SET(value, "pids", pids_value(&finding->seen_in));
+	SET(value, "scope", json_array_size(scopes) ? json_incref(json_array_get(scopes, 0)) : json_null());
+	SET(value, "scopes", scopes);
+	SET(value, "stack", stack_value(writer, finding->stack));
+	return value;
+}
+
+static json_t *crash_value(struct writer *writer, const struct crash_finding *finding)
+{
+	const struct trace_crash *crash = &finding->first->record;
+	json_t *value = json_pack("{s:i}", "signal", crash->signal);
+
+	SET(value, "address", json_values_count(crash->address));
+	SET(value, "message", json_values_take_text(describe_crash(finding)));
+	SET(value, "count", json_values_count(finding->count));
+	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
+	SET(value, "thread", thread_value(crash->tid));
+	SET(value, "pids", pids_value(&finding->seen_in));
+	SET(value, "stack", stack_value(writer, finding->stack));
+	return value;
+}
+
+static void add_resources(struct writer *writer, json_t *document)
+{
+	const struct report *report = writer->report;
+	json_t *resources = json_array(), *totals = json_object(), *crashes = json_array();
+
+	for (unsigned i = 0; i < report->resources->len; i++)
+		json_array_append_new(resources, resource_value(writer, report->resources->pdata[i]));
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		SET(totals, resource_kind_names[kind],
+		    report->tracked & FINDING_OF_RESOURCE(kind)
+			    ? json_pack("{s:o, s:o}", "count", json_values_count(report->resource_totals[kind].blocks),
+					"bytes", json_values_count(report->resource_totals[kind].bytes))
+			    : json_null());
+	for (unsigned i = 0; i < report->crashes->len; i++)
+		json_array_append_new(crashes, crash_value(writer, report->crashes->pdata[i]));
+	SET(document, "resources", resources);
+	SET(document, "resource_totals", totals);
+	SET(document, "crashes", crashes);
 }
 
 static json_t *process_value(const struct process *process)
@@ -208,6 +277,7 @@ static json_t *suppressions_value(const struct report *report)
 
 		json_object_update_new(value, json_values_amount(use->amount));
 		SET(value, "errors", json_values_count(use->errors));
+		SET(value, "resources", json_values_count(use->resources));
 		json_array_append_new(used, value);
 	}
 	for (unsigned i = 0; i < entries->len; i++)
@@ -253,6 +323,7 @@ static void add_lists(struct writer *writer, json_t *document)
 		json_array_append_new(notices, json_values_text(report->notices->pdata[i]));
 	SET(document, "leaks", leaks);
 	SET(document, "errors", errors);
+	add_resources(writer, document);
 	SET(document, "processes", processes);
 	json_annotations_add(document, report, stack_for_annotation, writer);
 	SET(document, "notices", notices);

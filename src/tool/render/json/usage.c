@@ -3,9 +3,10 @@
 #include "tool/render/json/report.h"
 #include "tool/render/shared/describe_usage.h"
 
-static json_t *path_value(const struct retention *retention, const struct retention_path *end)
+/* Takes `list`. */
+static json_t *path_value(GPtrArray *list)
 {
-	g_autoptr(GPtrArray) steps = describe_path(retention, end);
+	g_autoptr(GPtrArray) steps = list;
 	json_t *path = json_array();
 
 	for (unsigned i = 0; i < steps->len; i++)
@@ -19,7 +20,7 @@ static json_t *site_value(const struct retention *retention, const struct retent
 	json_t *value = json_values_amount(site->amount), *paths = json_array();
 
 	for (unsigned i = 0; i < shown; i++)
-		json_array_append_new(paths, path_value(retention, site->paths->pdata[i]));
+		json_array_append_new(paths, path_value(describe_path(retention, site->paths->pdata[i])));
 	SET(value, "origin", json_values_take_text(describe_origin(site->stack)));
 	SET(value, "paths", paths);
 	SET(value, "other_paths", json_values_count(site->paths->len - shown));
@@ -35,6 +36,23 @@ static json_t *root_value(const struct retention *retention, const struct named_
 	return value;
 }
 
+static json_t *mappings_value(const struct retention *retention, unsigned limit)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < MIN(retention->mappings->len, limit); i++) {
+		const struct retention_mapping *mapping = retention->mappings->pdata[i];
+
+		json_array_append_new(list, json_pack("{s:o, s:o, s:o, s:o, s:o}", "count",
+						      json_values_count(mapping->amount.blocks), "bytes",
+						      json_values_count(mapping->amount.bytes), "origin",
+						      json_values_take_text(describe_origin(mapping->stack)), "path",
+						      path_value(describe_mapping_path(retention, mapping)), "stack",
+						      json_report_stack(mapping->stack)));
+	}
+	return list;
+}
+
 json_t *json_usage_retention(const struct retention *retention, struct retention_limits limits)
 {
 	json_t *value = json_pack("{s:i}", "schema", JSON_SCHEMA), *roots = json_array(), *sites = json_array();
@@ -47,6 +65,7 @@ json_t *json_usage_retention(const struct retention *retention, struct retention
 	SET(value, "roots", roots);
 	SET(value, "site_count", json_values_count(retention->sites->len));
 	SET(value, "sites", sites);
+	SET(value, "mappings", mappings_value(retention, limits.sites));
 	return value;
 }
 

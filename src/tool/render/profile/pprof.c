@@ -23,12 +23,17 @@ enum { SYMBOL_ID = 1, SYMBOL_NAME, SYMBOL_LINKAGE, SYMBOL_FILE };
 
 static const struct column {
 	enum measure measure;
-	const char *blocks, *bytes;
+	const char *blocks, *bytes; /* `bytes` may be NULL */
 } columns[] = {
 	{ MEASURE_ALLOCATED, "alloc_objects", "alloc_space" },
 	{ MEASURE_LIVE, "inuse_objects", "inuse_space" },
 	{ MEASURE_LEAKED, "leaked_objects", "leaked_space" },
 	{ MEASURE_PEAK, "peak_objects", "peak_space" },
+	{ MEASURE_DESCRIPTORS, "leaked_descriptors" },
+	{ MEASURE_STREAMS, "leaked_streams" },
+	{ MEASURE_MAPPINGS, "leaked_mappings", "leaked_mapping_space" },
+	{ MEASURE_THREADS, "leaked_threads" },
+	{ MEASURE_CHILDREN, "leaked_children" },
 };
 
 struct sample {
@@ -46,7 +51,13 @@ struct writer {
 	GByteArray *profile;
 	GHashTable *strings, *functions, *locations; /* to their ids */
 	GPtrArray *mappings;
+	unsigned tracked; /* the kinds of resource, which have columns only if they were */
 };
+
+static bool has_column(const struct writer *writer, size_t column)
+{
+	return !(measure_finding(columns[column].measure) & ~writer->tracked);
+}
 
 static uint64_t string_id(struct writer *writer, const char *string)
 {
@@ -146,7 +157,8 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 	}
 	protobuf_nest(message, SAMPLE_LOCATIONS, list);
 	for (size_t i = 0; i < G_N_ELEMENTS(sample->values); i++)
-		protobuf_varint(list, (uint64_t)sample->values[i]);
+		if (has_column(writer, i / 2) && (i % 2 == 0 || columns[i / 2].bytes))
+			protobuf_varint(list, (uint64_t)sample->values[i]);
 	protobuf_nest(message, SAMPLE_VALUES, list);
 	protobuf_nest(writer->profile, PROFILE_SAMPLE, message);
 }
@@ -221,8 +233,10 @@ static void write_heading(struct writer *writer, const struct report *report)
 
 	string_id(writer, ""); /* must be the first */
 	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-		write_type(writer, PROFILE_SAMPLE_TYPE, columns[i].blocks, "count");
-		write_type(writer, PROFILE_SAMPLE_TYPE, columns[i].bytes, "bytes");
+		if (has_column(writer, i))
+			write_type(writer, PROFILE_SAMPLE_TYPE, columns[i].blocks, "count");
+		if (has_column(writer, i) && columns[i].bytes)
+			write_type(writer, PROFILE_SAMPLE_TYPE, columns[i].bytes, "bytes");
 	}
 	write_type(writer, PROFILE_PERIOD_TYPE, "space", "bytes");
 	protobuf_number(writer->profile, PROFILE_PERIOD, MAX(report->sample, 1));
@@ -256,7 +270,7 @@ void render_pprof(FILE *out, const void *data)
 	g_autoptr(GHashTable) functions = table_new(NULL);
 	g_autoptr(GHashTable) locations = table_new(NULL);
 	g_autoptr(GPtrArray) mappings = g_ptr_array_new_with_free_func(g_free);
-	struct writer writer = { profile, strings, functions, locations, mappings };
+	struct writer writer = { profile, strings, functions, locations, mappings, report->tracked };
 
 	write_heading(&writer, report);
 	write_samples(&writer, report->input.model);

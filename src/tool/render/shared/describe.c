@@ -99,6 +99,8 @@ char *describe_stack(const struct stack *stack)
 {
 	GString *lines = g_string_new(NULL);
 
+	if (!stack)
+		return g_string_free(lines, false);
 	for (unsigned i = 0; i < stack->count; i++) {
 		g_autofree char *frame = describe_frame(stack->frames[i], false);
 		g_autofree char *printable = message_printable(frame);
@@ -189,6 +191,10 @@ char *describe_error(const struct error_finding *finding)
 
 	if (error->mismatch)
 		return describe_mismatch(error, release);
+	if (error->access == ACCESS_CLOSE)
+		return g_strdup_printf("%s of descriptor %" PRIu64 ", which was %s",
+				       function_of(finding->stack, "close"), error->address,
+				       error->kind == ERROR_DOUBLE_CLOSE ? "already closed" : "never open");
 	if (kind->names_allocator)
 		return g_strdup_printf("%s of a block%s that %s %s", release, size, kind->block_clause,
 				       function_of(finding->allocated, "another allocator"));
@@ -214,7 +220,9 @@ const struct stack *describe_error_stack(const struct error_finding *finding)
 char *describe_error_stacks(const struct error_finding *finding)
 {
 	const struct stack *stacks[] = { finding->stack, finding->freed, finding->allocated };
-	static const char *const headings[] = { "at", "freed at", "allocated at" };
+	bool is_close = finding->first->record.access == ACCESS_CLOSE;
+	const char *const headings[] = { "at", is_close ? "first closed at" : "freed at",
+					 is_close ? "opened at" : "allocated at" };
 	GString *lines = g_string_new(NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++) {

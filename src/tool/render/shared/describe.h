@@ -23,7 +23,7 @@ char *describe_origin(const struct stack *stack);
 /* Why a stack does not reach main, or NULL. */
 const char *describe_stack_end(const struct stack *stack);
 
-/* One line a frame, printable, without colour. */
+/* One line a frame, printable, without colour. NULL gives no lines. */
 char *describe_stack(const struct stack *stack);
 
 /* The amount that the baseline allows for the site of a leak that has grown. */

@@ -51,3 +51,17 @@ char *describe_error_suppression(const struct report *report, const struct error
 	return describe_suppression(report, error->stack ? error->stack : error->allocated, name,
 				    error_access_specs[error->record.access].suppression_type);
 }
+
+char *describe_resource_suppression(const struct report *report, const struct resource *resource)
+{
+	static const char *const types[RESOURCE_KINDS] = { "CoreError:FdNotClosed", "CoreError:FdNotClosed",
+							   "leaktrace:Mapping", "leaktrace:Thread", "leaktrace:Child" };
+	const char *kind = resource_kind_names[resource->record.kind];
+	g_autofree char *description = message_printable(resource->description);
+	g_autofree char *name = g_strdup_printf(
+		"%s-%s", kind, fingerprints_of_context(report->input.fingerprints, resource->context)->digits);
+
+	if (!resource->context)
+		return g_strdup_printf("%s:^%s$\n", kind, description);
+	return describe_suppression(report, resource->context, name, types[resource->record.kind]);
+}

@@ -5,3 +5,4 @@
 
 char *describe_leak_suppression(const struct report *report, const struct leak *leak);
 char *describe_error_suppression(const struct report *report, const struct error_finding *finding);
+char *describe_resource_suppression(const struct report *report, const struct resource *resource);

@@ -74,3 +74,29 @@ GPtrArray *describe_path(const struct retention *retention, const struct retenti
 		g_ptr_array_insert(steps, 1, describe_step(path, path == end));
 	return steps;
 }
+
+static char *describe_maker(const struct stack *stack)
+{
+	const struct frame *origin = stack_origin_frame(stack);
+
+	return origin ? describe_function(origin, true) : describe_origin(stack);
+}
+
+GPtrArray *describe_mapping_path(const struct retention *retention, const struct retention_mapping *mapping)
+{
+	GPtrArray *steps = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *maker = describe_maker(mapping->stack);
+
+	g_ptr_array_add(steps, describe_root(retention, &mapping->named_root));
+	if (mapping->holders[MAPPING_HOLDERS - 1])
+		g_ptr_array_add(steps, g_strdup("..."));
+	for (size_t i = MAPPING_HOLDERS; i--;) {
+		g_autofree char *holder = mapping->holders[i] ? describe_maker(mapping->holders[i]) : NULL;
+
+		if (holder)
+			g_ptr_array_add(steps, g_strconcat("memory from ", holder, NULL));
+	}
+	g_ptr_array_add(steps, g_strdup_printf("%s, %s, from %s", COUNT(mapping->amount.blocks, "mapping"),
+					       SIZE(mapping->amount.bytes), maker));
+	return steps;
+}

@@ -13,3 +13,6 @@ char *describe_root(const struct retention *retention, const struct named_root *
 
 /* The steps of a path, root first: "global table", "1 block from table_new", "2 blocks, 1.0 KiB, from session_new". */
 GPtrArray *describe_path(const struct retention *retention, const struct retention_path *end);
+
+/* The same for a mapping. */
+GPtrArray *describe_mapping_path(const struct retention *retention, const struct retention_mapping *mapping);

@@ -14,4 +14,5 @@ const struct error_access_spec error_access_specs[ERROR_ACCESSES] = {
 	[ACCESS_WRITE] = { "write", "written", "Memcheck:Addr1", { INVALID_WRITE } },
 	[ACCESS_PADDING] = { "write", "noticed", "Memcheck:Addr1", { INVALID_WRITE } },
 	[ACCESS_PADDING_AT_EXIT] = { "write", "noticed", "Memcheck:Addr1", { INVALID_WRITE } },
+	[ACCESS_CLOSE] = { "close", "closed", "CoreError:FdBadClose", { "FdBadClose", "is already closed" } },
 };

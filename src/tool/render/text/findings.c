@@ -5,6 +5,7 @@
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/text/annotations.h"
 #include "tool/render/text/list.h"
+#include "tool/render/text/resources.h"
 #include "tool/render/text/stack.h"
 
 #include <inttypes.h>
@@ -58,8 +59,10 @@ GPtrArray *text_findings_causes(const struct report *report)
 bool text_findings_has_errors(const struct report *report)
 {
 	/* An error is never hidden merely because FAIL_ON leaves errors out. */
-	return report->errors->len && (report->options->show == FINDING_AS_FAIL_ON ||
-				       report->options->show & FINDING_ERRORS || report->errors_fail);
+	return report->errors->len &&
+	       (report->options->show == FINDING_AS_FAIL_ON || report->options->show & FINDING_ERRORS ||
+		report->errors_fail || report->closes_fail ||
+		(report->bad_closes && report->options->show & FINDING_DESCRIPTORS));
 }
 
 static void print_error_stack(struct page *page, const struct report *report, const char *verb,
@@ -108,7 +111,8 @@ static void print_error(struct page *page, const struct report *report, const st
 	text_list_processes(page, report, &finding->seen_in);
 	print_error_stack(page, report, error_access_specs[error->access].stack_label, finding->stack, error->tid);
 	print_error_stack(page, report, freed_label ? freed_label : "freed", finding->freed, error->freed_tid);
-	print_error_stack(page, report, "allocated", finding->allocated, error->allocated_tid);
+	print_error_stack(page, report, error->access == ACCESS_CLOSE ? "opened" : "allocated", finding->allocated,
+			  error->allocated_tid);
 	print_events(page, report, finding->first);
 }
 
@@ -118,7 +122,7 @@ static void print_errors(struct page *page, const struct report *report)
 
 	for (unsigned i = 0; i < shown; i++)
 		print_error(page, report, report->errors->pdata[i]);
-	text_list_end_findings(page, "heap errors at", count - shown, "more place");
+	text_list_end_findings(page, report->bad_closes ? "errors at" : "heap errors at", count - shown, "more place");
 }
 
 static void print_parts(struct page *page, const struct report *report, const struct leak *leak)
@@ -204,4 +208,5 @@ void text_findings_print(struct page *page, const struct report *report, const G
 	if (text_findings_has_errors(report))
 		print_errors(page, report);
 	print_leaks(page, report, causes);
+	text_resources_print(page, report);
 }

@@ -1,4 +1,4 @@
-/* The first part of the text report: heap errors and leaks with their stacks. */
+/* The first part of the text report: errors, leaks and resources with their stacks. */
 #pragma once
 
 #include "tool/gate/report.h"

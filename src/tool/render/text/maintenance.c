@@ -4,6 +4,7 @@
 #include "tool/render/shared/describe_suppression.h"
 #include "tool/render/shared/source.h"
 #include "tool/render/text/list.h"
+#include "tool/render/text/resources.h"
 
 /* Takes `entry`. Findings that differ only in their lines get the same one. */
 static void print_once(struct page *page, GHashTable *printed, char *entry)
@@ -23,6 +24,12 @@ void text_maintenance_print_entries(struct page *page, const struct report *repo
 		print_once(page, printed, describe_error_suppression(report, report->errors->pdata[i]));
 	for (unsigned i = 0; i < causes->len; i++)
 		print_once(page, printed, describe_leak_suppression(report, causes->pdata[i]));
+	for (unsigned i = 0; i < report->resources->len; i++) {
+		const struct resource_finding *finding = report->resources->pdata[i];
+
+		if (text_resources_lists(report, finding))
+			print_once(page, printed, describe_resource_suppression(report, finding->first));
+	}
 }
 
 static void print_fixed(struct page *page, const struct report *report)
@@ -43,6 +50,19 @@ static void print_fixed(struct page *page, const struct report *report)
 	text_list_end(&list);
 }
 
+static struct words describe_use(const struct suppression_use *use)
+{
+	struct words words;
+
+	if (use->errors)
+		return wording_count(use->errors, use->entry->targets & SUPPRESS_CLOSE ? "error" : "heap error");
+	g_snprintf(words.text, sizeof words.text, "%s%s%s",
+		   use->amount.blocks || !use->resources ? AMOUNT(use->amount) : "",
+		   use->amount.blocks && use->resources ? " and " : "",
+		   use->resources ? COUNT(use->resources, "resource") : "");
+	return words;
+}
+
 static void print_used_suppressions(struct page *page, const struct report *report)
 {
 	struct text_list list = { page, report };
@@ -54,8 +74,7 @@ static void print_used_suppressions(struct page *page, const struct report *repo
 
 		if (text_list_add(&list))
 			page_line(page, STYLE_PLAIN, "  %s:%u: %s: %s", source_short_path(use->entry->file),
-				  use->entry->line, use->entry->name,
-				  use->errors ? COUNT(use->errors, "heap error") : AMOUNT(use->amount));
+				  use->entry->line, use->entry->name, describe_use(use).text);
 	}
 	text_list_end(&list);
 }

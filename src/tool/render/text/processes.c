@@ -40,6 +40,9 @@ static GHashTable *failing_processes(const struct report *report)
 			g_hash_table_add(processes, all->pdata[i]);
 	for (unsigned i = 0; i < report->errors->len; i++)
 		add_seen_in(processes, &((struct error_finding *)report->errors->pdata[i])->seen_in);
+	for (unsigned i = 0; i < report->resources->len; i++)
+		if (report_resource_fails(report, report->resources->pdata[i]))
+			add_seen_in(processes, &((struct resource_finding *)report->resources->pdata[i])->seen_in);
 	return processes;
 }
 
@@ -51,16 +54,32 @@ static bool has_errors(const struct report *report, const struct process *proces
 	return false;
 }
 
+static uint64_t resources_of(const struct report *report, const struct process *process)
+{
+	const GPtrArray *list = report->input.model->profile->resources->list;
+	uint64_t count = 0;
+
+	for (unsigned i = 0; i < list->len; i++)
+		count += ((struct resource *)list->pdata[i])->process == process && resource_is_finding(list->pdata[i]);
+	return count;
+}
+
 static void print_process(struct page *page, const struct report *report, const struct process *process)
 {
 	g_autofree char *why = process_explain_gating(process);
 	g_autofree char *command = describe_command(process);
 	struct trace_amount lost = totals_lost(&process->totals);
+	uint64_t resources = resources_of(report, process);
+	const char *errors = report->bad_closes ? "errors, " : "heap errors, ";
 
 	page_print(page, STYLE_PLAIN, "  pid %d, %s: ", process->pid, command);
+	if (resources)
+		page_print(page, STYLE_PLAIN, "%s leaked, ", COUNT(resources, "resource"));
 	if (process->state == PROCESS_CHECKED)
-		page_print(page, STYLE_PLAIN, "%s%s lost", has_errors(report, process) ? "heap errors, " : "",
-			   lost.blocks ? AMOUNT(lost) : "nothing");
+		page_print(page, STYLE_PLAIN, "%s%s lost", has_errors(report, process) ? errors : "",
+			   lost.blocks ? AMOUNT(lost)
+			   : resources ? "no block"
+				       : "nothing");
 	else
 		page_print(page, STYLE_PLAIN, "%s", process_state_name(process));
 	page_line(page, STYLE_DIM, "; %s because %s", process_is_gated(process) ? "gated" : "left out", why);

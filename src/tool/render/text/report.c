@@ -5,6 +5,7 @@
 #include "tool/render/text/findings.h"
 #include "tool/render/text/maintenance.h"
 #include "tool/render/text/processes.h"
+#include "tool/render/text/resources.h"
 #include "tool/render/text/usage.h"
 
 enum { BRIEF_CONTEXTS = 8 };
@@ -53,6 +54,7 @@ static void print_totals(struct page *page, const struct report *report)
 		print_total(page, "of these, known", report->known, STYLE_PLAIN);
 	if (report->library_owned.blocks)
 		print_total(page, "of these, libc's", report->library_owned, STYLE_PLAIN);
+	text_resources_print_totals(page, report);
 	page_line(page, STYLE_PLAIN, "  %-16s %s (%s), %s, peak %s in %s", "heap",
 		  COUNT(summary->allocated.blocks, "allocation"), SIZE(summary->allocated.bytes),
 		  COUNT(summary->freed.blocks, "free"), SIZE(summary->peak.bytes),
@@ -73,13 +75,13 @@ static void print_totals(struct page *page, const struct report *report)
 static void print_verdict(struct page *page, const struct report *report)
 {
 	static const enum style styles[] = { STYLE_GOOD, STYLE_BAD, STYLE_WARNING };
-	const char *verdict = verdict_titles[report->verdict];
+	bool is_plain = g_str_equal(report->headline.text, verdict_titles[report->verdict]);
 
 	page_gap(page);
 	for (unsigned i = 0; i < report->notices->len; i++)
 		page_line(page, STYLE_PLAIN, "leaktrace: note: %s", (char *)report->notices->pdata[i]);
 	text_processes_print_unchecked(page, report);
-	page_print(page, styles[report->verdict], "leaktrace: %s", verdict);
+	page_print(page, is_plain ? styles[report->verdict] : STYLE_WARNING, "leaktrace: %s", report->headline.text);
 	page_line(page, STYLE_PLAIN, ": %s", report->reason);
 }
 
@@ -114,13 +116,14 @@ static void print_report(struct page *page, const struct report *report)
 {
 	const struct options *options = report->options;
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
-	bool has_findings = causes->len || text_findings_has_errors(report);
+	bool has_findings = causes->len || text_findings_has_errors(report) || text_resources_exist(report);
 	bool in_full = has_findings || report->verdict == VERDICT_FAIL || options->detail == DETAIL_ALL;
 
 	if (has_live_profile(report))
 		print_live_profile(page, report);
-	else if (in_full || text_annotations_exist(report))
+	else if (in_full || report->crashes->len || text_annotations_exist(report))
 		print_title(page, report);
+	text_resources_print_crashes(page, report);
 	if (options->detail != DETAIL_TOTALS)
 		text_findings_print(page, report, causes);
 	text_annotations_print(page, report);

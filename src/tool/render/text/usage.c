@@ -18,9 +18,10 @@ static void print_rest(struct page *page, unsigned count, const char *noun, cons
 		page_line(page, STYLE_DIM, "  ... and %s in %s (--detail all)", amount, COUNT(count, noun));
 }
 
-static void print_path(struct page *page, const struct retention *retention, const struct retention_path *end)
+/* Takes `path`. */
+static void print_path(struct page *page, GPtrArray *path)
 {
-	g_autoptr(GPtrArray) steps = describe_path(retention, end);
+	g_autoptr(GPtrArray) steps = path;
 	int column = 2 + page_width(steps->pdata[0]);
 
 	page_print(page, STYLE_WARNING, "  %s", (char *)steps->pdata[0]);
@@ -49,7 +50,7 @@ static void print_site(struct page *page, const struct retention *retention, uns
 	page_line(page, STYLE_BOLD, "#%u %s in %s (%.1f%%) from %s", index + 1, SIZE(site->amount.bytes),
 		  COUNT(site->amount.blocks, "block"), percent(site->amount.bytes, retention->total.bytes), origin);
 	for (unsigned i = 0; i < shown; i++) {
-		print_path(page, retention, site->paths->pdata[i]);
+		print_path(page, describe_path(retention, site->paths->pdata[i]));
 		rest -= ((struct retention_path *)site->paths->pdata[i])->estimate.bytes;
 	}
 	print_rest(page, site->paths->len - shown, "other path", SIZE(rest));
@@ -76,13 +77,14 @@ static void print_roots(struct page *page, const struct retention *retention, bo
 	print_rest(page, retention->named_roots->len - shown, "other root", SIZE(rest));
 }
 
-void text_usage_print_retention(struct page *page, const struct retention *retention, struct usage_style style)
+static void print_blocks(struct page *page, const struct retention *retention, struct usage_style style)
 {
 	uint64_t rest = retention->total.bytes;
 	unsigned count = retention->sites->len, shown = 0;
 
 	if (!count) {
-		page_line(page, STYLE_BOLD, "nothing is kept alive");
+		page_line(page, STYLE_BOLD, "%s",
+			  retention->mappings->len ? "no block is kept alive" : "nothing is kept alive");
 		return;
 	}
 	page_line(page, STYLE_BOLD, "%s in %s kept alive by", SIZE(rest), COUNT(retention->total.blocks, "block"));
@@ -95,21 +97,49 @@ void text_usage_print_retention(struct page *page, const struct retention *reten
 	print_rest(page, count - shown, "other site", SIZE(rest));
 }
 
-static void print_figures(struct page *page, const struct change *change, bool in_bytes, enum style style)
+void text_usage_print_retention(struct page *page, const struct retention *retention, struct usage_style style)
 {
+	unsigned count = retention->mappings->len, shown = MIN(count, style.limit);
+	uint64_t rest = 0;
+
+	print_blocks(page, retention, style);
+	for (unsigned i = 0; i < count; i++) {
+		const struct retention_mapping *mapping = retention->mappings->pdata[i];
+
+		if (i >= shown) {
+			rest += mapping->amount.bytes;
+			continue;
+		}
+		g_autofree char *origin = describe_origin(mapping->stack);
+
+		page_gap(page);
+		page_line(page, STYLE_BOLD, "%s in %s from %s", SIZE(mapping->amount.bytes),
+			  COUNT(mapping->amount.blocks, "mapping"), origin);
+		print_path(page, describe_mapping_path(retention, mapping));
+		page_line(page, STYLE_DIM, "  mapped by");
+		text_stack_print(page, mapping->stack, style.brief);
+	}
+	page_gap(page);
+	print_rest(page, count - shown, "other mapping site", SIZE(rest));
+}
+
+static void print_figures(struct page *page, const struct change *change, const struct measure_spec *measure,
+			  enum style style)
+{
+	bool in_bytes = measure->in_bytes;
 	uint64_t before = (uint64_t)change->before, after = (uint64_t)change->after;
 	int64_t blocks = change_blocks(change);
 
 	page_print(page, style, "%s", DIFFERENCE(change_amount(change), in_bytes));
 	if (in_bytes)
-		page_print(page, style, " in %s block%s", DIFFERENCE(blocks, false),
+		page_print(page, style, " in %s %s%s", DIFFERENCE(blocks, false), measure->noun,
 			   blocks == 1 || blocks == -1 ? "" : "s");
 	page_print(page, STYLE_PLAIN, " (%s → %s)", in_bytes ? SIZE(before) : NUMBER(before),
 		   in_bytes ? SIZE(after) : NUMBER(after));
 }
 
 /* Prints changes from one end of the list until their sign changes. */
-static void print_changes(struct page *page, const GPtrArray *changes, bool grown, bool in_bytes,
+static void print_changes(struct page *page, const GPtrArray *changes, bool grown, const struct measure_spec *measure,
 			  struct usage_style style)
 {
 	unsigned count = 0;
@@ -127,25 +157,26 @@ static void print_changes(struct page *page, const GPtrArray *changes, bool grow
 		g_autofree char *origin = describe_origin(change->stack);
 
 		page_gap(page);
-		print_figures(page, change, in_bytes, grown ? STYLE_BAD : STYLE_GOOD);
+		print_figures(page, change, measure, grown ? STYLE_BAD : STYLE_GOOD);
 		page_line(page, STYLE_BOLD, " from %s", origin);
 		text_stack_print(page, change->stack, style.brief);
 	}
 	page_gap(page);
-	print_rest(page, count - MIN(count, style.limit), "other context", DIFFERENCE((int64_t)rest, in_bytes));
+	print_rest(page, count - MIN(count, style.limit), "other context",
+		   DIFFERENCE((int64_t)rest, measure->in_bytes));
 }
 
 void text_usage_print_growth(struct page *page, const struct growth *growth, enum measure measure,
 			     struct usage_style style)
 {
-	bool in_bytes = measure_table[measure].in_bytes;
+	const struct measure_spec *spec = &measure_table[measure];
 
-	page_print(page, STYLE_BOLD, "%s: ", measure_table[measure].name);
-	print_figures(page, &growth->total, in_bytes, STYLE_BOLD);
+	page_print(page, STYLE_BOLD, "%s: ", spec->name);
+	print_figures(page, &growth->total, spec, STYLE_BOLD);
 	page_line(page, STYLE_PLAIN, "; %s changed", COUNT(growth->changes->len, "context"));
-	print_changes(page, growth->changes, true, in_bytes, style);
+	print_changes(page, growth->changes, true, spec, style);
 	style.limit = style.brief ? MIN(style.limit, BRIEF_SHRUNK) : style.limit;
-	print_changes(page, growth->changes, false, in_bytes, style);
+	print_changes(page, growth->changes, false, spec, style);
 }
 
 void text_usage_print_largest(struct page *page, const struct model *model, struct usage_style style)

@@ -3,6 +3,7 @@
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_suppression.h"
 #include "tool/render/shared/error_wording.h"
+#include "tool/render/valgrind/descriptors.h"
 
 #include <inttypes.h>
 
@@ -37,6 +38,19 @@ static char *describe_address(const struct error_finding *finding)
 			       NUMBER(distance), side, NUMBER(error->size), finding->freed ? "free'd" : "alloc'd");
 }
 
+static void word_bad_close(struct valgrind_record *record, const char *predicate)
+{
+	const struct error_finding *finding = record->finding;
+	struct valgrind_detail *detail = record->details;
+
+	record->what = g_strdup_printf("File descriptor %d%s %s", valgrind_descriptor(record),
+				       finding->first->record.kind == ERROR_DOUBLE_CLOSE ? ":" : "", predicate);
+	if (finding->freed)
+		*detail++ = (struct valgrind_detail){ g_strdup("Previously closed"), finding->freed };
+	if (finding->allocated)
+		*detail = (struct valgrind_detail){ g_strdup("Originally opened"), finding->allocated };
+}
+
 static struct valgrind_record *error_record(const struct error_finding *finding)
 {
 	const struct trace_error *error = &finding->first->record;
@@ -46,9 +60,13 @@ static struct valgrind_record *error_record(const struct error_finding *finding)
 	if (!wording.kind)
 		wording = error_access_specs[error->access].valgrind;
 	record->kind = wording.kind;
-	record->what = g_strdup(wording.what);
 	record->finding = finding;
 	record->stack = describe_error_stack(finding);
+	if (error->access == ACCESS_CLOSE) {
+		word_bad_close(record, wording.what);
+		return record;
+	}
+	record->what = g_strdup(wording.what);
 	record->details[0] = (struct valgrind_detail){ describe_address(finding),
 						       finding->freed ? finding->freed : finding->allocated };
 	if (finding->freed && finding->allocated)
@@ -56,7 +74,8 @@ static struct valgrind_record *error_record(const struct error_finding *finding)
 	return record;
 }
 
-static struct valgrind_record *leak_record(const struct leak *leak, unsigned number, unsigned count)
+static struct valgrind_record *leak_record(const struct report *report, const struct leak *leak, unsigned number,
+					   unsigned count)
 {
 	static const char *const kinds[] = { "Leak_DefinitelyLost", "Leak_IndirectlyLost", "Leak_PossiblyLost",
 					     "Leak_StillReachable" };
@@ -74,6 +93,7 @@ static struct valgrind_record *leak_record(const struct leak *leak, unsigned num
 					NUMBER(count)),
 		.stack = leak->stack,
 		.leak = leak,
+		.fails = report_leak_fails(report, leak),
 	};
 	return record;
 }
@@ -85,16 +105,29 @@ GPtrArray *valgrind_records(const struct report *report)
 
 	for (unsigned i = 0; i < report->errors->len; i++)
 		g_ptr_array_add(records, error_record(report->errors->pdata[i]));
+	valgrind_descriptors_add_records(report, records);
 	for (unsigned i = 0; i < report->leaks->len; i++)
 		count += !leak_is_accepted(report->leaks->pdata[i]);
 	for (unsigned i = report->leaks->len; i--;)
 		if (!leak_is_accepted(report->leaks->pdata[i]))
-			g_ptr_array_add(records, leak_record(report->leaks->pdata[i], ++number, count));
+			g_ptr_array_add(records, leak_record(report, report->leaks->pdata[i], ++number, count));
 	return records;
+}
+
+int valgrind_descriptor(const struct valgrind_record *record)
+{
+	if (record->resource)
+		return record->resource->record.descriptor;
+	return record->finding && record->finding->first->record.access == ACCESS_CLOSE
+		       ? (int)record->finding->first->record.address
+		       : -1;
 }
 
 char *valgrind_suppression(const struct report *report, const struct valgrind_record *record)
 {
+	if (record->resource)
+		return resource_is_finding(record->resource) ? describe_resource_suppression(report, record->resource)
+							     : g_strdup("");
 	return record->leak ? describe_leak_suppression(report, record->leak)
 			    : describe_error_suppression(report, record->finding);
 }

@@ -1,6 +1,7 @@
 #include "tool/render/valgrind/xml.h"
 
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/xml.h"
 #include "tool/render/valgrind/records.h"
 
@@ -42,6 +43,10 @@ static void write_record(FILE *out, const struct valgrind_record *record, unsign
 	xml_element(out, 1, "unique", "0x%x", unique);
 	xml_element(out, 1, "tid", "1");
 	xml_element(out, 1, "kind", "%s", record->kind);
+	if (valgrind_descriptor(record) >= 0)
+		xml_element(out, 1, "fd", "%d", valgrind_descriptor(record));
+	if (record->resource && !record->resource->record.family && *record->resource->detail == '/')
+		xml_element(out, 1, "path", "%s", record->resource->detail);
 	if (record->leak) {
 		fputs("  <xwhat>\n", out);
 		xml_element(out, 2, "text", "%s", record->what);
@@ -60,11 +65,30 @@ static void write_record(FILE *out, const struct valgrind_record *record, unsign
 	fputs("</error>\n", out);
 }
 
+static void write_crash(FILE *out, const struct crash_finding *finding)
+{
+	const struct trace_crash *crash = &finding->first->record;
+
+	fputs("<fatal_signal>\n", out);
+	xml_element(out, 1, "tid", "1");
+	xml_element(out, 1, "signo", "%d", crash->signal);
+	xml_element(out, 1, "signame", "%s", describe_signal(crash->signal).text);
+	xml_element(out, 1, "sicode", "%d", crash->code);
+	if (describe_crash_cause(crash)) {
+		xml_element(out, 1, "event", "%s", describe_crash_cause(crash));
+		xml_element(out, 1, "siaddr", "0x%" PRIX64, crash->address);
+	}
+	write_stack(out, finding->stack);
+	fputs("</fatal_signal>\n", out);
+}
+
 static void write_opening(FILE *out, const struct report *report, const struct process *process)
 {
-	fputs("<?xml version=\"1.0\"?>\n<valgrindoutput>\n<protocolversion>4</protocolversion>\n"
-	      "<protocoltool>memcheck</protocoltool>\n<preamble>\n",
-	      out);
+	/* Version 5 adds the errors about descriptors. */
+	fprintf(out,
+		"<?xml version=\"1.0\"?>\n<valgrindoutput>\n<protocolversion>%d</protocolversion>\n"
+		"<protocoltool>memcheck</protocoltool>\n<preamble>\n",
+		report->tracked & FINDING_DESCRIPTORS ? 5 : 4);
 	xml_element(out, 1, "line", "leaktrace " LEAKTRACE_VERSION);
 	xml_element(out, 1, "line", "%s: %s", verdict_names[report->verdict], report->reason);
 	fprintf(out, "</preamble>\n<pid>%d</pid>\n<ppid>%d</ppid>\n<tool>memcheck</tool>\n", process ? process->pid : 0,
@@ -99,7 +123,7 @@ static void write_counts(FILE *out, const struct report *report)
 		const struct suppression_use *use = report->used_suppressions->pdata[i];
 
 		fputs("  <pair>\n", out);
-		xml_element(out, 2, "count", "%" PRIu64, use->errors + use->amount.blocks);
+		xml_element(out, 2, "count", "%" PRIu64, use->errors + use->resources + use->amount.blocks);
 		xml_element(out, 2, "name", "%s", use->entry->name);
 		fputs("  </pair>\n", out);
 	}
@@ -116,6 +140,8 @@ void render_valgrind_xml(FILE *out, const void *data)
 	write_status(out, "RUNNING", 0);
 	for (unsigned i = 0; i < report->errors->len; i++)
 		write_record(out, records->pdata[i], i);
+	for (unsigned i = 0; i < report->crashes->len; i++)
+		write_crash(out, report->crashes->pdata[i]);
 	write_status(out, "FINISHED", process ? process->record.duration : 0);
 	for (unsigned i = report->errors->len; i < records->len; i++)
 		write_record(out, records->pdata[i], i);

@@ -1,4 +1,4 @@
-/* Version 4 of Valgrind's XML protocol, as IDEs and CI plugins read it for Memcheck. */
+/* Versions 4 and 5 of Valgrind's XML protocol, as IDEs and CI plugins read it for Memcheck. */
 #pragma once
 
 #include "tool/base/output_file.h"

@@ -1,6 +1,7 @@
-/* The sections that list stacks: heap errors, leaks, and the paths that keep memory alive. */
+/* The sections that list stacks: crashes, errors, leaks, resources, and the paths that keep memory alive. */
 /* global make, count, size, percent, section, table, inPortions, bar */
-/* exported errorsSection, leaksSection, retentionSection, card, stackList, frameName, KIND_NAMES */
+/* exported crashesSection, errorsSection, leaksSection, resourcesSection, retentionSection */
+/* exported card, stackList, frameName, KIND_NAMES */
 
 const KIND_NAMES = {
 	definite: 'Definitely lost',
@@ -49,16 +50,27 @@ function cardList(items, draw, total = items.length) {
 	return [list, inPortions(list, items, draw, 10), rest];
 }
 
+function crashesSection({ crashes }) {
+	const drawCrash = (crash, index) => card('bad', 'Crash', crash.message, `pid ${crash.pids.join(', ')}`, index < 2,
+		() => [stackList(crash.stack)]);
+
+	return crashes.length > 0 && section('crashes', 'Crashes', '', ...cardList(crashes, drawCrash));
+}
+
 function errorsSection(report) {
+	const isClose = error => error.access === 'close';
 	const drawError = (error, index) => card('bad', error.kind, error.message, count(error.count, 'time'), index < 2,
 		() => [
 			stackList(error.stack, 'Where it happened'),
-			stackList(error.block && error.block.freed, 'Where the block was freed'),
-			stackList(error.block && error.block.allocated, 'Where the block was allocated'),
+			stackList(error.block && error.block.freed,
+				isClose(error) ? 'Where it was first closed' : 'Where the block was freed'),
+			stackList(error.block && error.block.allocated,
+				isClose(error) ? 'Where it was opened' : 'Where the block was allocated'),
 		]);
 
 	return report.errors.length > 0 &&
-		section('errors', 'Heap errors', '', ...cardList(report.errors, drawError, report.error_count));
+		section('errors', report.errors.some(isClose) ? 'Errors' : 'Heap errors', '',
+			...cardList(report.errors, drawError, report.error_count));
 }
 
 function leakFacts(leak) {
@@ -87,6 +99,33 @@ function leaksSection(report) {
 		section('leaks', 'Leaks', '', ...cardList(report.leaks, drawLeak, report.leak_count));
 }
 
+function resourceFacts(resource) {
+	return make('p.facts', [
+		resource.function ? `Created by ${resource.function}` : 'Created by a call that leaktrace does not see',
+		resource.scope && `in scope ${resource.scope}`,
+		resource.grown && 'more than the baseline allows',
+		`pid ${resource.pids.join(', ')}`,
+		`fingerprint ${resource.fingerprint}`,
+	].filter(Boolean).join(' · '));
+}
+
+function resourcesSection(report) {
+	function drawResource(resource, index) {
+		const isKnown = resource.status === 'known';
+		const tone = resource.fails ? 'bad' : 'warning';
+
+		return card(isKnown ? 'plain' : tone, resource.kind + (isKnown ? ', known' : ''),
+			resource.stack.length ? resource.origin : resource.description, resource.summary, index === 0, () => [
+				resource.descriptions.map(description => make('div', make('code', description))),
+				resourceFacts(resource),
+				stackList(resource.stack),
+			]);
+	}
+
+	return report.resources.length > 0 &&
+		section('resources', 'Resources', '', ...cardList(report.resources, drawResource, report.resource_count));
+}
+
 function retentionSection({ retention }) {
 	const drawPath = steps => make('ol.path', steps.map(step => make('li', make('span', step))));
 	const drawSource = (source, index) => card('plain', percent(source.bytes, retention.bytes), source.origin,
@@ -95,13 +134,17 @@ function retentionSection({ retention }) {
 			source.other_paths > 0 && make('p.facts', `And ${count(source.other_paths, 'smaller path')}.`),
 			stackList(source.stack, 'Where most of it was allocated'),
 		]);
+	const drawMapping = mapping => card('plain', 'mapping', mapping.origin,
+		`${size(mapping.bytes)} in ${count(mapping.count, 'mapping')}`, false,
+		() => [drawPath(mapping.path), stackList(mapping.stack, 'Where it was mapped')]);
 
-	return retention.sites.length > 0 && section('retention', 'Who holds the memory',
+	return retention.sites.length + retention.mappings.length > 0 && section('retention', 'Who holds the memory',
 		`${size(retention.bytes)} is not lost. These roots keep it alive, by the paths below.`,
 		...table([
 			['Root', root => root.name, 'name'],
 			['Keeps alive', root => size(root.bytes)],
 			['Share', root => [percent(root.bytes, retention.bytes), bar(root.bytes, retention.bytes)]],
 		], retention.roots),
-		...cardList(retention.sites, drawSource, retention.site_count));
+		...cardList(retention.sites, drawSource, retention.site_count),
+		...retention.mappings.length ? cardList(retention.mappings, drawMapping) : []);
 }

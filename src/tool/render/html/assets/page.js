@@ -1,6 +1,6 @@
 /* Puts the page together from the report that it carries. */
 /* global make, count, size, KIND_NAMES, errorsSection, leaksSection, retentionSection, flameSection */
-/* global timelineSection, scopesSection, objectsSection, poolsSection, processesSection */
+/* global crashesSection, resourcesSection, timelineSection, scopesSection, objectsSection, poolsSection, processesSection */
 
 function themeButton() {
 	const root = document.documentElement;
@@ -33,8 +33,11 @@ function overview(report) {
 		report.stacks.sample && `one stack was taken per ${size(report.stacks.sample)}: figures by stack are estimates`,
 	].filter(Boolean);
 
+	/* A program that failed is not shown in the colour of a pass. */
+	const tone = report.headline === report.verdict.toUpperCase() ? report.verdict : 'unchecked';
+
 	return make('header',
-		make(`div.verdict.${report.verdict}`, make('h1', report.verdict.toUpperCase()),
+		make(`div.verdict.${tone}`, make('h1', report.headline),
 			make('div', make('p', report.reason), make('code', report.command))),
 		make('dl.tiles',
 			isScanned ? Object.entries(KIND_NAMES).map(kindTile)
@@ -45,11 +48,12 @@ function overview(report) {
 }
 
 function drawPage(report) {
-	const sections = [errorsSection, leaksSection, flameSection, timelineSection, retentionSection, scopesSection,
-		objectsSection, poolsSection, processesSection].map(draw => draw(report)).filter(Boolean);
+	const sections = [crashesSection, errorsSection, leaksSection, resourcesSection, flameSection, timelineSection,
+		retentionSection, scopesSection, objectsSection, poolsSection, processesSection]
+		.map(draw => draw(report)).filter(Boolean);
 	const links = sections.map(part => make('a', { href: `#${part.id}` }, part.querySelector('h2').textContent));
 
-	document.title = `${report.verdict.toUpperCase()}: ${report.command} · leaktrace`;
+	document.title = `${report.headline}: ${report.command} · leaktrace`;
 	document.body.append(make('nav', make('strong', 'leaktrace'), links, themeButton()),
 		make('main', overview(report), sections));
 }

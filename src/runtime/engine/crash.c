@@ -1,0 +1,36 @@
+#include "runtime/engine/crash.h"
+
+#include "runtime/engine/entry.h"
+#include "runtime/os/fault.h"
+#include "runtime/os/system.h"
+#include "runtime/record/context.h"
+
+struct job {
+	struct registers registers;
+	struct trace_crash crash;
+	bool has_address;
+};
+
+static void take_stack(void *data)
+{
+	struct job *job = data;
+	struct thread *self = engine_thread();
+
+	/* After a call through a bad pointer there is no code to unwind, and the call is what matters. */
+	if (job->has_address && job->crash.signal == SIGSEGV && job->crash.address == job->registers.pc)
+		arch_undo_call(&job->registers);
+	job->crash.stack = self ? context_of_registers(self, job->registers) : 0;
+}
+
+struct trace_crash crash_describe(const struct snapshot *own, bool world_is_stopped)
+{
+	const siginfo_t *info = own->crash;
+	struct job job = { own->registers,
+			   { info->si_signo, info->si_code, system_tid() },
+			   info->si_code > 0 && info->si_code != SI_KERNEL };
+
+	job.crash.address = job.has_address ? (uintptr_t)info->si_addr : 0;
+	if (world_is_stopped)
+		fault_try(take_stack, &job);
+	return job.crash;
+}

@@ -1,0 +1,101 @@
+#include "tool/model/resources.h"
+
+#include "tool/base/table.h"
+#include "tool/trace/trace.h"
+
+#include <sys/socket.h>
+
+struct resources *resources_new(void)
+{
+	struct resources *resources = g_new(struct resources, 1);
+
+	*resources = (struct resources){ g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
+					 g_ptr_array_new_with_free_func(g_free), table_new(NULL) };
+	return resources;
+}
+
+void resources_free(struct resources *resources)
+{
+	g_ptr_array_unref(resources->list);
+	g_ptr_array_unref(resources->held_mappings);
+	g_ptr_array_unref(resources->crashes);
+	g_hash_table_unref(resources->index);
+	g_free(resources);
+}
+
+char *resources_socket_name(unsigned family)
+{
+	static const char *const names[] = { [AF_UNIX] = "AF_UNIX", [AF_INET] = "AF_INET", [AF_INET6] = "AF_INET6" };
+
+	if (family < G_N_ELEMENTS(names) && names[family])
+		return g_strconcat(names[family], " socket", NULL);
+	return g_strdup_printf("pf-%u socket", family);
+}
+
+static const char *description_of(struct model *model, unsigned family, const char *detail)
+{
+	if (!family)
+		return symbols_intern(model->symbols, detail);
+	g_autofree char *socket = resources_socket_name(family);
+	g_autofree char *description = g_strconcat(socket, *detail ? " " : "", detail, NULL);
+
+	return symbols_intern(model->symbols, description);
+}
+
+static void merge_resource(struct model *model, const struct annotation_source *source,
+			   const struct trace_annotation *row, const struct scope *scope)
+{
+	const struct trace_resource *record = row->record;
+	struct resource resource = { .record = *record,
+				     .context = source->context_of(source->merge, record->site),
+				     .detail = symbols_intern(model->symbols, row->name),
+				     .description = description_of(model, record->family, row->name),
+				     .scope = scope,
+				     .process = source->process };
+
+	if (record->owner == OWNER_PROGRAM && model_suppresses(model, source->process))
+		resource.suppression = model->suppressor.match_resource(model->suppressor.self, &resource);
+	if (resource_is_finding(&resource))
+		amount_add(&source->site_of(source->merge, record->site)->resources[record->kind],
+			   resource_amount(&resource));
+	g_ptr_array_add(model->profile->resources->list, g_memdup2(&resource, sizeof resource));
+}
+
+static void merge_held_mapping(struct resources *all, const struct annotation_source *source,
+			       const struct trace_held_mapping *record)
+{
+	struct held_mapping wanted = { .context = source->context_of(source->merge, record->site),
+				       .root = source->root_of(source->merge, record->root) };
+
+	for (size_t i = 0; i < MAPPING_HOLDERS; i++)
+		wanted.holders[i] = source->context_of(source->merge, record->holders[i]);
+
+	struct key key = KEY(wanted.context, wanted.root, wanted.holders[0], wanted.holders[1]);
+	struct held_mapping *mapping = table_find(all->index, key);
+
+	if (!mapping)
+		g_ptr_array_add(all->held_mappings,
+				mapping = table_put(all->index, key, g_memdup2(&wanted, sizeof wanted)));
+	amount_add(&mapping->amount, record->amount);
+}
+
+static void merge_crash(struct resources *all, const struct annotation_source *source, const struct trace_crash *record)
+{
+	struct crash crash = { *record, source->context_of(source->merge, record->stack), source->process };
+
+	g_ptr_array_add(all->crashes, g_memdup2(&crash, sizeof crash));
+}
+
+void resources_merge(struct model *model, const struct annotation_source *source, const struct trace_annotation *row,
+		     const struct scope *scope)
+{
+	if (row->type == TRACE_CRASH)
+		return merge_crash(model->profile->resources, source, row->record);
+	/* A process that a guard fault cut short had no chance to dispose of anything. */
+	if (source->process->state != PROCESS_CHECKED)
+		return;
+	if (row->type == TRACE_RESOURCE)
+		merge_resource(model, source, row, scope);
+	else
+		merge_held_mapping(model->profile->resources, source, row->record);
+}

@@ -1,0 +1,36 @@
+/* Waits until children and threads have ended, without reaping or joining them. */
+#pragma once
+
+#include <dirent.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+/* -1 is any child. */
+static inline void await_child(int pid)
+{
+	siginfo_t info;
+
+	waitid(pid < 0 ? P_ALL : P_PID, pid < 0 ? 0 : (id_t)pid, &info, WEXITED | WNOWAIT | __WALL);
+}
+
+static inline int count_threads(void)
+{
+	DIR *tasks = opendir("/proc/self/task");
+	int count = 0;
+
+	for (const struct dirent *entry; (entry = readdir(tasks));)
+		count += entry->d_name[0] != '.';
+	closedir(tasks);
+	return count;
+}
+
+static inline void await_thread_count(int count)
+{
+	while (count_threads() > count)
+		sched_yield();
+}
+
+static inline void await_threads(void)
+{
+	await_thread_count(1);
+}
