@@ -59,6 +59,8 @@ enum heap_call {
 
 #define HEAP_FUNCTION_ID(id, ...) FUNCTION_##id,
 enum heap_function { HEAP_FUNCTION_TABLE(HEAP_FUNCTION_ID, HEAP_FUNCTION_ID) HEAP_FUNCTIONS };
+/* Those that a block can come from lie below this. */
+enum { BLOCK_FUNCTIONS = FUNCTION_OPEN };
 
 extern const char *const heap_function_names[HEAP_FUNCTIONS];
 

@@ -94,7 +94,7 @@ def test_file_as_people_save_it(leaktrace, baseline, save):
 
 
 @pytest.mark.parametrize("line, cause", [
-    ("# leaktrace baseline, version 2", "version '2'"),
+    ("# leaktrace baseline, version 3", "version '3'"),
     ("<<<<<<< HEAD", "merge conflict"),
     ("leak:main", "expected the kind"),
     ("lost blocks=-1 main", "blocks takes a whole number"),

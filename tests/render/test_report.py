@@ -199,7 +199,7 @@ def test_never_green_unchecked(leaktrace, trace, reason):
 def damaged_traces():
     good = lost_list().encode()
     newer, dangling = Trace(), Trace()
-    newer.version = 2
+    newer.version = 3
     dangling.leak("main", parent=5)
     return [(b"", "is empty"), (b"hello, this is some text\n", "not a leaktrace trace"), (good[:5], "truncated"),
             (good[:-1], "truncated"), (good + good[:100], "truncated"), (newer.encode(), "newer leaktrace"),

@@ -142,9 +142,10 @@ void lost_mappings_find(const struct snapshot *own, struct retention *blocks, st
 	mark(&marker, own);
 	collect_lost(&marker, lost);
 	VECTOR_EACH (struct trace_retention_node, node, &paths.list) {
-		enum heap_function function = tree_function_of(node->site);
+		frame_id frame = tree_node(node->site)->frame;
 
-		if (paths.with_reachable && (function == FUNCTION_MMAP || function == FUNCTION_SHMAT))
+		if (paths.with_reachable &&
+		    (frame == FUNCTION_FRAMES + FUNCTION_MMAP || frame == FUNCTION_FRAMES + FUNCTION_SHMAT))
 			add_path(&paths, node, blocks, held);
 	}
 	marker_free(&marker);

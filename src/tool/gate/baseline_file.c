@@ -188,7 +188,7 @@ static int by_line(const void *first, const void *second)
 
 static void write_entry(FILE *out, const struct baseline_entry *entry)
 {
-	bool has_bytes = entry->class < CLASS_RESOURCE || entry->class == CLASS_RESOURCE + RESOURCE_MAPPING;
+	bool has_bytes = entry->class < CLASS_RESOURCE || entry->amount.bytes;
 
 	fprintf(out, "%s%s %s", entry->comments_before ? entry->comments_before : "", entry->fingerprint->digits,
 		baseline_class_name(entry->class));

@@ -10,7 +10,7 @@ enum { RECORD_STEP = 128, GROUP_WORDS = 3 };
 enum { LARGEST_RECORD = sizeof(struct slab) + SLAB_SLOTS * (sizeof(slot_cell) + sizeof(struct slot_detail)) };
 
 _Static_assert(sizeof(struct slab) == 256, "a record's header takes four cache lines");
-_Static_assert(HEAP_FUNCTIONS <= 32 && SITE_LIMIT <= 1 << 22, "a slot's detail must have room for these");
+_Static_assert(BLOCK_FUNCTIONS <= 32 && SITE_LIMIT <= 1 << 22, "a slot's detail must have room for these");
 
 /* Records of one size. It keeps that size for good, so that a stale entry of the page map still leads to a record. */
 struct record_group {
