@@ -145,7 +145,7 @@ void allocator_start(void)
 	heap.realloc = symbols_next("realloc").address;
 	heap.usable_size = symbols_next("malloc_usable_size").address;
 	heap.memalign = symbols_next("memalign").address;
-	for (enum heap_function function = 0; function < BLOCK_FUNCTIONS; function++)
+	for (enum heap_function function = 0; function < HEAP_FUNCTIONS; function++)
 		if (heap_function_call(function) >= CALL_WITH_SIZE)
 			heap.functions[function] = symbols_next(heap_function_names[function]).address;
 	heap.clears = !fills_blocks();

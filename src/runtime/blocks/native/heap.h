@@ -34,7 +34,7 @@ struct heap {
 	struct allocator_library libraries[HEAP_UNKNOWN + 1]; /* see allocator_libraries() */
 	struct range main_arena;                              /* glibc's */
 	void *(*memalign)(size_t, size_t);
-	void *functions[BLOCK_FUNCTIONS]; /* its own definitions of those in HEAP_FUNCTION_TABLE */
+	void *functions[HEAP_FUNCTIONS]; /* its own definitions of those in HEAP_FUNCTION_TABLE */
 	void *(*rallocx)(void *, size_t, int);
 	void (*dallocx)(void *, int);
 	int (*mallctl)(const char *, void *, size_t *, void *, size_t);
