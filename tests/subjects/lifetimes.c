@@ -80,6 +80,9 @@ APART void **make_holder(void)
 
 APART void held_mappings(void)
 {
+	static _Alignas(UNIT) char guarded[UNIT];
+
+	sink = mmap(guarded, UNIT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	inner = map(1, PROT_NONE) + 101;
 	holder = make_holder();
 	holder[1] = map(2, WRITABLE);

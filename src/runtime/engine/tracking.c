@@ -307,10 +307,15 @@ static void add_mapping(void *data)
 	log_mapping(call->self, LOG_CREATE, part);
 }
 
-/* Mapping over a part of a reservation only commits it: the program goes on pointing to the reservation. */
-NOINLINE void tracking_map(enum heap_function function, struct range range, bool is_fixed)
+/*
+ * Mapping over a part of a reservation only commits it: the program goes on pointing to the reservation. Mapping over
+ * memory that is not its own mapping, as the JVM does to guard a stack, makes nothing that it would have to unmap.
+ */
+NOINLINE void tracking_map(enum heap_function function, struct range range, bool replaces)
 {
-	if (is_fixed && mapping_origins_at(range.start).range.end >= range.end)
+	uintptr_t end_of_former = replaces ? mapping_origins_at(range.start).range.end : 0;
+
+	if (replaces && (!end_of_former || end_of_former >= range.end))
 		return;
 	struct call call = { .function = function, .range = range, .self = engine_thread(), .caller = THIS_CALLER() };
 

@@ -43,8 +43,8 @@ void tracking_note_vfork_child(void);
 /* Before a clone that shares the memory but not the descriptors. */
 void tracking_before_shared_clone(void);
 
-/* Call these inside the section of the call. */
-void tracking_map(enum heap_function function, struct range range, bool is_fixed);
+/* Call these inside the section of the call. `replaces` says that its first page was mapped already. */
+void tracking_map(enum heap_function function, struct range range, bool replaces);
 /* `serial` is mapping_origins_serial() from before the call. */
 void tracking_unmap(struct range range, uint64_t serial);
 /* The part, as it was before the call, keeps its origin. */

@@ -43,12 +43,13 @@ static bool is_tracked(bool entered)
 
 static void *map(bool entered, void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
+	bool replaces = is_tracked(entered) && flags & MAP_FIXED && SYSCALL(SYS_msync, address, 1, MS_ASYNC) == 0;
 	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
 	if (entered && memory != MAP_FAILED)
 		mappings_add(pages_at(memory, size), protection, flags, descriptor);
 	if (is_tracked(entered) && memory != MAP_FAILED)
-		tracking_map(FUNCTION_MMAP, pages_at(memory, size), flags & MAP_FIXED);
+		tracking_map(FUNCTION_MMAP, pages_at(memory, size), replaces);
 	if (entered)
 		section_leave();
 	return memory;
