@@ -74,15 +74,16 @@ LEAKTRACE_API void leaktrace_print_statistics(void);
 
 /*
  * Checks for leaks now and prints them on standard error. Returns the number of lost blocks, or -1 if it could not
- * check. Suppressions and the baseline apply. Other threads are stopped meanwhile, and their blocking calls, such as
- * poll, may fail with EINTR. The check at exit still runs.
+ * check. Resources of the kinds in FAIL_ON, such as open descriptors, count too. Suppressions and the baseline apply.
+ * Other threads are stopped meanwhile, and their blocking calls, such as poll, may fail with EINTR. The check at exit
+ * still runs.
  */
 LEAKTRACE_API long leaktrace_check(void);
 
 /* Returns a checkpoint for leaktrace_check_since(). It is cheap, and there is nothing to release. */
 LEAKTRACE_API uint64_t leaktrace_checkpoint(void);
 
-/* Like leaktrace_check(), but only for the blocks that any thread has allocated since a checkpoint. */
+/* Like leaktrace_check(), but only for what any thread has allocated or opened since a checkpoint. */
 LEAKTRACE_API long leaktrace_check_since(uint64_t checkpoint);
 
 /* Treats the block that contains `address`, and all that it points to, as reachable until it is freed or resized. */

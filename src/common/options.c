@@ -62,7 +62,7 @@ const struct option_spec option_table[] = {
 	  "Also write the report to these files. The ending picks the format: .txt .json .html .sarif .junit.xml .xml "
 	  "(Valgrind's) .pb.gz (pprof) .folded .trace. %p is the process id and %e the executable's name." },
 	{ "DIR", OPTION_PATH, AT(dir), "DIRECTORY", NULL, "Keep each process's .trace in this directory." },
-	{ "QUIET", OPTION_BOOLEAN, AT(quiet), NULL, "off", "Print nothing when the gate passes." },
+	{ "QUIET", OPTION_BOOLEAN, AT(quiet), NULL, "off", "Print nothing when the gate passes and nothing crashed." },
 	{ "DETAIL", OPTION_CHOICE, AT(detail), "LEVEL", "summary", "How much the text report says.", details },
 	{ "EXIT_CODE", OPTION_NUMBER, AT(exit_code), "STATUS", "23",
 	  "Exit status when the gate fails; 0 keeps the program's own.", NULL, 0, 255 },

@@ -48,7 +48,7 @@ static struct options *thorough_options(void)
 	static struct options options;
 
 	options_init(&options);
-	options.show = FINDING_ALL;
+	options.show = FINDING_ALL | FINDING_RESOURCES;
 	options.gen_suppressions = true;
 	return &options;
 }

@@ -16,6 +16,10 @@ COMMANDS = [
     ("--leak-check=full --error-exitcode=7 --log-file=log ./leaky", 7),
     ("report --detail all --show all --gen-suppressions --unused-suppressions --suppressions s saved.trace", 23),
     (f"report --baseline data/version-1.baseline --output {OUTPUTS} data/version-1.trace", 23),
+    (f"report --fail-on resources --gen-suppressions --baseline data/version-2.baseline --output {OUTPUTS} "
+     "data/version-2.trace", 23),
+    ("why data/version-2.trace", 0),
+    ("--track-fds=all ./leaky", 0),
     ("baseline saved.trace", 0),
     ("tree --inverted --per-thread saved.trace", 0),
     ("why saved.trace", 0),

@@ -40,6 +40,16 @@ def page(show, build):
     return show(build(SOURCE), stdin="grow 40\nexpire\ngrow 10\nmap 2000\nlose 100\n")
 
 
+def test_resources_and_a_crash_have_their_sections(show, forgotten, lifetimes, leaktrace, tmp_path):
+    page = show(lifetimes, "null_write")
+    assert page.texts("h1") == ["CRASHED"] and page.evaluate("document.title").startswith("CRASHED: ")
+    assert page.texts("#crashes .function") == ["null_write", "main"]
+    leaktrace.run(forgotten, options=["--fail-on", "resources", "--output", "resources.html"])
+    page.open(tmp_path / "resources.html")
+    assert page.texts("#resources .badge.bad") == ["descriptor", "stream", "mapping", "thread", "child"]
+    assert page.texts("#resources .function") == ["forget_descriptor", "main"]
+
+
 def status(page):
     return plain(page.texts("#flame-status")[0])
 
