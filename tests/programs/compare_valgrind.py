@@ -45,7 +45,8 @@ def left_open(leaktrace: harness.Leaktrace, checker: harness.Word, words: list[s
     """The log's line for each descriptor above 2 that has a stack, or that leaktrace did not see opened."""
     log = leaktrace.native(checker, "--track-fds=yes", "-q", *flags, *words).stderr
     found = re.findall(r"^==\d+== (Open .*? (\d+):.*)\n==\d+== +(?:at|<opened)", log, re.M)
-    return sorted(line for line, number in found if int(number) > 2)
+    # Valgrind keeps the slash that a directory was named with.
+    return sorted(line.rstrip("/") for line, number in found if int(number) > 2)
 
 
 def compare(command: str, tool: str, prefix: Path) -> tuple[str, str, list[str]]:

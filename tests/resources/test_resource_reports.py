@@ -88,7 +88,8 @@ def test_a_wrong_type_is_refused(leaktrace):
 def test_a_baseline_catches_growth(leaktrace, descriptors):
     options = [*GATED, "--baseline", "known"]
     assert leaktrace.run(descriptors, "some", "2", options=[*options, "--update-baseline"]).status == 0
-    assert re.search(r"version 2\n.*\n\w{16} descriptor blocks=2 open_null < some < main\n$", written(leaktrace, "known"))
+    known = written(leaktrace, "known")
+    assert re.search(r"version 2\n.*\n\w{16} descriptor blocks=2 open_null < some < main\n$", known)
     same, more, none = (leaktrace.run(descriptors, "some", count, options=options) for count in "230")
     assert (same.status, same.report["resources"][0]["status"]) == (0, "known")
     assert (more.status, more.report["resources"][0]["grown"]) == (23, True)
@@ -134,7 +135,8 @@ def test_tree_and_diff(leaktrace, descriptors):
 def test_the_event_log(leaktrace, forgotten):
     leaktrace.run(forgotten, options=[*GATED, "--events", "log.csv"])
     with open(leaktrace.directory / "log.csv", newline="") as log:
-        rows = Counter((row["event"], row["object_type"]) for row in csv.DictReader(log) if row["object_type"] != "heap")
+        rows = Counter((row["event"], row["object_type"]) for row in csv.DictReader(log)
+                       if row["object_type"] != "heap")
     assert {kind: rows["create", kind] - rows["destroy", kind] for kind in KINDS} == dict.fromkeys(KINDS, 1)
     assert rows["destroy", "descriptor"] == 2
 
@@ -154,7 +156,8 @@ def test_track_fds_lists_in_valgrinds_words(leaktrace, forgotten, descriptors):
     assert as_valgrind(leaktrace, "-q", "--track-fds=yes", "true") == (0, "")
     assert "Open file descriptor 2:\n   <inherited from parent>" in as_valgrind(leaktrace, "--track-fds=all", "true")[1]
     assert "DESCRIPTORS" not in as_valgrind(leaktrace, "--track-fds=bad", forgotten)[1]
-    assert "Open AF_INET socket 5: 127.0.0.1:" in as_valgrind(leaktrace, "--track-fds=yes", descriptors, "connection")[1]
+    connected = as_valgrind(leaktrace, "--track-fds=yes", descriptors, "connection")[1]
+    assert "Open AF_INET socket 5: 127.0.0.1:" in connected
     assert_refused(leaktrace.tool("--track-fds=some", "true"), "no|bad|yes|all")
 
 

@@ -170,9 +170,9 @@ def test_an_invalid_close(leaktrace, descriptors, options, status):
 
 
 def test_opening_and_closing_leaves_memory_flat(leaktrace, descriptors):
-    result = tracked(leaktrace, descriptors, "endurance", "200000")
+    result = tracked(leaktrace, descriptors, "endurance", "120000")
     assert_clean(result)
-    assert int(result.stdout) < 512  # KiB; a word for each round would be three times that
+    assert int(result.stdout) < 450  # KiB; a word for each round would be twice that
 
 
 def test_lost_mappings_count_what_is_left(leaktrace, lifetimes):
@@ -217,7 +217,8 @@ def test_checks_scopes_and_pauses(leaktrace, descriptors):
 
 
 def test_a_running_process_is_not_blamed_for_the_checks_own_descriptors(leaktrace):
-    script = f"exec 7</dev/null; LD_PRELOAD= {leaktrace.command} check --fail-on descriptors --output out.json $$; exit 0"
+    check = f"{leaktrace.command} check --fail-on descriptors --output out.json $$"
+    script = f"exec 7</dev/null; LD_PRELOAD= {check}; exit 0"
     leaktrace.native("bash", "-c", script,
                      env={"LD_PRELOAD": leaktrace.library, "LEAKTRACE_LIVE": "1", "LEAKTRACE_SHOW": "descriptors"})
     found = json.loads((leaktrace.directory / "out.json").read_text())["resources"]

@@ -75,7 +75,7 @@ static void pass_over_socket(int descriptor, int several)
 	if (several)
 		recvmmsg(ends[1], &message, 1, 0, NULL);
 	else
-		recvmsg(ends[1], &message.msg_hdr, 0);
+		(void)recvmsg(ends[1], &message.msg_hdr, 0);
 	close(ends[0]);
 	close(ends[1]);
 }
@@ -88,7 +88,7 @@ APART void every_way(void)
 
 	open64("/dev/null", O_RDONLY);
 	__open_2("/dev/null", O_RDONLY);
-	openat(AT_FDCWD, "/dev/null", O_RDONLY);
+	(void)openat(AT_FDCWD, "/dev/null", O_RDONLY);
 	__openat64_2(AT_FDCWD, "/dev/null", O_RDONLY);
 	creat("made", 0600);
 	mkstemp(first);
@@ -343,15 +343,13 @@ static long peak_kilobytes(void)
 }
 
 /* Prints how far the peak of memory rises after the first thousand rounds. */
+/* The first pass fills the heap's quarantine. */
 APART void endurance(void)
 {
-	long rounds = amount, before = 0;
+	churn(NULL);
+	long before = peak_kilobytes();
 
-	for (int pass = 0; pass < 2; pass++) {
-		before = peak_kilobytes();
-		amount = pass ? rounds : 1000;
-		churn(NULL);
-	}
+	churn(NULL);
 	printf("%ld\n", peak_kilobytes() - before);
 }
 

@@ -1,6 +1,7 @@
 /* Puts the page together from the report that it carries. */
 /* global make, count, size, KIND_NAMES, errorsSection, leaksSection, retentionSection, flameSection */
-/* global crashesSection, resourcesSection, timelineSection, scopesSection, objectsSection, poolsSection, processesSection */
+/* global crashesSection, resourcesSection */
+/* global timelineSection, scopesSection, objectsSection, poolsSection, processesSection */
 
 function themeButton() {
 	const root = document.documentElement;
