@@ -57,6 +57,7 @@ runtime_sources = builtin_heap_sources + files(
   'blocks/guarded/slots.c',
   'blocks/index.c',
   'blocks/list.c',
+  'blocks/native/cache.c',
   'blocks/native/heap.c',
   'blocks/native/native.c',
   'blocks/table.c',

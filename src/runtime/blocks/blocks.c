@@ -30,6 +30,7 @@ void blocks_set_tid(struct blocks_thread *self, int tid)
 void blocks_restart_in_child(const struct blocks_thread *surviving)
 {
 	builtin_restart_in_child(surviving ? &surviving->builtin : NULL);
+	cache_restart_in_child(surviving ? &surviving->native.cache : NULL);
 	guard_restart_in_child();
 }
 
@@ -41,9 +42,7 @@ void blocks_adopt(void *pointer, size_t size, context_id site)
 
 static NOINLINE void *allocate_natively(struct blocks_thread *self, const struct request *request, context_id site)
 {
-	if (likely(request->function == FUNCTION_MALLOC))
-		return native_allocate(&self->largest, &(struct request){ FUNCTION_MALLOC, request->size }, site);
-	return native_allocate(&self->largest, request, site);
+	return native_allocate(&self->native, request, site);
 }
 
 /* Where the kernel forbids mapping memory, glibc may still get some by brk. */
@@ -67,13 +66,24 @@ void *blocks_allocate_unguarded(struct blocks_thread *self, const struct request
 	return likely(block) ? block : fail_or_fall_back(self, request, site);
 }
 
-void *blocks_allocate_small(struct blocks_thread *self, enum heap_function function, size_t size, context_id site)
+static NOINLINE void *refill_and_allocate(struct blocks_thread *self, enum heap_function function, size_t size,
+					  context_id site)
 {
-	void *block = LOAD_RELAXED(&choice_is_builtin)
-			      ? builtin_refill_and_allocate(&self->builtin, size, site, block_state_for(function))
-			      : NULL;
+	void *block = builtin_refill_and_allocate(&self->builtin, size, site, block_state_for(function));
 
 	return likely(block) ? block : blocks_allocate_unguarded(self, &(struct request){ function, size }, site);
+}
+
+/* The commonest functions get code of their own, in which little is left to decide. */
+void *blocks_allocate_small(struct blocks_thread *self, enum heap_function function, size_t size, context_id site)
+{
+	if (LOAD_RELAXED(&choice_is_builtin))
+		return refill_and_allocate(self, function, size, site);
+	if (function == FUNCTION_MALLOC || function == FUNCTION_REALLOC)
+		return native_allocate(&self->native, &(struct request){ FUNCTION_MALLOC, size }, site);
+	if (function == FUNCTION_NEW)
+		return native_allocate(&self->native, &(struct request){ FUNCTION_NEW, size }, site);
+	return allocate_natively(self, &(struct request){ function, size }, site);
 }
 
 /* NULL if the block has to go without. */
@@ -221,7 +231,7 @@ void *blocks_resize_plain(struct blocks_thread *self, const struct claim *claim,
 				: NULL;
 		block = move(self, claim, block, request, site, 0);
 	} else {
-		block = native_resize(&self->largest, &claim->block, request, site);
+		block = native_resize(&self->native, &claim->block, request, site);
 	}
 	self->resizing.end = 0;
 	return block;

@@ -17,10 +17,9 @@ enum { BLOCKS_SMALL_SIZE = LARGEST_SMALL_BLOCK };
 struct blocks_thread {
 	int64_t until_guard; /* requests until the next guarded one, counting that one */
 	struct builtin_thread builtin;
-	size_t largest;        /* of the native blocks that it has allocated, if above BLOCKS_SMALL_SIZE */
 	struct range resizing; /* a block that cannot be found while realloc works on it */
 	uint64_t random;
-	struct native_quarantine quarantine;
+	struct native_thread native;
 };
 
 /* Set if the program has replaced an operator, or called dlmopen: then malloc, new and new[] may be mixed freely. */
@@ -31,7 +30,7 @@ void blocks_start(void);
 /* Hold the lock for these two. The second is for each thread that gets the record. */
 void blocks_start_thread(struct blocks_thread *self, uint64_t seed, bool is_first);
 void blocks_set_tid(struct blocks_thread *self, int tid);
-/* `surviving` is the forking thread's part, unless the fork may have interrupted it. */
+/* `surviving` is the forking thread's part, unless the fork may have interrupted it. Only its cache keeps a budget. */
 void blocks_restart_in_child(const struct blocks_thread *surviving);
 
 /*
@@ -115,9 +114,10 @@ ALWAYS_INLINE void blocks_put_back(const struct block *block)
 ALWAYS_INLINE bool blocks_claim_plain(void *pointer, enum block_state state, struct claim *claim)
 {
 	claim->is_guarded = false;
-	claim->builtin = builtin_slot_at((uintptr_t)pointer);
-	if (claim->builtin.slab && !claim->builtin.slab->has_redzones &&
-	    builtin_take(claim->builtin, state, &claim->block))
+	claim->builtin = builtin_is_in_use ? builtin_slot_at((uintptr_t)pointer) : (struct place_in_slab){ 0 };
+	if (claim->builtin.slab && claim->builtin.slab->has_redzones)
+		return false;
+	if (claim->builtin.slab && builtin_take(claim->builtin, state, &claim->block))
 		return true;
 	claim->builtin.slab = NULL;
 	/* The allocator is about to read the block's header; this lets that cache miss overlap with the table's. */
@@ -132,7 +132,7 @@ ALWAYS_INLINE void *blocks_release_plain(struct blocks_thread *self, const struc
 	if (!claim->builtin.slab)
 		return function == FUNCTION_DALLOCX || function == FUNCTION_RALLOCX
 			       ? (void *)claim->block.address
-			       : native_put_off_release(&self->quarantine, &claim->block);
+			       : native_release(&self->native, &claim->block);
 	builtin_release(&self->builtin, claim->builtin, 0);
 	return NULL;
 }
@@ -223,5 +223,15 @@ void blocks_use_native(void);
 bool blocks_trim(struct blocks_thread *self);
 /* Adds the built-in heap's figures to those of glibc's. */
 void blocks_add_figures(struct mallinfo2 *figures);
-/* Fills in the allocator_* fields. It takes the allocator's locks. */
-void blocks_read_statistics(struct trace_summary *summary);
+/* Fills in the allocator_* fields, counting `cached` bytes as free. It takes the allocator's locks. */
+void blocks_read_statistics(struct trace_summary *summary, uint64_t cached);
+
+/* The native blocks' thread caches. Another thread may touch one only once its owner has finished. */
+
+/* From now on no freed block is cached. */
+void blocks_stop_caching(void);
+void blocks_empty_cache(struct blocks_thread *self);
+/* Another thread's figure may be a little out of date. */
+uint64_t blocks_cached_bytes(const struct blocks_thread *self);
+/* Moves a finished thread's cache to `self`, whose own must be empty. */
+void blocks_take_over_cache(struct blocks_thread *self, struct blocks_thread *former);

@@ -1,10 +1,11 @@
 #include "runtime/blocks/choice.h"
 
+#include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
 #include "runtime/blocks/guarded/guard.h"
 #include "runtime/blocks/guards.h"
 
-enum { REDZONE_QUARANTINE = 1 << 20 };
+enum { REDZONE_QUARANTINE = 256 << 10 };
 
 _Atomic bool choice_is_builtin;
 
@@ -74,7 +75,7 @@ void blocks_add_figures(struct mallinfo2 *figures)
 	figures->keepcost += own.dirty;
 }
 
-void blocks_read_statistics(struct trace_summary *summary)
+void blocks_read_statistics(struct trace_summary *summary, uint64_t cached)
 {
 	struct builtin_figures own = builtin_figures();
 
@@ -83,4 +84,26 @@ void blocks_read_statistics(struct trace_summary *summary)
 	summary->allocator_resident = own.active + own.dirty;
 	summary->allocator_retained = own.mapped - summary->allocator_resident;
 	heap_add_statistics(summary);
+	summary->allocator_in_use -= smaller(cached, summary->allocator_in_use);
+}
+
+void blocks_stop_caching(void)
+{
+	STORE_RELAXED(&heap.caches_blocks, false);
+}
+
+void blocks_empty_cache(struct blocks_thread *self)
+{
+	ASSERT_UNLOCKED();
+	cache_empty(&self->native.cache);
+}
+
+uint64_t blocks_cached_bytes(const struct blocks_thread *self)
+{
+	return cache_size(&self->native.cache);
+}
+
+void blocks_take_over_cache(struct blocks_thread *self, struct blocks_thread *former)
+{
+	cache_take_over(&self->native.cache, &former->native.cache);
 }

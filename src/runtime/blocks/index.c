@@ -60,21 +60,25 @@ static void count_block(struct block *block, void *data)
 static void count_slab(struct slab *slab, void *data)
 {
 	struct block_index *index = data;
-	uint64_t before = index->own_blocks;
+	context_id first_site = index->first_site;
+	unsigned own = 0, untracked = 0, arrays = 0;
 
 	if (!slab_may_have_own_blocks(slab)) {
 		index->may_have_untracked_blocks = true;
 		return;
 	}
 	for (size_t slot = 0; slot < slab->slots; slot++) {
-		struct block block = slab_block(slab, slot);
+		uint32_t cell = LOAD_RELAXED(&slab->cells[slot]);
+		bool is_live = cell & BLOCK_LIVE, is_own = cell >> SLOT_SITE_SHIFT >= first_site;
 
-		if (block.state & BLOCK_LIVE) {
-			count(index, block.site);
-			index->may_have_empty_arrays |= block_may_be_empty_array(&block);
-		}
+		own += is_live & is_own;
+		untracked += is_live & !is_own;
+		arrays += (cell & SLOT_STATE) >= BLOCK_NEW_ARRAY;
 	}
-	if (index->own_blocks > before)
+	index->own_blocks += own;
+	index->may_have_untracked_blocks |= untracked != 0;
+	index->may_have_empty_arrays |= arrays || LOAD_RELAXED(&blocks_families_mix);
+	if (own)
 		cover(index, slab->pages);
 }
 

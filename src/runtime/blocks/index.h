@@ -84,18 +84,36 @@ void blocks_each(enum block_selection selection, void (*visit)(struct block *blo
 /* Sets every block's mark back to 0. */
 void blocks_clear_marks(void);
 
-/* Fetches what block_index_find() will read for an address. */
-ALWAYS_INLINE void blocks_prefetch(uintptr_t address)
+/* These fetch what block_index_find() will read for an address. Each needs what the one before has fetched. */
+ALWAYS_INLINE void blocks_prefetch_first(uintptr_t address)
 {
-	const struct slab *slab = page_map_slab(address);
+	const struct map_leaf *leaf = page_map_leaf(address);
+
+	if (likely(leaf))
+		__builtin_prefetch(&leaf->slabs[page_map_index(address)]);
+	else
+		table_prefetch(address);
+}
+
+ALWAYS_INLINE void blocks_prefetch_second(uintptr_t address)
+{
+	const struct slab *slab = page_map_guess_slab(address);
 
 	if (likely(slab)) {
-		size_t index = (address + slab->negated_start) * slab->reciprocal >> RECIPROCAL_SHIFT;
-
-		__builtin_prefetch(&slab->cells[index % SLAB_SLOTS]);
+		__builtin_prefetch(slab);
 		__builtin_prefetch(&slab->pages);
-	} else {
-		table_prefetch(address);
+	}
+}
+
+ALWAYS_INLINE void blocks_prefetch_third(uintptr_t address)
+{
+	const struct slab *slab = page_map_guess_slab(address);
+
+	if (likely(slab)) {
+		size_t index = ((address + slab->negated_start) * slab->reciprocal >> RECIPROCAL_SHIFT) % SLAB_SLOTS;
+
+		__builtin_prefetch(&slab->cells[index]);
+		__builtin_prefetch((const void *)((uintptr_t)slab->marks + index), 1);
 	}
 }
 

@@ -31,7 +31,7 @@ static struct blocks_thread *blocks_of(struct thread *self)
 	return self ? &self->blocks : NULL;
 }
 
-static context_id site_of(const struct call *call)
+ALWAYS_INLINE context_id site_of(const struct call *call)
 {
 	if (!call->self)
 		return UNTRACKED_SITE;

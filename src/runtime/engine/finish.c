@@ -140,7 +140,7 @@ void finish_prepare(void)
 {
 	if (process_is_current() && !process_unchecked_reason() && !avoids_allocator && !may_be_in_signal_handler() &&
 	    SECTION_ENTER()) {
-		blocks_read_statistics(&allocator_figures);
+		blocks_read_statistics(&allocator_figures, thread_all_cached_bytes());
 		section_leave();
 	}
 }

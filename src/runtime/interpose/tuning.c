@@ -1,4 +1,5 @@
-/* The functions by which a program tunes or measures its heap, of which a part may be the built-in one. */
+/* The functions by which a program tunes or measures its heap, of which a part may be the built-in one. The
+ * program must not notice the runtime's clearing and thread caches. */
 #include "runtime/base/lifecycle.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
@@ -6,12 +7,22 @@
 
 #include <malloc.h>
 
+/* Other live threads empty theirs as they go on. */
+static void stop_caching(struct thread *self)
+{
+	blocks_stop_caching();
+	if (self)
+		thread_empty_caches(self);
+}
+
 EXPORT int mallopt(int param, int val)
 {
 	struct thread *self = ENGINE_ENTER();
 
-	if (param == M_PERTURB)
+	if (param == M_PERTURB) {
 		allocator_note_fill(val);
+		stop_caching(self);
+	}
 	if (self) {
 		blocks_note_tuning(&self->blocks);
 		section_leave();
@@ -24,6 +35,7 @@ EXPORT int malloc_trim(size_t pad)
 	struct thread *self = ENGINE_ENTER();
 	bool has_trimmed = self && blocks_trim(&self->blocks);
 
+	stop_caching(self);
 	arch_clear_dead_frames();
 	if (self)
 		section_leave();
@@ -34,7 +46,10 @@ EXPORT struct mallinfo2 mallinfo2(void)
 {
 	lifecycle_start_if_needed();
 	struct mallinfo2 figures = NEXT(mallinfo2)();
+	size_t cached = smaller(thread_all_cached_bytes(), figures.uordblks);
 
+	figures.uordblks -= cached;
+	figures.fordblks += cached;
 	if (SECTION_ENTER()) {
 		blocks_add_figures(&figures);
 		section_leave();
@@ -47,7 +62,7 @@ EXPORT struct mallinfo2 mallinfo2(void)
 EXPORT struct mallinfo mallinfo(void)
 {
 	lifecycle_start_if_needed();
-	if (!blocks_may_be_builtin())
+	if (allocator_object() != symbols_libc() && !blocks_may_be_builtin())
 		return NEXT(mallinfo)();
 	struct mallinfo2 wide = mallinfo2();
 

@@ -16,9 +16,12 @@
 enum { PROBES = 8 };
 
 static struct thread *_Atomic first;
-/* These two change only while there is one thread. */
+/* These three change only while there is one thread. */
 static struct annotations *forker_annotations;
 static size_t inherited_largest = BLOCKS_SMALL_SIZE;
+static uint64_t orphaned_bytes; /* in the caches of the threads that a fork left behind */
+/* That of the thread that forked, until the child has a record. Changed under the lock; statistics read it without. */
+static struct blocks_thread *_Atomic inherited_cache;
 /* Guarded by the lock. */
 static struct thread *cursor;
 static struct map by_descriptor;
@@ -57,6 +60,8 @@ static struct thread *create(void)
 	thread->random = process.image ^ hash_word(thread->facts.id);
 	thread->until_sample = (int64_t)random_exponential(&thread->random, (double)settings.sample);
 	blocks_start_thread(&thread->blocks, random_next(&thread->random), !first);
+	if (inherited_cache)
+		blocks_take_over_cache(&thread->blocks, atomic_exchange(&inherited_cache, NULL));
 	STORE_RELEASE(&first, thread);
 	return thread;
 }
@@ -109,8 +114,34 @@ size_t thread_largest_block(void)
 	size_t largest = inherited_largest;
 
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
-		largest = larger(largest, thread->blocks.largest);
+		largest = larger(largest, thread->blocks.native.largest);
 	return largest;
+}
+
+uint64_t thread_all_cached_bytes(void)
+{
+	const struct blocks_thread *inherited = inherited_cache;
+	uint64_t size = orphaned_bytes + (inherited ? blocks_cached_bytes(inherited) : 0);
+
+	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+		size += blocks_cached_bytes(&thread->blocks);
+	return size;
+}
+
+void thread_empty_caches(struct thread *self)
+{
+	blocks_empty_cache(&self->blocks);
+	for (struct thread *thread = thread_first(); thread; thread = thread->next) {
+		struct blocks_thread left = { 0 };
+
+		if (!blocks_cached_bytes(&thread->blocks))
+			continue;
+		lock_acquire();
+		if (has_finished(thread))
+			blocks_take_over_cache(&left, &thread->blocks);
+		lock_release();
+		blocks_empty_cache(&left);
+	}
 }
 
 void thread_read_name(struct thread *self)
@@ -121,7 +152,12 @@ void thread_read_name(struct thread *self)
 /* The parent's records stay mapped: if a signal handler forked, the wrapper that it interrupted still uses one. */
 void thread_restart_in_child(void)
 {
-	blocks_restart_in_child(local.thread && local.is_forking ? &local.thread->blocks : NULL);
+	uint64_t all_cached = thread_all_cached_bytes();
+
+	if (local.thread && local.is_forking)
+		inherited_cache = &local.thread->blocks;
+	orphaned_bytes = all_cached - (inherited_cache ? blocks_cached_bytes(inherited_cache) : 0);
+	blocks_restart_in_child(inherited_cache);
 	inherited_largest = thread_largest_block();
 	forker_annotations = local.thread ? local.thread->annotations : NULL;
 	first = cursor = local.thread = NULL;

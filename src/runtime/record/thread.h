@@ -66,6 +66,12 @@ struct thread *thread_first(void);
 /* No native block of this process, or inherited by it, was ever larger. */
 size_t thread_largest_block(void);
 
+/* The size of all threads' caches. */
+uint64_t thread_all_cached_bytes(void);
+
+/* After blocks_stop_caching(): empties the thread's own cache, and those of finished threads. Call inside a section. */
+void thread_empty_caches(struct thread *self);
+
 void thread_read_name(struct thread *self);
 
 void thread_restart_in_child(void);

@@ -155,6 +155,11 @@ static bool has_candidates(const struct marker *marker)
 	return marker->candidates_found != marker->candidates_followed;
 }
 
+ALWAYS_INLINE uintptr_t waiting_word(const struct marker *marker, uint32_t age)
+{
+	return marker->candidates[(marker->candidates_found - age) % WAITING_CANDIDATES].word;
+}
+
 struct sweep {
 	struct marker *marker;
 	struct range range;
@@ -171,7 +176,9 @@ static void sweep_words(void *data)
 
 		if (!range_holds(span, word) || !block_index_may_find(&marker->index, word))
 			continue;
-		blocks_prefetch(word);
+		blocks_prefetch_first(word);
+		blocks_prefetch_second(waiting_word(marker, WAITING_CANDIDATES / 3));
+		blocks_prefetch_third(waiting_word(marker, WAITING_CANDIDATES / 3 * 2));
 		marker->candidates[marker->candidates_found++ % WAITING_CANDIDATES] =
 			(struct candidate){ word, at, marker->swept };
 		if (marker->candidates_found - marker->candidates_followed == WAITING_CANDIDATES)

@@ -13,13 +13,13 @@ enum phase {
 	PHASE_INDIRECT,  /* from these, to count the blocks that each one holds */
 };
 
-/* A word that may point to a block. It is queued behind a few others while its table cell is prefetched. */
+/* A word that may point to a block. It is queued behind a few others while the block's record is prefetched. */
 struct candidate {
 	uintptr_t word, place;
 	retention_id holder;
 };
 
-enum { WAITING_CANDIDATES = 16 };
+enum { WAITING_CANDIDATES = 32 };
 
 /* All zeros, with `retention` set and the index built, is ready. */
 struct marker {

@@ -34,6 +34,19 @@ test(
   ),
 )
 
+# It reads glibc's chunks, so it needs glibc's allocator.
+test(
+  'runtime cache',
+  executable(
+    'test_cache',
+    'test_cache.c',
+    runtime_folder / 'blocks/native/cache.c',
+    include_directories: runtime_includes,
+    dependencies: unit_main,
+    override_options: ['b_sanitize=none'],
+  ),
+)
+
 # Built with ThreadSanitizer by tests/runtime/test_concurrency.py as well.
 test(
   'runtime concurrency',

@@ -33,14 +33,19 @@ size_t redzone_alignment(const struct slab *slab, size_t index)
 	return (1UL << slab_detail(slab, index)->alignment) / 2;
 }
 
-struct range redzone_canary_after(const struct slab *slab, size_t index)
+ALWAYS_INLINE struct range canary_after(const struct slab *slab, size_t index)
 {
 	struct block block = slab_block(slab, index);
 
 	return (struct range){ block.address + block.size, block.address + slab_room(slab) - REDZONE_BEFORE };
 }
 
-static struct range canary_before(const struct slab *slab, size_t index)
+struct range redzone_canary_after(const struct slab *slab, size_t index)
+{
+	return canary_after(slab, index);
+}
+
+ALWAYS_INLINE struct range canary_before(const struct slab *slab, size_t index)
 {
 	uintptr_t start = slab_start(slab) + index * slab->stride;
 
@@ -48,26 +53,29 @@ static struct range canary_before(const struct slab *slab, size_t index)
 }
 
 /* A small block is filled to the end of its canary, and so in whole words. */
-static struct range filled_part(const struct slab *slab, size_t index)
+ALWAYS_INLINE struct range filled_part(const struct slab *slab, size_t index)
 {
 	uintptr_t start = canary_before(slab, index).end;
 
 	return (struct range){ start, start + smaller(slab_room(slab), REDZONE_MOST_FILLED) - REDZONE_BEFORE };
 }
 
-static void check_filled(struct slab *slab, size_t index)
+static NOINLINE void note_damage(struct slab *slab, size_t index)
 {
-	uintptr_t overwritten = slab_detail(slab, index)->freed ? pattern_first_change(filled_part(slab, index)) : 0;
+	lock_acquire();
+	struct damage *found = damage.count < MOST_DAMAGE ? VECTOR_PUSH(&damage, struct damage) : NULL;
 
-	if (unlikely(overwritten)) {
-		lock_acquire();
-		struct damage *found = damage.count < MOST_DAMAGE ? VECTOR_PUSH(&damage, struct damage) : NULL;
+	if (found)
+		*found =
+			(struct damage){ redzone_history(slab, index), pattern_first_change(filled_part(slab, index)) };
+	lock_release();
+	pattern_fill(filled_part(slab, index));
+}
 
-		if (found)
-			*found = (struct damage){ redzone_history(slab, index), overwritten };
-		lock_release();
-		pattern_fill(filled_part(slab, index));
-	}
+ALWAYS_INLINE void check_filled(struct slab *slab, size_t index)
+{
+	if (slab_detail(slab, index)->freed && unlikely(!pattern_is_intact(filled_part(slab, index))))
+		note_damage(slab, index);
 }
 
 void redzone_check_freed(struct slab *slab)
@@ -92,12 +100,14 @@ void redzone_arm(struct slab *slab, size_t index, const struct request *request)
 	detail->function = request->function;
 	detail->alignment = request->alignment ? (unsigned)__builtin_ctzl(request->alignment) + 1 : 0;
 	pattern_fill(canary_before(slab, index));
-	pattern_fill(redzone_canary_after(slab, index));
+	pattern_fill(canary_after(slab, index));
 }
 
 uintptr_t redzone_check_canaries(struct slab *slab, size_t index)
 {
-	return pattern_check_around(canary_before(slab, index), redzone_canary_after(slab, index));
+	struct range before = canary_before(slab, index), after = canary_after(slab, index);
+
+	return likely(pattern_is_intact(before) & pattern_is_intact(after)) ? 0 : pattern_check_around(before, after);
 }
 
 void redzone_fill(struct slab *slab, size_t index, context_id freed)

@@ -14,6 +14,7 @@
  * program that goes on is quicker if what it reuses is still in the processor's cache.
  */
 enum { EARLY_EPOCH = 384 << 10, EARLY_FREES = 16 << 20, LATER_EPOCH = 48 << 10 };
+enum { FEW_FREES = 512, FEW_FREES_BYTES = 3 << 20, FEW_HEAPS = 8 };
 enum { SLAB_SIZE = 32 << 10, LARGEST_DENSE_SLOT = (8 << 10) + GRANULE, LARGEST_NARROW_SLOT = 1024 + GRANULE };
 enum { BATCH_SIZE = 4 << 10, SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10, SHED_PERIOD = 1 << 20, SHED_FROM = 16 << 20 };
 
@@ -201,7 +202,19 @@ static void retire_empty(struct thread_heap *self)
 	}
 }
 
-void thread_heap_age(struct thread_heap *self)
+/* A few dozen buffers must not push out all that a test has freed. */
+static bool has_seen_few_frees(const struct thread_heap *self)
+{
+	size_t frees = 0;
+
+	if (thread_heap_epoch || LOAD_RELAXED(&self->freed) > FEW_FREES_BYTES || LOAD_RELAXED(&heap_count) > FEW_HEAPS)
+		return false;
+	for (const struct slab *slab = self->waiting; slab && frees < FEW_FREES; slab = slab->next_waiting)
+		frees += slab->recent_count;
+	return frees && frees < FEW_FREES;
+}
+
+static void end_epoch(struct thread_heap *self)
 {
 	retire_empty(self);
 	sweep(self);
@@ -213,6 +226,14 @@ void thread_heap_age(struct thread_heap *self)
 		next = slab->next_waiting;
 		age_slab(self, slab);
 	}
+}
+
+void thread_heap_age(struct thread_heap *self)
+{
+	if (self->epoch_end > 0 && has_seen_few_frees(self))
+		self->epoch_end += LATER_EPOCH;
+	else
+		end_epoch(self);
 }
 
 /*
@@ -374,8 +395,8 @@ void thread_heap_flush(struct thread_heap *self)
 	empty_bins(self);
 	for (struct slab *slab = self->owned; slab; slab = slab->owned.next)
 		collect(self, slab);
-	thread_heap_age(self);
-	thread_heap_age(self);
+	end_epoch(self);
+	end_epoch(self);
 	self->empty_count = 0;
 	for (struct slab *slab = self->owned, *next; slab; slab = next) {
 		next = slab->owned.next;
@@ -485,6 +506,14 @@ ALWAYS_INLINE void clear_slots(const struct bin *bin, uint64_t slots)
 		clear_slots_at((char *)((size_t)__builtin_ctzl(slots) * stride - bin->negated_start), 1, stride);
 }
 
+static void fetch_slots(const struct bin *bin, uint64_t slots)
+{
+	for (; slots; slots &= slots - 1)
+		for (size_t at = 0; at < smaller(bin->stride, 256); at += 64)
+			__builtin_prefetch(
+				(char *)((size_t)__builtin_ctzl(slots) * bin->stride - bin->negated_start) + at, 1);
+}
+
 bool thread_heap_refill(struct thread_heap *self, unsigned class)
 {
 	struct bin *bin = &self->bins[class];
@@ -513,7 +542,9 @@ bool thread_heap_refill(struct thread_heap *self, unsigned class)
 	bin->negated_start = slab->negated_start - 64 * word * slab->stride;
 	bin->cells = &slab->cells[64 * word];
 	bin->stride = slab->stride;
-	if (64 * word + lowest < slab->fresh_from && !slab->has_redzones)
+	if (slab->has_redzones)
+		fetch_slots(bin, slots);
+	else if (64 * word + lowest < slab->fresh_from)
 		clear_slots(bin, slots);
 	slab->fresh_from = (uint16_t)larger(slab->fresh_from, 64 * word + 64 - (size_t)__builtin_clzl(slots));
 	SIGNAL_FENCE();

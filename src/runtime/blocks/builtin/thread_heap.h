@@ -53,7 +53,7 @@ struct thread_heap *thread_heap_first(void);
 bool thread_heap_refill(struct thread_heap *self, unsigned class);
 /* Frees a slot of any slab. Without `self` it takes no lock and changes no list. */
 void thread_heap_free(struct thread_heap *self, struct slab *slab, size_t index);
-/* Ends the epoch. */
+/* Ends the epoch, or prolongs it. */
 void thread_heap_age(struct thread_heap *self);
 /*
  * A few blocks that outlive their phase of the program would pin whole slabs. So for each byte by which the heap passes

@@ -149,7 +149,10 @@ void allocator_start(void)
 		if (heap_function_call(function) >= CALL_WITH_SIZE)
 			heap.functions[function] = symbols_next(heap_function_names[function]).address;
 	heap.clears = !fills_blocks();
-	heap.delays_frees = heap.kind == HEAP_GLIBC || settings.allocator == ALLOCATOR_JEMALLOC;
+	heap.caches_blocks = heap.kind == HEAP_GLIBC && heap_knows_every_size() && heap.clears &&
+			     !mentions("GLIBC_TUNABLES", "malloc.tcache");
+	heap.delays_frees =
+		(heap.kind == HEAP_GLIBC || settings.allocator == ALLOCATOR_JEMALLOC) && heap_knows_every_size();
 	if (heap.kind == HEAP_JEMALLOC) {
 		heap.pads_blocks = settings.allocator == ALLOCATOR_JEMALLOC;
 		heap.functions[FUNCTION_PVALLOC] = pvalloc_by_memalign;

@@ -25,9 +25,10 @@ struct heap {
 	_Atomic bool clears; /* with zeros; off where the allocator may fill blocks with a pattern, which must stay */
 	_Atomic bool slack_is_used; /* the program has asked for usable sizes, and may keep pointers past the requested
 				       ones */
+	_Atomic bool caches_blocks; /* see cache.h; once off, it stays off */
 	enum heap_kind kind;
 	bool is_bypassed;          /* some of its entry points are not interposed */
-	_Atomic bool delays_frees; /* see native_quarantine */
+	_Atomic bool delays_frees; /* off where a block may belong to an arena that the program destroys */
 	bool pads_blocks;          /* see request_padded_size() */
 	const char *name;
 	const struct link_map *object;

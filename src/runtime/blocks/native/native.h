@@ -1,8 +1,8 @@
-/* Blocks that the allocator underneath serves. Each is cleared as it is handed out. */
+/* Blocks that the allocator underneath serves, through the thread's cache. Each is cleared as it is handed out. */
 #pragma once
 
 #include "runtime/blocks/clear.h"
-#include "runtime/blocks/native/heap.h"
+#include "runtime/blocks/native/cache.h"
 #include "runtime/blocks/table.h"
 #include "runtime/os/arch.h"
 
@@ -82,6 +82,41 @@ ALWAYS_INLINE bool request_is_ordinary(const struct request *request)
 	       !(request->flags >> JEMALLOC_ARENA_SHIFT);
 }
 
+/* Allocates from the thread cache or the allocator. On failure it empties the cache and tries again. */
+ALWAYS_INLINE void *native_serve(struct cache *cache, const struct request *request)
+{
+	if (heap.kind != HEAP_GLIBC)
+		return heap_allocate(request);
+	void *block = request_is_plain(request) ? cache_take(cache, request->size) : NULL;
+
+	if (block) {
+		if (request_is_zeroed(request))
+			clear_small(block, heap_chunk_of(block) - CHUNK_HEADER);
+		return block;
+	}
+	cache_note_request(cache, request->size);
+	do
+		block = heap_allocate(request);
+	while (unlikely(!block) && cache_empty(cache));
+	return block;
+}
+
+/* The same for growing a block that has `usable` bytes. */
+ALWAYS_INLINE void *native_grow(struct cache *cache, void *old, size_t usable, const struct request *request)
+{
+	if (heap.kind != HEAP_GLIBC || request->size <= usable)
+		return heap_resize(old, request);
+	void *block = cache_grow(cache, old, usable, request->size);
+
+	if (block)
+		return block;
+	cache_note_request(cache, request->size - usable);
+	do
+		block = heap_resize(old, request);
+	while (unlikely(!block) && cache_empty(cache));
+	return block;
+}
+
 void native_clear_slowly(char *block, size_t offset, size_t size, bool is_zeroed);
 
 /* Clears a block from `offset` on, with its slack: realloc keeps that, and the scan may read it. */
@@ -105,40 +140,45 @@ ALWAYS_INLINE void native_insert(uintptr_t address, size_t size, context_id site
 		table_insert(GRAIN_FINE, address, size, site, state);
 }
 
-/* `largest` is the thread's, which this keeps up to date. */
-ALWAYS_INLINE void *native_allocate(size_t *largest, const struct request *request, context_id site)
+/* A thread's last few small freed blocks wait here, since the cache and glibc would hand them out again at once. */
+enum { NATIVE_QUARANTINE_BLOCKS = 32 };
+
+/* One thread's part. */
+struct native_thread {
+	size_t largest; /* of the blocks that it has allocated, if above LARGEST_SMALL_BLOCK */
+	size_t frees;
+	void *quarantine[NATIVE_QUARANTINE_BLOCKS]; /* like those in glibc's own thread cache, they count as in use */
+	struct cache cache;
+};
+
+ALWAYS_INLINE void *native_allocate(struct native_thread *self, const struct request *request, context_id site)
 {
-	void *block = heap_allocate(request);
+	void *block = native_serve(&self->cache, request);
 
 	if (likely(block)) {
-		native_clear(largest, block, 0, request);
+		native_clear(&self->largest, block, 0, request);
 		native_insert((uintptr_t)block, request->size, site, block_state_for(request->function));
 	}
 	return block;
 }
 
 /* For a block that has been taken from the table. If this fails for a size other than 0, it is live again. */
-void *native_resize(size_t *largest, const struct block *old, const struct request *request, context_id site);
+void *native_resize(struct native_thread *self, const struct block *old, const struct request *request,
+		    context_id site);
 
-/*
- * A thread's last few small freed blocks, which glibc would hand out again at once. It is no more than glibc's own
- * thread cache holds, and likewise counts as in use.
- */
-enum { NATIVE_QUARANTINE_BLOCKS = 32 };
-
-struct native_quarantine {
-	size_t count;
-	void *blocks[NATIVE_QUARANTINE_BLOCKS];
-};
-
-/* Gives the block to free instead, or NULL. It is off where a block may belong to an arena that the program destroys.
- */
-ALWAYS_INLINE void *native_put_off_release(struct native_quarantine *quarantine, const struct block *block)
+/* For such a block too. Gives the one, this or another, that is to go to the allocator; or NULL. */
+ALWAYS_INLINE void *native_release(struct native_thread *self, const struct block *block)
 {
-	if (block->size > LARGEST_SMALL_BLOCK || !LOAD_RELAXED(&heap.delays_frees))
-		return (void *)block->address;
-	void **oldest = &quarantine->blocks[quarantine->count++ % NATIVE_QUARANTINE_BLOCKS], *due = *oldest;
+	void *due = (void *)block->address;
 
-	*oldest = (void *)block->address;
+	if (block->size <= LARGEST_SMALL_BLOCK && LOAD_RELAXED(&heap.delays_frees)) {
+		void **oldest = &self->quarantine[self->frees++ % NATIVE_QUARANTINE_BLOCKS];
+
+		due = *oldest;
+		*oldest = (void *)block->address;
+	}
+	if (!due || (LOAD_RELAXED(&heap.caches_blocks) && cache_put(&self->cache, due)))
+		return NULL;
+	cache_note_request(&self->cache, 0);
 	return due;
 }
