@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 DESIGN = Path(__file__).resolve().parent.parent / "docs/design.md"
-# The allocator's kind, the block table, the slabs and the guarded slots. Inline functions bring them in, so names are checked too.
+# The allocator's kind and the blocks' records. Inline functions bring them in, so names are checked too.
 BLOCKS = "runtime/blocks/"
 PRIVATE_HEADER = re.compile(BLOCKS + r"(table\.h|\w+/)")
 PRIVATE_NAME = re.compile(r"\b(?:heap\.\w+|heap_kind|HEAP_(?:GLIBC|\w+MALLOC|UNKNOWN)|"

@@ -13,6 +13,7 @@ builtin_heap_sources = files(
   'blocks/builtin/page_map.c',
   'blocks/builtin/redzone.c',
   'blocks/builtin/runs.c',
+  'blocks/builtin/shape.c',
   'blocks/builtin/slab.c',
   'blocks/builtin/thread_heap.c',
   'blocks/clear.c',

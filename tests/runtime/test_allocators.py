@@ -105,7 +105,8 @@ def test_canaries_name_block_distance_and_place(leaktrace, build, allocator, act
     program = build(harness.SUBJECTS / "misuse.c", "-fno-builtin", "-Wl,-z,now")
     result = leaktrace.run(program, action, str(amount), options=["--guard=redzone", "--allocator", allocator])
     (error,) = result.report["errors"]
-    assert (result.status, error["kind"], error["block"]["size"], error["block"]["offset"]) == (23, kind, amount, offset)
+    assert (result.status, error["kind"]) == (23, kind)
+    assert (error["block"]["size"], error["block"]["offset"]) == (amount, offset)
     assert functions(error["stack"])[:1] == where
     assert functions(error["block"]["allocated"])[0] == "make"
 
@@ -124,7 +125,7 @@ def test_a_write_to_a_freed_block_has_both_stacks(leaktrace, build, size, later_
     ("size", "operator delete with a size of 8 bytes, of a block of 64 bytes"),
     ("vector", "operator delete[] with a size of 50,001 bytes, of a block of 50,000 bytes"),
     ("none", "operator delete with no alignment, of a block of 64 bytes that was allocated with an alignment of 64"),
-    ("alignment", "operator delete with an alignment of 32, of a block of 64 bytes that was allocated with no alignment"),
+    ("align", "operator delete with an alignment of 32, of a block of 64 bytes that was allocated with no alignment"),
 ])
 def test_a_delete_that_misdescribes_its_block(leaktrace, build, way, message):
     program = build(DELETES, "-O0", "-std=c++17", "-fsized-deallocation", suffix=".cpp")
@@ -136,7 +137,7 @@ def test_a_delete_that_misdescribes_its_block(leaktrace, build, way, message):
 @pytest.mark.parametrize("options", [[], ["--allocator=native"], ["--guard=redzone"], ["--verify-stacks"]])
 def test_stacks_stay_whole_however_many_there_are(leaktrace, build, options):
     def turns(stack):
-        return int("".join(str(int(name == "right")) for name in functions(stack)[::-1] if name in ("left", "right")), 2)
+        return int("".join({"left": "0", "right": "1"}.get(name, "") for name in functions(stack)[::-1]), 2)
 
     threads = 1 if "--verify-stacks" in options else 2
     program = build(harness.SUBJECTS / "many_stacks.c", "-fno-builtin")

@@ -189,10 +189,12 @@ bool blocks_find_guarded(uintptr_t address, struct block_history *history);
 /* Whether the built-in heap has the memory at an address, so that the allocator underneath must not be given it. */
 bool blocks_is_builtin(uintptr_t address);
 
-/* These three need no section. Whether an address may lie in memory with guard pages. */
+/* These four need no section. Whether an address may lie in memory with guard pages. */
 bool blocks_may_be_guarded(uintptr_t address);
 /* Whether an address lies in a slab of the built-in heap. `size` is then that of the live block there, or 0. */
 bool blocks_builtin_size(uintptr_t address, size_t *size);
+/* The program has protected or replaced the pages from this address on, which may be a block's. */
+void blocks_note_altered_pages(uintptr_t address);
 /* For a live native block. */
 size_t blocks_usable_size(void *pointer);
 

@@ -51,6 +51,14 @@ bool blocks_builtin_size(uintptr_t address, size_t *size)
 	return slab;
 }
 
+void blocks_note_altered_pages(uintptr_t address)
+{
+	struct slab *slab = slab_around(address);
+
+	if (slab && slab->is_large)
+		STORE_RELAXED(&slab->is_altered, true);
+}
+
 size_t blocks_usable_size(void *pointer)
 {
 	return heap.usable_size(pointer);

@@ -5,6 +5,7 @@
 #include "runtime/base/range_set.h"
 #include "runtime/base/section.h"
 #include "runtime/blocks/allocator.h"
+#include "runtime/blocks/blocks.h"
 #include "runtime/engine/tracking.h"
 #include "runtime/interpose/lookups.h"
 #include "runtime/interpose/wrappers.h"
@@ -46,6 +47,8 @@ static void *map(bool entered, void *address, size_t size, int protection, int f
 	bool replaces = is_tracked(entered) && flags & MAP_FIXED && SYSCALL(SYS_msync, address, 1, MS_ASYNC) == 0;
 	void *memory = next.mmap(address, size, protection, flags, descriptor, offset);
 
+	if (flags & MAP_FIXED && memory != MAP_FAILED)
+		blocks_note_altered_pages((uintptr_t)memory);
 	if (entered && memory != MAP_FAILED)
 		mappings_add(pages_at(memory, size), protection, flags, descriptor);
 	if (is_tracked(entered) && memory != MAP_FAILED)
@@ -117,6 +120,8 @@ EXPORT void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...)
 
 static int after_protecting(bool entered, int result, struct range range, int protection)
 {
+	if (result == 0)
+		blocks_note_altered_pages(range.start);
 	if (entered && result == 0 && protection & PROT_WRITE)
 		mappings_make_writable(range);
 	if (entered)

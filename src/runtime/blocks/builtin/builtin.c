@@ -162,6 +162,8 @@ void *builtin_allocate(struct builtin_thread *self, const struct request *reques
 void builtin_release(struct builtin_thread *self, struct place_in_slab slot, context_id freed)
 {
 	self = builtin_is_frozen() ? NULL : self;
+	if (unlikely(LOAD_RELAXED(&slot.slab->is_altered)))
+		large_restore_pages(slot.slab);
 	if (slot.slab->has_redzones)
 		redzone_fill(slot.slab, slot.index, freed);
 	if (slot.slab->is_large) {
@@ -184,7 +186,7 @@ void builtin_release(struct builtin_thread *self, struct place_in_slab slot, con
 static bool may_stay(const struct slab *slab, size_t old_size, size_t length)
 {
 	if (slab->is_large)
-		return length >= smaller(old_size, SMALLEST_KEPT_LARGE);
+		return length >= smaller(old_size, SMALLEST_KEPT_LARGE) && !LOAD_RELAXED(&slab->is_altered);
 	return length <= slab->stride &&
 	       (length > old_size ||
 		slab->stride - length < larger(SMALLEST_SLOT, slab->stride / (slab->has_details ? 4 : 16)));

@@ -5,6 +5,8 @@
 #include "runtime/blocks/clear.h"
 #include "runtime/os/system.h"
 
+#include <sys/mman.h>
+
 enum {
 	FEWEST_HEADS = 4,
 	LATER_HEADS = 16,
@@ -104,6 +106,12 @@ static void lock_and_catch_up(void)
 		next = slab->next_waiting;
 		put_in_quarantine(slab);
 	}
+}
+
+void large_restore_pages(const struct slab *slab)
+{
+	SYSCALL(SYS_mmap, slab->pages.start, size_of(slab), PROT_READ | PROT_WRITE,
+		MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 void large_free(struct slab *slab)

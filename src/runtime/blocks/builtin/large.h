@@ -15,6 +15,8 @@ struct slab *large_allocate(size_t lead, size_t length, size_t alignment, bool h
 /* Makes room for `length` bytes, without copying. Gives the block's slab, which is another if it moved, or NULL. */
 struct slab *large_resize(struct slab *slab, size_t length);
 
+/* For an altered block that is being freed. glibc would unmap it, so programs need not undo what they did. */
+void large_restore_pages(const struct slab *slab);
 void large_free(struct slab *slab);
 /* For a call from within a wrapper, which may have interrupted any of these. The next of them completes it. */
 void large_free_later(struct slab *slab);

@@ -107,7 +107,7 @@ uintptr_t redzone_check_canaries(struct slab *slab, size_t index)
 {
 	struct range before = canary_before(slab, index), after = canary_after(slab, index);
 
-	return likely(pattern_is_intact(before) & pattern_is_intact(after)) ? 0 : pattern_check_around(before, after);
+	return likely(pattern_is_intact(before) && pattern_is_intact(after)) ? 0 : pattern_check_around(before, after);
 }
 
 void redzone_fill(struct slab *slab, size_t index, context_id freed)

@@ -4,6 +4,7 @@
 #include "runtime/os/system.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 enum { GROUP_SIZE = 64 << 10, GROUP_MARKS = GROUP_SIZE / sizeof(slot_cell), GROUPS_AT_ONCE = 15 };
 enum { RECORD_STEP = 128, GROUP_WORDS = 3 };
@@ -167,6 +168,28 @@ void slab_retire(struct slab *slab)
 	STORE_RELAXED(&slab->owner, NULL);
 	slab_shorten(slab, slab->pages.start);
 	give_record(slab);
+}
+
+size_t slab_shed(struct slab *slab)
+{
+	size_t bytes = 0, from = 0;
+
+	if (slab->is_shed || slab->is_current || slab->has_redzones || slab->ready_count < slab->slots / 2)
+		return 0;
+	slab->is_shed = true;
+	for (size_t index = 0; index <= slab->slots; index++) {
+		if (index < slab->slots && slab->ready[index / 64] >> index % 64 & 1)
+			continue;
+		uintptr_t start = align_up(slab_start(slab) + from * slab->stride, system_page_size);
+		uintptr_t end =
+			align_down(index < slab->slots ? slab_start(slab) + index * slab->stride : slab->pages.end,
+				   system_page_size);
+
+		if (start < end && SYSCALL(SYS_madvise, start, end - start, MADV_DONTNEED) == 0)
+			bytes += end - start;
+		from = index + 1;
+	}
+	return bytes;
 }
 
 bool slab_trim(void)

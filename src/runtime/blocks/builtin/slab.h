@@ -62,6 +62,7 @@ struct slab {
 	bool has_details, is_large;
 	_Atomic bool is_in_use; /* false once it is retired */
 	uint8_t arena;
+	_Atomic bool is_altered;     /* a large one: the program has protected or replaced some of its pages */
 	bool is_shed;                /* the pages of its ready slots have gone back to the kernel */
 	_Atomic uint16_t generation; /* slab_generation when it last got a block, unless it is current */
 
@@ -93,6 +94,9 @@ void slab_shorten(struct slab *slab, uintptr_t end);
 void slab_grow(struct slab *slab, uintptr_t end);
 /* Returns all free memory to the kernel, and says whether there was any. */
 bool slab_trim(void);
+
+/* For its owner: if it is mostly free, gives the kernel the pages of its ready slots. Returns how many bytes. */
+size_t slab_shed(struct slab *slab);
 
 /* These need the lock, or the world stopped. The second visits the retired ones too. */
 void slab_each(void (*visit)(struct slab *slab, void *data), void *data);

@@ -3,11 +3,10 @@
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
 #include "runtime/blocks/builtin/redzone.h"
+#include "runtime/blocks/builtin/shape.h"
 #include "runtime/blocks/clear.h"
 #include "runtime/os/arch.h"
 #include "runtime/os/system.h"
-
-#include <sys/mman.h>
 
 /*
  * A test that frees a few megabytes loses nothing to a long quarantine, and is where verdicts are wanted most. A
@@ -15,7 +14,6 @@
  */
 enum { EARLY_EPOCH = 384 << 10, EARLY_FREES = 16 << 20, LATER_EPOCH = 48 << 10 };
 enum { FEW_FREES = 512, FEW_FREES_BYTES = 3 << 20, FEW_HEAPS = 8 };
-enum { SLAB_SIZE = 32 << 10, LARGEST_DENSE_SLOT = (8 << 10) + GRANULE, LARGEST_NARROW_SLOT = 1024 + GRANULE };
 enum { BATCH_SIZE = 4 << 10, SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10, SHED_PERIOD = 1 << 20, SHED_FROM = 16 << 20 };
 
 uint64_t thread_heap_epoch;
@@ -349,29 +347,6 @@ void thread_heap_free(struct thread_heap *self, struct slab *slab, size_t index)
 		absorb_if_ended(self, owner);
 }
 
-/* Returns how many bytes it gave back. */
-static size_t shed(struct slab *slab)
-{
-	size_t bytes = 0, from = 0;
-
-	if (slab->is_shed || slab->is_current || slab->has_redzones || slab->ready_count < slab->slots / 2)
-		return 0;
-	slab->is_shed = true;
-	for (size_t index = 0; index <= slab->slots; index++) {
-		if (index < slab->slots && slab->ready[index / 64] >> index % 64 & 1)
-			continue;
-		uintptr_t start = align_up(slab_start(slab) + from * slab->stride, system_page_size);
-		uintptr_t end =
-			align_down(index < slab->slots ? slab_start(slab) + index * slab->stride : slab->pages.end,
-				   system_page_size);
-
-		if (start < end && SYSCALL(SYS_madvise, start, end - start, MADV_DONTNEED) == 0)
-			bytes += end - start;
-		from = index + 1;
-	}
-	return bytes;
-}
-
 void thread_heap_shed_if_growing(struct thread_heap *self)
 {
 	size_t peak = LOAD_RELAXED(&runs_peak), bytes = 0;
@@ -384,7 +359,7 @@ void thread_heap_shed_if_growing(struct thread_heap *self)
 	self->shed_at = peak;
 	for (size_t tries = wanted / PAGE; slab && tries && bytes < 2 * wanted && peak >= SHED_FROM;
 	     tries--, slab = slab->owned.next)
-		bytes += is_empty(slab) ? 0 : shed(slab);
+		bytes += is_empty(slab) ? 0 : slab_shed(slab);
 	self->next_swept = slab;
 }
 
@@ -403,7 +378,7 @@ void thread_heap_flush(struct thread_heap *self)
 		if (is_empty(slab))
 			retire(self, slab);
 		else
-			shed(slab);
+			slab_shed(slab);
 	}
 }
 
@@ -411,38 +386,9 @@ void thread_heap_flush(struct thread_heap *self)
  * Filling the bins.
  */
 
-/* A thread's first slabs of a class are small, since most classes see few blocks. */
-static struct slab_shape shape_for(unsigned class, unsigned slabs_made)
-{
-	size_t stride = class_slot_size(class), series = class_series(class);
-	size_t lead = !(series & SERIES_REDZONE) ? 0
-		      : series & SERIES_ALIGNED  ? smaller(stride & -stride, PAGE)
-						 : GRANULE;
-	size_t wanted = smaller(SLAB_SIZE >> (3 - smaller(slabs_made, 3)), SLAB_SLOTS * stride);
-	size_t least = align_up(larger(wanted, lead + (slabs_made ? 4 : 2) * stride), PAGE), size = least;
-
-	/* A page or two more may leave less unused at the end. */
-	for (size_t longer = least + PAGE; slabs_made && longer <= least + 2 * PAGE; longer += PAGE)
-		if ((longer - lead) / stride <= SLAB_SLOTS &&
-		    (longer - lead) % stride * size < (size - lead) % stride * longer / 2)
-			size = longer;
-	return (struct slab_shape){
-		.arena = stride <= LARGEST_DENSE_SLOT ? ARENA_DENSE : ARENA_SPARSE,
-		.size = size,
-		.alignment = PAGE,
-		.lead = lead,
-		.stride = stride,
-		.slots = (unsigned)smaller((size - lead) / stride, SLAB_SLOTS),
-		.class = class,
-		.has_details = stride > (series & SERIES_ALIGNED ? MOST_SLACK : LARGEST_NARROW_SLOT) ||
-			       series & SERIES_REDZONE,
-		.has_redzones = series & SERIES_REDZONE,
-	};
-}
-
 static struct slab *make_slab(struct thread_heap *self, unsigned class)
 {
-	struct slab_shape shape = shape_for(class, self->bins[class].slabs_made);
+	struct slab_shape shape = shape_of_class(class, self->bins[class].slabs_made);
 
 	lock_acquire();
 	struct slab *slab = slab_create(&shape);

@@ -24,6 +24,7 @@ struct bin {
 	struct slab *current, *partial;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what other threads read has a cache line to itself */
 struct thread_heap {
 	/* Bytes of slots: those that it has freed to its own slabs, put in its bins, and freed to others' slabs. */
 	_Atomic uint64_t freed, filled, sent;

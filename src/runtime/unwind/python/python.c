@@ -184,10 +184,12 @@ void python_read_path(struct python_path *path)
 
 	while (frame && count < PYTHON_PATH_LIMIT) {
 		uint32_t place = *place_of(path, frame);
-		const struct python_step *step = &path->steps[place], *changed = step;
+		const struct python_step *step = &path->steps[place];
 
 		if (place < candidates && step->frame == frame && place + count < PYTHON_PATH_LIMIT) {
-			if (!(changed = first_change(path, step))) {
+			const struct python_step *changed = first_change(path, step);
+
+			if (!changed) {
 				shared = place + 1;
 				break;
 			}
