@@ -224,15 +224,14 @@ void *blocks_resize_plain(struct blocks_thread *self, const struct claim *claim,
 
 	if (block)
 		return block;
-	self->resizing = (struct range){ claim->block.address, claim->block.address + claim->block.size };
 	if (claim->builtin.slab) {
 		block = request->size - 1 < BUILTIN_QUICK_SIZE && !request->alignment
 				? blocks_allocate_plain(self, (struct request){ FUNCTION_REALLOC, request->size }, site)
 				: NULL;
-		block = move(self, claim, block, request, site, 0);
-	} else {
-		block = native_resize(&self->native, &claim->block, request, site);
+		return move(self, claim, block, request, site, 0);
 	}
+	self->resizing = (struct range){ claim->block.address, claim->block.address + claim->block.size };
+	block = native_resize(&self->native, &claim->block, request, site);
 	self->resizing.end = 0;
 	return block;
 }

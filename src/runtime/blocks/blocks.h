@@ -17,7 +17,8 @@ enum { BLOCKS_SMALL_SIZE = LARGEST_SMALL_BLOCK };
 struct blocks_thread {
 	int64_t until_guard; /* requests until the next guarded one, counting that one */
 	struct builtin_thread builtin;
-	struct range resizing; /* a block that cannot be found while realloc works on it */
+	uintptr_t resized;     /* what realloc was given, while it runs */
+	struct range resizing; /* the same block, if it is not the built-in heap's and cannot be found */
 	uint64_t random;
 	struct native_thread native;
 };
@@ -137,6 +138,14 @@ ALWAYS_INLINE void *blocks_release_plain(struct blocks_thread *self, const struc
 	return NULL;
 }
 
+/* Call it before a block is claimed for a resize, and with NULL afterwards: see blocks_being_resized(). */
+ALWAYS_INLINE void blocks_note_resize(struct blocks_thread *self, const void *pointer)
+{
+	SIGNAL_FENCE();
+	self->resized = (uintptr_t)pointer;
+	SIGNAL_FENCE();
+}
+
 /* For such a claim too, which is undone if this fails for a size other than 0. */
 void *blocks_resize_plain(struct blocks_thread *self, const struct claim *claim, const struct request *request,
 			  context_id site);
@@ -188,6 +197,9 @@ bool blocks_find_around(uintptr_t address, size_t reach, struct block *block);
 bool blocks_find_guarded(uintptr_t address, struct block_history *history);
 /* Whether the built-in heap has the memory at an address, so that the allocator underneath must not be given it. */
 bool blocks_is_builtin(uintptr_t address);
+
+/* A signal handler may call exit within realloc. The block counts as freed then, but what it points to is not lost. */
+struct range blocks_being_resized(const struct blocks_thread *thread);
 
 /* These four need no section. Whether an address may lie in memory with guard pages. */
 bool blocks_may_be_guarded(uintptr_t address);

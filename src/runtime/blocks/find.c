@@ -32,6 +32,17 @@ bool blocks_is_builtin(uintptr_t address)
 	return builtin_holds(address);
 }
 
+struct range blocks_being_resized(const struct blocks_thread *thread)
+{
+	struct place_in_slab slot = builtin_slot_at(thread->resized);
+
+	if (thread->resizing.end || !slab_holds(slot.slab, thread->resized))
+		return thread->resizing;
+	size_t size = smaller(slab_block(slot.slab, slot.index).size, slab_room(slot.slab));
+
+	return (struct range){ thread->resized, thread->resized + size };
+}
+
 /* The records answer for most blocks without the lock. */
 bool blocks_may_be_guarded(uintptr_t address)
 {

@@ -174,6 +174,9 @@ static void resize(void *data)
 	const struct release *release = call->release;
 	context_id site = site_of(call);
 	struct claim claim;
+
+	if (call->self)
+		blocks_note_resize(&call->self->blocks, (const void *)release->address);
 	enum outcome outcome = claim_block(call->self, release, &claim);
 
 	if (outcome == REFUSED)
@@ -183,6 +186,8 @@ static void resize(void *data)
 	else
 		call->block = blocks_resize(blocks_of(call->self), &claim, call->request, site,
 					    site_of_release(call->self, release, &claim));
+	if (call->self)
+		blocks_note_resize(&call->self->blocks, NULL);
 	if (outcome == CLAIMED && (call->block || !call->request->size))
 		count_release(call->self, release, &claim.block);
 	finish_allocation(call, site);

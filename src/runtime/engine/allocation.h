@@ -115,9 +115,11 @@ ALWAYS_INLINE void *engine_resize(void *pointer, struct request request, struct 
 	if (engine_enter_for_request(self, caller)) {
 		context_id site = context_of_allocation(self, request.function, caller, request.size);
 
+		blocks_note_resize(&self->blocks, pointer);
 		if (likely(blocks_claim_plain(pointer, BLOCK_MALLOC, &old))) {
 			void *block = blocks_resize_plain(&self->blocks, &old, &request, site);
 
+			blocks_note_resize(&self->blocks, NULL);
 			if (likely(block) || !request.size)
 				engine_record_release(self, &old.block, request.function, caller.pc);
 			engine_record_allocation(self, block, request.size, site);
@@ -126,6 +128,7 @@ ALWAYS_INLINE void *engine_resize(void *pointer, struct request request, struct 
 			section_leave();
 			return block;
 		}
+		blocks_note_resize(&self->blocks, NULL);
 		section_leave();
 	}
 	return engine_resize_slowly(

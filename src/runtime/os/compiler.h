@@ -25,6 +25,8 @@
 
 /* Keeps the compiler from computing a value anew wherever it is used. */
 #define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
+/* The same, and it is computed before the next atomic store. */
+#define COMPUTE_NOW(variable) __asm__ volatile("" : "+r"(variable))
 
 #define LOAD_RELAXED(object) atomic_load_explicit(object, memory_order_relaxed)
 #define LOAD_ACQUIRE(object) atomic_load_explicit(object, memory_order_acquire)

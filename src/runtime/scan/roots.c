@@ -108,7 +108,7 @@ static void mark_thread(uintptr_t descriptor, void *data)
 	marker_add_root(marker, root, glibc_dtv_of(descriptor));
 	if (root.tid && thread)
 		marker_add_root(marker, (struct trace_root){ .kind = ROOT_STACK, .tid = root.tid },
-				thread->blocks.resizing);
+				blocks_being_resized(&thread->blocks));
 }
 
 struct iteration {

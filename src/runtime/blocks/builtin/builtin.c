@@ -108,12 +108,19 @@ static size_t padding_for(bool has_redzones)
 	return has_redzones ? REDZONE_AFTER + REDZONE_BEFORE : 1;
 }
 
+/* A signal handler may call exit at any point, so the block becomes live only once it has its canaries and a pointer. */
 static void *hand_out(struct place_in_slab slot, const struct request *request, context_id site)
 {
-	slab_set_block(slot.slab, slot.index, request->size, site, block_state_for(request->function));
-	if (slot.slab->has_redzones)
+	if (slot.slab->has_redzones) {
+		slab_set_size(slot.slab, slot.index, request->size);
 		redzone_arm(slot.slab, slot.index, request);
-	return (void *)(slot.index * slot.slab->stride - slot.slab->negated_start);
+	}
+	void *block = (void *)(slot.index * slot.slab->stride - slot.slab->negated_start);
+
+	COMPUTE_NOW(block);
+	SIGNAL_FENCE();
+	slab_set_block(slot.slab, slot.index, request->size, site, block_state_for(request->function));
+	return block;
 }
 
 static void *allocate(struct builtin_thread *self, const struct request *request, context_id site, bool has_redzones)

@@ -55,6 +55,8 @@ ALWAYS_INLINE void *builtin_allocate_quickly(struct builtin_thread *self, size_t
 	size_t index = bin_take(bin);
 	void *block = (void *)(index * bin->stride - bin->negated_start);
 
+	/* A signal handler that calls exit must find a pointer to the block as soon as it is live. */
+	COMPUTE_NOW(block);
 	STORE_RELAXED(&bin->cells[index], slot_cell_for(bin->stride - size, site, state));
 	if (!block)
 		__builtin_unreachable();

@@ -197,6 +197,8 @@ static struct slab *remap(struct slab *old, const struct slab_shape *shape)
 		return start ? old : NULL;
 	}
 	slab_place(slab, (struct range){ start, start + size_of(old) }, shape->lead);
+	/* Until the caller sets its cell, that makes it a root. */
+	slab_set_block(slab, 0, old->large_size, UNTRACKED_SITE, BLOCK_MALLOC);
 	old->pages.end = end_of_head(old);
 	if (runs_take_again(old->pages)) {
 		keep_head(old);
@@ -204,6 +206,16 @@ static struct slab *remap(struct slab *old, const struct slab_shape *shape)
 		old->pages.end = old->pages.start;
 		slab_retire(old);
 	}
+	return slab;
+}
+
+/* A handler that called exit as the system call returned would find the block's contents in no block. */
+static struct slab *remap_without_signals(struct slab *old, const struct slab_shape *shape)
+{
+	uint64_t mask = system_set_signal_mask(UINT64_MAX);
+	struct slab *slab = remap(old, shape);
+
+	system_set_signal_mask(mask);
 	return slab;
 }
 
@@ -221,7 +233,7 @@ struct slab *large_resize(struct slab *slab, size_t length)
 		slab_shorten(slab, slab->pages.start + shape.size);
 	else if (!runs_extend(slab->arena, slab->pages, shape.size))
 		slab = old_size >= WORTH_REMAPPING && slab->arena == ARENA_SPARSE && !runs_have_dirty(shape.size)
-			       ? remap(slab, &shape)
+			       ? remap_without_signals(slab, &shape)
 			       : NULL;
 	if (slab) {
 		account(old_size, -1);

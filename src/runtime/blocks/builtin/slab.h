@@ -144,12 +144,18 @@ ALWAYS_INLINE struct block slab_block(const struct slab *slab, size_t index)
 			       cell & SLOT_STATE, slab->marks + index };
 }
 
-ALWAYS_INLINE void slab_set_block(struct slab *slab, size_t index, size_t size, context_id site, enum block_state state)
+/* Does nothing for a slab without details, whose cells have the size. */
+ALWAYS_INLINE void slab_set_size(struct slab *slab, size_t index, size_t size)
 {
 	if (slab->is_large)
 		slab->large_size = size;
 	else if (slab->has_details)
 		STORE_RELAXED(&slab_detail(slab, index)->size, (uint32_t)size);
+}
+
+ALWAYS_INLINE void slab_set_block(struct slab *slab, size_t index, size_t size, context_id site, enum block_state state)
+{
+	slab_set_size(slab, index, size);
 	STORE_RELAXED(&slab->generation, slab_generation);
 	STORE_RELAXED(&slab->cells[index], slot_cell_for(slab->has_details ? 0 : slab->stride - size, site, state));
 }
