@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 
 import pytest
 
@@ -19,9 +20,9 @@ def stacks(request, leaktrace, build, tmp_path):
     """Runs the script with options, and gives the leaks by the size of their blocks."""
     build(harness.SUBJECTS / "leaky_extension.c", "-shared", "-fPIC", name="leaky_extension.so")
 
-    def run(*options):
-        result = leaktrace.run(request.param, SCRIPT, options=["--depth", "200", *options],
-                               env={"PYTHONPATH": tmp_path})
+    def run(*options, script=SCRIPT, **variables):
+        result = leaktrace.run(request.param, script, options=["--depth", "200", *options],
+                               env={"PYTHONPATH": tmp_path, **variables})
         assert result.status in (0, 23), result.stderr
         leaks = [leak for leak in result.report["leaks"] if leak["kind"] == "definite" and leak["blocks"] > 4]
         return {leak["bytes"] // leak["blocks"]: leak for leak in leaks if leak["bytes"] > 1000 * leak["blocks"]}
@@ -49,6 +50,89 @@ def test_functions_and_lines(stacks, unwinder):
     names = functions(leaks[1002]["stack"])
     assert names[:2] == ["lose_block", "lose"] and "_PyEval_EvalFrameDefault" not in names
     assert leaks[1002]["stack"][names.index("größe") + 1]["language"] != "python"  # sorted() is native
+
+
+@pytest.fixture
+def frames_of(stacks, tmp_path):
+    """Runs some source text, and gives the names and lines of each leak's Python frames."""
+    def run(source, **variables):
+        script = tmp_path / "script.py"
+        script.write_text(textwrap.dedent(source).lstrip())
+        return {size: [(frame["function"], frame["line"]) for frame in leak["stack"] if frame["language"] == "python"]
+                for size, leak in stacks(script=script, **variables).items()}
+
+    return run
+
+
+@pytest.mark.parametrize("first_line", [8, 9])
+def test_neighbouring_instructions_on_different_lines(frames_of, first_line):
+    source = """
+        from functools import partial
+        from leaky_extension import lose
+        class Operand:
+            __neg__ = staticmethod(partial(lose, 2001))
+        class Index:
+            __getitem__ = staticmethod(partial(max, 4003, key=lose))
+        GAP
+        def both(index, operand):
+            index[
+                -operand
+            ]
+        both(Index(), Operand())
+    """
+    frames = frames_of(source.replace("GAP", "\n" * (first_line - 8)))
+    assert (frames[2001][0], frames[2002][0]) == (("both", first_line + 2), ("both", first_line + 1))
+
+
+def test_exception_that_is_thrown_through_generators(frames_of):
+    frames = frames_of("""
+        from leaky_extension import lose
+        def inner():
+            try:
+                yield
+            except KeyError:
+                yield lose(2001)
+        def outer():
+            yield from inner()
+        def main():
+            generator = outer()
+            next(generator)
+            generator.throw(KeyError())
+        main()
+    """)
+    assert frames[2001] == [("inner", 6), ("outer", 8), ("main", 12), ("<module>", 13)]
+
+
+def test_code_that_another_thread_has_put_in_the_place_of_old_code(frames_of):
+    frames = frames_of("""
+        import threading
+        from leaky_extension import lose
+        start, end = threading.Lock(), threading.Lock()
+        def work():
+            while start.acquire() and job:
+                job(size)
+                end.release()
+        def define(name):
+            names = {"lose": lose}
+            exec(f"def {name}(size): lose(size)", names)
+            return names.pop(name)
+        def run_job():
+            start.release()
+            end.acquire()
+        start.acquire(), end.acquire()
+        job, size = define("first"), 2001
+        address = id(job.__code__)
+        threading.Thread(target=work).start()
+        run_job()
+        for _ in range(5000):
+            job, size = define("second"), 2002
+            if id(job.__code__) == address:
+                break
+        run_job()
+        job = None
+        start.release()
+    """, PYTHONMALLOC="malloc")
+    assert (frames[2001][0], frames[2002][0]) == (("first", 1), ("second", 1))
 
 
 def test_can_be_turned_off(stacks):

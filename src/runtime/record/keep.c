@@ -20,10 +20,26 @@ void keep_note_loop(frame_id frame)
 	lock_release();
 }
 
-/* Stores the frames innermost first: those of each activation in place of the loop that runs them. */
+/* 0 if there is none, or the stack is cut. */
+static context_id outermost_loop(context_id site)
+{
+	context_id loop = 0;
+
+	for (; site; site = tree_node(site)->parent) {
+		if (tree_node(site)->frame == OMITTED_FRAME)
+			return 0;
+		loop = map_get(&loops, tree_node(site)->frame) ? site : loop;
+	}
+	return loop;
+}
+
+/*
+ * Stores the frames innermost first: those of each activation in place of the loop that runs them. Before 3.12, a
+ * generator that passes on an exception looks like an activation but has no loop, so the last loop takes all the rest.
+ */
 static size_t interleave(context_id pair)
 {
-	context_id path = tree_node(pair)->parent;
+	context_id path = tree_node(pair)->parent, last = outermost_loop(tree_native_site(pair));
 	size_t count = 0, scripted = 0;
 
 	for (context_id id = tree_native_site(pair); id && count <= WALK_LIMIT + scripted + 1;
@@ -31,10 +47,12 @@ static size_t interleave(context_id pair)
 		size_t before = count;
 
 		if (path && map_get(&loops, tree_node(id)->frame)) {
-			for (; path && tree_node(path)->frame != ACTIVATION_FRAME; path = tree_node(path)->parent)
-				if (scripted < PYTHON_FRAME_LIMIT && ++scripted)
+			for (bool is_done = false; path && !is_done; path = tree_node(path)->parent) {
+				if (tree_node(path)->frame == ACTIVATION_FRAME)
+					is_done = id != last;
+				else if (scripted < PYTHON_FRAME_LIMIT && ++scripted)
 					frames[count++] = tree_node(path)->frame;
-			path = path ? tree_node(path)->parent : 0;
+			}
 		}
 		if (count == before)
 			frames[count++] = tree_node(id)->frame;

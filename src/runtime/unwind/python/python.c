@@ -17,6 +17,12 @@ static struct {
 	uintptr_t code_type;
 } python;
 
+/*
+ * The one path whose code need not be looked at again, or NULL: since it was read, no other thread of Python's has
+ * allocated, and so none has put new code at an old address. The GIL orders what matters of this.
+ */
+static const struct python_path *_Atomic trusted_path;
+
 static unsigned minor_version(const struct link_map *object)
 {
 	const unsigned long *number = symbols_in(object, "Py_Version").address;
@@ -89,7 +95,8 @@ ALWAYS_INLINE uint64_t digest_of(const struct python_layout *layout, uintptr_t c
 			 (python_field(code, layout->code_file) << 37) +
 			 (uint32_t)python_field(code, layout->code_first_line);
 
-	return hash_word(parts) + position + (code << 24);
+	/* The lowest bit is left to the caller: in 3.10, positions count in ones. */
+	return hash_word(parts) + 2 * position + (code << 24);
 }
 
 static uintptr_t innermost_frame(uintptr_t state)
@@ -141,11 +148,11 @@ static bool has_same_code(const struct python_step *step)
  * Innermost first, so that a frame is read only once it is known to exist; yet no address waits for a load. Gives the
  * step that differs, or NULL. A position says which code it is in, and how that has called the next frame.
  */
-static const struct python_step *first_change(const struct python_path *path, const struct python_step *step)
+static const struct python_step *first_change(const struct python_path *path, const struct python_step *step, bool is_trusted)
 {
 	int previous = python.layout.frame_previous, position = python.layout.frame_position;
 
-	for (; step->is_in_doubt; step--) {
+	for (; step->is_in_doubt || !is_trusted; step--) {
 		if (!has_same_code(step) ||
 		    python_field(step->frame, previous) != (step == path->steps ? 0 : step[-1].frame))
 			return step;
@@ -179,7 +186,8 @@ static void add_step(struct python_path *path, uintptr_t frame)
 
 void python_read_path(struct python_path *path)
 {
-	uintptr_t frame = innermost_frame(own_state());
+	const struct python_path *trusted = LOAD_RELAXED(&trusted_path);
+	uintptr_t state = own_state(), frame = innermost_frame(state);
 	uint32_t count = 0, candidates = path->depth, shared = 0;
 
 	while (frame && count < PYTHON_PATH_LIMIT) {
@@ -187,7 +195,7 @@ void python_read_path(struct python_path *path)
 		const struct python_step *step = &path->steps[place];
 
 		if (place < candidates && step->frame == frame && place + count < PYTHON_PATH_LIMIT) {
-			const struct python_step *changed = first_change(path, step);
+			const struct python_step *changed = first_change(path, step, trusted == path);
 
 			if (!changed) {
 				shared = place + 1;
@@ -203,6 +211,11 @@ void python_read_path(struct python_path *path)
 	count = frame && !shared ? PYTHON_FRAME_LIMIT : count;
 	for (path->depth = path->shared = shared; count;)
 		add_step(path, path->fresh[--count]);
+	/* Most threads' paths are in doubt throughout, and those never contend for the variable. */
+	const struct python_path *next = path->depth && !path->steps[0].is_in_doubt ? path : NULL;
+
+	if (state && next != trusted)
+		STORE_RELAXED(&trusted_path, next);
 }
 
 size_t python_read_anchors(uintptr_t *anchors, size_t limit)
