@@ -80,3 +80,26 @@ def test_unknown_version_gets_native_stacks_and_one_notice(leaktrace, build):
     """, "-rdynamic")
     result = leaktrace.run(program)
     assert (result.total("definite"), result.stderr.count("no Python frames")) == ((3, 300), 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--sample", "512K"], ["--unwinder", "libunwind"]], ids=" ".join)
+def test_resources_and_bad_closes_have_them_too(leaktrace, tmp_path, options):
+    (tmp_path / "opens.py").write_text("""import contextlib, os
+def forget():
+    return os.open("/dev/null", os.O_RDONLY)
+forget()
+forget()
+twice = forget()
+os.close(twice)
+with contextlib.suppress(OSError):
+    os.close(twice)
+""")
+    report = leaktrace.run("/usr/bin/python3", "opens.py", options=["--fail-on", "descriptors", *options]).report
+    [error] = report["errors"]
+
+    def lines(stack):
+        return [frame["line"] for frame in stack if frame["language"] == "python"]
+
+    assert sorted(lines(each["stack"]) for each in report["resources"]) == [[3, 4], [3, 5]]
+    assert [lines(each) for each in (error["block"]["allocated"], error["block"]["freed"], error["stack"])] == [
+        [3, 6], [7], [9]]

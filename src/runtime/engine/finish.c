@@ -22,8 +22,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MAX_HANDLER_FRAMES = 256 };
-
 static struct trace_summary allocator_figures;
 static bool avoids_allocator;
 /* What the process ends with under `run` if its check is cut short. */
@@ -125,21 +123,10 @@ void finish_avoid_allocator(void)
 }
 
 /* Programs call exit from handlers, and the signal may have found the thread in free, which is in no section. */
-static bool may_be_in_signal_handler(void)
-{
-	struct registers registers;
-
-	arch_capture_registers(&registers);
-	for (int i = 0; i < MAX_HANDLER_FRAMES && !registers.interrupted; i++)
-		if (!step_to_caller(&registers))
-			return false;
-	return true;
-}
-
 void finish_prepare(void)
 {
-	if (process_is_current() && !process_unchecked_reason() && !avoids_allocator && !may_be_in_signal_handler() &&
-	    SECTION_ENTER()) {
+	if (process_is_current() && !process_unchecked_reason() && !avoids_allocator &&
+	    !step_may_be_in_signal_handler() && SECTION_ENTER()) {
 		blocks_read_statistics(&allocator_figures);
 		section_leave();
 	}

@@ -56,7 +56,7 @@ static bool is_in_borrowed_memory(void)
 
 static context_id site_of(const struct call *call)
 {
-	return call->self ? context_of_stack(call->self, call->function, call->caller) : 0;
+	return call->self ? context_of_resource(call->self, call->function, call->caller) : 0;
 }
 
 static struct origin origin_of(const struct call *call)

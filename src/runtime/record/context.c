@@ -9,6 +9,7 @@
 #include "runtime/record/pause.h"
 #include "runtime/record/verify.h"
 #include "runtime/unwind/libunwind.h"
+#include "runtime/unwind/step.h"
 
 #include <string.h>
 
@@ -200,4 +201,17 @@ context_id context_with_options(struct thread *self, enum heap_function function
 		site = context_of_chosen(self, function, pc, sp, fp);
 	site = unlikely(keep_is_for_all) ? keep_site(site) : site;
 	return unlikely(LOAD_RELAXED(&labels_are_in_use)) && site != UNTRACKED_SITE ? labels_apply(self, site) : site;
+}
+
+/*
+ * Unlike malloc, open and close may be called from a signal handler, which may find the interpreter's frames half
+ * built. A stack with a signal frame is never predicted, and leaves the walk uncheckable.
+ */
+context_id context_of_resource(struct thread *self, enum heap_function function, struct caller caller)
+{
+	context_id site = context_of_passing_stack(self, function, caller);
+
+	if (python_module && site != UNTRACKED_SITE && (self->walk.checkable || !step_may_be_in_signal_handler()))
+		site = interleave_python(self, site, caller);
+	return keep_site(site);
 }

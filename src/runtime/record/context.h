@@ -57,6 +57,9 @@ ALWAYS_INLINE context_id context_of_allocation(struct thread *self, enum heap_fu
 	return site ? site : context_with_options(self, function, caller.pc, caller.sp, caller.fp, size);
 }
 
+/* As context_of_stack(), with Python's frames. It is never sampled. */
+context_id context_of_resource(struct thread *self, enum heap_function function, struct caller caller);
+
 /* The stack of an interrupted instruction; its node is no site. */
 context_id context_of_registers(struct thread *self, struct registers registers);
 
