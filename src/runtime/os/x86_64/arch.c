@@ -29,7 +29,6 @@ void arch_registers_of_context(const ucontext_t *context, struct registers *regi
 	registers->interrupted = true;
 }
 
-/* glibc's trampoline has CFI; this one serves handlers that were installed without it. */
 void arch_undo_call(struct registers *registers)
 {
 	registers->pc = *(const any_word *)registers->value[REGISTER_SP];
@@ -37,6 +36,7 @@ void arch_undo_call(struct registers *registers)
 	registers->interrupted = false;
 }
 
+/* glibc's trampoline has CFI; this one serves handlers that were installed without it. */
 const ucontext_t *arch_signal_frame(const struct registers *registers)
 {
 	return registers->pc == (uintptr_t)arch_signal_return ? (const ucontext_t *)registers->value[REGISTER_SP]
