@@ -29,7 +29,7 @@ def written(leaktrace, name):
 
 
 def test_every_output_has_them(leaktrace, forgotten):
-    result = leaktrace.run(forgotten, options=[*GATED, "--output", "a.sarif,a.junit.xml,a.xml,a.pb.gz"],
+    result = leaktrace.run(forgotten, options=[*GATED, "--output", "a.sarif,a.junit.xml,a.xml,a.pb.gz,a.folded"],
                            env={"GITHUB_ACTIONS": "true"})
     assert last_line(result).startswith(
         "leaktrace: FAIL: 1 descriptor, 1 stream, 1 mapping, 1 thread, 1 child leaked by forgotten")
@@ -43,6 +43,10 @@ def test_every_output_has_them(leaktrace, forgotten):
         "FdNotClosed", "FdNotClosed", "MappingLost", "ThreadNotJoined", "ChildNotWaitedFor"]
     profile = gzip.decompress((leaktrace.directory / "a.pb.gz").read_bytes())
     assert b"leaked_children" in profile and b"forget_child" in profile
+    assert [line for line in written(leaktrace, "a.folded").splitlines() if line.startswith("[leaked")] == [
+        "[leaked descriptors];main;forget_descriptor 1", "[leaked streams];main;forget_stream 1",
+        "[leaked mappings];main;forget_mapping 1048576", "[leaked threads];main;forget_thread 1",
+        "[leaked children];main;forget_child 1"]
 
 
 def test_a_path_stays_text(leaktrace, descriptors):

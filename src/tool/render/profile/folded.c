@@ -38,11 +38,24 @@ void folded_print(FILE *out, const struct tree *tree)
 	print_node(out, tree->root, path);
 }
 
+static void print_measure(FILE *out, const struct report *report, enum measure measure, const char *root)
+{
+	struct tree *tree = tree_new(report->input.model, &(struct tree_request){ .measure = measure });
+	g_autoptr(GString) path = g_string_new(root);
+
+	print_node(out, tree->root, path);
+	tree_free(tree);
+}
+
 void render_folded(FILE *out, const void *data)
 {
 	const struct report *report = data;
-	struct tree *tree = tree_new(report->input.model, &(struct tree_request){ .measure = MEASURE_LIVE });
 
-	folded_print(out, tree);
-	tree_free(tree);
+	print_measure(out, report, MEASURE_LIVE, "");
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++) {
+		g_autofree char *root = g_strdup_printf("[leaked %s]", resource_wordings[kind].plural);
+
+		if (report->tracked & FINDING_OF_RESOURCE(kind))
+			print_measure(out, report, MEASURE_DESCRIPTORS + kind, root);
+	}
 }
