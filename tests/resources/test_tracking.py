@@ -223,3 +223,15 @@ def test_a_running_process_is_not_blamed_for_the_checks_own_descriptors(leaktrac
                      env={"LD_PRELOAD": leaktrace.library, "LEAKTRACE_LIVE": "1", "LEAKTRACE_SHOW": "descriptors"})
     found = json.loads((leaktrace.directory / "out.json").read_text())["resources"]
     assert [each["description"] for each in found] == ["/dev/null"]
+
+
+@pytest.mark.parametrize("way", ["run", "preload"])
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_a_shell_answers_only_for_what_its_script_opened(leaktrace, shell, way):
+    def outcome(script):
+        (leaktrace.directory / "script").write_text(script)
+        result = getattr(leaktrace, way)(shell, "script", env={"LEAKTRACE_FAIL_ON": "errors,resources"})
+        return result.status, [each["description"] for report in result.reports for each in report["resources"]]
+
+    assert outcome("set -e; word=$(echo a | cat); echo $word | cat; { exit 0; } >/dev/null") == (0, [])
+    assert outcome("exec 7</dev/zero; exit 0") == (23, ["/dev/zero"])

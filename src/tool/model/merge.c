@@ -281,6 +281,9 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 	if (row->error.kind == ERROR_MISMATCHED_FREE &&
 	    (is_in_own_operator(merge, wanted.stack) || is_in_own_operator(merge, wanted.allocated)))
 		return;
+	/* bash closes the ends of each pipeline twice. */
+	if (row->error.access == ACCESS_CLOSE && process_is_system_shell(merge->process))
+		return;
 	if (model_suppresses(merge->model, merge->process))
 		wanted.suppression = suppressor->match_error(suppressor->self, merge->process, &wanted);
 	wanted.record.count = 0;

@@ -27,6 +27,12 @@ const char *process_name(const struct process *process)
 	return last_part(process->executable);
 }
 
+bool process_is_system_shell(const struct process *process)
+{
+	return !process->own_module &&
+	       (strcmp(process_name(process), "bash") == 0 || strcmp(process_name(process), "dash") == 0);
+}
+
 const char *process_state_name(const struct process *process)
 {
 	static const char *const names[] = {

@@ -65,6 +65,9 @@ const char *process_state_name(const struct process *process);
 /* Why a process that is unchecked or faulted has no leak check, in a sentence that names it. The caller frees it. */
 char *process_explain_state(const struct process *process);
 
+/* Whether it is the system's bash or dash, whose handling of its own descriptors no script can change. */
+bool process_is_system_shell(const struct process *process);
+
 /* Whether one glob of ONLY or SKIP names the process. */
 bool process_matches(const struct process *process, const char *glob);
 

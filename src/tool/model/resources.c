@@ -5,6 +5,9 @@
 
 #include <sys/socket.h>
 
+/* A shell keeps its script, and its copies of redirected descriptors, above the numbers that are left to scripts. */
+enum { FIRST_DESCRIPTOR_OF_SHELL = 10 };
+
 struct resources *resources_new(void)
 {
 	struct resources *resources = g_new(struct resources, 1);
@@ -53,7 +56,10 @@ static void merge_resource(struct model *model, const struct annotation_source *
 				     .scope = scope,
 				     .process = source->process };
 
-	if (record->owner == OWNER_PROGRAM && model_suppresses(model, source->process))
+	if (record->owner == OWNER_PROGRAM && record->site && record->descriptor >= FIRST_DESCRIPTOR_OF_SHELL &&
+	    process_is_system_shell(source->process))
+		resource.record.owner = OWNER_LIBRARY;
+	if (resource.record.owner == OWNER_PROGRAM && model_suppresses(model, source->process))
 		resource.suppression = model->suppressor.match_resource(model->suppressor.self, &resource);
 	if (resource_is_finding(&resource))
 		amount_add(&source->site_of(source->merge, record->site)->resources[record->kind],
