@@ -63,3 +63,25 @@ def test_a_program_that_failed_is_not_called_a_pass(leaktrace, lifetimes, case, 
     for each in (result, leaktrace.native(lifetimes, case, env={"LD_PRELOAD": leaktrace.library})):
         assert each.status == status and last_line(each).startswith(f"leaktrace: {headline}: no leaks in lifetimes")
     assert leaktrace.run(lifetimes, case, options=["--quiet"]).stderr == ""
+
+
+@pytest.mark.parametrize("options", [[], ["--baseline", "empty"]], ids=["plain", "baseline"])
+def test_what_was_open_at_a_crash_is_listed_but_not_gated(leaktrace, build, options):
+    program = build("""
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(int count, char **words) {
+            int is_child = !fork();
+            FILE *file = fopen("/dev/null", "r");
+            if (is_child)
+                abort();
+            wait(NULL);
+            return count > 1 ? 0 : fclose(file);
+        }""")
+    leaktrace.run("true", options=["--baseline", "empty", "--update-baseline"])
+    for arguments, status, crashed in (([], 0, [True]), (["forget"], 23, [False, True])):
+        result = leaktrace.run(program, *arguments, options=["--fail-on", "resources", *options])
+        assert (result.status, [each["crashed"] for each in result.report["resources"]]) == (status, crashed)
+        assert "not gated: the process crashed" in result.stderr

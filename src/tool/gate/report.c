@@ -287,7 +287,8 @@ bool report_error_fails(const struct report *report, const struct error_finding 
 
 bool report_resource_fails(const struct report *report, const struct resource_finding *finding)
 {
-	return report->options->fail_on & FINDING_OF_RESOURCE(finding->kind) && finding->status != STATUS_KNOWN;
+	return report->options->fail_on & FINDING_OF_RESOURCE(finding->kind) && finding->status != STATUS_KNOWN &&
+	       !finding->first->is_cut_short;
 }
 
 bool report_crashes_are_fatal(const struct report *report)

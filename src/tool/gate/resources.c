@@ -18,6 +18,12 @@ static const struct fingerprint *fingerprint_of(const struct report *report, con
 	return fingerprints_of_context(report->input.fingerprints, resource->context);
 }
 
+static bool is_gated(const struct report *report, const struct resource *resource)
+{
+	return resource_is_finding(resource) && !resource->is_cut_short &&
+	       report->options->fail_on & FINDING_OF_RESOURCE(resource->record.kind);
+}
+
 void resources_enter_sites(struct report *report)
 {
 	const GPtrArray *list = report->input.model->profile->resources->list;
@@ -26,7 +32,7 @@ void resources_enter_sites(struct report *report)
 		const struct resource *resource = list->pdata[i];
 		unsigned kind = resource->record.kind;
 
-		if (resource_is_finding(resource) && report->options->fail_on & FINDING_OF_RESOURCE(kind))
+		if (is_gated(report, resource))
 			amount_add(
 				&baseline_enter(report->sites, fingerprint_of(report, resource), CLASS_RESOURCE + kind)
 					 ->amount,
@@ -49,9 +55,11 @@ static void list_resource(struct report *report, GHashTable *findings, const str
 					   .fingerprint = fingerprint_of(report, resource),
 					   .first = resource };
 
-	wanted.status = leaks_status_of(report, wanted.fingerprint, CLASS_RESOURCE + wanted.kind, &wanted.site);
+	if (!resource->is_cut_short)
+		wanted.status = leaks_status_of(report, wanted.fingerprint, CLASS_RESOURCE + wanted.kind, &wanted.site);
 
-	struct key key = KEY(wanted.kind, wanted.status, wanted.stack, wanted.stack ? NULL : resource->description);
+	struct key key = KEY(wanted.kind, wanted.status, resource->is_cut_short,
+			     wanted.stack ? (const void *)wanted.stack : resource->description);
 	struct resource_finding *finding = table_find(findings, key);
 
 	if (!finding) {
@@ -77,11 +85,12 @@ static int by_urgency(const void *first, const void *second, void *report)
 
 static void charge(struct report *report)
 {
+	const GPtrArray *list = report->input.model->profile->resources->list;
 	const GPtrArray *sites = report->input.baseline ? report->sites->entries : NULL;
 
-	for (int kind = 0; !sites && kind < RESOURCE_KINDS; kind++)
-		if (report->options->fail_on & FINDING_OF_RESOURCE(kind))
-			report->charged_resources[kind] = report->resource_totals[kind].blocks;
+	for (unsigned i = 0; !sites && i < list->len; i++)
+		if (is_gated(report, list->pdata[i]))
+			report->charged_resources[((struct resource *)list->pdata[i])->record.kind]++;
 	for (unsigned i = 0; sites && i < sites->len; i++) {
 		const struct baseline_entry *site = sites->pdata[i];
 

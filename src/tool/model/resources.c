@@ -45,6 +45,12 @@ static const char *description_of(struct model *model, unsigned family, const ch
 	return symbols_intern(model->symbols, description);
 }
 
+/* A trace has its crash before its resources. */
+static bool has_crashed(const struct resources *all, const struct process *process)
+{
+	return all->crashes->len && ((struct crash *)all->crashes->pdata[all->crashes->len - 1])->process == process;
+}
+
 static void merge_resource(struct model *model, const struct annotation_source *source,
 			   const struct trace_annotation *row, const struct scope *scope)
 {
@@ -54,7 +60,9 @@ static void merge_resource(struct model *model, const struct annotation_source *
 				     .detail = symbols_intern(model->symbols, row->name),
 				     .description = description_of(model, record->family, row->name),
 				     .scope = scope,
-				     .process = source->process };
+				     .process = source->process,
+				     .is_cut_short = record->kind != RESOURCE_MAPPING &&
+						     has_crashed(model->profile->resources, source->process) };
 
 	if (record->owner == OWNER_PROGRAM && record->site && record->descriptor >= FIRST_DESCRIPTOR_OF_SHELL &&
 	    process_is_system_shell(source->process))

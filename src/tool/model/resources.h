@@ -14,6 +14,7 @@ struct resource {
 	const struct scope *scope;     /* or NULL */
 	const struct suppression *suppression;
 	const struct process *process;
+	bool is_cut_short; /* its process crashed, and may have been using it: it is listed, but not gated */
 };
 
 /* A trace_held_mapping, added up over the processes. */

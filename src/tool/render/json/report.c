@@ -194,6 +194,7 @@ static json_t *resource_value(struct writer *writer, const struct resource_findi
 	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
 	SET(value, "status", json_string(finding->status == STATUS_KNOWN ? "known" : "new"));
 	SET(value, "grown", json_boolean(finding->status == STATUS_GROWN));
+	SET(value, "crashed", json_boolean(finding->first->is_cut_short));
 	SET(value, "pids", pids_value(&finding->seen_in));
 	SET(value, "scope", json_array_size(scopes) ? json_incref(json_array_get(scopes, 0)) : json_null());
 	SET(value, "scopes", scopes);

@@ -63,6 +63,8 @@ char *describe_resource(const struct resource_finding *finding)
 	if (finding->stack && finding->stack->heap_function)
 		g_string_append_printf(text, " by %s", finding->stack->heap_function);
 	g_string_append_printf(text, " in %s", origin);
+	if (finding->first->is_cut_short)
+		g_string_append(text, "; not gated, since the process crashed");
 	if (finding->status == STATUS_GROWN)
 		g_string_append_printf(text, "; the baseline has %s", describe_resource_allowance(finding).text);
 	return g_string_free(text, false);

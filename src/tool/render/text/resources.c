@@ -57,7 +57,9 @@ static void print_names(struct page *page, const struct report *report, const ch
 
 static void print_status(struct page *page, const struct report *report, const struct resource_finding *finding)
 {
-	if (finding->status == STATUS_GROWN)
+	if (finding->first->is_cut_short)
+		page_line(page, STYLE_PLAIN, "  not gated: the process crashed, and may have been using it");
+	else if (finding->status == STATUS_GROWN)
 		page_line(page, STYLE_WARNING, "  grown: this site has %s; the baseline has %s",
 			  describe_resource_amount(finding->kind, finding->site->amount).text,
 			  describe_resource_allowance(finding).text);

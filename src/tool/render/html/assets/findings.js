@@ -104,6 +104,7 @@ function resourceFacts(resource) {
 		resource.function ? `Created by ${resource.function}` : 'Created by a call that leaktrace does not see',
 		resource.scope && `in scope ${resource.scope}`,
 		resource.grown && 'more than the baseline allows',
+		resource.crashed && 'not gated, since the process crashed',
 		`pid ${resource.pids.join(', ')}`,
 		`fingerprint ${resource.fingerprint}`,
 	].filter(Boolean).join(' · '));
