@@ -85,3 +85,19 @@ def test_what_was_open_at_a_crash_is_listed_but_not_gated(leaktrace, build, opti
         result = leaktrace.run(program, *arguments, options=["--fail-on", "resources", *options])
         assert (result.status, [each["crashed"] for each in result.report["resources"]]) == (status, crashed)
         assert "not gated: the process crashed" in result.stderr
+
+
+@pytest.mark.parametrize(("arguments", "headline"), [(["forked"], "PASS"), ([], "CRASHED")])
+def test_a_death_test_is_listed_and_leaves_the_headline_alone(leaktrace, build, tmp_path, arguments, headline):
+    (tmp_path / "dies.cpp").write_text("""
+        #include <cstdlib>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        namespace testing { struct Test { __attribute__((noipa)) static void Run() { abort(); } }; }
+        int main(int count, char **) {
+            if (count == 1 || !fork())
+                testing::Test::Run();
+            wait(nullptr);
+        }""")
+    result = leaktrace.run(build(tmp_path / "dies.cpp"), *arguments)
+    assert last_line(result).startswith(f"leaktrace: {headline}: ") and len(result.report["crashes"]) == 1

@@ -225,34 +225,60 @@ static void explain_pass(const struct report *report, const char *subject, GStri
 	explain_tolerated(report, reason);
 }
 
-/* The command's own end has a clause of its own. */
-static void explain_crashes(const struct report *report, GString *reason)
+/* GoogleTest runs the statement of a death test in a child of the same program, and fails the test unless that dies. */
+static bool is_death_test(const struct model *model, const struct crash *crash)
+{
+	const struct stack *stack = contexts_stack(model->contexts, crash->context);
+	bool is_in_test = false;
+
+	for (unsigned i = 0; stack && i < stack->count; i++)
+		is_in_test |= g_strcmp0(stack->frames[i]->name, "testing::Test::Run") == 0;
+	for (unsigned i = 0; is_in_test && i < model->processes->len; i++) {
+		const struct process *other = model->processes->pdata[i];
+
+		if (other->pid == crash->process->parent && strcmp(other->executable, crash->process->executable) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The command's own end has a clause of its own. Returns whether any crash was no death test. */
+static bool explain_crashes(const struct report *report, GString *reason)
 {
 	const GPtrArray *crashes = report->input.model->profile->resources->crashes;
 	struct process_set seen_in = { 0 };
+	unsigned death_tests = 0;
 
 	for (unsigned i = 0; i < crashes->len; i++) {
 		const struct process *process = ((struct crash *)crashes->pdata[i])->process;
 
-		if (process != report->input.command || !report->input.has_wait_status)
+		if (is_death_test(report->input.model, crashes->pdata[i]))
+			death_tests++;
+		else if (process != report->input.command || !report->input.has_wait_status)
 			process_set_add(&seen_in, process);
 	}
 	g_autofree char *process_names = name_processes(&seen_in, "");
 
 	if (seen_in.count)
 		add_clause(reason, "%s crashed", process_names);
+	if (death_tests)
+		add_clause(reason, "%s ended by a signal", COUNT(death_tests, "death test"));
+	return death_tests < crashes->len;
+}
+
+static void explain_processes(const struct report *report, GString *reason)
+{
+	if (report->killed && report->checked && report->verdict != VERDICT_UNCHECKED)
+		add_clause(reason, "%s killed or still running, and not checked (see FAIL_ON=killed)",
+			   COUNT(report->killed, "gated process"));
+	if (report->left_out && report->gated)
+		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
 }
 
 static void explain_status(const struct report *report, GString *reason)
 {
 	int status = report->input.wait_status;
 
-	if (report->killed && report->checked && report->verdict != VERDICT_UNCHECKED)
-		add_clause(reason, "%s killed or still running, and not checked (see FAIL_ON=killed)",
-			   COUNT(report->killed, "gated process"));
-	if (report->left_out && report->gated)
-		add_clause(reason, "%s left out", COUNT(report->left_out, "other process"));
-	explain_crashes(report, reason);
 	if (!report->input.has_wait_status)
 		return;
 	if (WIFSIGNALED(status))
@@ -312,8 +338,11 @@ void verdict_decide(struct report *report)
 		explain_pass(report, subject, reason);
 	else
 		explain_failures(report, subject, reason);
+	explain_processes(report, reason);
+	bool has_crashed = explain_crashes(report, reason);
+
 	explain_status(report, reason);
 	report->headline = gate_headline(report->verdict, report->input.has_wait_status ? report->input.wait_status : 0,
-					 report->crashes->len);
+					 has_crashed);
 	report->reason = g_string_free(reason, false);
 }
