@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 
 /* -1 is any child. */
@@ -13,10 +14,11 @@ static inline void await_child(int pid)
 	waitid(pid < 0 ? P_ALL : P_PID, pid < 0 ? 0 : (id_t)pid, &info, WEXITED | WNOWAIT | __WALL);
 }
 
+/* Leaves out the thread that qemu has for itself. */
 static inline int count_threads(void)
 {
 	DIR *tasks = opendir("/proc/self/task");
-	int count = 0;
+	int count = getenv("QEMU_LD_PREFIX") ? -1 : 0;
 
 	for (const struct dirent *entry; (entry = readdir(tasks));)
 		count += entry->d_name[0] != '.';
