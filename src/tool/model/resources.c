@@ -5,6 +5,9 @@
 
 #include <sys/socket.h>
 
+/* A shell keeps its script, and its copies of redirected descriptors, above the numbers that are left to scripts. */
+enum { FIRST_DESCRIPTOR_OF_SHELL = 10 };
+
 struct resources *resources_new(void)
 {
 	struct resources *resources = g_new(struct resources, 1);
@@ -42,6 +45,12 @@ static const char *description_of(struct model *model, unsigned family, const ch
 	return symbols_intern(model->symbols, description);
 }
 
+/* A trace has its crash before its resources. */
+static bool has_crashed(const struct resources *all, const struct process *process)
+{
+	return all->crashes->len && ((struct crash *)all->crashes->pdata[all->crashes->len - 1])->process == process;
+}
+
 static void merge_resource(struct model *model, const struct annotation_source *source,
 			   const struct trace_annotation *row, const struct scope *scope)
 {
@@ -51,9 +60,14 @@ static void merge_resource(struct model *model, const struct annotation_source *
 				     .detail = symbols_intern(model->symbols, row->name),
 				     .description = description_of(model, record->family, row->name),
 				     .scope = scope,
-				     .process = source->process };
+				     .process = source->process,
+				     .is_cut_short = record->kind != RESOURCE_MAPPING &&
+						     has_crashed(model->profile->resources, source->process) };
 
-	if (record->owner == OWNER_PROGRAM && model_suppresses(model, source->process))
+	if (record->owner == OWNER_PROGRAM && record->site && record->descriptor >= FIRST_DESCRIPTOR_OF_SHELL &&
+	    process_is_system_shell(source->process))
+		resource.record.owner = OWNER_LIBRARY;
+	if (resource.record.owner == OWNER_PROGRAM && model_suppresses(model, source->process))
 		resource.suppression = model->suppressor.match_resource(model->suppressor.self, &resource);
 	if (resource_is_finding(&resource))
 		amount_add(&source->site_of(source->merge, record->site)->resources[record->kind],
