@@ -10,6 +10,7 @@
 
 #include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { TOTAL = 192 << 20, KEEP_ONE_IN = 500 };
 
@@ -51,6 +52,12 @@ int main(void)
 {
 	static const size_t sizes[] = { 200, 5000, 100000, 3 << 20 };
 
+	/* A block that is freed while it is locked must not stand in the way of the others. */
+	void *locked = malloc(40000);
+
+	assert(locked && mlock(locked, 40000) == 0);
+	free(locked);
+	malloc_trim(0);
 	blocks = malloc(TOTAL / sizes[0] * sizeof *blocks);
 	memset(blocks, 0, TOTAL / sizes[0] * sizeof *blocks);
 	for (size_t i = 0, start = resident(); i < sizeof sizes / sizeof *sizes; i++) {

@@ -108,7 +108,8 @@ static size_t padding_for(bool has_redzones)
 	return has_redzones ? REDZONE_AFTER + REDZONE_BEFORE : 1;
 }
 
-/* A signal handler may call exit at any point, so the block becomes live only once it has its canaries and a pointer. */
+/* A signal handler may call exit at any point, so the block becomes live only once it has its canaries and a pointer.
+ */
 static void *hand_out(struct place_in_slab slot, const struct request *request, context_id site)
 {
 	if (slot.slab->has_redzones) {

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { LISTS = 192, TRIES_IN_LIST = 8, DESCRIPTORS_SIZE = 64 << 10 };
+enum { LISTS = 192, TRIES_IN_LIST = 8, MOST_REFUSALS = 64, DESCRIPTORS_SIZE = 64 << 10 };
 enum { SMALLEST_MAPPING = 1 << 20, LARGEST_MAPPING = 32 << 20, HUGE_PAGE = 2 << 20, HUGE_PAGES_FROM = 8 << 20 };
 enum { WORTH_UNMAPPING = 4 << 20, NEVER_KEPT = 32 << 20, LEAST_KEPT = 8 << 20, MOST_LEARNT = 64 << 20 };
 
@@ -35,7 +35,8 @@ static struct arena_lists {
 static struct free_run *unused_descriptors;
 /* What was given back as surplus, and how much of that the program turned out to need again. */
 static size_t given_back, learnt;
-static bool cannot_purge;
+/* How often in a row the kernel has refused to drop pages. With mlockall it always does. */
+static unsigned refusals;
 /* Then the program's own mappings may need the room. */
 static bool has_address_limit;
 
@@ -154,10 +155,14 @@ static void purge(struct free_run *run, size_t unmapped_from)
 	struct range pages = run->pages, whole = whole_pages_in(pages);
 	bool unmaps = length_of(whole) >= unmapped_from && SYSCALL(SYS_munmap, whole.start, length_of(whole)) == 0;
 
-	/* The kernel refuses this for locked memory. */
-	if (!unmaps &&
-	    (!run->dirty || (cannot_purge = SYSCALL(SYS_madvise, whole.start, length_of(whole), MADV_DONTNEED) != 0)))
+	if (!unmaps && !run->dirty)
 		return;
+	/* The kernel refuses this for locked memory, and a program may have freed a block without unlocking it. */
+	if (!unmaps) {
+		refusals = SYSCALL(SYS_madvise, whole.start, length_of(whole), MADV_DONTNEED) == 0 ? 0 : refusals + 1;
+		if (refusals && !(unmaps = SYSCALL(SYS_munmap, whole.start, length_of(whole)) == 0))
+			return;
+	}
 	clear_if_dirty((struct range){ pages.start, whole.start });
 	clear_if_dirty((struct range){ whole.end, pages.end });
 	page_map_set_dirty(pages, false);
@@ -175,10 +180,10 @@ static void purge(struct free_run *run, size_t unmapped_from)
 /* The longest runs go first: they take the fewest system calls, and are the last to be used again. */
 static void purge_down_to(size_t dirty)
 {
-	for (unsigned index = LISTS; index-- && !cannot_purge;)
+	for (unsigned index = LISTS; index--;)
 		for (enum arena arena = 0; arena < ARENAS; arena++)
 			for (struct free_run *run = arenas[arena].lists[index], *next; run; run = next) {
-				if (runs_figures.dirty <= dirty)
+				if (runs_figures.dirty <= dirty || refusals >= MOST_REFUSALS)
 					return;
 				next = run->next;
 				if (run->dirty)

@@ -148,7 +148,8 @@ static bool has_same_code(const struct python_step *step)
  * Innermost first, so that a frame is read only once it is known to exist; yet no address waits for a load. Gives the
  * step that differs, or NULL. A position says which code it is in, and how that has called the next frame.
  */
-static const struct python_step *first_change(const struct python_path *path, const struct python_step *step, bool is_trusted)
+static const struct python_step *first_change(const struct python_path *path, const struct python_step *step,
+					      bool is_trusted)
 {
 	int previous = python.layout.frame_previous, position = python.layout.frame_position;
 
