@@ -11,6 +11,7 @@ from pathlib import Path
 (END, PROCESS, SUMMARY, UNCHECKED, NOTICE, MODULE, FRAMES, SCRIPT, THREAD, NODES, COUNTERS, ROOTS, RETENTION_NODES,
  LINKS, ERROR, TIMELINE, SUPPRESSIONS) = range(1, 18)
 RESOURCE, HELD_MAPPING, CRASH = range(24, 27)
+GROWTH = 1 << 31 | 0x100
 CALL, INSTRUCTION, FUNCTION, GENERATED, OMITTED, UNSAMPLED, SCRIPT_FRAME = range(7)
 KINDS = ("definite", "indirect", "possible", "reachable")
 ERRORS = ("double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free")
@@ -35,6 +36,17 @@ def record(kind: int, fixed: bytes = b"", *strings: str) -> bytes:
     return struct.pack("<II", kind, len(body)) + body
 
 
+def bodies(data: bytes) -> dict[int, list[bytes]]:
+    """The records of a trace, by type."""
+    found: dict[int, list[bytes]] = {}
+    at = 16
+    while at < len(data):
+        kind, size = struct.unpack_from("<II", data, at)
+        found.setdefault(kind, []).append(data[at + 8:at + 8 + size])
+        at += 8 + size
+    return found
+
+
 class Trace:
     """One process. Add findings, then save it."""
 
@@ -43,6 +55,7 @@ class Trace:
         self.executable, self.pid, self.ending, self.sample, self.source = executable, pid, ending, sample, source
         self.version = 1
         self.peak = 4096
+        self.duration = 0
         self.statistics = [0] * 8
         self.totals = {kind: [0, 0] for kind in KINDS}
         self.records: list[bytes] = []
@@ -98,6 +111,16 @@ class Trace:
         self.add(COUNTERS, struct.pack("<II4QqqQ", self.site(stack, thread=thread), 0, *allocated, *freed, 1, peak,
                                        short_lived))
 
+    def timeline(self, *moments: tuple[int, int, int]) -> "Trace":
+        """Each is a time, blocks and bytes."""
+        return self.add(TIMELINE, b"".join(struct.pack("<3Q", *moment) for moment in moments))
+
+    def growth(self, interval: int, *changes: tuple[str, int, int, int]) -> "Trace":
+        """Each is a stack, a time, blocks and bytes."""
+        rows = [struct.pack("<IIQqq", self.site(stack), 0, time, blocks * 256, size)
+                for stack, time, blocks, size in changes]
+        return self.add(GROWTH, struct.pack("<Q", interval) + b"".join(rows))
+
     def error(self, kind: str, access: str, stack: int, allocated: int = 0, freed: int = 0, offset: int = 0,
               size: int = 16, events: Sequence[tuple[int, int, int, int]] = ()) -> None:
         block = 0x5000
@@ -107,7 +130,7 @@ class Trace:
 
     def encode(self) -> bytes:
         totals = [number for kind in KINDS for number in self.totals[kind]]
-        process = struct.pack("<iiQQQQIiII", self.pid, 1, self.pid, self.pid, 0, self.sample,
+        process = struct.pack("<iiQQQQIiII", self.pid, 1, self.pid, self.pid, self.duration, self.sample,
                               ENDINGS.index(self.ending), 0, PROFILE_AND_REACHABLE, 1)
         summary = struct.pack("<22Q", sum(totals[::2]) + 5, sum(totals[1::2]) + 50, 5, 50, 3, self.peak, *totals,
                               *self.statistics)

@@ -60,6 +60,8 @@ enum trace_type {
  */
 #define TRACE_OPTIONAL 0x80000000U
 
+#define TRACE_GROWTH (TRACE_OPTIONAL | 0x100) /* trace_growth, then trace_change[] */
+
 struct trace_record {
 	uint32_t type;
 	uint32_t size;
@@ -259,10 +261,27 @@ struct trace_event {
 	uint32_t is_free;
 };
 
-/* A point of the timeline: the largest live heap since the previous point. */
+/*
+ * A point of the timeline: the live heap from this time until the next point. Points may share a time. Leaktrace wrote
+ * only the highest level since the previous point, and often late, before it wrote TRACE_GROWTH.
+ */
 struct trace_moment {
 	uint64_t time; /* ns since the start */
 	struct trace_amount live;
+};
+
+/* One thread's share of the changes of sites over time. */
+struct trace_growth {
+	uint64_t interval; /* ns, a power of two: changes between two of its multiples may be added up */
+};
+
+/* By how much a site's live blocks changed in the interval that holds `time`. Estimates when sampling. */
+struct trace_change {
+	uint32_t site;
+	uint32_t reserved;
+	uint64_t time;  /* ns since the start */
+	int64_t blocks; /* in 256ths: see BLOCK_UNIT */
+	int64_t bytes;
 };
 
 /*

@@ -1,4 +1,5 @@
-subdir('render/html/assets')
+subdir('render/ci')
+subdir('render/html')
 
 tool_sources = files(
   'base/kernel.c',
@@ -25,6 +26,7 @@ tool_sources = files(
   'symbols/tail_calls.c',
   'symbols/variables.c',
   'model/annotations.c',
+  'model/breakdown.c',
   'model/context.c',
   'model/growth.c',
   'model/merge.c',
@@ -83,11 +85,6 @@ tool_sources = files(
   'render/profile/folded.c',
   'render/profile/pprof.c',
   'render/profile/protobuf.c',
-  'render/ci/github.c',
-  'render/ci/junit.c',
-  'render/ci/sarif.c',
-  'render/html/flame.c',
-  'render/html/report.c',
   'render/formats.c',
   'events/csv.c',
   'events/filter.c',
@@ -148,6 +145,8 @@ tool_dependency = declare_dependency(
   link_with: static_library(
     'tool',
     tool_sources,
+    ci_sources,
+    html_sources,
     html_assets,
     common_sources,
     include_directories: source_root,

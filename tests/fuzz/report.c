@@ -50,6 +50,8 @@ static struct options *thorough_options(void)
 	options_init(&options);
 	options.show = FINDING_ALL | FINDING_RESOURCES;
 	options.gen_suppressions = true;
+	options.output = "fuzz.html"; /* so that each process's profile is kept */
+	options.max_peak = 1;
 	return &options;
 }
 

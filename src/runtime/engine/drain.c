@@ -3,7 +3,6 @@
 #include "runtime/base/assertions.h"
 #include "runtime/engine/scopes.h"
 #include "runtime/output/event_log.h"
-#include "runtime/output/live_pace.h"
 #include "runtime/output/live_profile.h"
 #include "runtime/record/collection.h"
 #include "runtime/record/labels.h"
@@ -11,13 +10,11 @@
 void drain_thread(struct thread *thread)
 {
 	ASSERT_IN_SECTION();
-	/* More than one batch waits only if a signal handler left a wrapper by longjmp before it could drain. */
+	/* There are more batches if their times differ, or a signal handler left a wrapper by longjmp before it
+	 * drained. */
 	while (!ring_is_empty(&thread->ring)) {
-		struct range batch = ring_peek(&thread->ring);
+		struct range batch = counters_count(&thread->counters, &thread->ring, live_profile_place_counters);
 
-		counters_count(&thread->counters, &thread->ring, batch, live_profile_place_counters);
-		if (live_pace_totals)
-			live_pace_note_drain();
 		if (event_log_is_on)
 			event_log_add_batch(thread, batch);
 		if (LOAD_RELAXED(&labels_are_in_use)) {
@@ -30,6 +27,8 @@ void drain_thread(struct thread *thread)
 
 void drain_own(struct thread *self)
 {
+	if (pace_may_wait(&self->counters.pace, &self->ring))
+		return;
 	drain_thread(self);
 	if (unlikely(collection_is_due(self)))
 		collection_run(self);

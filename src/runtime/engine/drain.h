@@ -5,5 +5,5 @@
 
 /* Call in the thread's own section, or on another thread once it has finished or the world is stopped. */
 void drain_thread(struct thread *thread);
-/* The same for the calling thread, whose tree it may also sweep: see collection_run(). */
+/* The same for the calling thread when its ring is due, unless pace_may_wait(). It may also sweep the thread's tree. */
 void drain_own(struct thread *self);

@@ -245,7 +245,6 @@ void event_log_start(void)
 		event_columns[i].length =
 			(size_t)(put_text(event_columns[i].text, log_event_names[i]) - event_columns[i].text);
 	event_log_is_on = true;
-	ring_due_mask = 0;
 }
 
 void event_log_restart_in_child(void)

@@ -4,7 +4,6 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 #include "runtime/output/live_file.h"
-#include "runtime/output/live_pace.h"
 #include "runtime/output/records.h"
 #include "runtime/record/thread.h"
 #include "runtime/unwind/modules.h"
@@ -101,7 +100,6 @@ void live_profile_start(void)
 	live_file_commit();
 	lock_release();
 	counters_share(&header->totals);
-	live_pace_start(&header->totals);
 }
 
 void live_profile_restart_in_child(void)

@@ -4,6 +4,7 @@
 #include "runtime/base/process.h"
 #include "runtime/os/system.h"
 #include "runtime/record/errors.h"
+#include "runtime/record/timeline.h"
 
 #include <errno.h>
 
@@ -123,15 +124,27 @@ static void write_site_counters(const struct trace_counters *counts, void *unuse
 	trace_writer_select_stack(counts->site);
 }
 
+/* Its sites have counters, so their stacks are selected already. */
+static void write_growth(struct counters *counters)
+{
+	struct trace_growth facts = { counters_settle_growth(counters) };
+	const struct vector *changes = &counters->growth.changes;
+
+	if (facts.interval)
+		WRITE(TRACE_GROWTH, PIECE(facts), { changes->items, changes->count * sizeof(struct trace_change) });
+}
+
 static void write_profile(void)
 {
 	const struct trace_moment *moments = NULL;
-	size_t count = counters_timeline(&moments);
+	size_t count = timeline_read(process_age(), &moments);
 
 	if (count)
 		WRITE(TRACE_TIMELINE, { moments, count * sizeof *moments });
-	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
+	for (struct thread *thread = thread_first(); thread; thread = thread->next) {
 		counters_each_site(&thread->counters, write_site_counters, NULL);
+		write_growth(&thread->counters);
+	}
 }
 
 bool trace_writer_begin(struct trace_sink sink, const struct findings *findings)

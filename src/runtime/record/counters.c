@@ -4,15 +4,18 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 #include "runtime/base/random.h"
+#include "runtime/record/timeline.h"
 
 #include <string.h>
 
-enum { FIRST_INTERVAL = 100000 /* ns */ };
+struct site_row {
+	uint64_t ready; /* a bit for each site that has counters and, if growth is recorded, is open there */
+	struct site_counters *sites[CHUNK_NODES];
+};
 
 /* Unsampled sites share this one, as do those that found no memory. It is never read. */
 static struct site_counters uncounted;
-static bool profiling;
-_Atomic uint64_t ring_due_mask = RING_EVENTS - 1;
+static bool profiling, records_growth;
 
 static struct heap_totals own_totals BULKY;
 /*
@@ -23,21 +26,18 @@ static struct heap_totals *whole = &own_totals;
 
 static _Atomic uint64_t nested_frees, nested_bytes;
 
-static struct {
-	atomic_flag busy; /* guards the totals' moments too; a thread that finds it set skips the update */
-	uint64_t interval;
-	size_t count; /* of the moments; the totals have a copy for its readers */
-} timeline;
-
+/* A live profile has no room for growth, and a service should not pay for it unasked. */
 void counters_start(void)
 {
-	profiling = settings.live || options_need_profile(&settings);
+	records_growth = options_need_profile(&settings);
+	profiling = settings.live || records_growth;
+	timeline_start(whole, false);
 }
 
 void counters_share(struct heap_totals *totals)
 {
 	whole = totals;
-	timeline.count = 0;
+	timeline_start(whole, whole != &own_totals);
 }
 
 void counters_restart_in_child(void)
@@ -45,8 +45,6 @@ void counters_restart_in_child(void)
 	counters_share(&own_totals);
 	memset(&own_totals, 0, offsetof(struct heap_totals, moments));
 	nested_frees = nested_bytes = 0;
-	atomic_flag_clear(&timeline.busy);
-	timeline.interval = 0;
 }
 
 double counters_sample_weight(size_t size)
@@ -54,22 +52,39 @@ double counters_sample_weight(size_t size)
 	return settings.sample ? 1 / random_chance_within((double)larger(size, 1) / (double)settings.sample) : 1;
 }
 
-ALWAYS_INLINE struct site_counters *find_site(site_row *const *sites, context_id site)
+static struct site_counters *new_site(context_id site, counters_placer *placer)
 {
-	site_row *row = sites[site / CHUNK_NODES];
-
-	return likely(row) ? (*row)[site % CHUNK_NODES] : NULL;
-}
-
-static NOINLINE struct site_counters *add_site(site_row **sites, context_id site, counters_placer *placer)
-{
-	site_row **row = &sites[site / CHUNK_NODES];
 	struct site_counters *found = tree_is_sampled(site) ? NULL : &uncounted;
 
 	found = !found && whole != &own_totals ? placer(site) : found;
 	found = found ? found : memory_keep(sizeof *found);
-	*row = *row ? *row : memory_keep(sizeof **row);
-	return found && *row ? ((**row)[site % CHUNK_NODES] = found) : &uncounted;
+	return found ? found : &uncounted;
+}
+
+static NOINLINE struct site_counters *make_ready(struct counters *counters, context_id site, counters_placer *placer)
+{
+	struct site_row **row = &counters->sites[site / CHUNK_NODES];
+
+	if (!*row && !(*row = memory_keep(sizeof **row)))
+		return &uncounted;
+	struct site_counters **found = &(*row)->sites[site % CHUNK_NODES];
+
+	if (!*found) {
+		*found = new_site(site, placer);
+		counters->growth.sites++;
+	}
+	if (records_growth && *found != &uncounted)
+		growth_open(&counters->growth, site, site_counters_level(*found));
+	(*row)->ready |= UINT64_C(1) << site % CHUNK_NODES;
+	return *found;
+}
+
+static struct level close_site(void *counters, context_id site)
+{
+	struct site_row *row = ((struct counters *)counters)->sites[site / CHUNK_NODES];
+
+	row->ready &= ~(UINT64_C(1) << site % CHUNK_NODES);
+	return site_counters_level(row->sites[site % CHUNK_NODES]);
 }
 
 ALWAYS_INLINE struct trace_amount weigh(size_t size, bool sampling)
@@ -86,15 +101,16 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 {
 	int64_t level = LOAD_RELAXED(&whole->live_bytes), peak = LOAD_RELAXED(&whole->peak_bytes);
 	uintptr_t newest = counters->newest;
-	site_row **sites = counters->sites;
+	struct site_row **sites = counters->sites;
 
 	for (peak = level > peak ? level : peak; event != end; event++) {
-		struct site_counters *site = find_site(sites, event->site);
+		const struct site_row *row = sites[event->site / CHUNK_NODES];
+		struct site_counters *site = likely(row && row->ready >> event->site % CHUNK_NODES & 1)
+						     ? row->sites[event->site % CHUNK_NODES]
+						     : make_ready(counters, event->site, placer);
 		uint64_t is_free = event->kind, mask = -is_free, size = event->size;
 		uint64_t is_short_lived = mask & -(uint64_t)(event->address == newest);
 
-		if (unlikely(!site))
-			site = add_site(sites, event->site, placer);
 		newest ^= (newest ^ event->address) & ~mask;
 		if (!sampling || site != &uncounted) {
 			struct trace_amount amount = weigh(size, sampling);
@@ -114,54 +130,20 @@ ALWAYS_INLINE void count_by_site(struct counters *counters, const struct event *
 }
 
 static NOINLINE void profile_events(struct counters *counters, const struct event *first, const struct event *end,
-				    counters_placer *placer)
+				    uint64_t time, counters_placer *placer)
 {
 	if (!counters->sites && !(counters->sites = memory_map(CHUNK_LIMIT * sizeof *counters->sites)))
 		return;
+	if (records_growth)
+		growth_advance(&counters->growth, time, close_site, counters);
 	if (settings.sample)
 		count_by_site(counters, first, end, true, placer);
 	else
 		count_by_site(counters, first, end, false, placer);
 }
 
-static void keep_higher(struct trace_moment *kept, const struct trace_moment *other)
-{
-	kept->time = other->time;
-	if (other->live.bytes >= kept->live.bytes)
-		kept->live = other->live;
-}
-
-static void note_moment(struct level level)
-{
-	struct trace_moment now = { process_age(),
-				    { level.blocks > 0 ? (uint64_t)level.blocks : 0,
-				      level.bytes > 0 ? (uint64_t)level.bytes : 0 } };
-	struct trace_moment *moments = whole->moments;
-
-	STORE_RELAXED(&whole->time, now.time);
-	if (atomic_flag_test_and_set_explicit(&timeline.busy, memory_order_acquire))
-		return;
-	size_t count = timeline.count;
-
-	if (count == TIMELINE_MOMENTS) {
-		count /= 2;
-		timeline.interval = now.time / count;
-		for (size_t i = 0; i < count; i++) {
-			moments[i] = moments[2 * i];
-			keep_higher(&moments[i], &moments[2 * i + 1]);
-		}
-	}
-	if (count > 1 && moments[count - 1].time - moments[count - 2].time < larger(timeline.interval, FIRST_INTERVAL))
-		keep_higher(&moments[count - 1], &now);
-	else
-		moments[count++] = now;
-	whole->moment_count = timeline.count = count;
-	atomic_flag_clear_explicit(&timeline.busy, memory_order_release);
-}
-
-/* What a batch of events does to the heap, relative to the level before it. */
 struct change {
-	struct level end, highest;
+	struct swing swing;
 	uint64_t allocations, bytes_allocated;
 };
 
@@ -191,7 +173,9 @@ ALWAYS_INLINE struct change add_up(const struct event *event, const struct event
 	}
 	struct level allocated = unpack((moved + level) / 2);
 
-	return (struct change){ unpack(level), unpack(highest), (uint64_t)allocated.blocks, (uint64_t)allocated.bytes };
+	return (struct change){ { unpack(level), unpack(highest) },
+				(uint64_t)allocated.blocks,
+				(uint64_t)allocated.bytes };
 }
 
 static void add_to(_Atomic uint64_t *own, uint64_t amount)
@@ -199,31 +183,35 @@ static void add_to(_Atomic uint64_t *own, uint64_t amount)
 	STORE_RELAXED(own, LOAD_RELAXED(own) + amount);
 }
 
-void counters_count(struct counters *counters, struct ring *ring, struct range batch, counters_placer *placer)
+struct range counters_count(struct counters *counters, struct ring *ring, counters_placer *placer)
 {
+	struct range batch = ring_peek(ring);
+	struct batch_time when = profiling ? pace_date_batch(&counters->pace, ring, &batch) : (struct batch_time){ 0 };
 	/* A batch ends with its lap at the latest, so it is in one piece. */
 	const struct event *first = ring_at(ring, batch.start), *end = first + (batch.end - batch.start);
 
 	if (profiling)
-		profile_events(counters, first, end, placer);
+		profile_events(counters, first, end, when.time, placer);
 
 	struct change change = add_up(first, end);
+	bool is_in_timeline = when.is_past && timeline_backdate(when.time, change.swing);
 	struct level highest = {
-		atomic_fetch_add_explicit(&whole->live_blocks, change.end.blocks, memory_order_relaxed) +
-			change.highest.blocks,
-		atomic_fetch_add_explicit(&whole->live_bytes, change.end.bytes, memory_order_relaxed) +
-			change.highest.bytes,
+		atomic_fetch_add_explicit(&whole->live_blocks, change.swing.end.blocks, memory_order_relaxed) +
+			change.swing.highest.blocks,
+		atomic_fetch_add_explicit(&whole->live_bytes, change.swing.end.bytes, memory_order_relaxed) +
+			change.swing.highest.bytes,
 	};
 
 	add_to(&counters->allocations, change.allocations);
 	add_to(&counters->bytes_allocated, change.bytes_allocated);
 	add_to(&counters->frees, batch.end - batch.start - change.allocations);
-	add_to(&counters->bytes_freed, change.bytes_allocated - (uint64_t)change.end.bytes);
+	add_to(&counters->bytes_freed, change.bytes_allocated - (uint64_t)change.swing.end.bytes);
 	for (int64_t peak = LOAD_RELAXED(&whole->peak_bytes); highest.bytes > peak;)
 		if (atomic_compare_exchange_weak(&whole->peak_bytes, &peak, highest.bytes))
 			STORE_RELAXED(&whole->peak_blocks, highest.blocks), peak = highest.bytes;
-	if (profiling)
-		note_moment(highest);
+	if (profiling && !is_in_timeline)
+		timeline_note(when.time, highest);
+	return batch;
 }
 
 void counters_note_nested_free(size_t size)
@@ -269,7 +257,7 @@ void counters_each_site(const struct counters *counters, void (*visit)(const str
 	ASSERT_WORLD_STOPPED();
 	for (context_id chunk = 0; counters->sites && chunk < tree_end() / CHUNK_NODES; chunk++) {
 		for (context_id id = chunk * CHUNK_NODES; counters->sites[chunk] && id / CHUNK_NODES == chunk; id++) {
-			const struct site_counters *site = find_site(counters->sites, id);
+			const struct site_counters *site = counters->sites[chunk]->sites[id % CHUNK_NODES];
 
 			if (!site || site == &uncounted)
 				continue;
@@ -280,10 +268,8 @@ void counters_each_site(const struct counters *counters, void (*visit)(const str
 	}
 }
 
-size_t counters_timeline(const struct trace_moment **moments)
+uint64_t counters_settle_growth(struct counters *counters)
 {
 	ASSERT_WORLD_STOPPED();
-	note_moment((struct level){ whole->live_blocks, whole->live_bytes });
-	*moments = whole->moments;
-	return timeline.count;
+	return records_growth ? growth_settle(&counters->growth, close_site, counters) : 0;
 }

@@ -1,5 +1,6 @@
 /*
- * Turns the rings' events into totals and the peak, and when profiling into counts per site and a timeline.
+ * Turns the rings' events into totals and the peak, and when profiling into counts per site, their growth and the
+ * timeline.
  *
  * Threads touch shared counters once per batch. So the peak is exact for one thread; with more, it is off by at most
  * what the others have yet to drain: RING_EVENTS * URGENT_SIZE each.
@@ -7,19 +8,17 @@
 #pragma once
 
 #include "common/live_format.h"
-#include "runtime/record/ring.h"
+#include "runtime/record/growth.h"
+#include "runtime/record/pace.h"
 #include "runtime/record/tree.h"
-
-/* An event of this size is drained at once. */
-enum { URGENT_SIZE = 16 << 10 };
-
-typedef struct site_counters *site_row[CHUNK_NODES];
 
 /* One thread's counters. Whoever drains its ring writes it; the totals are atomic so that others may read them. */
 struct counters {
 	_Atomic uint64_t allocations, bytes_allocated, frees, bytes_freed;
-	uintptr_t newest; /* the block that was allocated last */
-	site_row **sites; /* a row, or NULL, for each chunk of ids; NULL before the first event is profiled */
+	uintptr_t newest;        /* the block that was allocated last */
+	struct site_row **sites; /* a row, or NULL, for each chunk of ids; NULL before the first event is profiled */
+	struct pace pace;
+	struct growth growth;
 };
 
 void counters_start(void);
@@ -31,8 +30,11 @@ typedef struct site_counters *counters_placer(context_id site);
 /* Keeps all figures from now on where another process can see them. Call it before anything is counted. */
 void counters_share(struct heap_totals *totals);
 
-/* Once the figures are shared, `placer` is asked for the counters of each new site. */
-void counters_count(struct counters *counters, struct ring *ring, struct range batch, counters_placer *placer);
+/*
+ * Counts the next batch of a ring that is not empty, and returns its positions; it does not consume it. Once the
+ * figures are shared, `placer` is asked for the counters of each new site.
+ */
+struct range counters_count(struct counters *counters, struct ring *ring, counters_placer *placer);
 
 /* For a free in a signal handler that interrupted a wrapper, when the ring cannot be used. */
 void counters_note_nested_free(size_t size);
@@ -51,4 +53,5 @@ double counters_sample_weight(size_t size);
 /* These two need the world stopped. */
 void counters_each_site(const struct counters *counters, void (*visit)(const struct trace_counters *counts, void *data),
 			void *data);
-size_t counters_timeline(const struct trace_moment **moments);
+/* Makes `counters->growth` ready to be read, and returns the length of its intervals; 0 if growth is not recorded. */
+uint64_t counters_settle_growth(struct counters *counters);

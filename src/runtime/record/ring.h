@@ -21,18 +21,16 @@ struct event {
 struct ring {
 	_Atomic uint64_t head; /* the release that advances it publishes the event */
 	_Atomic uint64_t tail; /* the release that advances it hands the slots back */
+	uint64_t due_mask;     /* it is due when its head has none of these bits: see pace.h */
 	struct event events[RING_EVENTS];
 };
-
-/* A ring is due when its head has none of these bits: after each lap, or with 0 after every event. */
-extern INTERNAL _Atomic uint64_t ring_due_mask;
 
 ALWAYS_INLINE struct event *ring_at(struct ring *ring, uint64_t position)
 {
 	return &ring->events[position % RING_EVENTS];
 }
 
-/* Returns whether it is due to be drained; then ring_is_empty() must hold before the next push. */
+/* Returns whether it is due to be drained; at the end of a lap, ring_is_empty() must hold before the next push. */
 ALWAYS_INLINE bool ring_push(struct ring *ring, struct event event)
 {
 	uint64_t head = LOAD_RELAXED(&ring->head);
@@ -46,7 +44,7 @@ ALWAYS_INLINE bool ring_push(struct ring *ring, struct event event)
 	if (event.kind == EVENT_FREE)
 		place->call = event.call;
 	STORE_RELEASE(&ring->head, head + 1);
-	return !((head + 1) & LOAD_RELAXED(&ring_due_mask));
+	return !((head + 1) & ring->due_mask);
 }
 
 ALWAYS_INLINE bool ring_is_empty(struct ring *ring)

@@ -56,6 +56,7 @@ static struct thread *create(void)
 	if (!thread)
 		return NULL;
 	thread->next = first;
+	pace_start_ring(&thread->ring);
 	thread->facts.id = thread->tree.owner = first ? first->facts.id + 1 : 1;
 	thread->random = process.image ^ hash_word(thread->facts.id);
 	thread->until_sample = (int64_t)random_exponential(&thread->random, (double)settings.sample);

@@ -2,6 +2,7 @@
 
 #include "tool/base/table.h"
 #include "tool/model/annotations.h"
+#include "tool/model/breakdown.h"
 #include "tool/model/profile.h"
 #include "tool/trace/trace.h"
 
@@ -229,18 +230,6 @@ static void merge_counters(struct merge *merge)
 	}
 }
 
-static void merge_timeline(struct merge *merge)
-{
-	struct profile *profile = merge->model->profile;
-	const GArray *timeline = merge->trace->timeline;
-
-	if (!timeline->len || (profile->timeline_process &&
-			       profile->timeline_process->summary.peak.bytes >= merge->process->summary.peak.bytes))
-		return;
-	g_array_append_vals(g_array_set_size(profile->timeline, 0), timeline->data, timeline->len);
-	profile->timeline_process = merge->process;
-}
-
 /* A program's own operator new may call malloc while the library's operator delete frees, or the other way round. */
 static bool is_in_own_operator(struct merge *merge, const struct context *site)
 {
@@ -303,7 +292,6 @@ static void merge_findings(struct merge *merge)
 	if (merge->process->state == PROCESS_CHECKED)
 		merge_retention_nodes(merge);
 	merge_counters(merge);
-	merge_timeline(merge);
 	for (unsigned i = 0; i < errors->len; i++)
 		merge_error(merge, &g_array_index(errors, struct trace_error_entry, i));
 }
@@ -361,10 +349,17 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 		suppress_retention_nodes(&merge);
 	}
 	if (process_is_gated(process)) {
+		struct annotation_source source = { trace,
+						    process,
+						    merge.suppressions,
+						    context_for_annotation,
+						    site_for_annotation,
+						    root_for_annotation,
+						    &merge };
+
 		merge_findings(&merge);
-		annotations_merge(model, &(struct annotation_source){ trace, process, merge.suppressions,
-								      context_for_annotation, site_for_annotation,
-								      root_for_annotation, &merge });
+		annotations_merge(model, &source);
+		breakdown_merge(model, &source);
 	}
 	if (model->sites_by_number)
 		number_sites(&merge);

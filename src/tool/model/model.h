@@ -70,8 +70,7 @@ struct profile {
 	GPtrArray *retention_nodes; /* a parent comes before its children */
 	GPtrArray *errors;
 	GPtrArray *threads;
-	GArray *timeline; /* struct trace_moment, of the process with the highest peak */
-	const struct process *timeline_process;
+	struct breakdown *breakdown;     /* by process */
 	struct annotations *annotations; /* scopes and objects */
 	struct resources *resources;
 	struct profile_index *index; /* private */

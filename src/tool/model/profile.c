@@ -1,6 +1,7 @@
 #include "tool/model/profile.h"
 
 #include "tool/base/table.h"
+#include "tool/model/breakdown.h"
 #include "tool/model/resources.h"
 
 struct profile_index {
@@ -28,7 +29,7 @@ struct profile *profile_new(void)
 				     .retention_nodes = g_ptr_array_new_with_free_func(g_free),
 				     .errors = g_ptr_array_new_with_free_func(free_error),
 				     .threads = g_ptr_array_new_with_free_func(g_free),
-				     .timeline = g_array_new(false, false, sizeof(struct trace_moment)),
+				     .breakdown = breakdown_new(),
 				     .annotations = annotations_new(),
 				     .resources = resources_new(),
 				     .index = g_memdup2(&index, sizeof index) };
@@ -41,7 +42,7 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->retention_nodes);
 	g_ptr_array_unref(profile->errors);
 	g_ptr_array_unref(profile->threads);
-	g_array_unref(profile->timeline);
+	breakdown_free(profile->breakdown);
 	annotations_free(profile->annotations);
 	resources_free(profile->resources);
 	g_hash_table_unref(profile->index->members);

@@ -93,6 +93,11 @@ static bool counters_are_valid(const struct trace *trace, const void *row)
 	return exists(trace->nodes, ((const struct trace_counters *)row)->site);
 }
 
+static bool change_is_valid(const struct trace *trace, const void *row)
+{
+	return exists(trace->nodes, ((const struct trace_change *)row)->site);
+}
+
 static bool root_is_valid(const struct trace *trace, const void *row)
 {
 	const struct trace_root *root = row;
@@ -167,6 +172,7 @@ static const struct rule {
 	{ offsetof(struct trace, threads), true, thread_is_valid, "a thread is invalid" },
 	{ offsetof(struct trace, nodes), true, node_is_valid, "a node of the context tree is invalid" },
 	{ offsetof(struct trace, counters), false, counters_are_valid, "counters refer to no node" },
+	{ offsetof(struct trace, changes), false, change_is_valid, "a site's growth refers to no node" },
 	{ offsetof(struct trace, roots), true, root_is_valid, "a root is invalid" },
 	{ offsetof(struct trace, retention_nodes), true, retention_node_is_valid, "a retention node is invalid" },
 	{ offsetof(struct trace, links), false, link_is_valid, "a link between retention nodes is invalid" },

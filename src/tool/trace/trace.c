@@ -42,6 +42,7 @@ static struct trace *trace_new(void)
 			*array_of(trace, type) = g_array_new(false, false, (unsigned)arrays[type].element);
 	trace->modules = g_array_new(false, false, sizeof(struct trace_named_module));
 	trace->scripts = g_array_new(false, false, sizeof(struct trace_named_script));
+	trace->changes = g_array_new(false, false, sizeof(struct trace_change));
 	trace->errors = g_array_new(false, false, sizeof(struct trace_error_entry));
 	trace->annotations = g_array_new(false, false, sizeof(struct trace_annotation));
 	trace->arguments = g_ptr_array_new();
@@ -59,6 +60,7 @@ void trace_free(struct trace *trace)
 			g_array_unref(*array_of(trace, type));
 	g_array_unref(trace->modules);
 	g_array_unref(trace->scripts);
+	g_array_unref(trace->changes);
 	g_array_unref(trace->errors);
 	g_array_unref(trace->annotations);
 	g_ptr_array_unref(trace->arguments);
@@ -139,6 +141,17 @@ static bool parse_error(struct trace *trace, struct cursor cursor)
 	return true;
 }
 
+static bool parse_growth(struct trace *trace, struct cursor cursor)
+{
+	struct trace_growth growth;
+
+	if (!take(&cursor, &growth, sizeof growth) || !growth.interval || cursor.size % sizeof(struct trace_change))
+		return false;
+	trace->change_interval = MAX(trace->change_interval, growth.interval);
+	g_array_append_vals(trace->changes, cursor.at, (unsigned)(cursor.size / sizeof(struct trace_change)));
+	return true;
+}
+
 static bool parse_annotation(struct trace *trace, enum trace_type type, struct cursor cursor)
 {
 	static const struct layout {
@@ -192,6 +205,8 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 		return parse_script(trace, cursor);
 	case TRACE_ERROR:
 		return parse_error(trace, cursor);
+	case TRACE_GROWTH:
+		return parse_growth(trace, cursor);
 	case TRACE_SCOPE ... TRACE_CRASH:
 		return parse_annotation(trace, type, cursor);
 	default:

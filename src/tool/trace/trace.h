@@ -46,8 +46,10 @@ struct trace {
 	GArray *frames, *threads, *nodes, *roots, *retention_nodes;
 
 	GArray *counters, *links, *timeline;
-	GArray *errors;      /* struct trace_error_entry */
-	GArray *annotations; /* struct trace_annotation, in the order read */
+	GArray *changes;          /* struct trace_change, of all threads */
+	uint64_t change_interval; /* the longest of any thread; 0 without TRACE_GROWTH */
+	GArray *errors;           /* struct trace_error_entry */
+	GArray *annotations;      /* struct trace_annotation, in the order read */
 
 	GByteArray *bytes; /* the whole trace as it was read; the strings point into it */
 };

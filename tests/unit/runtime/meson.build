@@ -23,6 +23,19 @@ foreach name : ['block_table', 'range_set', 'random']
 endforeach
 
 test(
+  'runtime timeline',
+  executable(
+    'test_timeline',
+    'test_timeline.c',
+    runtime_core,
+    runtime_folder / 'record/growth.c',
+    runtime_folder / 'record/timeline.c',
+    include_directories: runtime_includes,
+    dependencies: [unit_main, cc.find_library('m')],
+  ),
+)
+
+test(
   'runtime lock',
   executable(
     'test_lock',

@@ -1,5 +1,6 @@
 #include "tool/render/html/report.h"
 
+#include "tool/model/breakdown.h"
 #include "tool/render/html/assets.h"
 #include "tool/render/html/flame.h"
 #include "tool/render/json/report.h"
@@ -83,19 +84,20 @@ static json_t *retention_value(const struct model *model)
 	return value;
 }
 
-static json_t *timeline_value(const struct profile *profile)
+static json_t *timeline_value(const struct profile *whole)
 {
+	const GPtrArray *profiles = whole->breakdown->profiles;
+	const struct process_profile *profile = profiles->len ? profiles->pdata[0] : NULL;
 	json_t *moments = json_array();
 
-	for (unsigned i = 0; i < profile->timeline->len; i++) {
+	for (unsigned i = 0; profile && i < profile->timeline->len; i++) {
 		const struct trace_moment *moment = &g_array_index(profile->timeline, struct trace_moment, i);
 
 		json_array_append_new(moments, json_pack("{s:o, s:o, s:o}", "time", json_values_count(moment->time),
 							 "bytes", json_values_count(moment->live.bytes), "blocks",
 							 json_values_count(moment->live.blocks)));
 	}
-	return json_pack("{s:i, s:o}", "pid", profile->timeline_process ? profile->timeline_process->pid : 0, "moments",
-			 moments);
+	return json_pack("{s:i, s:o}", "pid", profile ? profile->process->pid : 0, "moments", moments);
 }
 
 enum { RANKS = 4 };

@@ -1,0 +1,5 @@
+ci_sources = files(
+  'github.c',
+  'junit.c',
+  'sarif.c',
+)

@@ -1,0 +1,6 @@
+subdir('assets')
+
+html_sources = files(
+  'flame.c',
+  'report.c',
+)
