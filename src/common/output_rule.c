@@ -30,7 +30,8 @@ static const struct signature {
 	{ FORMAT_TEXT, "unused suppressions\n" },
 	{ FORMAT_JSON, "{\n \"schema\": ", "\n \"verdict\": " },
 	{ FORMAT_HTML, "<!DOCTYPE html>", "<title>leaktrace" },
-	{ FORMAT_SARIF, "{\n \"$schema\": ", "\"name\": \"leaktrace\"" },
+	{ FORMAT_SARIF, "{\"$schema\":", "\"name\":\"leaktrace\"" },
+	{ FORMAT_SARIF, "{\n \"$schema\": ", "\"name\": \"leaktrace\"" }, /* earlier versions indented it */
 	{ FORMAT_JUNIT, "<?xml", "s name=\"leaktrace\"" },
 	{ FORMAT_VALGRIND_XML, "<?xml", "<line>leaktrace " },
 	{ FORMAT_TRACE, TRACE_MAGIC },

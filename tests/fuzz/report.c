@@ -2,7 +2,7 @@
 
 static void render_everything(const struct report *report)
 {
-	output_writer *const others[] = { render_valgrind_log, render_github_annotations, render_github_summary };
+	output_writer *const others[] = { render_valgrind_log, render_github_annotations };
 	FILE *out = fopen("/dev/null", "w");
 
 	for (enum output_format format = 0; format < FORMAT_UNKNOWN; format++)
@@ -10,6 +10,7 @@ static void render_everything(const struct report *report)
 			formats_writer(format)(out, report);
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
 		others[i](out, report);
+	render_github_summary(out, &(struct github_summary){ report });
 	fclose(out);
 	tree_free(tree_new(report->input.model, &(struct tree_request){ .measure = MEASURE_LIVE }));
 }

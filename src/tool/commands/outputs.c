@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool has_written_files;
@@ -86,7 +88,7 @@ void outputs_remove_older(const struct invocation *invocation)
 }
 
 /* A reader that has gone away is no reason to change the verdict. */
-static void write_at_once(int descriptor, output_writer *writer, const struct report *report)
+static void write_at_once(int descriptor, output_writer *writer, const void *data)
 {
 	char *text = NULL;
 	size_t size = 0;
@@ -94,7 +96,7 @@ static void write_at_once(int descriptor, output_writer *writer, const struct re
 
 	if (!memory)
 		return;
-	writer(memory, report);
+	writer(memory, data);
 	fclose(memory);
 	for (size_t done = 0; done < size;) {
 		ssize_t count = write(descriptor, text + done, size - done);
@@ -115,6 +117,16 @@ static int open_to_append(const char *path)
 	return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
 }
 
+/* Tests that run side by side share the file. Closing it releases the lock. */
+static void add_to_summary(int descriptor, const struct report *report)
+{
+	struct stat status = { 0 };
+
+	flock(descriptor, LOCK_EX);
+	fstat(descriptor, &status);
+	write_at_once(descriptor, render_github_summary, &(struct github_summary){ report, (uint64_t)status.st_size });
+}
+
 static void tell_github(const struct report *report)
 {
 	const char *summary = g_getenv("GITHUB_STEP_SUMMARY");
@@ -122,7 +134,7 @@ static void tell_github(const struct report *report)
 
 	write_at_once(STDERR_FILENO, render_github_annotations, report);
 	if (descriptor >= 0) {
-		write_at_once(descriptor, render_github_summary, report);
+		add_to_summary(descriptor, report);
 		close(descriptor);
 	} else if (summary && *summary) {
 		message_print("note: cannot add to the step summary %s: %s", summary, g_strerror(errno));

@@ -9,8 +9,17 @@
 
 #include <string.h>
 
-/* GitHub shows ten error annotations for a step, and refuses a summary of more than 1 MiB. */
-enum { ANNOTATION_LIMIT = 10, SUMMARY_ITEM_LIMIT = 20, SUMMARY_STACK_LIMIT = 8000 };
+/* GitHub shows ten error annotations for a step. */
+enum { ANNOTATION_LIMIT = 10, SUMMARY_ITEM_LIMIT = 20, SUMMARY_TEXT_LIMIT = 8000 };
+
+/*
+ * It drops the whole summary of a step if that exceeds 1 MiB, and a step may run leaktrace thousands of times. Some
+ * room is left for other programs, and passes stop early so that they cannot crowd out a failure.
+ */
+enum { SUMMARY_LIMIT = 960 << 10, PASSES_LIMIT = SUMMARY_LIMIT / 2 };
+
+#define FULL_NOTE "\nleaktrace: further reports are only in the log, because a summary may not exceed 1 MiB.\n"
+#define CUT_NOTE "Further findings are left out here; `--output` saves them all.\n"
 
 /* One finding that fails the gate, or a crash. */
 struct item {
@@ -117,34 +126,71 @@ void render_github_annotations(FILE *out, const void *data)
 		annotate(out, root, &g_array_index(items, struct item, i));
 }
 
-/* Markdown is not interpreted within a block of HTML, and these blocks have no blank line that would end them. */
-static void summarise(FILE *out, const struct item *item)
+static char *summary_text(const char *text)
 {
-	g_autofree char *cut = g_strndup(item->stacks, SUMMARY_STACK_LIMIT);
-	g_autofree char *message = xml_escape(item->message);
-	g_autofree char *stacks = xml_escape(cut);
+	g_autofree char *start = g_strndup(text, SUMMARY_TEXT_LIMIT);
+	g_autofree char *escaped = xml_escape(start);
 
-	fputs("<details><summary>", out);
+	return g_strconcat(escaped, text[strlen(start)] ? "..." : "", NULL);
+}
+
+/* Markdown is not interpreted within a block of HTML, and these blocks have no blank line that would end them. */
+static void summarise(GString *text, const struct item *item)
+{
+	g_autofree char *message = summary_text(item->message);
+	g_autofree char *stacks = summary_text(item->stacks);
+
+	g_string_append(text, "<details><summary>");
 	if (!strstr(message, item->title))
-		fprintf(out, "<b>%s</b>: ", item->title);
-	fprintf(out, "%s</summary><pre>%s</pre></details>\n\n", message, stacks);
+		g_string_append_printf(text, "<b>%s</b>: ", item->title);
+	g_string_append_printf(text, "%s</summary><pre>%s</pre></details>\n\n", message, stacks);
+}
+
+static GString *summary_heading(const struct report *report)
+{
+	g_autofree char *one_line = message_printable(report->reason);
+	g_autofree char *reason = summary_text(one_line);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "\n### leaktrace: %s\n\n<p>%s</p>\n\n| kind | bytes | blocks |\n|---|--:|--:|\n",
+			report->headline.text, reason);
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		g_string_append_printf(text, "| %s | %s | %s |\n", leak_kind_phrases[kind],
+				       NUMBER(report->totals.kinds[kind].bytes),
+				       NUMBER(report->totals.kinds[kind].blocks));
+	return g_string_append_c(text, '\n');
+}
+
+/* The note is padded to pass the limit, so that no later report repeats it. */
+static void write_full_note(FILE *out, uint64_t room)
+{
+	fputs(FULL_NOTE, out);
+	for (uint64_t written = strlen(FULL_NOTE); written <= room; written++)
+		fputc('\n', out);
 }
 
 void render_github_summary(FILE *out, const void *data)
 {
-	const struct report *report = data;
-	g_autoptr(GArray) items = failing_items(report, SUMMARY_ITEM_LIMIT);
-	const char *verdict = report->headline.text;
-	g_autofree char *one_line = message_printable(report->reason);
-	g_autofree char *reason = xml_escape(one_line);
+	const struct github_summary *summary = data;
+	const struct report *report = summary->report;
+	g_autoptr(GArray) items = failing_items(report, SUMMARY_ITEM_LIMIT + 1);
+	g_autoptr(GString) text = summary_heading(report);
+	unsigned shown = 0;
 
-	fprintf(out, "\n### leaktrace: %s\n\n<p>%s</p>\n\n| kind | bytes | blocks |\n|---|--:|--:|\n", verdict, reason);
-	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		fprintf(out, "| %s | %s | %s |\n", leak_kind_phrases[kind], NUMBER(report->totals.kinds[kind].bytes),
-			NUMBER(report->totals.kinds[kind].blocks));
-	fputc('\n', out);
-	for (unsigned i = 0; i < items->len; i++)
-		summarise(out, &g_array_index(items, struct item, i));
-	if (items->len == SUMMARY_ITEM_LIMIT)
-		fputs("These are the first findings; `--output` saves them all.\n", out);
+	if (summary->size > (report->verdict == VERDICT_PASS && !items->len ? PASSES_LIMIT : SUMMARY_LIMIT))
+		return;
+	uint64_t room = SUMMARY_LIMIT - summary->size;
+
+	if (text->len + strlen(CUT_NOTE) > room)
+		return write_full_note(out, room);
+	for (; shown < MIN(items->len, SUMMARY_ITEM_LIMIT); shown++) {
+		size_t before = text->len;
+
+		summarise(text, &g_array_index(items, struct item, shown));
+		if (text->len + strlen(CUT_NOTE) > room) {
+			g_string_truncate(text, before);
+			break;
+		}
+	}
+	fprintf(out, "%s%s", text->str, shown < items->len ? CUT_NOTE : "");
 }

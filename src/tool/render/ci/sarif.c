@@ -1,154 +1,67 @@
 #include "tool/render/ci/sarif.h"
 
-#include "tool/render/json/values.h"
+#include "tool/base/table.h"
+#include "tool/render/ci/sarif_places.h"
+#include "tool/render/ci/sarif_rules.h"
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_resources.h"
-#include "tool/render/shared/error_wording.h"
 #include "tool/render/shared/source.h"
 
-#define ROOT_ID "SRCROOT"
+#include <string.h>
+#include <zlib.h>
+
 #define SCHEMA_URI "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
-enum {
-	RULE_ERRORS = LEAK_KINDS,
-	RULE_OBJECTS = RULE_ERRORS + ERROR_KINDS,
-	RULE_GATE,
-	RULE_RESOURCES,
-	RULE_CRASH = RULE_RESOURCES + RESOURCE_KINDS,
-	RULES
-};
+/* GitHub shows 5,000 results of a run, and refuses a file of more than 10 MB after gzip. */
+enum { RESULT_LIMIT = 5000, COMPRESSED_LIMIT = 9500000 };
 
-/* The rules for errors, and the sentences for resources, come from their tables: see rule_at(). */
-static const struct rule {
-	const char *id, *description;
-} rules[RULES] = {
-	{ "definite-leak", "No pointer to the block is left." },
-	{ "indirect-leak", "Only lost blocks point to the block." },
-	{ "possible-leak", "Only pointers into the middle of the block are left." },
-	{ "reachable-leak", "The block was still in use at exit." },
-	[RULE_OBJECTS] = { "object-lifecycle", "An object was never destroyed, or was destroyed without being alive." },
-	[RULE_GATE] = { "gate", "The run failed the gate for a reason that no other result shows." },
-	{ "descriptor-leak" },
-	{ "stream-leak" },
-	{ "mapping-leak" },
-	{ "thread-leak" },
-	{ "child-leak" },
-	{ "crash", "The program died of a fault or an abort." },
-};
+enum level { LEVEL_ERROR, LEVEL_WARNING, LEVEL_NOTE };
 
-static struct rule rule_at(int index)
-{
-	if (index >= RULE_RESOURCES && index < RULE_CRASH)
-		return (struct rule){ rules[index].id, resource_wordings[index - RULE_RESOURCES].rule };
-	if (index < RULE_ERRORS || index >= RULE_OBJECTS)
-		return rules[index];
-	return (struct rule){ error_kind_names[index - RULE_ERRORS],
-			      error_kind_specs[index - RULE_ERRORS].description };
-}
+struct result {
+	int rule;
+	enum level level;
+	const struct stack *stack;             /* or NULL */
+	const struct fingerprint *fingerprint; /* or NULL */
+	uint64_t weight;                       /* of those at one level, the heaviest are kept */
+	json_t *value;
+	unsigned rank; /* by importance */
+};
 
 struct writer {
 	const struct report *report;
-	const char *root;
-	json_t *results;
-	GHashTable *frames; /* their values, which stacks share and the document owns */
+	struct sarif_places *places;
+	GPtrArray *results;
 	bool explains_failure;
 };
 
-/* Takes `text`. In a message, braces are placeholders and brackets are links. */
-static json_t *message_value(char *text)
+static void free_result(void *result)
 {
-	GString *escaped = g_string_new(text);
-
-	g_string_replace(escaped, "[", "\\[", 0);
-	g_string_replace(escaped, "]", "\\]", 0);
-	g_string_replace(escaped, "{", "{{", 0);
-	g_string_replace(escaped, "}", "}}", 0);
-	g_free(text);
-	return json_pack("{s:o}", "text", json_values_take_text(g_string_free(escaped, false)));
+	json_decref(((struct result *)result)->value);
+	g_free(result);
 }
 
-static json_t *uri_value(const char *prefix, const char *path, const char *suffix)
+static enum level level_of(bool fails, bool is_accepted)
 {
-	g_autofree char *escaped = g_uri_escape_string(path, "/", false);
-
-	return json_sprintf("%s%s%s", prefix, escaped, suffix);
+	return fails ? LEVEL_ERROR : is_accepted ? LEVEL_NOTE : LEVEL_WARNING;
 }
 
-static json_t *artifact_value(const char *relative, const char *path)
+/* Takes `message`. */
+static json_t *add_result(struct writer *writer, struct result result, char *message)
 {
-	if (relative)
-		return json_pack("{s:o, s:s}", "uri", uri_value("", relative, ""), "uriBaseId", ROOT_ID);
-	return json_pack("{s:o}", "uri", uri_value(*path == '/' ? "file://" : "", path, ""));
-}
-
-/* Code scanning refuses a result without a file, so the binary is named if there is no source file. */
-static json_t *binary_location(const struct writer *writer, const char *path)
-{
-	return json_pack("{s:{s:o}}", "physicalLocation", "artifactLocation",
-			 artifact_value(source_below(writer->root, path), path));
-}
-
-static json_t *location_value(const struct writer *writer, const struct frame *frame)
-{
-	json_t *location = NULL;
-
-	if (frame->file)
-		location = json_pack("{s:{s:o, s:o*}}", "physicalLocation", "artifactLocation",
-				     artifact_value(source_in_repository(writer->root, frame), frame->file), "region",
-				     frame->line ? json_pack("{s:I}", "startLine", (json_int_t)frame->line) : NULL);
-	else
-		location = frame->module ? binary_location(writer, frame->module->path) : json_object();
-	SET(location, "logicalLocations",
-	    json_pack("[{s:o, s:s}]", "fullyQualifiedName", json_values_take_text(describe_function(frame, false)),
-		      "kind", "function"));
-	return location;
-}
-
-static json_t *frame_value(const struct writer *writer, const struct frame *frame)
-{
-	json_t *value = g_hash_table_lookup(writer->frames, frame);
-
-	if (value)
-		return json_incref(value);
-	value = json_pack("{s:o, s:o*}", "location", location_value(writer, frame), "module",
-			  frame->module ? json_values_text(frame->module->name) : NULL);
-	g_hash_table_insert(writer->frames, (void *)frame, value);
-	return value;
-}
-
-static void add_stack(const struct writer *writer, json_t *stacks, const char *title, const struct stack *stack)
-{
-	if (!stack)
-		return;
-	json_t *frames = json_array();
-
-	for (unsigned i = 0; i < stack->count; i++)
-		json_array_append_new(frames, frame_value(writer, stack->frames[i]));
-	json_array_append_new(stacks, json_pack("{s:{s:s}, s:o}", "message", "text", title, "frames", frames));
-}
-
-static json_t *add_result(struct writer *writer, int rule, const char *level, char *message, const struct stack *stack)
-{
-	const struct frame *frame = stack ? source_repository_frame(writer->root, stack) : NULL;
+	static const char *const levels[] = { "error", "warning", "note" };
 	const struct process *command = writer->report->input.command;
-	json_t *result = json_pack("{s:s, s:i, s:s, s:o, s:[]}", "ruleId", rule_at(rule).id, "ruleIndex", rule, "level",
-				   level, "message", message_value(message), "stacks");
+	json_t *location = sarif_places_location(writer->places, result.stack, command ? command->executable : NULL);
 
-	frame = frame || !stack ? frame : stack_own_frame(stack);
-	if (frame || command)
-		SET(result, "locations",
-		    json_pack("[o]",
-			      frame ? location_value(writer, frame) : binary_location(writer, command->executable)));
-	json_array_append_new(writer->results, result);
-	return result;
-}
-
-static void add_fingerprint(json_t *result, const struct fingerprint *fingerprint)
-{
-	json_t *value = json_pack("{s:s}", "leaktrace/v1", fingerprint->digits);
-
-	json_object_set(result, "fingerprints", value);
-	SET(result, "partialFingerprints", value);
+	result.value =
+		json_pack("{s:s, s:i, s:s, s:o, s:[]}", "ruleId", sarif_rules_id(result.rule), "ruleIndex", result.rule,
+			  "level", levels[result.level], "message", sarif_places_message(message), "stacks");
+	if (location)
+		SET(result.value, "locations", json_pack("[o]", location));
+	if (result.fingerprint)
+		SET(result.value, "fingerprints", json_pack("{s:s}", "leaktrace/v1", result.fingerprint->digits));
+	writer->explains_failure |= result.level == LEVEL_ERROR && result.rule != RULE_CRASH;
+	g_ptr_array_add(writer->results, g_memdup2(&result, sizeof result));
+	return result.value;
 }
 
 static void add_status(const struct writer *writer, json_t *result, enum leak_status status)
@@ -163,104 +76,209 @@ static void add_status(const struct writer *writer, json_t *result, enum leak_st
 
 static void add_leak(struct writer *writer, const struct leak *leak)
 {
-	bool fails = report_leak_fails(writer->report, leak);
-	const char *level = leak_is_accepted(leak) ? "note" : "warning";
-	json_t *result = add_result(writer, (int)leak->kind, fails ? "error" : level, describe_leak(leak), leak->stack);
+	enum level level = level_of(report_leak_fails(writer->report, leak), leak_is_accepted(leak));
+	/* The definite leak that holds an indirect one mentions it too. */
+	uint64_t weight = leak->kind == LEAK_INDIRECT ? 0 : leak->amount.bytes + leak->held.bytes;
+	json_t *result =
+		add_result(writer, (struct result){ (int)leak->kind, level, leak->stack, leak->fingerprint, weight },
+			   describe_leak(leak));
 
-	add_stack(writer, json_object_get(result, "stacks"), "Allocated here", leak->stack);
-	add_fingerprint(result, leak->fingerprint);
+	sarif_places_add_stack(writer->places, result, "Allocated here", leak->stack);
 	add_status(writer, result, leak->status);
 	SET(result, "properties",
 	    json_pack("{s:o, s:o}", "blocks", json_values_count(leak->amount.blocks), "bytes",
 		      json_values_count(leak->amount.bytes)));
-	writer->explains_failure |= fails;
 }
 
 static void add_error(struct writer *writer, const struct error_finding *finding)
 {
-	bool fails = report_error_fails(writer->report, finding),
-	     is_close = finding->first->record.access == ACCESS_CLOSE;
-	json_t *result = add_result(writer, RULE_ERRORS + (int)finding->first->record.kind, fails ? "error" : "warning",
-				    describe_error(finding), describe_error_stack(finding));
-	json_t *stacks = json_object_get(result, "stacks");
+	bool is_close = finding->first->record.access == ACCESS_CLOSE;
+	json_t *result = add_result(writer,
+				    (struct result){ RULE_ERRORS + (int)finding->first->record.kind,
+						     level_of(report_error_fails(writer->report, finding), false),
+						     describe_error_stack(finding), finding->fingerprint, UINT64_MAX },
+				    describe_error(finding));
 
-	add_stack(writer, stacks, "Happened here", finding->stack);
-	add_stack(writer, stacks, is_close ? "First closed here" : "Freed here", finding->freed);
-	add_stack(writer, stacks, is_close ? "Opened here" : "Allocated here", finding->allocated);
-	add_fingerprint(result, finding->fingerprint);
+	sarif_places_add_stack(writer->places, result, "Happened here", finding->stack);
+	sarif_places_add_stack(writer->places, result, is_close ? "First closed here" : "Freed here", finding->freed);
+	sarif_places_add_stack(writer->places, result, is_close ? "Opened here" : "Allocated here", finding->allocated);
 	SET(result, "occurrenceCount", json_values_count(MAX(finding->count, 1)));
-	writer->explains_failure |= fails;
 }
 
 static void add_objects(struct writer *writer, const struct object_finding *objects)
 {
-	json_t *result = add_result(writer, RULE_OBJECTS, writer->report->objects_fail ? "error" : "warning",
-				    describe_objects(objects), objects->stack);
+	json_t *result = add_result(writer,
+				    (struct result){ RULE_OBJECTS, level_of(writer->report->objects_fail, false),
+						     objects->stack, objects->fingerprint, UINT64_MAX },
+				    describe_objects(objects));
 
-	add_stack(writer, json_object_get(result, "stacks"),
-		  objects->first->fate == FATE_UNKNOWN ? "Destroyed here" : "Created here", objects->stack);
-	add_fingerprint(result, objects->fingerprint);
+	sarif_places_add_stack(writer->places, result,
+			       objects->first->fate == FATE_UNKNOWN ? "Destroyed here" : "Created here",
+			       objects->stack);
 	SET(result, "occurrenceCount", json_values_count(MAX(objects->amount.blocks, 1)));
-	writer->explains_failure |= writer->report->objects_fail;
 }
 
 static void add_resource(struct writer *writer, const struct resource_finding *finding)
 {
-	bool fails = report_resource_fails(writer->report, finding);
-	const char *level = finding->status == STATUS_KNOWN ? "note" : "warning";
-	json_t *result = add_result(writer, RULE_RESOURCES + (int)finding->kind, fails ? "error" : level,
-				    describe_resource(finding), finding->stack);
+	enum level level = level_of(report_resource_fails(writer->report, finding), finding->status == STATUS_KNOWN);
+	json_t *result = add_result(writer,
+				    (struct result){ RULE_RESOURCES + (int)finding->kind, level, finding->stack,
+						     finding->fingerprint, UINT64_MAX },
+				    describe_resource(finding));
 
-	add_stack(writer, json_object_get(result, "stacks"), "Created here", finding->stack);
-	add_fingerprint(result, finding->fingerprint);
+	sarif_places_add_stack(writer->places, result, "Created here", finding->stack);
 	add_status(writer, result, finding->status);
 	SET(result, "occurrenceCount", json_values_count(finding->amount.blocks));
-	writer->explains_failure |= fails;
 }
 
 static void add_crash(struct writer *writer, const struct crash_finding *crash)
 {
-	json_t *result = add_result(writer, RULE_CRASH, report_crashes_are_fatal(writer->report) ? "error" : "warning",
-				    describe_crash(crash), crash->stack);
+	json_t *result =
+		add_result(writer,
+			   (struct result){ RULE_CRASH, level_of(report_crashes_are_fatal(writer->report), false),
+					    crash->stack, crash->fingerprint, UINT64_MAX },
+			   describe_crash(crash));
 
-	add_stack(writer, json_object_get(result, "stacks"), "Crashed here", crash->stack);
-	add_fingerprint(result, crash->fingerprint);
+	sarif_places_add_stack(writer->places, result, "Crashed here", crash->stack);
 	SET(result, "occurrenceCount", json_values_count(crash->count));
 }
 
-static json_t *tool_value(void)
+static const char *digits_of(const struct result *result)
 {
-	json_t *list = json_array();
+	return result->fingerprint ? result->fingerprint->digits : "gate";
+}
 
-	for (int rule = 0; rule < RULES; rule++)
-		json_array_append_new(list, json_pack("{s:s, s:{s:s}}", "id", rule_at(rule).id, "shortDescription",
-						      "text", rule_at(rule).description));
-	return json_pack("{s:{s:s, s:s, s:o}}", "driver", "name", "leaktrace", "version", LEAKTRACE_VERSION, "rules",
-			 list);
+static int compare_sites(const struct result *left, const struct result *right)
+{
+	return left->rule != right->rule ? left->rule - right->rule : strcmp(digits_of(left), digits_of(right));
+}
+
+static int by_site_and_lines(const void *first, const void *second)
+{
+	const struct result *left = *(void *const *)first, *right = *(void *const *)second;
+	int order = compare_sites(left, right);
+
+	for (unsigned i = 0; !order && left->stack && right->stack && i < MIN(left->stack->count, right->stack->count);
+	     i++)
+		order = -table_descending(left->stack->frames[i]->line, right->stack->frames[i]->line);
+	return order;
+}
+
+static GPtrArray *sorted(GPtrArray *results, GCompareFunc compare)
+{
+	GPtrArray *copy = g_ptr_array_new();
+
+	g_ptr_array_extend(copy, results, NULL, NULL);
+	g_ptr_array_sort(copy, compare);
+	return copy;
+}
+
+/*
+ * To GitHub, results of one rule and file are the same alert if their primaryLocationLineHash is. Its uploader would
+ * hash the line's text, and so merge all callers of a function. Results that differ only in lines are numbered in the
+ * order of those, which stays as it is when lines move or sizes change.
+ */
+static void identify_results(GPtrArray *results)
+{
+	g_autoptr(GPtrArray) ordered = sorted(results, by_site_and_lines);
+
+	for (unsigned i = 0, number = 0; i < ordered->len; i++) {
+		const struct result *result = ordered->pdata[i];
+
+		number = i && compare_sites(ordered->pdata[i - 1], result) == 0 ? number + 1 : 1;
+		SET(result->value, "partialFingerprints",
+		    json_pack("{s:s*, s:o}", "leaktrace/v1", result->fingerprint ? digits_of(result) : NULL,
+			      "primaryLocationLineHash", json_sprintf("%s:%u", digits_of(result), number)));
+	}
+}
+
+static int by_importance(const void *first, const void *second)
+{
+	const struct result *left = *(void *const *)first, *right = *(void *const *)second;
+
+	return left->level != right->level ? (int)left->level - (int)right->level
+					   : table_descending(left->weight, right->weight);
+}
+
+static void rank_results(GPtrArray *results)
+{
+	g_autoptr(GPtrArray) ordered = sorted(results, by_importance);
+
+	for (unsigned i = 0; i < ordered->len; i++)
+		((struct result *)ordered->pdata[i])->rank = i;
 }
 
 static json_t *notification_value(const char *level, const char *text)
 {
-	return json_pack("{s:s, s:o}", "level", level, "message", message_value(g_strdup(text)));
+	return json_pack("{s:s, s:o}", "level", level, "message", sarif_places_message(g_strdup(text)));
 }
 
-static json_t *invocation_value(const struct report *report)
+static json_t *invocation_value(const struct report *report, unsigned left_out)
 {
 	bool checked = report->verdict != VERDICT_UNCHECKED;
 	json_t *notifications = json_array();
+	g_autofree char *cut = g_strdup_printf("%s left out, to stay within GitHub's limits; the JSON report has all",
+					       COUNT(left_out, "lesser result"));
 
 	for (unsigned i = 0; i < report->notices->len; i++)
 		json_array_append_new(notifications, notification_value("warning", report->notices->pdata[i]));
+	if (left_out)
+		json_array_append_new(notifications, notification_value("warning", cut));
 	json_array_append_new(notifications, notification_value(checked ? "note" : "error", report->reason));
 	return json_pack("{s:b, s:o}", "executionSuccessful", checked, "toolExecutionNotifications", notifications);
+}
+
+static json_t *document_value(const struct writer *writer, unsigned kept)
+{
+	json_t *results = json_array();
+
+	for (unsigned i = 0; i < writer->results->len; i++)
+		if (((struct result *)writer->results->pdata[i])->rank < kept)
+			json_array_append(results, ((struct result *)writer->results->pdata[i])->value);
+
+	json_t *tool = json_pack("{s:{s:s, s:s, s:o}}", "driver", "name", "leaktrace", "version", LEAKTRACE_VERSION,
+				 "rules", sarif_rules_value());
+	json_t *run =
+		json_pack("{s:o, s:[o], s:o, s:s, s:o}", "tool", tool, "invocations",
+			  invocation_value(writer->report, writer->results->len - kept), "originalUriBaseIds",
+			  sarif_places_bases(writer->places), "columnKind", "unicodeCodePoints", "results", results);
+
+	return json_pack("{s:s, s:s, s:[o]}", "$schema", SCHEMA_URI, "version", "2.1.0", "runs", run);
+}
+
+/* At gzip's usual level. */
+static size_t compressed_size(const char *text, size_t size)
+{
+	uLongf room = compressBound(size);
+	Bytef *compressed = g_malloc(room);
+
+	compress(compressed, &room, (const Bytef *)text, size);
+	g_free(compressed);
+	return room;
+}
+
+/* Without indentation, which would be most of the file. */
+static void write_what_fits(FILE *out, const struct writer *writer)
+{
+	for (unsigned kept = MIN(writer->results->len, RESULT_LIMIT);;) {
+		json_t *document = document_value(writer, kept);
+		g_autofree char *text = json_dumps(document, JSON_COMPACT);
+		size_t size = strlen(text);
+
+		json_decref(document);
+		size = size > COMPRESSED_LIMIT ? compressed_size(text, size) : size;
+		if (size <= COMPRESSED_LIMIT || !kept)
+			return (void)fprintf(out, "%s\n", text);
+		kept = (unsigned)(kept * 0.95 * COMPRESSED_LIMIT / (double)size);
+	}
 }
 
 void render_sarif(FILE *out, const void *data)
 {
 	const struct report *report = data;
 	g_autofree char *root = source_root(report->options);
-	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
-	struct writer writer = { .report = report, .root = root, .results = json_array(), .frames = frames };
+	g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(free_result);
+	struct writer writer = { report, sarif_places_new(root), results };
 
 	for (unsigned i = 0; i < report->errors->len; i++)
 		add_error(&writer, report->errors->pdata[i]);
@@ -274,11 +292,10 @@ void render_sarif(FILE *out, const void *data)
 	for (unsigned i = 0; i < report->crashes->len; i++)
 		add_crash(&writer, report->crashes->pdata[i]);
 	if (report->peak_fails || (report->verdict != VERDICT_PASS && !writer.explains_failure))
-		add_result(&writer, RULE_GATE, "error", g_strdup(report->reason), NULL);
-
-	json_t *run = json_pack("{s:o, s:[o], s:{s:{s:o}}, s:o}", "tool", tool_value(), "invocations",
-				invocation_value(report), "originalUriBaseIds", ROOT_ID, "uri",
-				uri_value("file://", root, root[1] ? "/" : ""), "results", writer.results);
-
-	json_values_write(out, json_pack("{s:s, s:s, s:[o]}", "$schema", SCHEMA_URI, "version", "2.1.0", "runs", run));
+		add_result(&writer, (struct result){ RULE_GATE, LEVEL_ERROR, .weight = UINT64_MAX },
+			   g_strdup(report->reason));
+	identify_results(results);
+	rank_results(results);
+	write_what_fits(out, &writer);
+	sarif_places_free(writer.places);
 }
