@@ -94,7 +94,7 @@ ALLOWED = [
             "the cross build has no GoogleTest"),
 
     # Packages
-    Allowed("render/test_html.py::*", "needs Chromium", FEWER_PACKAGES or UBUNTU,
+    Allowed("render/test_html*.py::*", "needs Chromium", FEWER_PACKAGES or UBUNTU,
             "only .ci/run installs it, and Ubuntu has no such package"),
     Allowed("render/test_growth.py::*", "needs Go", FEWER_PACKAGES, "only .ci/run installs it"),
     Allowed("project/test_walkthrough.py::*", "needs *", FEWER_PACKAGES, "only .ci/run installs the servers"),

@@ -16,6 +16,7 @@ FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage
          "--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
          "--hide-scrollbars", "--remote-debugging-pipe"]
 KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
+SHIFT = 8
 Message = dict[str, Any]
 
 
@@ -58,10 +59,25 @@ class Browser:
     def open(self, page: Path, theme: str = "light", width: int = 1240, height: int = 900) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
+        self.load("Page.navigate", url=page.as_uri())
+
+    def load(self, method: str, **parameters: Any) -> None:
         self.events.clear()
-        self.call("Page.navigate", url=page.as_uri())
+        self.call(method, **parameters)
         while not self.seen("Page.loadEventFired"):
             self.receive()
+        self.settle()
+
+    def settle(self) -> None:
+        """Waits until the page has been laid out, and has answered that."""
+        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def reopen(self) -> None:
+        """Opens the present address afresh, as someone would who was sent it."""
+        address = self.evaluate("location.href")
+        assert self.problems() == []
+        self.load("Page.navigate", url="about:blank")
+        self.load("Page.navigate", url=address)
 
     def problems(self) -> list[Message]:
         """Exceptions, breaches of the page's policy, and any request but that for the page itself."""
@@ -81,11 +97,49 @@ class Browser:
     def act(self, action: str, selector: str) -> None:
         self.evaluate(f"document.querySelector({selector!r}).{action}()")
 
-    def press(self, *keys: str) -> None:
+    def follow(self, link: str) -> None:
+        """Clicks a link to another place on the page."""
+        self.evaluate(f"""new Promise(done => {{
+            addEventListener('hashchange', () => done());
+            document.querySelector({link!r}).click();
+        }})""")
+
+    def type(self, selector: str, text: str) -> None:
+        self.act("focus", selector)
+        self.act("select", selector)
+        self.call("Input.insertText", text=text)
+
+    def choose(self, selector: str, value: str) -> None:
+        self.evaluate(f"Object.assign(document.querySelector({selector!r}), {{ value: {value!r} }})"
+                      ".dispatchEvent(new Event('change'))")
+
+    def press(self, *keys: str, shift: bool = False) -> None:
         for key in keys:
             for kind in ("keyDown", "keyUp"):
                 self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=KEY_CODES.get(key, 0),
-                          text="\r" if key == "Enter" else key if len(key) == 1 else "")
+                          text="\r" if key == "Enter" else key if len(key) == 1 else "", modifiers=SHIFT * shift)
+
+    def box(self, selector: str) -> Message:
+        found: Message = self.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+        return found
+
+    def point(self, selector: str, across: float = 0.5, action: str = "mouseMoved", button: str = "none") -> None:
+        """Moves the mouse to a fraction of an element's width."""
+        self.evaluate(f"document.querySelector({selector!r}).scrollIntoView({{ block: 'center' }})")
+        box = self.box(selector)
+        self.call("Input.dispatchMouseEvent", type=action, x=box["x"] + across * box["width"],
+                  y=box["y"] + box["height"] / 2, button=button, clickCount=1)
+
+    def drag(self, selector: str, start: float, end: float) -> None:
+        for across, action in (start, "mousePressed"), (end, "mouseMoved"), (end, "mouseReleased"):
+            self.point(selector, across, action, "left")
+
+    def overflowing(self) -> list[str]:
+        """The parts of the page that would have to be scrolled sideways."""
+        found: list[str] = self.evaluate("[...document.querySelectorAll('html, nav, .panel, .card')]"
+                                         ".filter(each => each.scrollWidth > each.clientWidth)"
+                                         ".map(each => each.tagName + each.className)")
+        return found
 
     def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

@@ -10,7 +10,7 @@ import pytest
 
 import harness
 
-pytest_plugins = ["tally"]
+pytest_plugins = ["pages", "tally"]
 collect_ignore = ["bench", "subjects"]
 
 

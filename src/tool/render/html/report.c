@@ -1,123 +1,13 @@
 #include "tool/render/html/report.h"
 
-#include "tool/model/breakdown.h"
 #include "tool/render/html/assets.h"
-#include "tool/render/html/flame.h"
+#include "tool/render/html/findings.h"
+#include "tool/render/html/processes.h"
+#include "tool/render/html/timeline.h"
+#include "tool/render/html/usage.h"
 #include "tool/render/json/report.h"
-#include "tool/render/json/usage.h"
 #include "tool/render/shared/describe.h"
-#include "tool/render/shared/describe_resources.h"
-#include "tool/render/shared/source.h"
 #include "tool/render/shared/xml.h"
-
-#include <string.h>
-
-/* These bound the file. The flame graph and the totals are whole in any case. */
-enum { FINDING_LIMIT = 500, SITE_LIMIT = 100, ROOT_LIMIT = 8, PATH_LIMIT = 5, QUOTED_FRAMES = 4 };
-
-/* Adds what people need beyond the JSON report's fields. Frames are shared, so each is done once. */
-static void annotate_stack(json_t *frames, const struct stack *stack)
-{
-	const struct frame *own = stack ? stack_own_frame(stack) : NULL;
-	unsigned quoted = 0;
-
-	for (unsigned i = 0; own && i < json_array_size(frames); i++) {
-		const struct frame *frame = stack->frames[i];
-		json_t *value = json_array_get(frames, i);
-
-		if (!frame->system && quoted++ < QUOTED_FRAMES && !json_object_get(value, "source"))
-			SET(value, "source", json_values_take_text(source_line(frame)));
-		if (json_object_get(value, "place"))
-			continue;
-		SET(value, "name", json_values_take_text(describe_function(frame, true)));
-		SET(value, "place", json_values_take_text(describe_place(frame)));
-		SET(value, "system", json_boolean(frame->system && !own->system));
-	}
-}
-
-static void annotate_findings(json_t *document, const struct report *report)
-{
-	for (unsigned i = 0; i < report->leaks->len; i++) {
-		const struct leak *leak = report->leaks->pdata[i];
-		json_t *value = json_array_get(json_object_get(document, "leaks"), i);
-
-		SET(value, "origin", json_values_take_text(describe_origin(leak->stack)));
-		SET(value, "fails", json_boolean(report_leak_fails(report, leak)));
-		annotate_stack(json_object_get(value, "stack"), leak->stack);
-	}
-	for (unsigned i = 0; i < report->errors->len; i++) {
-		const struct error_finding *finding = report->errors->pdata[i];
-		json_t *value = json_array_get(json_object_get(document, "errors"), i);
-
-		annotate_stack(json_object_get(value, "stack"), finding->stack);
-		annotate_stack(json_object_get(json_object_get(value, "block"), "allocated"), finding->allocated);
-		annotate_stack(json_object_get(json_object_get(value, "block"), "freed"), finding->freed);
-	}
-	for (unsigned i = 0; i < report->resources->len; i++) {
-		const struct resource_finding *finding = report->resources->pdata[i];
-		json_t *value = json_array_get(json_object_get(document, "resources"), i);
-
-		SET(value, "origin", json_values_take_text(describe_origin(finding->stack)));
-		SET(value, "summary", json_string(describe_resource_amount(finding->kind, finding->amount).text));
-		SET(value, "fails", json_boolean(report_resource_fails(report, finding)));
-		annotate_stack(json_object_get(value, "stack"), finding->stack);
-	}
-	for (unsigned i = 0; i < report->crashes->len; i++)
-		annotate_stack(json_object_get(json_array_get(json_object_get(document, "crashes"), i), "stack"),
-			       ((struct crash_finding *)report->crashes->pdata[i])->stack);
-}
-
-static json_t *retention_value(const struct model *model)
-{
-	struct retention *retention = retention_new(model);
-	json_t *value =
-		json_usage_retention(retention, (struct retention_limits){ ROOT_LIMIT, SITE_LIMIT, PATH_LIMIT });
-	json_t *sites = json_object_get(value, "sites");
-
-	for (unsigned i = 0; i < json_array_size(sites); i++)
-		annotate_stack(json_object_get(json_array_get(sites, i), "stack"),
-			       ((struct retention_site *)retention->sites->pdata[i])->stack);
-	for (unsigned i = 0; i < json_array_size(json_object_get(value, "mappings")); i++)
-		annotate_stack(json_object_get(json_array_get(json_object_get(value, "mappings"), i), "stack"),
-			       ((struct retention_mapping *)retention->mappings->pdata[i])->stack);
-	retention_free(retention);
-	return value;
-}
-
-static json_t *timeline_value(const struct profile *whole)
-{
-	const GPtrArray *profiles = whole->breakdown->profiles;
-	const struct process_profile *profile = profiles->len ? profiles->pdata[0] : NULL;
-	json_t *moments = json_array();
-
-	for (unsigned i = 0; profile && i < profile->timeline->len; i++) {
-		const struct trace_moment *moment = &g_array_index(profile->timeline, struct trace_moment, i);
-
-		json_array_append_new(moments, json_pack("{s:o, s:o, s:o}", "time", json_values_count(moment->time),
-							 "bytes", json_values_count(moment->live.bytes), "blocks",
-							 json_values_count(moment->live.blocks)));
-	}
-	return json_pack("{s:i, s:o}", "pid", profile ? profile->process->pid : 0, "moments", moments);
-}
-
-enum { RANKS = 4 };
-
-/* What fails the gate comes first, and an indirect leak after its cause. */
-static int rank_of(const struct report *report, const struct leak *leak)
-{
-	return 2 * !report_leak_fails(report, leak) + (leak->kind != LEAK_DEFINITE);
-}
-
-static GPtrArray *leaks_to_list(const struct report *report)
-{
-	GPtrArray *leaks = g_ptr_array_new();
-
-	for (int rank = 0; rank < RANKS; rank++)
-		for (unsigned i = 0; i < report->leaks->len && leaks->len < FINDING_LIMIT; i++)
-			if (rank_of(report, report->leaks->pdata[i]) == rank)
-				g_ptr_array_add(leaks, report->leaks->pdata[i]);
-	return leaks;
-}
 
 /* Looking at the whole profile opens more files than the report did, and may find them changed. */
 static void add_later_notices(json_t *notices, const struct report *report)
@@ -129,41 +19,98 @@ static void add_later_notices(json_t *notices, const struct report *report)
 			json_array_append_new(notices, json_values_text(all->pdata[i]));
 }
 
-static GPtrArray *first_findings(const GPtrArray *all)
+/* The findings become cards instead. */
+static json_t *report_without_findings(const struct report *whole)
 {
-	GPtrArray *findings = g_ptr_array_new();
-
-	for (unsigned i = 0; i < MIN(all->len, FINDING_LIMIT); i++)
-		g_ptr_array_add(findings, all->pdata[i]);
-	return findings;
-}
-
-static json_t *document_of(const struct report *whole)
-{
-	const struct model *model = whole->input.model;
-	const struct process *command = whole->input.command;
-	g_autoptr(GPtrArray) leaks = leaks_to_list(whole);
-	g_autoptr(GPtrArray) errors = first_findings(whole->errors);
-	g_autoptr(GPtrArray) resources = first_findings(whole->resources);
+	g_autoptr(GPtrArray) none = g_ptr_array_new();
 	struct report report = *whole;
 
-	report.resources = resources;
-	report.leaks = leaks;
-	report.errors = errors;
+	report.leaks = report.errors = report.resources = report.crashes = report.objects = none;
 
 	json_t *document = json_report(&report);
 
-	annotate_findings(document, &report);
 	json_object_del(document, "scope_instances");
+	return document;
+}
+
+/* The lists whose findings fail the run, whether or not they have cards. */
+static json_t *failing_lists(const struct report *report)
+{
+	const struct {
+		const char *list;
+		bool fails;
+	} reasons[] = {
+		{ "crashes", report->crashes->len && report_crashes_are_fatal(report) },
+		{ "errors", report->errors_fail || report->closes_fail },
+		{ "leaks", report->leaks_fail },
+		{ "resources", report->resources_fail },
+		{ "objects", report->objects_fail },
+		{ "peak", report->peak_fails },
+	};
+	json_t *lists = json_array();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+		if (reasons[i].fails)
+			json_array_append_new(lists, json_string(reasons[i].list));
+	return lists;
+}
+
+static json_t *failing_kinds(const struct report *report)
+{
+	json_t *kinds = json_array();
+
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		if (report->leaks_fail && report->options->fail_on & 1U << kind && report->totals.kinds[kind].blocks)
+			json_array_append_new(kinds, json_string(leak_kind_names[kind]));
+	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+		if (report->charged_resources[kind])
+			json_array_append_new(kinds, json_string(resource_kind_names[kind]));
+	return kinds;
+}
+
+static json_t *profiles_value(struct html_writer *writer, struct html_flame *flame)
+{
+	const GPtrArray *profiles = writer->report->input.model->profile->breakdown->profiles;
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < profiles->len; i++) {
+		const struct process_profile *profile = profiles->pdata[i];
+		json_t *value = json_object();
+
+		SET(value, "process", html_processes_position(writer->processes, profile->process));
+		SET(value, "duration", json_values_count(profile->process->record.duration));
+		SET(value, "sites", html_flame_sites(flame, profile->sites));
+		SET(value, "moments", html_timeline_moments(profile));
+		SET(value, "growth", html_timeline_growth(writer, flame, profile));
+		json_array_append_new(list, value);
+	}
+	return list;
+}
+
+static json_t *document_of(const struct report *report)
+{
+	const struct model *model = report->input.model;
+	const struct process *command = report->input.command;
+	g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct html_writer writer = { report, html_stacks_new(), html_processes_new(model), json_object(), ids };
+	struct html_flame *flame = html_flame_new(model);
+	json_t *document = report_without_findings(report);
+
 	SET(document, "command", command ? json_values_take_text(describe_command(command)) : json_string(""));
-	SET(document, "leak_count", json_values_count(whole->leaks->len));
-	SET(document, "error_count", json_values_count(whole->errors->len));
-	SET(document, "resource_count", json_values_count(whole->resources->len));
-	SET(document, "headline", json_string(whole->headline.text));
-	SET(document, "flame", html_flame(model));
-	SET(document, "timeline", timeline_value(model->profile));
-	SET(document, "retention", retention_value(model));
-	add_later_notices(json_object_get(document, "notices"), whole);
+	SET(document, "headline", json_string(report->headline.text));
+	SET(document, "failing_lists", failing_lists(report));
+	SET(document, "failing_kinds", failing_kinds(report));
+	SET(document, "sample", json_values_count(report->sample));
+	SET(document, "max_peak", json_values_count(report->options->max_peak));
+	html_findings_add(&writer);
+	html_usage_add_peak(&writer);
+	SET(document, "retention", html_usage_add_retention(&writer));
+	SET(document, "lists", writer.lists);
+	SET(document, "profiles", profiles_value(&writer, flame));
+	SET(document, "flame", html_flame_finish(flame));
+	html_stacks_finish(writer.stacks, document);
+	html_processes_free(writer.processes);
+	add_later_notices(json_object_get(document, "notices"), report);
 	return document;
 }
 

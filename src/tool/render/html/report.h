@@ -1,4 +1,4 @@
-/* The HTML report: the JSON report with a few additions, and the script in assets/ that draws it. */
+/* The HTML report: the JSON report's totals, cards and profiles, and the script in assets/ that draws them. */
 #pragma once
 
 #include "tool/base/output_file.h"

@@ -1,5 +1,5 @@
 /* Building blocks of the page. Whatever comes from the traced program enters it as a text node, never as markup. */
-/* exported make, makeSvg, number, count, size, duration, percent, section, table, inPortions, bar */
+/* exported make, makeSvg, number, count, size, duration, percent, section, table, Portions, disclosure, bar */
 
 function fill(element, attributes, children) {
 	for (const [name, value] of Object.entries(attributes)) {
@@ -46,6 +46,9 @@ function size(bytes) {
 }
 
 function duration(nanoseconds) {
+	if (!nanoseconds)
+		return '0 s';
+
 	const units = [[3.6e12, 'h'], [6e10, 'min'], [1e9, 's'], [1e6, 'ms'], [1e3, 'µs']];
 	const [scale, unit] = units.find(([least]) => nanoseconds >= least) || [1, 'ns'];
 
@@ -68,30 +71,54 @@ function section(id, title, lead, ...children) {
 		make('h2', { id: `${id}-title` }, title), lead && make('p.lead', lead), ...children);
 }
 
-/* Draws items into `parent` a portion at a time, and returns the button that asks for the next. */
-function inPortions(parent, items, draw, portion) {
-	const button = make('button.more', { type: 'button', onclick: () => add(5 * portion) });
-	let shown = 0;
+/* A <details> whose body is drawn when it is first opened, by the reader or by its reveal(). */
+function disclosure(selector, summary, isOpen, drawBody) {
+	const element = make(selector, { ontoggle: () => element.open && element.reveal() }, make('summary', summary));
 
-	function add(wanted) {
-		parent.append(...items.slice(shown, shown + wanted).map((item, index) => draw(item, shown + index)));
-		shown = Math.min(shown + wanted, items.length);
-		button.textContent = `Show more (${number(items.length - shown)} left)`;
-		button.hidden = shown === items.length;
+	element.reveal = () => {
+		element.open = true;
+		if (element.childElementCount === 1)
+			element.append(drawBody());
+	};
+	if (isOpen)
+		element.reveal();
+	return element;
+}
+
+/* Draws items into `parent` a portion at a time. Its footer says how many there are, and asks for more. */
+class Portions {
+	constructor(parent, draw, portion) {
+		Object.assign(this, { parent, draw, portion });
+		this.note = make('span');
+		this.footer = make('p.more', this.note,
+			make('button', { type: 'button', onclick: () => this.extendTo(5 * this.shown) }, 'Show more'));
 	}
 
-	add(portion);
-	return button;
+	show(items) {
+		this.items = items;
+		this.shown = 0;
+		this.parent.replaceChildren();
+		this.extendTo(this.portion);
+	}
+
+	extendTo(wanted) {
+		for (; this.shown < Math.min(wanted, this.items.length); this.shown++)
+			this.parent.append(this.draw(this.items[this.shown], this.shown));
+		this.footer.hidden = this.shown === this.items.length;
+		this.note.textContent = this.footer.hidden ? ''
+			: `Showing ${number(this.shown)} of ${number(this.items.length)}.`;
+	}
 }
 
 /* A column is [heading, the cell of a row, its class]; without a class, it holds figures. */
-function table(columns, rows) {
+function table(columns, rows, portion = 25) {
 	const body = make('tbody');
-	const drawRow = row => make('tr', columns.map(([, cell, style = 'figure']) => make(`td.${style}`, cell(row))));
+	const drawRow = row => make('tr', columns.map(([title, cell, style = 'figure']) =>
+		make(`td.${style}`, { 'data-title': title }, cell(row))));
 	const headings = columns.map(([title, , style = 'figure']) => make(`th.${style}`, { scope: 'col' }, title));
+	const portions = new Portions(body, drawRow, portion);
 
-	return [
-		make('div.panel.scrolls', { tabindex: 0 }, make('table', make('thead', make('tr', headings)), body)),
-		inPortions(body, rows, drawRow, 25),
-	];
+	portions.show(rows);
+	return [make('div.panel.scrolls', { tabindex: 0 }, make('table', make('thead', make('tr', headings)), body)),
+		portions.footer];
 }

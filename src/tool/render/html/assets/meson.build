@@ -1,7 +1,22 @@
 # The page's script and styles, as strings in the command. The files of each are joined in this order.
 html_parts = {
-  'html_script': ['elements.js', 'findings.js', 'flame.js', 'timeline.js', 'tables.js', 'page.js'],
-  'html_styles': ['page.css', 'findings.css', 'charts.css'],
+  'html_script': [
+    'elements.js',
+    'view.js',
+    'stacks.js',
+    'cards.js',
+    'findings.js',
+    'overview.js',
+    'profiles.js',
+    'growth.js',
+    'timeline.js',
+    'flame_tree.js',
+    'flame_graph.js',
+    'flame.js',
+    'tables.js',
+    'page.js',
+  ],
+  'html_styles': ['page.css', 'overview.css', 'findings.css', 'charts.css', 'narrow.css'],
 }
 
 html_assets = []

@@ -1,0 +1,50 @@
+/* Draws the stacks of stacks.c, which has chosen the frames to mark and to fold. */
+/* global make, count, data */
+/* exported originOf, originText, sourceLine, stackList */
+
+function originOf(position) {
+	const stack = data.stacks[position];
+
+	return stack && data.frames[stack.frames[stack.origin]];
+}
+
+function originText(position) {
+	const frame = originOf(position);
+
+	if (!frame)
+		return 'an unknown function';
+	return frame.place ? `${frame.name} (${frame.place})` : frame.name;
+}
+
+function sourceLine(frame) {
+	return frame && frame.source && make('code.source', make('span.line', frame.line), frame.source);
+}
+
+function frameRow(stack, at) {
+	const frame = data.frames[stack.frames[at]];
+	const style = stack.marks.includes(at) ? '.marked' : frame.system && stack.marks.length ? '.system' : '';
+
+	return make(`li${style}`, make('span.function', { title: frame.function || false }, frame.name), ' ',
+		make('span.place', { title: frame.library || false }, frame.place, frame.note && ` (${frame.note})`),
+		sourceLine(frame));
+}
+
+function foldRow(stack, [first, length, period]) {
+	const rows = () => Array.from({ length }, (_, index) => frameRow(stack, first + index));
+	const above = period === 1 ? 'frame' : `${period} frames`;
+	const text = period ? `the ${above} above, ${count(length / period, 'more time')}` : count(length, 'library frame');
+	const row = make('li.fold',
+		make('button', { type: 'button', onclick: () => row.replaceWith(...rows()) }, `… ${text}`));
+
+	return row;
+}
+
+function stackList(position) {
+	const stack = data.stacks[position];
+	const folds = new Map(stack.folds.map(fold => [fold[0], fold]));
+	const rows = [];
+
+	for (let at = 0; at < stack.frames.length; at += folds.has(at) ? folds.get(at)[1] : 1)
+		rows.push(folds.has(at) ? foldRow(stack, folds.get(at)) : frameRow(stack, at));
+	return make('ol.stack', rows, stack.end && make('li.system', `… ${stack.end}`));
+}
