@@ -95,6 +95,12 @@ def test_a_thread_that_falls_silent_keeps_the_times_of_its_events(record, count)
     assert 0 < recording.moments[-1][1] - (count + 3) * 1000 < 1000
 
 
+def test_the_timeline_ends_where_the_check_begins(record, tmp_path):
+    recording = record("drip 2")
+    [duration] = struct.unpack_from("<Q", traces.bodies((tmp_path / "a.trace").read_bytes())[traces.PROCESS][0], 24)
+    assert recording.rests[-1][1] <= duration == recording.moments[-1][0]
+
+
 def test_a_live_profile_shows_a_fall(leaktrace, build, tmp_path):
     with serving(leaktrace, build(SOURCE)) as service:
         for command in ("grow 1000", "expire"):

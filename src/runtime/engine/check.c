@@ -137,6 +137,7 @@ static void stop_and_use(void *data)
 	struct job *job = data;
 	struct findings *findings = job->findings;
 
+	findings->age = process_age();
 	stop_and_examine(job);
 	conclude(findings);
 	job->use(findings, job->data);

@@ -13,6 +13,7 @@ struct resource {
 struct findings {
 	enum trace_ending ending;
 	int status;
+	uint64_t age; /* of the process when the check began, so that the check's own time is not the program's */
 	bool profile; /* the trace is to hold every context, with its counters */
 	bool stopped; /* false if a thread would not stop: then the records cannot be read */
 	struct trace_summary summary;

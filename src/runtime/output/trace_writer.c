@@ -64,7 +64,7 @@ static void write_process(const struct findings *findings)
 	uint32_t flags = (findings->profile ? PROCESS_PROFILE : 0) |
 			 (findings->retention.with_reachable ? PROCESS_REACHABLE : 0) | options_tracked(&settings);
 
-	records_process(trace_stream_add, (struct trace_process){ .duration = process_age(),
+	records_process(trace_stream_add, (struct trace_process){ .duration = findings->age,
 								  .ending = findings->ending,
 								  .status = findings->status,
 								  .flags = flags });
@@ -134,10 +134,10 @@ static void write_growth(struct counters *counters)
 		WRITE(TRACE_GROWTH, PIECE(facts), { changes->items, changes->count * sizeof(struct trace_change) });
 }
 
-static void write_profile(void)
+static void write_profile(uint64_t age)
 {
 	const struct trace_moment *moments = NULL;
-	size_t count = timeline_read(process_age(), &moments);
+	size_t count = timeline_read(age, &moments);
 
 	if (count)
 		WRITE(TRACE_TIMELINE, { moments, count * sizeof *moments });
@@ -160,7 +160,7 @@ bool trace_writer_begin(struct trace_sink sink, const struct findings *findings)
 	write_errors();
 	trace_writer_select_stack(findings->crash.stack);
 	if (findings->profile)
-		write_profile();
+		write_profile(findings->age);
 	return true;
 }
 
