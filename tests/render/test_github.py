@@ -130,6 +130,18 @@ def test_a_file_that_compresses_badly_stays_under_10_mb(leaktrace, tmp_path):
     assert notifications(run)[0].startswith(f"{400 - len(run['results'])} lesser results left out")
 
 
+def annotations(leaktrace, *arguments):
+    result = report(leaktrace, *arguments, env={"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": "/project"})
+    return [line.split("::")[2] for line in result.stderr.splitlines() if line.startswith("::error")]
+
+
+def test_ten_annotations_have_room_for_each_line_and_for_the_peak(leaktrace):
+    trace = leaking(*(f"parse < job{number}" for number in range(12)), size=200)
+    trace.leak("copy < main", 1, 8)
+    found = annotations(leaktrace, trace, "--max-peak", "1")
+    assert len(found) == 10 and " in parse " in found[0] and " in copy " in found[1] and "MAX_PEAK" in found[9]
+
+
 @pytest.fixture
 def summarise(leaktrace, tmp_path):
     """What a report adds to a summary that has so many bytes already; by default, what it has."""

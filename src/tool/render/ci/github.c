@@ -45,10 +45,27 @@ static void add_item(GArray *items, const char *title, char *message, char *stac
 	g_free(message);
 }
 
+/* The first failing leak of each marked line comes before any second, so that one fault cannot fill the list. */
+static GPtrArray *failing_leaks(const struct report *report)
+{
+	g_autoptr(GPtrArray) causes = text_findings_causes(report);
+	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GPtrArray *firsts = g_ptr_array_new(), *repeats = g_ptr_array_new();
+
+	for (unsigned i = 0; i < causes->len; i++) {
+		struct leak *leak = causes->pdata[i];
+
+		if (report_leak_fails(report, leak))
+			g_ptr_array_add(g_hash_table_add(lines, describe_origin(leak->stack)) ? firsts : repeats, leak);
+	}
+	g_ptr_array_extend_and_steal(firsts, repeats);
+	return firsts;
+}
+
 static GArray *failing_items(const struct report *report, unsigned limit)
 {
 	GArray *items = g_array_new(false, false, sizeof(struct item));
-	g_autoptr(GPtrArray) causes = text_findings_causes(report);
+	g_autoptr(GPtrArray) leaks = failing_leaks(report);
 
 	g_array_set_clear_func(items, clear_item);
 	for (unsigned i = 0; i < report->crashes->len && items->len < limit; i++) {
@@ -64,12 +81,11 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 			add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
 				 describe_error_stacks(finding), describe_error_stack(finding));
 	}
-	for (unsigned i = 0; i < causes->len && items->len < limit; i++) {
-		const struct leak *leak = causes->pdata[i];
+	for (unsigned i = 0; i < leaks->len && items->len < limit; i++) {
+		const struct leak *leak = leaks->pdata[i];
 
-		if (report_leak_fails(report, leak))
-			add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_stack(leak->stack),
-				 leak->stack);
+		add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_stack(leak->stack),
+			 leak->stack);
 	}
 	for (unsigned i = 0; report->objects_fail && i < report->objects->len && items->len < limit; i++) {
 		const struct object_finding *objects = report->objects->pdata[i];
@@ -120,8 +136,10 @@ void render_github_annotations(FILE *out, const void *data)
 	g_autoptr(GArray) items = failing_items(report, ANNOTATION_LIMIT);
 
 	if (report->verdict == VERDICT_UNCHECKED ||
-	    (report->verdict == VERDICT_FAIL && (items->len <= report->crashes->len || report->peak_fails)))
+	    (report->verdict == VERDICT_FAIL && (items->len <= report->crashes->len || report->peak_fails))) {
+		g_array_set_size(items, MIN(items->len, ANNOTATION_LIMIT - 1));
 		add_item(items, verdict_names[report->verdict], g_strdup(report->reason), g_strdup(""), NULL);
+	}
 	for (unsigned i = 0; i < items->len; i++)
 		annotate(out, root, &g_array_index(items, struct item, i));
 }
