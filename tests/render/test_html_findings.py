@@ -101,7 +101,7 @@ def test_the_first_screen_has_the_line_of_every_reason_to_fail(show, build, tmp_
     assert [re.search(r"/\* the (\w+)", line)[1] for line in page.texts(".reason .source")] == [
         "error", "leak", "descriptor", "object", "peak"]
     assert page.box(".reason:last-child .origin")["top"] < height
-    assert page.texts(".reason .others") == ["and 1 more under Leaks"]
+    assert page.texts(".reason .remark") == ["and 1 more like it"]
     assert page.texts(".reason .figure")[-1] == "8.0 MiB, 100.0% of the peak"
     page.evaluate("document.querySelectorAll('details').forEach(each => each.reveal())")
     assert page.overflowing() == []
@@ -154,3 +154,13 @@ def test_a_link_opens_its_finding_however_far_down(show):
     assert page.texts("#filter-status") == ["635 findings"]
     page.reopen()
     assert page.texts(".linked .function") == ["site3", "main"] and 0 <= page.box(".linked")["top"] < 900
+
+
+def test_findings_at_one_line_share_a_row_of_the_first_screen_and_name_their_callers(show):
+    trace = leaking(*(f"parse < value < {job} < main" for job in ("load", "save", "merge", "check")), size=200)
+    trace.leak("copy < main", 1, 8)
+    page = show(trace)
+    assert [text.split()[0] for text in page.texts(".reason .origin")] == ["parse", "copy"]
+    assert page.texts(".reason .remark") == ["and 3 more like it"] and page.texts(".reason .others") == []
+    assert sorted(page.texts("#leaks .remark")) == [
+        f"through {job} (/project/app.py:7)" for job in ("check", "load", "merge", "save")]

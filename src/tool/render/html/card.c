@@ -41,6 +41,15 @@ G_GNUC_PRINTF(1, 0) static json_t *formatted(const char *format, va_list argumen
 	return json_values_take_text(g_strdup_vprintf(format, arguments));
 }
 
+void card_set_remark(struct card card, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	SET(card.value, "remark", formatted(format, arguments));
+	va_end(arguments);
+}
+
 void card_say(struct card card, enum tone tone, const char *format, ...)
 {
 	va_list arguments;

@@ -40,6 +40,9 @@ unsigned card_start_list(struct html_writer *writer, const char *list, unsigned 
 
 struct card card_new(struct html_writer *writer, struct card_heading heading);
 
+/* A few words below the heading, which show while the card is closed. */
+G_GNUC_PRINTF(2, 3) void card_set_remark(struct card card, const char *format, ...);
+
 G_GNUC_PRINTF(3, 4) void card_say(struct card card, enum tone tone, const char *format, ...);
 
 /* Nothing is added for a NULL stack. The heading of a closed one opens it. */

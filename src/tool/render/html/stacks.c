@@ -129,17 +129,22 @@ static json_t *stack_value(struct html_stacks *stacks, const struct stack *stack
 	const struct frame *own_frame = stack_own_frame(stack);
 	bool has_own = own_frame && !own_frame->system;
 	unsigned own = position_in(stack, own_frame), origin = position_in(stack, stack_origin_frame(stack));
-	unsigned bounds[] = { 0, MIN(own, origin), MAX(own, origin), stack->count }, quoted = 0;
-	json_t *frames = json_array(), *folds = json_array();
+	unsigned bounds[] = { 0, MIN(own, origin), MAX(own, origin), stack->count };
+	json_t *frames = json_array(), *folds = json_array(), *quoted = json_array();
 
-	for (unsigned i = 0; i < stack->count; i++)
-		json_array_append_new(frames, add_frame(stacks, stack->frames[i],
-							!stack->frames[i]->system &&
-								(quoted++ < QUOTED_FRAMES || i == own || i == origin)));
+	for (unsigned i = 0; i < stack->count; i++) {
+		bool is_quoted = !stack->frames[i]->system &&
+				 (json_array_size(quoted) < QUOTED_FRAMES || i == own || i == origin);
+
+		json_array_append_new(frames, add_frame(stacks, stack->frames[i], is_quoted));
+		if (is_quoted)
+			json_array_append_new(quoted, json_integer(i));
+	}
 	/* No fold may hide a marked frame. */
 	for (size_t i = 0; i + 1 < G_N_ELEMENTS(bounds); i++)
 		add_folds(folds, stack, bounds[i], bounds[i + 1], has_own);
-	return json_pack("{s:o, s:o, s:i, s:o, s:s*}", "frames", frames, "folds", folds, "origin", (int)origin, "marks",
+	return json_pack("{s:o, s:o, s:o, s:i, s:o, s:s*}", "frames", frames, "quoted", quoted, "folds", folds,
+			 "origin", (int)origin, "marks",
 			 has_own ? json_pack("[i, i]", (int)own, (int)origin) : json_array(), "end",
 			 describe_stack_end(stack));
 }

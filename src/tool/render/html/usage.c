@@ -101,6 +101,8 @@ static void add_peak_line(struct html_writer *writer, const struct share *line, 
 				"peak", is_to_blame ? TONE_BAD : TONE_PLAIN, NULL, line->stack, figure });
 
 	SET(card.value, "processes", json_pack("[o]", html_processes_position(writer->processes, line->process)));
+	if (report->gated > 1)
+		card_set_remark(card, "in %s (pid %d)", process_name(line->process), line->process->pid);
 	card_say(card, TONE_PLAIN, "live when %s (pid %d) peaked at %s, over the budget of %s",
 		 process_name(line->process), line->process->pid, SIZE(peak), SIZE(report->options->max_peak));
 	for (unsigned i = 0; i < MIN(line->stacks->len, PEAK_STACKS); i++) {

@@ -1,5 +1,5 @@
 /* Lays out the cards of card.c, and lists of them. */
-/* global make, number, data, view, Portions, disclosure, originText, stackList */
+/* global make, number, data, view, Portions, disclosure, originText, frameText, stackList */
 /* exported cardHeading, drawCard, CardList */
 
 function bodyItem({ text, tone, heading, stack, closed, lines, path }) {
@@ -12,19 +12,22 @@ function bodyItem({ text, tone, heading, stack, closed, lines, path }) {
 	return heading ? [make('h3', heading), stackList(stack)] : make(`p.fact.${tone}`, text);
 }
 
-function cardHeading({ badge, tone, message, stack, figure }) {
+/* `remarks` go below the title; false ones are left out. */
+function cardHeading({ badge, tone, message, stack, figure }, remarks) {
 	const origin = stack !== null && make('span.origin', originText(stack));
 
 	return [
 		make(`span.badge.${tone}`, badge),
-		make('span.title', message && make('span.message', message), origin),
+		make('span.title', message && make('span.message', message), origin,
+			remarks.some(Boolean) && make('span.remark', remarks.filter(Boolean).join(' · '))),
 		make('span.figure', figure),
 	];
 }
 
-function drawCard(card, isOpen) {
+function drawCard(card, isOpen, caller) {
 	const link = card.id && view.link('a.permalink', card.id, null, 'Link');
-	const element = disclosure('details.card', [...cardHeading(card), link], isOpen,
+	const remarks = [card.remark, caller && `through ${frameText(caller)}`];
+	const element = disclosure('details.card', [...cardHeading(card, remarks), link], isOpen,
 		() => make('div.body', card.body.flatMap(bodyItem)));
 
 	if (card.id) {
@@ -34,14 +37,42 @@ function drawCard(card, isOpen) {
 	return element;
 }
 
+/* For each card that has the same marked line as others, the caller that the fewest of them share. */
+function tellingCallers(cards) {
+	const groups = new Map();
+	const callers = new Map();
+
+	for (const card of cards.filter(each => each.stack !== null)) {
+		const { frames, origin } = data.stacks[card.stack];
+		const line = originText(card.stack);
+
+		groups.set(line, groups.get(line) || []);
+		groups.get(line).push([card, new Set(frames.slice(origin + 1).map(frame => data.frames[frame]))]);
+	}
+	for (const group of groups.values()) {
+		const uses = new Map();
+		/* The user's own code says more than a library's. */
+		const rank = frame => uses.get(frame) + (frame.system ? group.length : 0);
+
+		group.forEach(([, frames]) => frames.forEach(frame => uses.set(frame, (uses.get(frame) || 0) + 1)));
+		for (const [card, frames] of group) {
+			callers.set(card, [...frames].filter(frame => uses.get(frame) < group.length)
+				.sort((left, right) => rank(left) - rank(right))[0]);
+		}
+	}
+	return callers;
+}
+
 /* One of the report's lists, of which a filter may hide some cards. */
 class CardList {
 	constructor(name, opensFirst = true) {
 		const { cards, total } = data.lists[name];
 		const parent = make('div');
+		const callers = tellingCallers(cards);
 
 		this.cards = cards;
-		this.portions = new Portions(parent, (card, index) => drawCard(card, opensFirst && index === 0), 10);
+		this.portions = new Portions(parent,
+			(card, index) => drawCard(card, opensFirst && index === 0, callers.get(card)), 10);
 		this.elements = [parent, this.portions.footer, total > cards.length &&
 			make('p.cut', `This list is cut: the report holds the first ${number(cards.length)} of ${number(total)}.`)];
 		this.filter(() => true);

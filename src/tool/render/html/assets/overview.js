@@ -1,5 +1,5 @@
 /* The first screen: the verdict, a line of source for each reason to fail, and the totals. */
-/* global make, number, count, size, data, view, processName, cardHeading, originOf, sourceLine */
+/* global make, number, count, size, data, view, processName, cardHeading, originOf, originText, sourceLine */
 /* global FINDING_TITLES */
 /* exported overview */
 
@@ -28,19 +28,36 @@ function reasonWithoutCard(name) {
 		'See them in the flame graph')]);
 }
 
+/* The first card of each line, with the number of others that would read the same. */
+function distinctReasons(cards) {
+	const found = new Map();
+
+	for (const card of cards) {
+		const key = JSON.stringify([card.badge, card.stack === null ? card.message : originText(card.stack)]);
+
+		if (found.has(key))
+			found.get(key).repeats++;
+		else
+			found.set(key, { card, repeats: 0 });
+	}
+	return [...found.values()];
+}
+
 function reasonRows(name, room) {
 	const { cards, total } = data.lists[name];
 	const failing = cards.filter(card => card.tone === 'bad');
-	const rest = failing.length - room;
+	const shown = distinctReasons(failing).slice(0, room);
+	const rest = shown.reduce((left, { repeats }) => left - 1 - repeats, failing.length);
 	const isCut = total > cards.length && failing.length === cards.length;
 
 	if (!failing.length)
 		return [reasonWithoutCard(name)];
-	return failing.slice(0, room).map((card, index) => make('li.reason',
-		view.link('a.heading', card.id, null, ...cardHeading(card)),
+	return shown.map(({ card, repeats }, index) => make('li.reason',
+		view.link('a.heading', card.id, null,
+			...cardHeading(card, [repeats > 0 && `and ${number(repeats)} more like it`])),
 		sourceLine(originOf(card.stack)),
-		index === room - 1 && rest > 0 && view.link('a.others', name, null,
-			`and ${isCut ? 'over ' : ''}${number(rest)} more under ${FINDING_TITLES[name]}`)));
+		index === shown.length - 1 && (rest > 0 || isCut) && view.link('a.others', name, null,
+			`and ${rest ? `${isCut ? 'over ' : ''}${number(rest)} ` : ''}more under ${FINDING_TITLES[name]}`)));
 }
 
 function uncheckedRows() {

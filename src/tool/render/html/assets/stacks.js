@@ -1,6 +1,6 @@
 /* Draws the stacks of stacks.c, which has chosen the frames to mark and to fold. */
 /* global make, count, data */
-/* exported originOf, originText, sourceLine, stackList */
+/* exported originOf, frameText, originText, sourceLine, stackList */
 
 function originOf(position) {
 	const stack = data.stacks[position];
@@ -8,12 +8,14 @@ function originOf(position) {
 	return stack && data.frames[stack.frames[stack.origin]];
 }
 
+function frameText(frame) {
+	return frame.place ? `${frame.name} (${frame.place})` : frame.name;
+}
+
 function originText(position) {
 	const frame = originOf(position);
 
-	if (!frame)
-		return 'an unknown function';
-	return frame.place ? `${frame.name} (${frame.place})` : frame.name;
+	return frame ? frameText(frame) : 'an unknown function';
 }
 
 function sourceLine(frame) {
@@ -26,7 +28,7 @@ function frameRow(stack, at) {
 
 	return make(`li${style}`, make('span.function', { title: frame.function || false }, frame.name), ' ',
 		make('span.place', { title: frame.library || false }, frame.place, frame.note && ` (${frame.note})`),
-		sourceLine(frame));
+		stack.quoted.includes(at) && sourceLine(frame));
 }
 
 function foldRow(stack, [first, length, period]) {
