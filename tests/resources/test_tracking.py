@@ -193,7 +193,8 @@ def test_why_says_what_holds_a_mapping(leaktrace, lifetimes):
     assert paths[1][0].startswith("global inner") and paths[64][0].startswith("global moved")
     assert paths[3][0].startswith("global holder")
     assert paths[3][1:] == ["memory from make_holder", "memory from map", "1 mapping, 192.0 KiB, from map"]
-    assert "→ memory from make_holder → 1 mapping, 128.0 KiB, from map" in leaktrace.tool("why", "held.trace").stdout
+    unwrapped = " ".join(leaktrace.tool("why", "held.trace").stdout.split())
+    assert "→ memory from make_holder → 1 mapping, 128.0 KiB, from map" in unwrapped
 
 
 def test_only_threads_that_ended_joinable_count(leaktrace, lifetimes):

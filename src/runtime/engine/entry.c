@@ -6,6 +6,7 @@
 #include "runtime/engine/drain.h"
 #include "runtime/engine/scopes.h"
 #include "runtime/record/annotations.h"
+#include "runtime/record/context.h"
 
 /* A finished thread's pauses, tag and scopes do not apply to the next owner of its records. */
 static void reset_annotations(struct thread *self)
@@ -41,12 +42,16 @@ struct thread *engine_thread(void)
 struct thread *engine_enter(uintptr_t sp)
 {
 	lifecycle_start_if_needed();
+	bool was_in_section = local.section;
+
 	if (!section_enter(sp))
 		return NULL;
 	struct thread *self = engine_thread();
 
 	if (!self)
 		section_leave();
+	else if (unlikely(was_in_section))
+		context_start_over(self);
 	return self;
 }
 

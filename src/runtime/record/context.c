@@ -27,6 +27,16 @@ void context_catch_up(struct thread *self)
 	map_free(&self->callers);
 }
 
+/* The old nodes stay for the blocks that have them, and no sweep finds them. */
+void context_start_over(struct thread *self)
+{
+	self->tree = (struct tree){ .owner = self->tree.owner, .until_sweep = INT64_MAX };
+	self->callers = (struct map){ 0 };
+	self->walk.depth = 0;
+	self->predictor.used = 1;
+	context_catch_up(self);
+}
+
 /* Descends from the deepest step that the stack shares with the one before. Gives 0 if there is no room. */
 static context_id place_whole(struct thread *self, bool *placed)
 {

@@ -13,6 +13,8 @@ context_id context_by_walking(struct thread *self, enum heap_function function, 
 context_id context_with_options(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
 				uintptr_t fp, size_t size);
 void context_catch_up(struct thread *self);
+/* For a thread that a signal handler has taken out of a section by longjmp: its tree and walk may be half changed. */
+void context_start_over(struct thread *self);
 
 /* Leaves the caller's stack in the thread's walk. */
 void context_walk(struct thread *self, struct caller caller);

@@ -27,8 +27,9 @@ static NOINLINE struct chunk *add_chunk(struct tree *tree)
 		chunk->first = index * CHUNK_NODES;
 		chunk->owner = tree->owner;
 		chunk->tree = tree;
-		tree_chunks[index] = tree->top = chunk;
+		tree_chunks[index] = chunk;
 		STORE_RELEASE(&chunk_count, index + 1);
+		tree->top = chunk;
 	}
 	lock_release();
 	return chunk;
