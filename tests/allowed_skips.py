@@ -79,6 +79,8 @@ ALLOWED = [
             "the library cannot restart that wait"),
     Allowed("live/*", "elsewhere, an interrupted wait ends with EINTR", NOT_X86 or EMULATED,
             "the library restarts waits only on x86-64"),
+    Allowed("explain/*", "returns and instructions are watched only on x86-64", NOT_X86 or EMULATED,
+            "arm64 cannot step through itself"),
     Allowed("api/*", "this gdb cannot call functions on this machine", AMX or NO_PTRACE,
             "older versions of gdb cannot restore the registers of a processor with AMX"),
 

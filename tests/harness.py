@@ -179,10 +179,10 @@ class Leaktrace:
         return self.native(self.command, *arguments, env=env, stdin=stdin)
 
     def run(self, *command: Word, options: Sequence[Word] = (), env: Environment | None = None,
-            stdin: str = "") -> Result:
-        """`leaktrace run OPTIONS -- COMMAND`, with its JSON report."""
+            stdin: str = "", verb: str = "run") -> Result:
+        """`leaktrace VERB OPTIONS -- COMMAND`, with its JSON report."""
         with tempfile.TemporaryDirectory() as reports:
-            result = self.tool("run", "--output", f"{reports}/out.json", *options, "--", *command, env=env, stdin=stdin)
+            result = self.tool(verb, "--output", f"{reports}/out.json", *options, "--", *command, env=env, stdin=stdin)
             return with_reports(result, Path(reports))
 
     def preload(self, *command: Word, env: Environment | None = None, stdin: str = "") -> Result:

@@ -38,6 +38,12 @@
 /* JOURNAL_RESULT entries, with no header. They would soon take the journal past a program's file size limit. */
 #define RUN_RESULTS "results"
 
+/* What to follow, as common/explain_format.h describes. */
+#define RUN_PLAN "plan"
+
+/* What the runtime does besides its check. */
+enum run_purpose { PURPOSE_CHECK, PURPOSE_EXPLAIN, PURPOSE_LIST_CALLS };
+
 enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };
 
 /* The leak kinds that a check through the API counts as lost, given FAIL_ON. */
@@ -50,7 +56,7 @@ struct check_answer {
 };
 
 /*
- * The journal's first page, which the command fills with zeros. Every process keeps it mapped, so that it can report a
+ * The journal's first page, which the command writes. Every process keeps it mapped, so that it can report a
  * failure even when it can no longer open files: after chroot, on a full disk, or with no descriptors left.
  */
 enum { JOURNAL_HEADER_SIZE = 4096, JOURNAL_FAILURES = 15 };
@@ -62,6 +68,9 @@ struct journal_header {
 		int32_t error; /* errno */
 		char executable[256];
 	} failures[JOURNAL_FAILURES];
+	uint32_t purpose;             /* enum run_purpose */
+	uint64_t inject;              /* stands in for the option INJECT, unless it is 0 */
+	_Atomic int32_t injected_pid; /* the one process in which that call has failed */
 };
 
 enum journal_event {

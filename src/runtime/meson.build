@@ -22,6 +22,7 @@ builtin_heap_sources = files(
 # In the order of the layers: a folder uses only those before it.
 runtime_sources = builtin_heap_sources + files(
   'os' / architecture / 'arch.c',
+  'os' / architecture / 'probes.c',
   'os' / architecture / 'switch.S',
   'os/bpf.c',
   'os/elf_file.c',
@@ -84,6 +85,7 @@ runtime_sources = builtin_heap_sources + files(
   'record/growth.c',
   'record/interleave.c',
   'record/keep.c',
+  'record/keys.c',
   'record/labels.c',
   'record/names.c',
   'record/pace.c',
@@ -130,6 +132,15 @@ runtime_sources = builtin_heap_sources + files(
   'output/standard_error.c',
   'output/trace_stream.c',
   'output/trace_writer.c',
+  'explain/course.c',
+  'explain/explain.c',
+  'explain/path.c',
+  'explain/returns.c',
+  'explain/search.c',
+  'explain/serials.c',
+  'explain/stepping.c',
+  'explain/subjects.c',
+  'explain/watches.c',
   'engine/allocation.c',
   'engine/bad_free.c',
   'engine/check.c',
@@ -139,6 +150,7 @@ runtime_sources = builtin_heap_sources + files(
   'engine/describe.c',
   'engine/drain.c',
   'engine/entry.c',
+  'engine/explaining.c',
   'engine/faults.c',
   'engine/finish.c',
   'engine/guard_errors.c',
@@ -157,6 +169,9 @@ runtime_sources = builtin_heap_sources + files(
   'engine/tracking.c',
   'engine/world.c',
 )
+if architecture == 'x86_64'
+  runtime_sources += files('os/x86_64/trampoline.S')
+endif
 # What only the library has, and no unit test.
 library_sources = files(
   'os/string.c',

@@ -31,6 +31,27 @@ bool map_put(struct map *map, uint64_t key, uint64_t value)
 	return true;
 }
 
+/* Each later entry of the run moves into the gap, unless that would put it before its home. */
+uint64_t map_remove(struct map *map, uint64_t key)
+{
+	struct map_entry *entry = map->entries ? map_probe(map, key) : NULL;
+
+	if (!entry || !entry->key)
+		return 0;
+	uint64_t value = entry->value;
+	size_t gap = (size_t)(entry - map->entries);
+
+	for (size_t at = (gap + 1) & map->mask; map->entries[at].key; at = (at + 1) & map->mask) {
+		if (((at - map_home(map->entries[at].key)) & map->mask) >= ((at - gap) & map->mask)) {
+			map->entries[gap] = map->entries[at];
+			gap = at;
+		}
+	}
+	map->entries[gap] = (struct map_entry){ 0 };
+	map->count--;
+	return value;
+}
+
 void map_free(struct map *map)
 {
 	memory_unmap(map->entries, (map->mask + 1) * sizeof *map->entries);

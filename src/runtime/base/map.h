@@ -37,4 +37,6 @@ ALWAYS_INLINE uint64_t map_get(const struct map *map, uint64_t key)
 
 /* Fails only for lack of memory. */
 bool map_put(struct map *map, uint64_t key, uint64_t value);
+/* Returns the value that the key had, or 0. */
+uint64_t map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);

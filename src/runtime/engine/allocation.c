@@ -6,6 +6,8 @@
 #include "runtime/engine/namespaces.h"
 #include "runtime/engine/side_stack.h"
 #include "runtime/engine/signals.h"
+#include "runtime/explain/explain.h"
+#include "runtime/explain/stepping.h"
 
 #include <errno.h>
 
@@ -40,12 +42,47 @@ ALWAYS_INLINE context_id site_of(const struct call *call)
 	return context_of_allocation(call->self, call->request->function, call->release->caller, call->request->size);
 }
 
+struct explained {
+	void (*function)(void *call);
+	struct call *call;
+	bool steps;
+};
+
+static void explain(void *data)
+{
+	struct explained *explained = data;
+	struct call call = *explained->call;
+	struct release release = *call.release;
+	struct explained_call seen;
+
+	call.release = &release;
+	explain_before_call(&seen, call.self, call.request ? call.request->function : release.function, &release.caller,
+			    release.address);
+	explained->function(&call);
+	explained->steps = explain_after_call(&seen, call.block, call.request ? call.request->size : 0);
+	explained->call->block = call.block;
+}
+
+static NOINLINE void run_explained(void (*function)(void *call), struct call *call)
+{
+	struct explained explained = { function, call };
+
+	side_stack_call_apart(call->self, explain, &explained);
+	section_leave();
+	if (explained.steps)
+		stepping_start();
+}
+
 /* Ends the call, and leaves no copy of its result on the stack. */
 ALWAYS_INLINE void *run(void (*function)(void *call), struct call *call)
 {
-	side_stack_call(call->self, function, call);
-	if (call->self)
-		section_leave();
+	if (unlikely(explain_is_on) && call->self) {
+		run_explained(function, call);
+	} else {
+		side_stack_call(call->self, function, call);
+		if (call->self)
+			section_leave();
+	}
 	void *block = call->block;
 
 	*(void *volatile *)&call->block = NULL;
@@ -139,7 +176,7 @@ void engine_release_generally(void *pointer, enum heap_function function, uint64
 	struct caller caller = THIS_CALLER();
 	struct claim claim;
 
-	if (!self || !range_holds(self->fast_stack, caller.sp) ||
+	if (!self || !range_holds(self->usable_stack, caller.sp) ||
 	    !blocks_claim_plain(pointer, block_state_for(function), &claim))
 		return (void)run(
 			release_block,

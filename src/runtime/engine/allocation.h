@@ -53,7 +53,7 @@ ALWAYS_INLINE void engine_record_release(struct thread *self, const struct block
 
 ALWAYS_INLINE bool engine_enter_quickly(struct thread *self, struct caller caller)
 {
-	return likely(self && !local.section && range_holds(self->fast_stack, caller.sp)) && section_enter(caller.sp);
+	return likely(self && !local.section && range_holds(self->usable_stack, caller.sp)) && section_enter(caller.sp);
 }
 
 /* The same, unless the request may get a guard. */
@@ -67,7 +67,7 @@ ALWAYS_INLINE bool engine_enter_for_request(struct thread *self, struct caller c
 
 ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller)
 {
-	struct thread *self = local.thread;
+	struct thread *self = local.quick;
 
 	if (!engine_enter_for_request(self, caller))
 		return engine_allocate_slowly(&(struct request){ request.function, request.size, request.alignment,
@@ -85,7 +85,7 @@ ALWAYS_INLINE void *engine_allocate(struct request request, struct caller caller
 /* It must be all that its wrapper does. Every exit is a tail call, so it needs no frame. */
 ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, uint64_t extra)
 {
-	struct thread *self = local.thread;
+	struct thread *self = local.quick;
 	struct block block;
 
 	if (!pointer)
@@ -107,7 +107,7 @@ ALWAYS_INLINE void engine_release(void *pointer, enum heap_function function, ui
 /* As in Valgrind, a resize is one free and one allocation. */
 ALWAYS_INLINE void *engine_resize(void *pointer, struct request request, struct caller caller)
 {
-	struct thread *self = local.thread;
+	struct thread *self = local.quick;
 	struct claim old;
 
 	if (!pointer)

@@ -10,6 +10,7 @@
 #include "runtime/engine/scopes.h"
 #include "runtime/engine/tracking.h"
 #include "runtime/engine/world.h"
+#include "runtime/explain/explain.h"
 #include "runtime/os/fault.h"
 #include "runtime/os/local.h"
 #include "runtime/os/pages.h"
@@ -166,6 +167,7 @@ int check_write_to(struct trace_sink sink, const struct findings *findings)
 		scopes_write();
 		annotation_records_allocation_scopes(&findings->retention);
 		trace_writer_add_resources(findings);
+		explain_write();
 		if (findings->profile)
 			event_log_select_stacks();
 	}

@@ -3,6 +3,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/check.h"
+#include "runtime/explain/explain.h"
 #include "runtime/os/kept_file.h"
 #include "runtime/os/system.h"
 #include "runtime/output/file_limits.h"
@@ -144,6 +145,7 @@ int finish_process(enum trace_ending ending, int status, const struct snapshot *
 		return status;
 	findings.retention.with_reachable =
 		findings.profile || (options_shown(&settings) | settings.fail_on) & FINDING_REACHABLE;
+	findings.retention.on_definite = explain_is_on ? explain_note_lost : NULL;
 	if (process_is_current()) {
 		own_status = ending == ENDING_EXIT ? status : STATUS_UNCHECKED;
 		check_run(&findings, own, deliver, &judgement);

@@ -42,7 +42,7 @@ static int adopt_under_lock(struct dl_phdr_info *unused, size_t size, void *data
 			if (!is_fresh_libc(object))
 				continue;
 			self->opens_namespace = false;
-			thread_update_fast_stack(self);
+			thread_update_fast_paths(self);
 			if (!namespaces_redirect_heap(object, allocator_object() == symbols_libc()))
 				process_give_up("the allocations of a library loaded by dlmopen cannot be seen, "
 						"because a security policy forbids mprotect");
@@ -68,6 +68,6 @@ void namespaces_expect(void)
 	/* The namespace has operators of its own, which call malloc and free. */
 	blocks_families_mix = true;
 	self->opens_namespace = true;
-	thread_update_fast_stack(self);
+	thread_update_fast_paths(self);
 	section_leave();
 }

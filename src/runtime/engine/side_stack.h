@@ -8,3 +8,5 @@
 
 /* Calls function(data), on the side stack unless the caller's has room. `self` may be NULL. */
 void side_stack_call(struct thread *self, void (*function)(void *data), void *data);
+/* The same even if it has room, for a function that leaves blocks' addresses deep in its frames. */
+void side_stack_call_apart(struct thread *self, void (*function)(void *data), void *data);

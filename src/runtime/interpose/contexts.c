@@ -103,7 +103,6 @@ static NOINLINE void add_stack(const ucontext_t *context)
 	/* In a local array, the stack pointer no longer tells how much room there is. */
 	if (range_holds(self->usable_stack, stack.start) && stack.end - stack.start < ROOM_FOR_WRAPPERS)
 		self->usable_stack.end = self->usable_stack.start;
-	thread_update_fast_stack(self);
 	section_leave();
 }
 

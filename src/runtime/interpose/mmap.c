@@ -6,6 +6,7 @@
 #include "runtime/base/section.h"
 #include "runtime/blocks/allocator.h"
 #include "runtime/blocks/blocks.h"
+#include "runtime/engine/explaining.h"
 #include "runtime/engine/tracking.h"
 #include "runtime/interpose/lookups.h"
 #include "runtime/interpose/wrappers.h"
@@ -61,6 +62,8 @@ static void *map(bool entered, void *address, size_t size, int protection, int f
 /* The records are updated first: another thread may be given the addresses at once. */
 static int unmap(bool entered, void *address, size_t size)
 {
+	if (unlikely(explain_is_on) && entered && (uintptr_t)address % system_page_size == 0)
+		explaining_unmap(FUNCTION_MUNMAP, pages_at(address, size));
 	struct range_set *set =
 		entered && (uintptr_t)address % system_page_size == 0 ? mappings_remove(pages_at(address, size)) : NULL;
 	uint64_t serial = is_tracked(entered) ? mapping_origins_serial() : 0;
@@ -77,6 +80,9 @@ static int unmap(bool entered, void *address, size_t size)
 
 static void *remap(bool entered, void *address, size_t old_size, size_t size, int flags, void *target)
 {
+	if (unlikely(explain_is_on) && entered && size)
+		explaining_unmap(FUNCTION_MREMAP,
+				 (struct range){ pages_at(address, size).end, pages_at(address, old_size).end });
 	struct range_set *set = entered ? mappings_remove(pages_at(address, old_size)) : NULL;
 	struct mapping_part part =
 		is_tracked(entered) ? mapping_origins_at((uintptr_t)address) : (struct mapping_part){ 0 };

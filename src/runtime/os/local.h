@@ -11,6 +11,7 @@ struct thread;
 /* It is initial-exec, so another thread's lies at a fixed distance from its descriptor. */
 struct local {
 	struct thread *thread;             /* NULL until the thread first allocates or frees */
+	struct thread *quick;              /* the same, or NULL while it must keep off the fast paths */
 	uintptr_t section;                 /* inside a section, the stack pointer of whoever entered it; else 0 */
 	bool section_is_pinned;            /* calls from outer frames do not mean that the section was abandoned */
 	bool is_forking;                   /* the section is that of a fork, which holds the lock */

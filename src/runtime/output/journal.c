@@ -137,6 +137,11 @@ void journal_restart_in_child(void)
 	announce(JOURNAL_FORKED);
 }
 
+enum run_purpose journal_purpose(void)
+{
+	return header ? header->purpose : PURPOSE_CHECK;
+}
+
 bool journal_is_within_reach(void)
 {
 	return SYSCALL(SYS_faccessat, AT_FDCWD, journal_path, W_OK) == 0;

@@ -10,6 +10,8 @@
 void journal_start(void);
 void journal_restart_in_child(void);
 
+enum run_purpose journal_purpose(void);
+
 void journal_note(enum journal_event event, unsigned flags, int pid, int parent, const char *path);
 
 /* Says that a process cannot report, for the reason `error` (-errno). */

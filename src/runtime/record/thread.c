@@ -15,6 +15,8 @@
 /* How many threads a new one asks the kernel about. At most one record in this many then goes unused. */
 enum { PROBES = 8 };
 
+_Atomic bool thread_avoids_fast_paths;
+
 static struct thread *_Atomic first;
 /* These three change only while there is one thread. */
 static struct annotations *forker_annotations;
@@ -94,15 +96,15 @@ void thread_finish_setup(struct thread *self)
 	}
 	self->usable_stack = (struct range){ smaller(stack.start + ROOM_FOR_WRAPPERS, stack.end), stack.end };
 	self->dead_stack = (struct dead_stack){ 0 };
-	thread_update_fast_stack(self);
 	seccomp_note_thread();
 	thread_read_name(self);
 	local.thread = self;
+	thread_update_fast_paths(self);
 }
 
-void thread_update_fast_stack(struct thread *self)
+void thread_update_fast_paths(struct thread *self)
 {
-	self->fast_stack = self->opens_namespace ? (struct range){ 0 } : self->usable_stack;
+	local.quick = self->opens_namespace || LOAD_RELAXED(&thread_avoids_fast_paths) ? NULL : self;
 }
 
 struct thread *thread_first(void)
@@ -161,7 +163,7 @@ void thread_restart_in_child(void)
 	blocks_restart_in_child(inherited_cache);
 	inherited_largest = thread_largest_block();
 	forker_annotations = local.thread ? local.thread->annotations : NULL;
-	first = cursor = local.thread = NULL;
+	first = cursor = local.thread = local.quick = NULL;
 	map_free(&by_descriptor);
 }
 

@@ -24,11 +24,10 @@ struct folded_stack {
 
 /* Only its owner touches it, inside a section, unless a field says otherwise or the world is stopped. */
 struct thread {
-	uint32_t generation;     /* the frames_generation that `walk` and `predictor` belong to */
-	int64_t until_sample;    /* bytes */
-	struct range fast_stack; /* where on its stack the fast paths may run: `usable_stack`, or nowhere */
-	struct blocks_thread blocks;
+	uint32_t generation;       /* the frames_generation that `walk` and `predictor` belong to */
+	int64_t until_sample;      /* bytes */
 	struct range usable_stack; /* the part of its own stack that has ROOM_FOR_WRAPPERS below it */
+	struct blocks_thread blocks;
 	uint64_t random;
 	struct map callers; /* from predictor_call() to the site of unsampled blocks */
 	uint64_t shortened_stacks, verified_stacks;
@@ -57,8 +56,11 @@ struct thread *thread_find_finished(void);
 struct thread *thread_take_over(struct thread *finished);
 /* Then, without the lock: sets up what depends on the thread's stack and name. */
 void thread_finish_setup(struct thread *self);
-/* Call after changing `usable_stack` or `opens_namespace`. */
-void thread_update_fast_stack(struct thread *self);
+
+/* Set while every call has to be looked at, as by `explain`. */
+extern INTERNAL _Atomic bool thread_avoids_fast_paths;
+/* A thread calls it after that or its `opens_namespace` has changed. */
+void thread_update_fast_paths(struct thread *self);
 
 /* The list only grows, at its front, so it can be followed without the lock. */
 struct thread *thread_first(void);

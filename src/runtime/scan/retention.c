@@ -90,6 +90,8 @@ retention_id retention_add(struct retention *retention, retention_id parent, enu
 	retention->totals[kind].bytes += block->size;
 	if (kind == LEAK_REACHABLE && !retention->with_reachable)
 		return 0;
+	if (kind == LEAK_DEFINITE && retention->on_definite)
+		retention->on_definite(block);
 	uint32_t root = parent || kind == LEAK_DEFINITE || !retention->with_reachable ? 0 : current_root(retention);
 	context_id site = keep_site(block->site);
 	uint64_t key = key_of(parent, root, kind, site);

@@ -11,6 +11,7 @@ typedef uint32_t retention_id;
 /* All zeros, with `with_reachable` set, is empty. An id is the position in its vector, plus 1. */
 struct retention {
 	bool with_reachable; /* otherwise reachable blocks are only totalled, and their node is 0 */
+	void (*on_definite)(const struct block *block); /* or NULL */
 	struct trace_amount totals[LEAK_KINDS];
 	struct vector list, roots, links;
 	struct map by_key, known_links;

@@ -28,6 +28,7 @@ void help_print_command(FILE *out, const struct command *command);
 char *help_describe_option(const struct option_spec *spec); /* with its choices and default; the caller frees it */
 
 int command_run(const struct invocation *invocation);
+int command_explain(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
 int command_baseline(const struct invocation *invocation);
 int command_tree(const struct invocation *invocation);

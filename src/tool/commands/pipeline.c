@@ -1,5 +1,6 @@
 #include "tool/commands/pipeline.h"
 
+#include "common/command_line.h"
 #include "tool/base/message.h"
 #include "tool/base/output_file.h"
 #include "tool/base/progress.h"
@@ -13,6 +14,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,6 +95,7 @@ void pipeline_free(struct pipeline *pipeline)
 	g_clear_pointer(&pipeline->suppressions, suppressions_free);
 	fingerprints_free(pipeline->input.fingerprints);
 	model_free(pipeline->input.model);
+	g_strfreev(pipeline->input.command_line);
 	if (pipeline->traces)
 		fclose(pipeline->traces);
 	g_free(pipeline);
@@ -114,15 +117,31 @@ void pipeline_set_command(struct pipeline *pipeline, int pid)
 	model->never_skips_command = pipeline->invocation->valgrind.skips_children;
 }
 
+void pipeline_set_command_line(struct pipeline *pipeline, char *const *words)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	struct command_line line;
+
+	command_line_copy(&line, words, environ, pipeline->options->arguments);
+	for (const char *word = line.strings; word < line.strings + line.size; word += strlen(word) + 1)
+		g_strv_builder_add(builder, word);
+	pipeline->input.command_line = g_strv_builder_end(builder);
+}
+
 void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status)
 {
 	pipeline->has_wait_status = true;
 	pipeline->wait_status = wait_status;
 }
 
+struct trace_input pipeline_input(const struct pipeline *pipeline)
+{
+	return model_input(pipeline->input.model, pipeline->traces);
+}
+
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	struct trace_input traces = model_input(pipeline->input.model, pipeline->traces);
+	struct trace_input traces = pipeline_input(pipeline);
 
 	if (!target_is_process_id(path) || access(path, F_OK) == 0)
 		return trace_input_path(&traces, path, error);
@@ -135,7 +154,7 @@ bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **err
 
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error)
 {
-	struct trace_input traces = model_input(pipeline->input.model, pipeline->traces);
+	struct trace_input traces = pipeline_input(pipeline);
 
 	return trace_input_stream(&traces, file, name, error);
 }

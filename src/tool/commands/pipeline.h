@@ -32,10 +32,15 @@ bool pipeline_check_outputs(const struct pipeline *pipeline, GError **error);
 
 /* Names the process that the user started, which %p and %e refer to. Call it before adding processes. */
 void pipeline_set_command(struct pipeline *pipeline, int pid);
+/* For the commands that a report suggests. */
+void pipeline_set_command_line(struct pipeline *pipeline, char *const *words);
 
 /* Records how that process ended, as waitpid() gave it. Otherwise a report on a single trace uses the trace's status.
  */
 void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status);
+
+/* What merges a trace, and saves it for OUTPUT. */
+struct trace_input pipeline_input(const struct pipeline *pipeline);
 
 /* Merges a path as trace_input_path() reads it, or the live profile of a process id. The files may then be removed. */
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);

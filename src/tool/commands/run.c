@@ -1,8 +1,8 @@
 /* leaktrace run: one report and one verdict for a whole process tree. */
-#include "common/run_protocol.h"
+#include "tool/commands/run.h"
+
 #include "tool/base/message.h"
 #include "tool/commands/commands.h"
-#include "tool/commands/pipeline.h"
 #include "tool/events/shared_log.h"
 #include "tool/live/target.h"
 #include "tool/run/archive.h"
@@ -12,12 +12,12 @@
 #include "tool/run/workspace.h"
 #include "tool/trace/writer.h"
 
-#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct run {
 	const struct invocation *invocation;
+	const struct run_sequel *sequel;
 	struct pipeline *pipeline;
 	struct child child;
 	int wait_status;
@@ -75,25 +75,12 @@ static bool save_traces(struct run *run, const struct run_results *results, GErr
 	return saved;
 }
 
-static bool add_trace(struct run *run, const struct run_trace *trace, GError **error)
-{
-	if (!trace->content)
-		return pipeline_add_path(run->pipeline, trace->path, error);
-	FILE *memory = fmemopen(trace->content->data, trace->content->len, "rb");
-
-	if (!memory)
-		return message_fail(error, "cannot read %s: %s", trace->path, g_strerror(errno));
-	bool added = pipeline_add_stream(run->pipeline, memory, trace->path, error);
-
-	fclose(memory);
-	return added;
-}
-
 static bool add_processes(struct run *run, const struct run_results *results, GError **error)
 {
-	for (unsigned i = 0; i < results->traces->len; i++)
-		if (!add_trace(run, results->traces->pdata[i], error))
-			return false;
+	struct trace_input input = pipeline_input(run->pipeline);
+
+	if (!run_results_read(results, &input, error))
+		return false;
 	for (unsigned i = 0; i < results->untraced->len; i++) {
 		const struct untraced_process *untraced = results->untraced->pdata[i];
 
@@ -125,6 +112,13 @@ static void export_own_pid(void)
 	g_setenv(RUN_PARENT_VARIABLE, pid, true);
 }
 
+static bool go_on(struct run *run, struct trial_setup *setup, GError **error)
+{
+	const struct run_sequel *sequel = run->sequel;
+
+	return !sequel->go_on || sequel->go_on(sequel->observer.data, run->pipeline, setup, error);
+}
+
 /* Returns 0, or sets `error` and returns the status to end with. */
 static int supervise(struct run *run, const struct workspace *workspace, GError **error)
 {
@@ -137,14 +131,21 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 	g_setenv(RUN_VARIABLE, workspace->path, true);
 	if (run->invocation->valgrind.skips_children)
 		export_own_pid();
+	if (run->sequel->purpose && !workspace_prepare(workspace, run->sequel->purpose, 0, error))
+		return STATUS_UNCHECKED;
+	struct trial_setup setup = { { run->invocation->operands, .input_offset = trial_input_offset() } };
+	int64_t start = g_get_monotonic_time();
 	int status = child_start(&run->child, run->invocation->operands, error);
 
 	if (status)
 		return status;
 	pipeline_set_command(run->pipeline, run->child.pid);
+	pipeline_set_command_line(run->pipeline, run->invocation->operands);
 	run->wait_status = child_wait(&run->child);
+	setup.first_duration = g_get_monotonic_time() - start;
+	setup.program.path = run->child.path;
 	pipeline_set_wait_status(run->pipeline, run->wait_status);
-	return collect(run, workspace, error) ? 0 : STATUS_UNCHECKED;
+	return collect(run, workspace, error) && go_on(run, &setup, error) ? 0 : STATUS_UNCHECKED;
 }
 
 static int run_and_report(struct run *run, GError **error)
@@ -167,13 +168,15 @@ static int run_and_report(struct run *run, GError **error)
 	return failure ? failure : verdict;
 }
 
-int command_run(const struct invocation *invocation)
+int run_with_sequel(const struct invocation *invocation, const struct run_sequel *sequel)
 {
 	g_autoptr(GError) error = NULL;
-	struct run run = { .invocation = invocation, .pipeline = pipeline_new(invocation, &error) };
+	struct run run = { invocation, sequel, .pipeline = pipeline_new(invocation, &error) };
 
 	if (!run.pipeline)
 		return message_refuse(error);
+	pipeline_model(run.pipeline)->observer = sequel->observer;
+
 	int status = run_and_report(&run, &error);
 
 	if (error)
@@ -182,4 +185,9 @@ int command_run(const struct invocation *invocation)
 	if (WIFSIGNALED(run.wait_status))
 		child_reraise_signal(run.wait_status);
 	return status;
+}
+
+int command_run(const struct invocation *invocation)
+{
+	return run_with_sequel(invocation, &(struct run_sequel){ PURPOSE_CHECK });
 }

@@ -173,6 +173,8 @@ static struct leak *leak_of(struct collector *collector, const struct retention_
 	if (!leak) {
 		leak = table_put(collector->leaks, key, g_memdup2(&wanted, sizeof wanted));
 		leak->parts = g_ptr_array_new_with_free_func(g_free);
+		if (leak->kind == LEAK_DEFINITE)
+			leak->losses = g_hash_table_lookup(report->input.model->losses, leak->stack);
 		g_ptr_array_add(report->all_leaks, leak);
 	} else if (strcmp(wanted.fingerprint->digits, leak->fingerprint->digits) < 0) {
 		/*

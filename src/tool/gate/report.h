@@ -4,6 +4,7 @@
 #include "common/gate.h"
 #include "tool/gate/baseline.h"
 #include "tool/gate/suppression.h"
+#include "tool/model/loss.h"
 #include "tool/model/resources.h"
 
 extern const char *const verdict_names[VERDICTS]; /* "pass" */
@@ -41,6 +42,8 @@ struct leak {
 	 */
 	struct trace_amount held;
 	GPtrArray *parts;
+
+	const GPtrArray *losses; /* struct loss, the commonest first; NULL unless `explain` has looked */
 };
 
 struct leak_part {
@@ -106,6 +109,7 @@ struct report_input {
 	bool wants_sites;                /* fill in `sites` even without a baseline */
 	bool wants_library_owned;        /* count `library_owned` even if reachable blocks are not shown or gated */
 	const struct process *command;   /* the run's main process; NULL if there is no process */
+	char **command_line;             /* as the user gave it, masked; NULL for saved traces */
 	bool has_wait_status;            /* it is known how the command ended */
 	int wait_status;                 /* as from waitpid() */
 	bool sets_status;                /* the verdict replaces the command's exit status */

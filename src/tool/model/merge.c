@@ -328,7 +328,17 @@ static void number_sites(struct merge *merge)
 	}
 }
 
-void merge_trace(struct model *model, struct process *process, const struct trace *trace)
+const struct context *trace_view_context(const struct trace_view *view, uint32_t node)
+{
+	return context_of(view->merge, node);
+}
+
+const struct module *trace_view_module(const struct trace_view *view, uint32_t module)
+{
+	return module_of(view->merge, module);
+}
+
+static struct merge begin(struct model *model, struct process *process, const struct trace *trace)
 {
 	struct merge merge = { .model = model,
 			       .process = process,
@@ -344,6 +354,31 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 		if (is_own_library(row))
 			module_of(&merge, row->module.id);
 	}
+	return merge;
+}
+
+static void end(struct merge *merge, bool is_observed)
+{
+	const struct trace_observer *observer = &merge->model->observer;
+
+	if (is_observed && observer->observe)
+		observer->observe(observer->data, &(struct trace_view){ merge->model, merge->trace, merge });
+	g_free((void *)merge->modules);
+	g_free((void *)merge->contexts);
+	g_free((void *)merge->suppressions);
+}
+
+void merge_observe_trace(struct model *model, const struct trace *trace)
+{
+	struct merge merge = begin(model, NULL, trace);
+
+	end(&merge, true);
+}
+
+void merge_trace(struct model *model, struct process *process, const struct trace *trace)
+{
+	struct merge merge = begin(model, process, trace);
+
 	if (process->state == PROCESS_CHECKED) {
 		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
 		suppress_retention_nodes(&merge);
@@ -363,7 +398,5 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 	}
 	if (model->sites_by_number)
 		number_sites(&merge);
-	g_free((void *)merge.modules);
-	g_free((void *)merge.contexts);
-	g_free((void *)merge.suppressions);
+	end(&merge, process_is_gated(process));
 }

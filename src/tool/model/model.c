@@ -2,6 +2,7 @@
 
 #include "tool/model/merge.h"
 #include "tool/model/profile.h"
+#include "tool/symbols/variables.h"
 #include "tool/trace/trace.h"
 
 /* Each of a thousand processes may have a notice of its own. */
@@ -17,11 +18,15 @@ struct model *model_new(const struct options *options)
 	model->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
 	model->notices = g_ptr_array_new_with_free_func(g_free);
 	model->profile = profile_new();
+	model->losses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	model->variables = variables_new(model->symbols);
 	return model;
 }
 
 void model_free(struct model *model)
 {
+	variables_free(model->variables);
+	g_hash_table_unref(model->losses);
 	profile_free(model->profile);
 	g_ptr_array_unref(model->notices);
 	g_ptr_array_unref(model->processes);
@@ -169,6 +174,16 @@ static void visit_trace(void *model, const struct trace *trace)
 struct trace_input model_input(struct model *model, FILE *copy)
 {
 	return (struct trace_input){ model->options, copy, visit_trace, model };
+}
+
+static void observe_trace(void *model, const struct trace *trace)
+{
+	merge_observe_trace(model, trace);
+}
+
+struct trace_input model_observing_input(struct model *model)
+{
+	return (struct trace_input){ model->options, NULL, observe_trace, model };
 }
 
 void model_add_untraced(struct model *model, const struct untraced_process *untraced)

@@ -10,6 +10,7 @@
 
 struct resource;
 struct suppression;
+struct trace_view;
 
 /* The owner of a calling-context tree. Threads with the same number and name in different processes are one. */
 struct thread {
@@ -90,6 +91,12 @@ struct suppressor {
 	const struct suppression *(*match_resource)(void *self, const struct resource *resource);
 };
 
+/* Sees each trace of a gated process as it is merged, for the records that the model does not read. */
+struct trace_observer {
+	void (*observe)(void *data, const struct trace_view *view);
+	void *data;
+};
+
 struct model {
 	const struct options *options;
 	struct symbols *symbols;
@@ -97,6 +104,7 @@ struct model {
 
 	/* These are optional. Set them before adding traces. */
 	struct suppressor suppressor;
+	struct trace_observer observer;
 	GHashTable *sites_by_number; /* receives the context of each KEY(pid, node id) */
 	bool gates_only_command;     /* gate only `command_pid` and its forked children */
 	bool never_skips_command;    /* SKIP does not apply to `command_pid` and its forked children */
@@ -106,6 +114,8 @@ struct model {
 	GPtrArray *notices;   /* distinct sentences from the runtime */
 	struct profile *profile;
 	bool any_yours;
+	GHashTable *losses; /* by a leak's stack: an array of struct loss, the commonest first */
+	struct variables *variables;
 };
 
 /* `options` must outlive the model. */
@@ -125,5 +135,8 @@ void model_add_trace(struct model *model, const struct trace *trace);
 
 /* An input that adds each trace to the model. `copy` may be NULL: see struct trace_input. */
 struct trace_input model_input(struct model *model, FILE *copy);
+
+/* One that only shows each trace to the observer. */
+struct trace_input model_observing_input(struct model *model);
 
 void model_add_untraced(struct model *model, const struct untraced_process *untraced);

@@ -160,7 +160,7 @@ struct retention *retention_new(const struct model *model)
 	*retention = (struct retention){ .named_roots = g_ptr_array_new_with_free_func(g_free),
 					 .sites = g_ptr_array_new_with_free_func(free_site),
 					 .mappings = mappings_of(model),
-					 .variables = variables_new(model->symbols) };
+					 .variables = model->variables };
 	for (unsigned i = 0; i < model->profile->retention_nodes->len; i++) {
 		const struct retention_node *node = model->profile->retention_nodes->pdata[i];
 
@@ -180,7 +180,6 @@ void retention_free(struct retention *retention)
 	g_ptr_array_unref(retention->named_roots);
 	g_ptr_array_unref(retention->sites);
 	g_ptr_array_unref(retention->mappings);
-	variables_free(retention->variables);
 	g_free(retention);
 }
 

@@ -43,7 +43,7 @@ struct retention_mapping {
 struct retention {
 	struct trace_amount total;
 	GPtrArray *named_roots, *sites, *mappings; /* largest first */
-	struct variables *variables;
+	struct variables *variables;               /* the model's */
 };
 
 struct retention *retention_new(const struct model *model);

@@ -66,6 +66,7 @@ int child_start(struct child *child, char **command, GError **error)
 {
 	int ends[2], failure = 0, parent = getpid();
 
+	child->parent = parent;
 	child->path = g_find_program_in_path(command[0]);
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return refuse_command(child, command[0], errno, error);

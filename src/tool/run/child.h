@@ -12,7 +12,7 @@
 enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 
 struct child {
-	int pid;
+	int pid, parent;
 	char *path; /* absolute */
 
 	sigset_t given_mask;                 /* private */

@@ -1,5 +1,6 @@
 #include "tool/run/results.h"
 
+#include "tool/base/message.h"
 #include "tool/run/executable.h"
 #include "tool/run/journal.h"
 
@@ -250,7 +251,7 @@ static void list_traces(struct run_results *results, const struct journal *journ
 struct run_results *run_results_collect(const char *directory, const struct child *child, int wait_status,
 					GError **error)
 {
-	const struct journal_program command = { .pid = child->pid, .parent = getpid(), .path = child->path };
+	const struct journal_program command = { .pid = child->pid, .parent = child->parent, .path = child->path };
 	int grace = WIFSIGNALED(wait_status) ? GRACE_AFTER_SIGNAL_MILLISECONDS : GRACE_MILLISECONDS;
 	g_autoptr(GHashTable) ended = g_hash_table_new(NULL, NULL);
 	struct journal *journal = read_when_settled(directory, &command, grace, ended, error);
@@ -281,4 +282,26 @@ void run_results_free(struct run_results *results)
 	g_ptr_array_unref(results->traces);
 	g_ptr_array_unref(results->untraced);
 	g_free(results);
+}
+
+static bool read_trace(const struct run_trace *trace, const struct trace_input *input, GError **error)
+{
+	if (!trace->content)
+		return trace_input_path(input, trace->path, error);
+	FILE *memory = fmemopen(trace->content->data, trace->content->len, "rb");
+
+	if (!memory)
+		return message_fail(error, "cannot read %s: %s", trace->path, g_strerror(errno));
+	bool is_read = trace_input_stream(input, memory, trace->path, error);
+
+	fclose(memory);
+	return is_read;
+}
+
+bool run_results_read(const struct run_results *results, const struct trace_input *input, GError **error)
+{
+	for (unsigned i = 0; i < results->traces->len; i++)
+		if (!read_trace(results->traces->pdata[i], input, error))
+			return false;
+	return true;
 }

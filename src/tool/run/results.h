@@ -3,6 +3,7 @@
 
 #include "tool/model/process.h"
 #include "tool/run/child.h"
+#include "tool/trace/input.h"
 
 struct run_trace {
 	char *path;
@@ -18,3 +19,6 @@ struct run_results {
 struct run_results *run_results_collect(const char *directory, const struct child *child, int wait_status,
 					GError **error);
 void run_results_free(struct run_results *results);
+
+/* Passes each of the traces to an input. */
+bool run_results_read(const struct run_results *results, const struct trace_input *input, GError **error);

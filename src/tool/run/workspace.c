@@ -1,6 +1,5 @@
 #include "tool/run/workspace.h"
 
-#include "common/run_protocol.h"
 #include "tool/base/message.h"
 #include "tool/run/preload.h"
 
@@ -8,6 +7,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -125,9 +125,50 @@ void workspace_free(struct workspace *workspace)
 	remove_all(workspace);
 	if (workspace->cleanup_pipe >= 0)
 		close(workspace->cleanup_pipe);
-	if (workspace->cleanup_pid > 0)
+	/* A supervisor may still have a copy of the pipe. */
+	if (workspace->cleanup_pid > 0 && kill(workspace->cleanup_pid, SIGKILL) == 0)
 		waitpid(workspace->cleanup_pid, NULL, 0);
 	g_free(workspace->path);
 	g_free(workspace->parent_directory);
 	g_free(workspace);
+}
+
+static bool refuse_file(const char *path, GError **error)
+{
+	return message_fail(error, "cannot write %s: %s; set TMPDIR to another directory", path, g_strerror(errno));
+}
+
+static bool rewrite(const struct workspace *workspace, const char *name, const void *start, size_t size, off_t length,
+		    GError **error)
+{
+	g_autofree char *path = g_build_filename(workspace->path, name, NULL);
+	int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+	bool is_written = (descriptor >= 0 && ftruncate(descriptor, length) == 0 &&
+			   write(descriptor, start, size) == (ssize_t)size) ||
+			  refuse_file(path, error);
+
+	if (descriptor >= 0)
+		close(descriptor);
+	return is_written;
+}
+
+bool workspace_prepare(const struct workspace *workspace, enum run_purpose purpose, uint64_t key, GError **error)
+{
+	const struct journal_header header = { .purpose = purpose, .inject = key };
+	g_autoptr(GDir) listing = g_dir_open(workspace->path, 0, NULL);
+
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		g_autofree char *path = g_build_filename(workspace->path, name, NULL);
+
+		if (!g_str_equal(name, RUN_JOURNAL) && !g_str_equal(name, RUN_RESULTS))
+			unlink(path);
+	}
+	return rewrite(workspace, RUN_JOURNAL, &header, sizeof header, JOURNAL_HEADER_SIZE, error) &&
+	       rewrite(workspace, RUN_RESULTS, "", 0, 0, error);
+}
+
+bool workspace_write_plan(const struct workspace *workspace, const void *plan, size_t size, GError **error)
+{
+	return (make_file(workspace, RUN_PLAN, 0, 0644) || refuse_file(workspace->path, error)) &&
+	       rewrite(workspace, RUN_PLAN, plan, size, 0, error);
 }

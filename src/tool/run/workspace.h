@@ -1,6 +1,8 @@
 /* The run directory of common/run_protocol.h, in which the processes of one run leave their journal and traces. */
 #pragma once
 
+#include "common/run_protocol.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -14,3 +16,7 @@ struct workspace {
 /* Makes the directory with its journal. It goes away with workspace_free(), or when this process is killed. */
 struct workspace *workspace_new(GError **error);
 void workspace_free(struct workspace *workspace);
+
+/* Empties the directory for another run, and tells the runtime what that is for. `key` is that of a call to fail. */
+bool workspace_prepare(const struct workspace *workspace, enum run_purpose purpose, uint64_t key, GError **error);
+bool workspace_write_plan(const struct workspace *workspace, const void *plan, size_t size, GError **error);

@@ -279,6 +279,17 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
 	g_array_insert_val(frames, first, frame);
 }
 
+GArray *debug_info_functions(struct debug_info *info, uint64_t *address)
+{
+	GArray *functions = g_array_new(false, false, sizeof(Dwarf_Die));
+
+	for (struct scope *scope = ranges_find(info->units, *address);
+	     scope && (scope = ranges_find(inner_scopes(info, scope), *address));)
+		g_array_prepend_val(functions, scope->die);
+	*address += info->shift;
+	return functions;
+}
+
 static uint64_t address_of(const struct debug_info *info, Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;

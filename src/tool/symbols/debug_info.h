@@ -24,5 +24,8 @@ void debug_info_free(struct debug_info *info);
 /* Appends a struct frame for each function at an address, innermost first, with its names, file and line. */
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames);
 
+/* The Dwarf_Die of each of those functions, in an array that the caller frees. It makes `address` DWARF's. */
+GArray *debug_info_functions(struct debug_info *info, uint64_t *address);
+
 /* The calls of the function that covers an address, or NULL. */
 const struct calls *debug_info_calls(struct debug_info *info, uint64_t address);

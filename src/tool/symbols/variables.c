@@ -88,7 +88,8 @@ static void add_variable(struct indexer *indexer, Dwarf_Die *die)
 	g_autofree char *path = module_file_source_path(file, indexer->directory);
 	struct definition *definition = g_new(struct definition, 1);
 
-	*definition = (struct definition){ symbols_intern(indexer->variables->symbols, path), (unsigned)line };
+	*definition = (struct definition){ symbols_intern(indexer->variables->symbols, path), (unsigned)line,
+					   dwarf_diename(die), address - indexer->shift, *die };
 	g_ptr_array_add(indexer->variables->definitions, definition);
 	ranges_add(indexer->ranges, address - indexer->shift, address - indexer->shift + size, definition);
 }

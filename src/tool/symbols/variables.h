@@ -3,9 +3,14 @@
 
 #include "tool/symbols/symbols.h"
 
+#include <elfutils/libdw.h>
+
 struct definition {
 	const char *file;
 	unsigned line;
+	const char *name; /* may be NULL */
+	uint64_t address;
+	Dwarf_Die entry;
 };
 
 struct variables *variables_new(struct symbols *symbols);

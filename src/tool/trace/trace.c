@@ -230,6 +230,18 @@ static bool parse_records(struct trace *trace, const char *name, GError **error)
 	return !problem || message_fail(error, "%s is damaged: %s", name, problem);
 }
 
+const void *trace_next_record(const struct trace *trace, uint32_t type, size_t size, size_t *position)
+{
+	for (*position = MAX(*position, sizeof(struct trace_header)); *position < trace->bytes->len;) {
+		const struct trace_record *record = (const void *)(trace->bytes->data + *position);
+
+		*position += sizeof *record + record->size;
+		if (record->type == type && record->size >= size)
+			return record + 1;
+	}
+	return NULL;
+}
+
 /* Reads in steps, so that a wrong size cannot allocate more memory than the file has bytes. */
 static bool read_bytes(FILE *file, GByteArray *bytes, size_t count)
 {

@@ -63,5 +63,11 @@ void trace_free(struct trace *trace);
 /* The position of an id in one of the sorted arrays, or TRACE_ABSENT. */
 int trace_index(const GArray *rows, uint32_t id);
 
+/*
+ * The next optional record of a type, from `*position` on, which starts at 0; or NULL. Shorter ones than `size` are
+ * skipped, and nothing in it is validated.
+ */
+const void *trace_next_record(const struct trace *trace, uint32_t type, size_t size, size_t *position);
+
 /* For trace_read(): sorts the arrays, and returns what is wrong with their contents, or NULL. */
 const char *trace_check(struct trace *trace);

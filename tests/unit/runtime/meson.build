@@ -9,7 +9,7 @@ runtime_core = [
   runtime_folder / 'base/range_set.c',
 ]
 
-foreach name : ['block_table', 'range_set', 'random']
+foreach name : ['block_table', 'map', 'range_set', 'random']
   test(
     'runtime ' + name,
     executable(

@@ -92,6 +92,36 @@ static json_t *allocator_value(const char *name, const struct trace_summary *sum
 	return value;
 }
 
+static json_t *loss_value(struct writer *writer, const struct loss *loss)
+{
+	static const char *const ways[LOSS_WAYS] = { "unknown", "holder-freed", "overwritten", "returned" };
+	json_t *value = json_pack("{s:s}", "how", ways[loss->way]), *notes = json_array(), *holder = json_object();
+
+	for (unsigned i = 0; i < loss->notes->len; i++)
+		json_array_append_new(notes, json_values_text(loss->notes->pdata[i]));
+	SET(holder, "allocated", stack_value(writer, loss->allocated));
+	SET(holder, "offset", loss->allocated ? json_integer(loss->offset) : json_null());
+	SET(holder, "member", json_values_text(loss->member));
+	SET(holder, "expression", json_values_text(loss->expression));
+	SET(value, "description", json_values_text(loss->text));
+	SET(value, "notes", notes);
+	SET(value, "holder", holder);
+	SET(value, "stack", stack_value(writer, loss->stack));
+	if (loss->before)
+		SET(value, "before", stack_value(writer, loss->before));
+	return value;
+}
+
+static json_t *losses_value(struct writer *writer, const GPtrArray *losses)
+{
+	json_t *value = loss_value(writer, losses->pdata[0]), *others = json_array();
+
+	for (unsigned i = 1; i < losses->len; i++)
+		json_array_append_new(others, loss_value(writer, losses->pdata[i]));
+	SET(value, "others", others);
+	return value;
+}
+
 static json_t *leak_value(struct writer *writer, const struct leak *leak)
 {
 	json_t *value = json_pack("{s:s}", "kind", leak_kind_names[leak->kind]);
@@ -107,6 +137,8 @@ static json_t *leak_value(struct writer *writer, const struct leak *leak)
 	json_annotations_add_leak_scopes(value, writer->report, leak);
 	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
 	SET(value, "stack", stack_value(writer, leak->stack));
+	if (leak->losses)
+		SET(value, "lost", losses_value(writer, leak->losses));
 	return value;
 }
 

@@ -244,19 +244,33 @@ char *describe_processes(const struct process_set *seen_in)
 	return g_string_free(g_string_append(text, seen_in->more ? " and others" : ""), false);
 }
 
-char *describe_command(const struct process *process)
+static char *describe_words(char *const *words)
 {
 	GString *text = g_string_new(NULL);
 
-	for (char **word = process->command; *word && text->len <= COMMAND_LIMIT; word++) {
+	for (char *const *word = words; *word && text->len <= COMMAND_LIMIT; word++) {
 		g_autofree char *quoted =
 			!**word || strpbrk(*word, " \t\n'\"\\$&|;<>()*?") ? g_shell_quote(*word) : NULL;
 
-		g_string_append_printf(text, "%s%s", word == process->command ? "" : " ", quoted ? quoted : *word);
+		g_string_append_printf(text, "%s%s", word == words ? "" : " ", quoted ? quoted : *word);
 	}
 	if (text->len > COMMAND_LIMIT)
 		g_string_append(g_string_truncate(text, COMMAND_LIMIT), "...");
 	return g_string_free(text, false);
+}
+
+char *describe_command(const struct process *process)
+{
+	return describe_words(process->command);
+}
+
+char *describe_run(const struct report *report)
+{
+	if (report->input.command_line)
+		return describe_words(report->input.command_line);
+	if (report->input.model->processes->len == 1 && *report->input.command->command)
+		return describe_command(report->input.command);
+	return g_strdup("COMMAND");
 }
 
 double describe_fragmentation(const struct trace_summary *summary)

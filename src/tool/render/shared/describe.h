@@ -50,5 +50,8 @@ char *describe_processes(const struct process_set *seen_in);
 /* The command line, quoted where a shell would need it, and cut if it is long. */
 char *describe_command(const struct process *process);
 
+/* The same for the command that the report is about, to run it again; "COMMAND" if it is not known. */
+char *describe_run(const struct report *report);
+
 /* The share of the allocator's resident memory that no block uses, from 0 to 1, to four places. */
 double describe_fragmentation(const struct trace_summary *summary);

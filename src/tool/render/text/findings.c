@@ -5,6 +5,7 @@
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/text/annotations.h"
 #include "tool/render/text/list.h"
+#include "tool/render/text/losses.h"
 #include "tool/render/text/resources.h"
 #include "tool/render/text/stack.h"
 
@@ -176,6 +177,7 @@ static void print_leak(struct page *page, const struct report *report, const str
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
 	text_stack_print_below(page, leak->stack, above, text_list_is_brief(report));
 	print_parts(page, report, leak);
+	text_losses_print(page, report, leak);
 }
 
 static void print_leaks(struct page *page, const struct report *report, const GPtrArray *causes)

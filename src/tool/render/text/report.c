@@ -3,6 +3,7 @@
 #include "tool/render/shared/describe.h"
 #include "tool/render/text/annotations.h"
 #include "tool/render/text/findings.h"
+#include "tool/render/text/losses.h"
 #include "tool/render/text/maintenance.h"
 #include "tool/render/text/processes.h"
 #include "tool/render/text/resources.h"
@@ -78,6 +79,7 @@ static void print_verdict(struct page *page, const struct report *report)
 	bool is_plain = g_str_equal(report->headline.text, verdict_titles[report->verdict]);
 
 	page_gap(page);
+	text_losses_suggest(page, report);
 	for (unsigned i = 0; i < report->notices->len; i++)
 		page_line(page, STYLE_PLAIN, "leaktrace: note: %s", (char *)report->notices->pdata[i]);
 	text_processes_print_unchecked(page, report);

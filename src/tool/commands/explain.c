@@ -1,0 +1,34 @@
+/* leaktrace explain: a run, and then further ones that find out where each leak was lost. */
+#include "tool/base/message.h"
+#include "tool/commands/commands.h"
+#include "tool/commands/run.h"
+#include "tool/explain/inquiry.h"
+
+static bool go_on(void *inquiry, struct pipeline *pipeline, struct trial_setup *setup, GError **error)
+{
+	/* An address that is used again soon would make a dangling pointer look like a holder. */
+	char *variables[] = { OPTION_PREFIX "OUTPUT",
+			      OPTION_PREFIX "DIR",
+			      OPTION_PREFIX "EVENTS",
+			      OPTION_PREFIX "PROFILE",
+			      OPTION_PREFIX "LIVE",
+			      OPTION_PREFIX "QUARANTINE=16M",
+			      NULL };
+
+	setup->program.variables = variables;
+	return inquiry_run(inquiry, pipeline_report(pipeline), setup, error);
+}
+
+int command_explain(const struct invocation *invocation)
+{
+	if (invocation->options.sample) {
+		message_print("explain needs every stack, so it cannot be used with SAMPLE");
+		return STATUS_UNCHECKED;
+	}
+	struct inquiry *inquiry = inquiry_new();
+	int status = run_with_sequel(invocation,
+				     &(struct run_sequel){ PURPOSE_EXPLAIN, { inquiry_observe, inquiry }, go_on });
+
+	inquiry_free(inquiry);
+	return status;
+}

@@ -1,0 +1,15 @@
+/* `leaktrace run`, for the commands that start with it and then run the program again. */
+#pragma once
+
+#include "tool/commands/pipeline.h"
+#include "tool/run/trial.h"
+
+struct run_sequel {
+	enum run_purpose purpose;       /* of the first run */
+	struct trace_observer observer; /* of its traces */
+	/* Called once those are merged, and before the report. `setup` lacks only the variables. */
+	bool (*go_on)(void *data, struct pipeline *pipeline, struct trial_setup *setup, GError **error);
+};
+
+/* Returns the exit status. */
+int run_with_sequel(const struct invocation *invocation, const struct run_sequel *sequel);
