@@ -125,7 +125,7 @@ def test_a_span_shows_what_grew_in_it(show):
     page.drag(".timeline .area", 0.15, 0.6)
     assert grown(page) == [("drip", "+9.8 KiB, +10 blocks"), ("load", "−100.0 MiB, −1 block")]
     page.reopen()
-    assert page.texts("#growth-status span") == ["From 252 ms to 1.01 s: −100.0 MiB, +9 blocks by 2 stacks"]
+    assert page.texts("#growth-status span") == ["From 252 ms to 1.01 s: −100.0 MiB, +9 blocks"]
     page.follow("#growth-status a")
     assert page.texts(".box")[1:] == ["main", "serve", "drip"] and status(page).startswith("9.8 KiB")
     page.act("focus", ".timeline")
@@ -138,13 +138,27 @@ def test_a_span_shows_what_grew_in_it(show):
 
 def test_a_slow_leak_is_named_among_many_larger_stacks(show):
     trace = Trace().timeline((0, 1, 1), (10 * TICK, 1, 1))
-    trace.growth(TICK, *((f"start{number}", 0, 1, 1000 + number) for number in range(600)), ("drip", 5 * TICK, 1, 8))
+    trace.growth(TICK, *((f"start{number}", 0, 1, 1000 + number) for number in range(1100)), ("drip", 5 * TICK, 1, 8))
     page = show(trace)
     page.drag(".timeline .area", 0.3, 0.9)
     assert grown(page) == [("drip", "+8 B, +1 block")]
     page.drag(".timeline .area", 0, 0.2)
-    assert page.texts("#growth-status strong") == ["+761.4 KiB, +600 blocks"]
-    assert page.texts("#growth .message") == ["Other stacks"]
+    assert page.texts("#growth-status strong") == ["+1.6 MiB, +1,100 blocks"]
+    assert page.texts("#growth .message") == ["Other lines"]
+
+
+def test_a_line_that_grows_through_many_small_stacks_has_their_sum(show):
+    trace = Trace().timeline((0, 1, 1), (10 * TICK, 1, 1))
+    trace.growth(TICK, *((f"large{number}", 0, 1, 1000) for number in range(500)),
+                 *((f"intern < caller{number}", 0, 1, 8) for number in range(1024)))
+    page = show(trace)
+    page.drag(".timeline .area", 0, 0.2)
+    assert grown(page)[0] == ("intern", "+8.0 KiB, +1,024 blocks")
+    page.act("reveal", "#growth .card")
+    assert page.texts("#growth h3") == ["+8.0 KiB, +1,024 blocks by stacks such as this"]
+    page.follow("#growth-status a")
+    page.act("click", ".box[aria-label='intern, 8.0 KiB']")
+    assert page.texts(".box")[1:] == ["(other stacks)", "intern"]
 
 
 def test_a_real_runs_growth_reaches_the_page(show, build):

@@ -71,8 +71,6 @@ static unsigned child_of(struct html_flame *flame, unsigned parent, unsigned lab
 
 unsigned html_flame_node(struct html_flame *flame, const struct stack *stack)
 {
-	if (!stack)
-		return child_of(flame, 0, LABEL_OTHERS);
 	unsigned node = place_of(flame, KEY(PLACE_OF_STACK, stack));
 
 	if (node)
@@ -82,6 +80,14 @@ unsigned html_flame_node(struct html_flame *flame, const struct stack *stack)
 	for (unsigned i = stack->count; i--;)
 		node = child_of(flame, node, label_of(flame, stack->frames[i]));
 	return set_place(flame, KEY(PLACE_OF_STACK, stack), node);
+}
+
+unsigned html_flame_rest(struct html_flame *flame, const struct stack *stack)
+{
+	const struct frame *origin = stack ? stack_origin_frame(stack) : NULL;
+	unsigned others = child_of(flame, 0, LABEL_OTHERS);
+
+	return origin ? child_of(flame, others, label_of(flame, origin)) : others;
 }
 
 json_t *html_flame_sites(struct html_flame *flame, const GArray *sites)

@@ -4,22 +4,33 @@
 #include "tool/base/table.h"
 
 /*
- * The stacks that change most overall are listed, and so are those that lead in any one interval: a slow leak is small
+ * The series that change most overall are listed, and so are those that lead in any one interval: a slow leak is small
  * beside a program's start, and yet all that happens later.
  */
 enum { OVERALL_LEADERS = 500, INTERVAL_LEADERS = 5 };
 
+/* What is not listed at one grain is summed at the next. So a line is named even if each of its many stacks is small.
+ */
+enum grain { GRAIN_STACK, GRAIN_LINE, GRAIN_REST, GRAINS };
+
 struct series {
-	const struct stack *stack;
-	double activity; /* the sum of the sizes of its changes */
+	const struct stack *stack; /* of a line, one of its stacks; NULL for the rest */
+	double activity;           /* the sum of the sizes of its changes */
 	bool is_listed;
 	json_t *changes;
+	struct series *coarser; /* what it is part of, once that is known */
 };
 
 struct change {
 	struct series *series;
 	uint64_t interval;
 	int64_t bytes, blocks;
+};
+
+/* The series of one grain, with one change for each series and interval. */
+struct sums {
+	GPtrArray *series, *changes;
+	GHashTable *series_by_key, *changes_by_interval;
 };
 
 json_t *html_timeline_moments(const struct process_profile *profile)
@@ -36,32 +47,57 @@ json_t *html_timeline_moments(const struct process_profile *profile)
 	return moments;
 }
 
-/* One change for each stack and interval. Adds the stacks to `all`. */
-static GPtrArray *sum_changes(const struct model *model, const struct process_profile *profile, GPtrArray *all)
+static struct sums new_sums(void)
 {
-	g_autoptr(GHashTable) by_stack = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) by_interval = table_new(NULL);
-	GPtrArray *changes = g_ptr_array_new_with_free_func(g_free);
+	return (struct sums){ g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
+			      g_hash_table_new(NULL, NULL), table_new(NULL) };
+}
+
+static void clear_sums(struct sums *sums)
+{
+	g_ptr_array_unref(sums->series);
+	g_ptr_array_unref(sums->changes);
+	g_hash_table_unref(sums->series_by_key);
+	g_hash_table_unref(sums->changes_by_interval);
+}
+
+static struct series *series_of(struct sums *sums, const void *key, const struct stack *stack)
+{
+	struct series *series = g_hash_table_lookup(sums->series_by_key, key);
+
+	if (!series) {
+		g_ptr_array_add(sums->series, series = g_memdup2(&(struct series){ stack }, sizeof *series));
+		g_hash_table_insert(sums->series_by_key, (void *)key, series);
+	}
+	return series;
+}
+
+static void add_change(struct sums *sums, struct change change)
+{
+	struct key key = KEY(change.series, change.interval);
+	struct change *sum = table_find(sums->changes_by_interval, key);
+
+	if (sum) {
+		figure_add(&sum->bytes, change.bytes);
+		figure_add(&sum->blocks, change.blocks);
+	} else {
+		g_ptr_array_add(sums->changes,
+				table_put(sums->changes_by_interval, key, g_memdup2(&change, sizeof change)));
+	}
+}
+
+static struct sums sum_by_stack(const struct model *model, const struct process_profile *profile)
+{
+	struct sums sums = new_sums();
 
 	for (unsigned i = 0; i < profile->changes->len; i++) {
 		const struct process_change *row = &g_array_index(profile->changes, struct process_change, i);
 		const struct stack *stack = contexts_stack(model->contexts, row->context);
-		struct change wanted = { g_hash_table_lookup(by_stack, stack), row->time / profile->interval };
 
-		if (!wanted.series) {
-			g_ptr_array_add(all, wanted.series = g_new0(struct series, 1));
-			g_hash_table_insert(by_stack, (void *)(wanted.series->stack = stack), wanted.series);
-		}
-		struct change *change = table_find(by_interval, KEY(stack, wanted.interval));
-
-		if (!change) {
-			change = table_put(by_interval, KEY(stack, wanted.interval), g_memdup2(&wanted, sizeof wanted));
-			g_ptr_array_add(changes, change);
-		}
-		figure_add(&change->bytes, row->bytes);
-		figure_add(&change->blocks, row->blocks);
+		add_change(&sums, (struct change){ series_of(&sums, stack, stack), row->time / profile->interval,
+						   row->bytes, row->blocks });
 	}
-	return changes;
+	return sums;
 }
 
 static int by_interval_and_growth(const void *first, const void *second)
@@ -112,25 +148,39 @@ static void append_change(struct series *series, const struct change *change)
 						       : json_integer(change->blocks / BLOCK_UNIT));
 }
 
-static void distribute(const GPtrArray *changes, struct series *rest)
+/* Gives the listed series their changes, and returns the others' at the next grain. */
+static struct sums distribute(const struct sums *sums, enum grain grain)
 {
-	struct change others = { 0 };
+	struct sums rest = new_sums();
 
-	for (unsigned i = 0; i < changes->len; i++) {
-		const struct change *change = changes->pdata[i];
+	/* In this order, a line is shown with the most active of its stacks. */
+	for (unsigned i = 0; i < sums->series->len; i++) {
+		struct series *series = sums->series->pdata[i];
+		const struct stack *stack = grain == GRAIN_STACK ? series->stack : NULL;
 
-		if (change->series->is_listed) {
-			append_change(change->series, change);
-		} else {
-			figure_add(&others.bytes, change->bytes);
-			figure_add(&others.blocks, change->blocks);
-		}
-		if (!is_in_interval(changes, i + 1, change->interval)) {
-			others.interval = change->interval;
-			append_change(rest, &others);
-			others = (struct change){ 0 };
-		}
+		if (!series->is_listed)
+			series->coarser = series_of(&rest, stack ? stack_origin_frame(stack) : NULL, stack);
 	}
+	for (unsigned i = 0; i < sums->changes->len; i++) {
+		const struct change *change = sums->changes->pdata[i];
+
+		if (change->series->is_listed)
+			append_change(change->series, change);
+		else
+			add_change(&rest, (struct change){ change->series->coarser, change->interval, change->bytes,
+							   change->blocks });
+	}
+	return rest;
+}
+
+static json_t *series_value(struct html_writer *writer, struct html_flame *flame, const struct series *series,
+			    enum grain grain)
+{
+	unsigned node =
+		grain == GRAIN_STACK ? html_flame_node(flame, series->stack) : html_flame_rest(flame, series->stack);
+
+	return json_pack("{s:o, s:b, s:i, s:o}", "stack", html_stacks_add(writer->stacks, series->stack), "is_sum",
+			 grain != GRAIN_STACK, "node", (int)node, "changes", series->changes);
 }
 
 json_t *html_timeline_growth(struct html_writer *writer, struct html_flame *flame,
@@ -138,21 +188,20 @@ json_t *html_timeline_growth(struct html_writer *writer, struct html_flame *flam
 {
 	if (!profile->interval)
 		return json_null();
-	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) changes = sum_changes(writer->report->input.model, profile, all);
+	struct sums sums = sum_by_stack(writer->report->input.model, profile);
 	json_t *list = json_array();
 
-	choose_leaders(changes, all);
-	g_ptr_array_add(all, g_new0(struct series, 1));
-	distribute(changes, all->pdata[all->len - 1]);
-	for (unsigned i = 0; i < all->len; i++) {
-		const struct series *series = all->pdata[i];
+	for (enum grain grain = 0; grain < GRAINS; grain++) {
+		choose_leaders(sums.changes, sums.series);
 
-		if (series->changes)
-			json_array_append_new(list, json_pack("{s:o, s:i, s:o}", "stack",
-							      html_stacks_add(writer->stacks, series->stack), "node",
-							      (int)html_flame_node(flame, series->stack), "changes",
-							      series->changes));
+		struct sums rest = distribute(&sums, grain);
+
+		for (unsigned i = 0; i < sums.series->len; i++)
+			if (((struct series *)sums.series->pdata[i])->changes)
+				json_array_append_new(list, series_value(writer, flame, sums.series->pdata[i], grain));
+		clear_sums(&sums);
+		sums = rest;
 	}
+	clear_sums(&sums);
 	return json_pack("{s:o, s:o}", "interval", json_values_count(profile->interval), "series", list);
 }

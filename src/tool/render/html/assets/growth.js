@@ -13,10 +13,10 @@ function chosenSpan({ growth }) {
 	return undefined;
 }
 
-/* Each stack's net change, most growth first. */
+/* The net change of each stack, or sum of lesser stacks; most growth first. */
 function spanChanges({ growth }, [from, to]) {
-	return growth.series.map(({ stack, node, changes }) => {
-		const sum = { stack, node, bytes: 0, blocks: 0 };
+	return growth.series.map(({ stack, is_sum: isSum, node, changes }) => {
+		const sum = { stack, isSum, node, bytes: 0, blocks: 0 };
 
 		for (let at = 0; at < changes.length; at += 3) {
 			if (changes[at] >= from && changes[at] < to) {
@@ -38,6 +38,27 @@ function changeText(changes) {
 	return `${signed(sum('bytes'), size)}, ${signed(Math.round(sum('blocks')), blocks => count(blocks, 'block'))}`;
 }
 
+function stackCount(changes, noun) {
+	return changes.some(change => change.isSum) ? `${noun}s` : count(changes.length, noun);
+}
+
+/* Where only a sum is known, the stack that stands for it is shown. */
+function lineBody(changes) {
+	const listed = changes.filter(change => !change.isSum).slice(0, STACKS_PER_LINE);
+	const rest = changes.filter(change => !listed.includes(change));
+	const body = listed.map((change, index) => ({
+		heading: `${changeText([change])} by ${index ? 'another' : 'this'} stack`,
+		stack: change.stack,
+		closed: index > 0,
+	}));
+
+	if (!listed.length)
+		return [{ heading: `${changeText(rest)} by stacks such as this`, stack: rest[0].stack }];
+	if (rest.length)
+		body.push({ text: `and ${changeText(rest)} by ${stackCount(rest, 'other stack')}`, tone: 'plain' });
+	return body;
+}
+
 /* A card for each line of source, with the stacks through it. */
 function growthCards(changes) {
 	const lines = new Map();
@@ -51,23 +72,16 @@ function growthCards(changes) {
 	return [...lines].map(([origin, stacks]) => {
 		const bytes = stacks.reduce((total, change) => total + change.bytes, 0);
 		const ordered = bytes < 0 ? stacks.reverse() : stacks;
-		const rest = ordered.slice(STACKS_PER_LINE);
-		const body = ordered.slice(0, STACKS_PER_LINE).map((change, index) => ({
-			heading: `${changeText([change])} by ${index ? 'another' : 'this'} stack`,
-			stack: change.stack,
-			closed: index > 0,
-		}));
 
-		if (rest.length)
-			body.push({ text: `and ${changeText(rest)} by ${count(rest.length, 'other stack')}`, tone: 'plain' });
 		return {
 			bytes,
 			badge: bytes < 0 ? 'shrank' : 'grew',
 			tone: bytes < 0 ? 'plain' : 'warning',
-			message: !origin && 'Other stacks',
+			message: !origin && 'Other lines',
 			stack: ordered[0].stack,
 			figure: changeText(stacks),
-			body: origin ? body : [{ text: 'The report does not list the stacks that changed least.', tone: 'plain' }],
+			body: origin ? lineBody(ordered)
+				: [{ text: 'The report does not list the lines that changed least.', tone: 'plain' }],
 		};
 	}).filter(card => card.bytes).sort((left, right) => right.bytes - left.bytes);
 }
@@ -98,8 +112,7 @@ class GrowthList {
 		const [from, to] = span.map(edge => duration(Math.min(edge * profile.growth.interval, lastTime)));
 
 		this.lead.replaceChildren(
-			make('span', `From ${from} to ${to}: `, make('strong', changes.length ? changeText(changes) : 'no change'),
-				changes.length > 0 && ` by ${count(changes.length, 'stack')}`),
+			make('span', `From ${from} to ${to}: `, make('strong', changes.length ? changeText(changes) : 'no change')),
 			view.link('a', 'flame', { measure: 'growth', zoom: '' }, 'Show in the flame graph'),
 			make('button', { type: 'button', onclick: () => view.set('timeline', { span: '' }) }, 'Clear'));
 	}
