@@ -60,7 +60,9 @@ enum trace_type {
  */
 #define TRACE_OPTIONAL 0x80000000U
 
-#define TRACE_GROWTH (TRACE_OPTIONAL | 0x100) /* trace_growth, then trace_change[] */
+#define TRACE_GROWTH (TRACE_OPTIONAL | 0x100)  /* trace_growth, then trace_change[] */
+#define TRACE_TEST (TRACE_OPTIONAL | 0x200)    /* trace_test; string: name */
+#define TRACE_RUNNERS (TRACE_OPTIONAL | 0x201) /* uint64_t: a set of enum trace_runner */
 
 struct trace_record {
 	uint32_t type;
@@ -389,6 +391,15 @@ struct trace_crash {
 	uint32_t stack; /* ends in the interrupted instruction */
 	uint64_t address;
 };
+
+/* The stacks that grow from this root of a calling-context tree were taken while one test case ran. */
+struct trace_test {
+	uint32_t root;
+	uint32_t reserved;
+};
+
+/* What the process may be running under, to judge by its environment. */
+enum trace_runner { RUNNER_CTEST = 1 << 0, RUNNER_MESON = 1 << 1 };
 
 extern const char *const leak_kind_names[LEAK_KINDS];
 extern const char *const resource_kind_names[RESOURCE_KINDS];

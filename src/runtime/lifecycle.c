@@ -12,6 +12,7 @@
 #include "runtime/engine/signals.h"
 #include "runtime/engine/tracking.h"
 #include "runtime/engine/world.h"
+#include "runtime/frameworks/frameworks.h"
 #include "runtime/interpose/exit.h"
 #include "runtime/interpose/fork.h"
 #include "runtime/interpose/jemalloc.h"
@@ -79,6 +80,7 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ pause_start, labels_restart_in_child },
 	{ [AFTER_FORK] = kinds_restart_in_child },
 	{ [AFTER_FORK] = objects_restart_in_child },
+	{ frameworks_start },
 
 	/* If malloc itself is not ours, that is the reason to report, and no other allocator is touched. */
 	{ malloc_start },

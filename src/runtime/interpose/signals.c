@@ -1,9 +1,14 @@
-/* The wrappers that keep the runtime's signal handlers and signal stacks from the program. */
+/*
+ * The wrappers that keep the runtime's signal handlers and signal stacks from the program, and that see
+ * test frameworks set theirs.
+ */
 #include "runtime/engine/signals.h"
+#include "runtime/frameworks/frameworks.h"
 #include "runtime/os/symbols.h"
 
 EXPORT int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
+	frameworks_note_action(sig, act, oact, THIS_CALLER());
 	return signals_set_action(sig, act, oact);
 }
 
@@ -18,6 +23,7 @@ EXPORT int sigaltstack(const stack_t *ss, stack_t *oss)
 	{                                                                                       \
 		static void *_Atomic real;                                                      \
                                                                                                 \
+		frameworks_note_handler(signal, handler, THIS_CALLER());                        \
 		return signals_set_handler(symbols_cached_next(&real, #name), signal, handler); \
 	}
 

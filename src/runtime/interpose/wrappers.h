@@ -57,6 +57,6 @@
 	X(sigaction) X(sigaltstack) X(signal) X(sigset) X(bsd_signal) X(sysv_signal) X(__sysv_signal) \
 	/* Closing descriptors */ \
 	X(close) X(close_range) X(closefrom) X(dup2) X(dup3) X(fclose) X(freopen) X(freopen64) \
-	/* Other namespaces, and other checkers */ \
-	X(dlmopen) X(__asan_default_options)
+	/* Other namespaces, other checkers, and test frameworks */ \
+	X(dlmopen) X(__asan_default_options) X(getenv)
 /* clang-format on */

@@ -247,11 +247,31 @@ void symbols_each_reference(const struct link_map *object,
 		const Elf64_Dyn *start = dynamic_entry(object, tags[i][0]), *size = dynamic_entry(object, tags[i][1]);
 		const Elf64_Rela *table = start && size ? symbols_dynamic_address(object, start) : NULL;
 
-		for (size_t at = 0; table && at < size->d_un.d_val / sizeof *table; at++)
+		/* Those that name no symbol come first, and can be a hundred times as many. */
+		const Elf64_Dyn *relative = tags[i][0] == DT_RELA ? dynamic_entry(object, DT_RELACOUNT) : NULL;
+
+		for (size_t at = relative ? relative->d_un.d_val : 0; table && at < size->d_un.d_val / sizeof *table;
+		     at++)
 			if (ELF64_R_SYM(table[at].r_info))
 				visit(object, tables.strings + tables.symbols[ELF64_R_SYM(table[at].r_info)].st_name,
 				      object->l_addr + table[at].r_offset, data);
 	}
+}
+
+/* Clears `*wanted` if it is this name. */
+static void compare_import(const struct link_map *object, const char *name, uintptr_t slot, void *wanted)
+{
+	const char **sought = wanted;
+
+	(void)object, (void)slot;
+	if (*sought && **sought == *name && strcmp(*sought, name) == 0)
+		*sought = NULL;
+}
+
+bool symbols_imports(const struct link_map *object, const char *name)
+{
+	symbols_each_reference(object, compare_import, (void *)&name);
+	return !name;
 }
 
 /* An executable that names _r_debug has a stale copy of it; DT_DEBUG always leads to the loader's own. */

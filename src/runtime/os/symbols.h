@@ -49,6 +49,9 @@ void symbols_each_reference(const struct link_map *object,
 			    void (*visit)(const struct link_map *object, const char *name, uintptr_t slot, void *data),
 			    void *data);
 
+/* Whether the object has such a word for this name. */
+bool symbols_imports(const struct link_map *object, const char *name);
+
 /* The program's own namespace, and then those of dlmopen; NULL after the last. */
 const struct r_debug_extended *symbols_namespaces(void);
 const struct r_debug_extended *symbols_next_namespace(const struct r_debug_extended *space);

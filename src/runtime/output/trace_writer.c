@@ -2,8 +2,10 @@
 
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
+#include "runtime/frameworks/frameworks.h"
 #include "runtime/os/system.h"
 #include "runtime/record/errors.h"
+#include "runtime/record/test_roots.h"
 #include "runtime/record/timeline.h"
 
 #include <errno.h>
@@ -49,6 +51,12 @@ static void write_selection(void)
 	for (context_id id = CHUNK_NODES, end = tree_end(); id < end; id++)
 		if (is_set(selection.nodes, id))
 			records_node(trace_stream_add, id);
+	VECTOR_EACH (struct test_root, root, test_roots_list()) {
+		struct trace_test facts = { root->node };
+
+		if (is_set(selection.nodes, root->node))
+			WRITE(TRACE_TEST, PIECE(facts), STRING_PIECE(root->test->name));
+	}
 	memory_unmap(selection.nodes, selection.size);
 	selection.nodes = NULL;
 }
@@ -69,6 +77,8 @@ static void write_process(const struct findings *findings)
 								  .status = findings->status,
 								  .flags = flags });
 	WRITE(TRACE_SUMMARY, PIECE(findings->summary));
+	if (frameworks_runners)
+		WRITE(TRACE_RUNNERS, PIECE(frameworks_runners));
 	for (size_t i = 0; process_notice(i); i++)
 		write_text(TRACE_NOTICE, process_notice(i));
 	write_text(TRACE_SUPPRESSIONS, findings->suppressions);

@@ -7,6 +7,7 @@
 #include "runtime/record/keep.h"
 #include "runtime/record/labels.h"
 #include "runtime/record/pause.h"
+#include "runtime/record/test_roots.h"
 #include "runtime/record/verify.h"
 #include "runtime/unwind/libunwind.h"
 #include "runtime/unwind/step.h"
@@ -21,9 +22,11 @@ void context_start(void)
 
 void context_catch_up(struct thread *self)
 {
-	self->generation = LOAD_RELAXED(&frames_generation);
+	self->generation = LOAD_ACQUIRE(&frames_generation);
+	self->test = test_case_current();
 	predictor_forget(&self->predictor);
 	walk_forget(&self->walk);
+	self->walk.depth = 0;
 	map_free(&self->callers);
 }
 
@@ -45,11 +48,11 @@ static context_id place_whole(struct thread *self, bool *placed)
 
 	*placed = node || !walk->shared || !walk->steps[walk->shared - 1].frame;
 	if (walk->cut && !walk->shared)
-		*placed = (node = tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS));
+		*placed = (node = test_roots_child(self, 0, OMITTED_FRAME, ROOM_FOR_CALLERS));
 	for (struct step *step = walk->steps + walk->shared; *placed && step < walk->steps + walk->depth; step++)
 		if (likely(step->frame))
 			*placed = (node = step->context =
-					   tree_child(&self->tree, node, step->frame, ROOM_FOR_WHOLE_STACKS));
+					   test_roots_child(self, node, step->frame, ROOM_FOR_WHOLE_STACKS));
 	return node;
 }
 
@@ -80,12 +83,12 @@ static bool fold(struct thread *self)
 static context_id place_folded(struct thread *self, size_t count, bool is_cut, frame_id last, enum tree_room room)
 {
 	const frame_id *end = self->folded.frames + self->folded.count;
-	context_id node = is_cut ? tree_child(&self->tree, 0, OMITTED_FRAME, ROOM_FOR_CALLERS) : 0;
+	context_id node = is_cut ? test_roots_child(self, 0, OMITTED_FRAME, ROOM_FOR_CALLERS) : 0;
 	bool has_room = node || !is_cut;
 
 	for (const frame_id *frame = end - count; has_room && frame < end; frame++)
-		has_room = (node = tree_child(&self->tree, node, *frame, room));
-	return has_room && last ? tree_child(&self->tree, node, last, room) : node;
+		has_room = (node = test_roots_child(self, node, *frame, room));
+	return has_room && last ? test_roots_child(self, node, last, room) : node;
 }
 
 static context_id or_untracked(context_id node)
@@ -115,7 +118,7 @@ static context_id place(struct thread *self, frame_id last, bool *whole)
 	context_id node = place_whole(self, whole);
 
 	if (*whole && last)
-		*whole = (node = tree_child(&self->tree, node, last, ROOM_FOR_WHOLE_STACKS));
+		*whole = (node = test_roots_child(self, node, last, ROOM_FOR_WHOLE_STACKS));
 	return likely(*whole) ? node : place_in_full_tree(self, last);
 }
 
@@ -125,6 +128,15 @@ ALWAYS_INLINE void take_stack(struct thread *self, struct caller caller, bool ne
 		walk_from_caller(&self->walk, caller);
 }
 
+ALWAYS_INLINE void notice_test_in_walk(struct thread *self)
+{
+	if (likely(!LOAD_RELAXED(&frameworks_need_stacks)) || !frameworks_see_stack(&self->walk))
+		return;
+	/* The next stack catches up with the rest. */
+	self->test = test_case_current();
+	self->walk.shared = 0;
+}
+
 context_id context_by_walking(struct thread *self, enum heap_function function, uintptr_t pc, uintptr_t sp,
 			      uintptr_t fp)
 {
@@ -132,6 +144,7 @@ context_id context_by_walking(struct thread *self, enum heap_function function, 
 	bool whole;
 
 	take_stack(self, (struct caller){ pc, sp, fp }, false);
+	notice_test_in_walk(self);
 	context_id site = place(self, FUNCTION_FRAMES + function, &whole);
 
 	if (whole)
@@ -152,8 +165,12 @@ context_id context_of_registers(struct thread *self, struct registers registers)
 	ASSERT_IN_SECTION();
 	bool whole;
 
+	context_poll_frameworks();
+	if (self->generation != LOAD_RELAXED(&frames_generation))
+		context_catch_up(self);
 	if (settings.unwinder == UNWINDER_FAST || !libunwind_walk_from_registers(&self->walk, &registers))
 		walk_from_registers(&self->walk, registers);
+	notice_test_in_walk(self);
 	context_id node = place(self, 0, &whole);
 
 	return node == UNTRACKED_SITE ? 0 : keep_site(node);
@@ -166,7 +183,7 @@ context_id context_of_call(struct thread *self, frame_id root, uint64_t call)
 	context_id node = 0;
 
 	for (size_t i = 0; i < COUNT_OF(frames) && (node || !i); i++)
-		node = tree_child(&self->tree, node, frames[i] ? frames[i] : GENERATED_FRAME, ROOM_FOR_CALLERS);
+		node = test_roots_child(self, node, frames[i] ? frames[i] : GENERATED_FRAME, ROOM_FOR_CALLERS);
 	return keep_site(or_untracked(node));
 }
 
@@ -178,7 +195,9 @@ static context_id context_of_unsampled(struct thread *self, uint64_t call)
 
 	if (unlikely(!site)) {
 		site = context_of_call(self, UNSAMPLED_FRAME, call);
-		map_put(&self->callers, call, site);
+		/* The fast path, which finds it there, does not poll. */
+		if (!LOAD_RELAXED(&frameworks_are_polled))
+			map_put(&self->callers, call, site);
 	}
 	return site;
 }
@@ -202,6 +221,7 @@ context_id context_with_options(struct thread *self, enum heap_function function
 {
 	context_id site;
 
+	context_poll_frameworks();
 	if (unlikely(LOAD_RELAXED(&pause_is_in_use)) && pause_applies(self))
 		return UNTRACKED_SITE;
 	/* Sample points fall on the allocated bytes as a Poisson process, so no pattern of sizes can bias them. */
@@ -219,6 +239,7 @@ context_id context_with_options(struct thread *self, enum heap_function function
  */
 context_id context_of_resource(struct thread *self, enum heap_function function, struct caller caller)
 {
+	context_poll_frameworks();
 	context_id site = context_of_passing_stack(self, function, caller);
 
 	if (python_module && site != UNTRACKED_SITE && (self->walk.checkable || !step_may_be_in_signal_handler()))

@@ -1,6 +1,7 @@
 /* Maps a wrapper's call stack to a site in the thread's calling-context tree. Call these inside a section. */
 #pragma once
 
+#include "runtime/frameworks/frameworks.h"
 #include "runtime/record/keep.h"
 #include "runtime/record/labels.h"
 #include "runtime/record/pause.h"
@@ -30,9 +31,16 @@ ALWAYS_INLINE context_id context_of_passing_stack(struct thread *self, enum heap
 	return likely(site) ? site : context_by_walking(self, function, caller.pc, caller.sp, caller.fp);
 }
 
-/* The same, to be stored anywhere. */
+ALWAYS_INLINE void context_poll_frameworks(void)
+{
+	if (unlikely(LOAD_RELAXED(&frameworks_are_polled)))
+		frameworks_poll();
+}
+
+/* As context_of_passing_stack(), to be stored anywhere. */
 ALWAYS_INLINE context_id context_of_stack(struct thread *self, enum heap_function function, struct caller caller)
 {
+	context_poll_frameworks();
 	return keep_site(context_of_passing_stack(self, function, caller));
 }
 

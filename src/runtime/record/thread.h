@@ -6,6 +6,7 @@
 
 #include "runtime/base/map.h"
 #include "runtime/blocks/blocks.h"
+#include "runtime/frameworks/test_case.h"
 #include "runtime/record/counters.h"
 #include "runtime/record/dead_stack.h"
 #include "runtime/record/interleave.h"
@@ -37,7 +38,9 @@ struct thread {
 	struct dead_stack dead_stack; /* on its own stack, when it last switched to a coroutine */
 	bool opens_namespace;         /* it has called dlmopen, and the new libc has yet to appear */
 	void *signal_stack;
-	uint64_t signal_stack_owner; /* the value of facts.owners when it was last installed */
+	uint64_t signal_stack_owner;  /* the value of facts.owners when it was last installed */
+	const struct test_case *test; /* the current one at `generation`, or NULL */
+	struct map test_roots;        /* private to test_roots.c */
 	struct tree tree;
 	struct counters counters;
 	struct trace_thread facts; /* these three are guarded by the lock */

@@ -12,7 +12,7 @@
 enum { FIRST_CAPACITY = 256 };
 
 struct rule_table *_Atomic frames_rules;
-_Atomic uint32_t frames_generation;
+_Atomic uint32_t frames_generation, frames_unloads;
 _Atomic bool frames_are_not_enough;
 
 /* Guarded by the lock. */
@@ -255,8 +255,10 @@ void frames_unload(const void *object)
 		if (range_holds((struct range){ module->facts.start, module->facts.end }, table->rules[i].pc - 1))
 			STORE_RELAXED(&table->rules[i].kind, RULE_STALE);
 	/* The loader's lock orders this before any code that is loaded at the same address. */
-	if (module)
+	if (module) {
+		atomic_fetch_add(&frames_unloads, 1);
 		atomic_fetch_add(&frames_generation, 1);
+	}
 	lock_release();
 }
 

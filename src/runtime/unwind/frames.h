@@ -46,10 +46,12 @@ struct rule_table {
 
 extern INTERNAL struct rule_table *_Atomic frames_rules;
 
-/* Grows when a module is unloaded: stacks that were remembered before then may mean something else now. */
+/* Grows when a module is unloaded or the test case changes: stacks remembered before then may mean something else. */
 extern INTERNAL _Atomic uint32_t frames_generation;
+/* Grows for the first reason alone. */
+extern INTERNAL _Atomic uint32_t frames_unloads;
 
-/* Set once an allocation's site depends on more than the native stack: an option, the API, or Python's frames. */
+/* Set once an allocation's site depends on more than the native stack: an option, the API, Python or a test. */
 extern INTERNAL _Atomic bool frames_are_not_enough;
 
 const struct rule *frames_learn_rule(uintptr_t pc);

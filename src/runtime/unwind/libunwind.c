@@ -33,7 +33,7 @@ static struct {
 
 static bool is_loaded;
 static struct range loader;
-static _Atomic uint32_t flushed_generation; /* the frames_generation of libunwind's shared cache */
+static _Atomic uint32_t flushed_generation; /* the frames_unloads of libunwind's shared cache */
 
 /* It stays off the thread's stack, which may be small, and where old registers would hide leaks. */
 struct libunwind_space {
@@ -51,7 +51,7 @@ struct libunwind_space {
 /* Like unw_backtrace's cache, these end with the thread. */
 static _Thread_local struct {
 	uint32_t stacks;     /* up to STACKS_BEFORE_CACHING */
-	uint32_t generation; /* the frames_generation at which its cache began */
+	uint32_t generation; /* the frames_unloads at which its cache began */
 } this_thread __attribute__((tls_model("initial-exec")));
 
 static uint32_t frame_limit(void)
@@ -157,7 +157,7 @@ static bool step_through(struct libunwind_space *space, struct registers at, uin
 static NOINLINE bool trace_by_steps(struct libunwind_space *space, const struct registers *registers,
 				    uintptr_t first_pc)
 {
-	uint32_t generation = LOAD_RELAXED(&frames_generation);
+	uint32_t generation = LOAD_RELAXED(&frames_unloads);
 	struct registers here = { 0 };
 
 	if (!registers)
@@ -176,7 +176,7 @@ static NOINLINE bool trace_by_steps(struct libunwind_space *space, const struct 
 /* unw_backtrace gives no stack pointers, reads the stack unchecked, and never forgets an unloaded library. */
 static bool may_use_cache(const struct walk *walk, uintptr_t sp)
 {
-	uint32_t generation = LOAD_RELAXED(&frames_generation);
+	uint32_t generation = LOAD_RELAXED(&frames_unloads);
 
 	if (this_thread.stacks < STACKS_BEFORE_CACHING) {
 		this_thread.stacks++;
