@@ -12,6 +12,7 @@ from pathlib import Path
  LINKS, ERROR, TIMELINE, SUPPRESSIONS) = range(1, 18)
 RESOURCE, HELD_MAPPING, CRASH = range(24, 27)
 GROWTH = 1 << 31 | 0x100
+TEST, RUNNERS = range(0x80000200, 0x80000202)
 CALL, INSTRUCTION, FUNCTION, GENERATED, OMITTED, UNSAMPLED, SCRIPT_FRAME = range(7)
 KINDS = ("definite", "indirect", "possible", "reachable")
 ERRORS = ("double-free", "invalid-free", "mismatched-free", "overflow", "underflow", "use-after-free")

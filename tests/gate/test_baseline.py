@@ -60,12 +60,68 @@ def test_budget_applies_to_what_is_new(leaktrace, baseline):
     assert report(leaktrace, trace, "--baseline", baseline, "--max-blocks", "1").status == 23
 
 
-def test_new_leak_below_a_known_one_is_shown(leaktrace, baseline):
+def structures(count, *members, links=0):
+    """Lost structures from `create`. Each has the members, which `create` allocates too unless they say otherwise."""
     trace = Trace()
-    trace.leak("attach < main", 1, 8, "indirect", trace.leak(KNOWN[0]))
+    first = trace.leak("create < main", count, 32 * count)
+    for number, member in enumerate(members):
+        stack = member if " < " in member else "create < " * (number + 2) + "main"
+        trace.leak(stack, count, 16 * count, "indirect", first)
+    if links:
+        trace.leak("create < main", links, 32 * links, "indirect", first)
+    return trace
+
+
+@pytest.mark.parametrize("before, after, status", [
+    (structures(1), structures(1, "name"), 0),
+    (structures(5), structures(5, "attach < main"), 0),
+    (structures(5, "name"), structures(5, "name", "address"), 0),
+    (structures(2, "name", links=9), structures(2, "name", "address", links=9), 0),
+    (structures(1, "name"), structures(2, "name"), 23),
+    (structures(5, "name"), structures(6, "name", "address"), 23),
+    (structures(1, "name", links=9), structures(1, "name", links=10), 23),
+    (structures(1), structures(1, links=1), 23),
+], ids=range(8))
+def test_a_known_structure_may_gain_members_but_not_grow(leaktrace, before, after, status):
+    assert report(leaktrace, before, "--baseline", "known.txt", "--update-baseline").status == 0
+    assert report(leaktrace, before, "--baseline", "known.txt").status == 0
+    result = report(leaktrace, after, "--baseline", "known.txt")
+    assert result.status == status
+    assert any(leak["status"] == "new" for leak in result.report["leaks"]) == (status != 0)
+
+
+def test_the_members_of_a_new_structure_are_new(leaktrace, baseline):
+    result = report(leaktrace, structures(1, "attach < main"), "--baseline", baseline)
+    assert result.report["baseline"]["new"] == {"blocks": 2, "bytes": 48}
+
+
+def test_growth_below_a_known_leak_is_shown(leaktrace, baseline):
+    trace = Trace()
+    trace.leak(KNOWN[1], 3, 300, "indirect", trace.leak(KNOWN[0]))
     result = report(leaktrace, trace, "--baseline", baseline)
     assert result.status == 23
-    assert "indirectly lost: 8 bytes in 1 block\n  new: not in the baseline" in result.stderr
+    assert "indirectly lost: 300 bytes in 3 blocks\n  grown: " in result.stderr
+
+
+@pytest.mark.parametrize("after, status", [(structures(1, "name"), 0), (structures(1, "name", "address"), 0),
+                                           (structures(1, "name", "attach < main"), 0), (structures(2, "name"), 23)],
+                         ids=range(4))
+def test_a_baseline_that_does_not_count_members(leaktrace, tmp_path, after, status):
+    (tmp_path / "known.txt").write_text("# leaktrace baseline, version 1\nlost blocks=2 bytes=48 create < main\n")
+    assert report(leaktrace, after, "--baseline", "known.txt").status == status
+
+
+@pytest.mark.parametrize("name", [
+    "C_A_T_C_H_T_E_S_T_{}", "____C_A_T_C_H____T_E_S_T____{}::test", "CATCH2_INTERNAL_TEST_{}",
+    "DOCTEST_ANON_SUITE_{}::DOCTEST_ANON_FUNC_1{}", "_GLOBAL__sub_I__ZN{}Test",
+])
+def test_numbered_functions_of_an_older_baseline_add_up(leaktrace, tmp_path, name):
+    def stacks(*numbers):
+        return [f"load < {name.format(number, number)} < main" for number in numbers]
+
+    (tmp_path / "known.txt").write_text("".join(f"lost blocks=1 bytes=100 {stack}\n" for stack in stacks(0, 2, 2)))
+    assert report(leaktrace, leaking(*stacks(2, 4)), "--baseline", "known.txt").status == 0
+    assert report(leaktrace, leaking(*stacks(0, 2, 4)), "--baseline", "known.txt").status == 23
 
 
 def test_hand_edits_hold_and_survive_an_update(leaktrace, tmp_path):

@@ -56,7 +56,7 @@ def test_text_looks_past_allocation_wrappers(leaktrace):
     trace = Trace()
     trace.leak("xmalloc < add < main", 1, 8, "indirect", trace.leak("xcalloc < create < main"))
     text = report(leaktrace, trace).stderr
-    assert [line.split()[1] for line in text.splitlines() if line.startswith("  >")] == ["xcalloc", "create"]
+    assert [line.split()[1] for line in text.splitlines() if line.startswith("  >")] == ["create"]
     assert "holds 8 bytes in 1 block from add (" in text
 
 
@@ -281,13 +281,16 @@ def test_error_has_three_stacks_distance_threads_and_events(leaktrace):
     assert (result.status, error["block"]["size"], error["block"]["offset"]) == (23, 16, 4)
     assert [functions(stack)[0] for stack in (error["stack"], error["block"]["freed"], error["block"]["allocated"])] \
         == ["use", "drop", "make"]
-    for phrase in ["use-after-free: write 4 bytes inside a freed block of 16 bytes", "written on thread 11",
+    for phrase in ["use-after-free: a write at offset 4 of a freed block of 16 bytes", "written on thread 11",
                    "freed by free on thread 13", "allocated by malloc on thread 12", "<- this block", "not checked"]:
         assert phrase in result.stderr
 
 
-@pytest.mark.parametrize("kind, offset, phrase", [("overflow", 19, "read 3 bytes past the end of a block of 16"),
-                                                  ("underflow", -1, "read 1 byte before a block of 16")])
+@pytest.mark.parametrize("kind, offset, phrase", [
+    ("overflow", 19, "a read at offset 19 of a block of 16 bytes, past its end"),
+    ("underflow", -1, "a read at offset -1 of a block of 16 bytes, before its start"),
+    ("use-after-free", -16, "a read at offset -16 of a freed block of 16 bytes, before its start"),
+])
 def test_distance_from_the_block(leaktrace, kind, offset, phrase):
     trace = Trace(ending="fault")
     trace.error(kind, "read", trace.site("use", None), trace.site("make"), offset=offset)
@@ -325,7 +328,7 @@ def test_json_keeps_every_digit_of_a_metric(leaktrace, build):
 def test_statistics_and_notices(leaktrace):
     trace = leaking("main").add(traces.NOTICE, b"", "Python 4.0 is unknown")
     trace.statistics = [1024, 2048, 4096, 0, 90, 10, 3, 77]
-    result = report(leaktrace, trace)
+    result = report(leaktrace, trace, "--detail", "all")
     assert result.report["allocator"]["fragmentation"] == 0.75
     assert result.report["guards"] == {"guarded": 90, "unguarded": 10}
     assert result.report["stacks"] == {"sample": 0, "shortened": 3, "verified": 77}

@@ -117,7 +117,7 @@ def test_a_write_to_a_freed_block_has_both_stacks(leaktrace, build, size, later_
     result = leaktrace.run(program, str(size), str(later_frees), options=["--guard=redzone"])
     (error,) = result.report["errors"]
     assert (result.status, error["kind"], error["count"]) == (23, "use-after-free", 1)
-    assert error["message"] == f"write 9 bytes inside a freed block of {size:,} bytes, noticed later"
+    assert error["message"] == f"a write at offset 9 of a freed block of {size:,} bytes, noticed later"
     assert [functions(error["block"][when])[0] for when in ("allocated", "freed")] == ["make", "drop"]
 
 

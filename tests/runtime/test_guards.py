@@ -74,7 +74,7 @@ def test_use_after_free_has_all_three_stacks(misuse, method):
     error = only_error(result)
     stacks = error["stack"], error["block"]["allocated"], error["block"]["freed"]
     assert [functions(stack)[0] for stack in stacks] == ["read_after_free_in_thread", "make", "drop"]
-    assert "read" in result.stderr and "5 bytes" in result.stderr and "thread" in result.stderr
+    assert "a read at offset 5 of a freed block" in result.stderr and "thread" in result.stderr
 
 
 @pytest.mark.parametrize("options", [{}, {"guard": "off"}, {"guard": "off", "allocator": "jemalloc"}], ids=str)

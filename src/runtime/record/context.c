@@ -34,7 +34,7 @@ void context_catch_up(struct thread *self)
 void context_start_over(struct thread *self)
 {
 	self->tree = (struct tree){ .owner = self->tree.owner, .until_sweep = INT64_MAX };
-	self->callers = (struct map){ 0 };
+	self->callers = self->test_roots = (struct map){ 0 };
 	self->walk.depth = 0;
 	self->predictor.used = 1;
 	context_catch_up(self);

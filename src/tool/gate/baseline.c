@@ -144,6 +144,7 @@ void baseline_compare(struct baseline *known, struct baseline *found)
 	for (unsigned i = 0; i < found->entries->len; i++) {
 		struct baseline_entry *entry = found->entries->pdata[i];
 
+		entry->is_excused = false;
 		pair(entry, baseline_find(known, entry->fingerprint, entry->class));
 	}
 	for (unsigned i = 0; i < known->entries->len; i++) {
@@ -161,14 +162,35 @@ void baseline_compare(struct baseline *known, struct baseline *found)
 	}
 }
 
+static bool is_much_larger(uint64_t bytes, uint64_t allowed)
+{
+	uint64_t excess = bytes - MIN(bytes, allowed);
+
+	return excess > BYTES_SLACK && (excess - BYTES_SLACK) / (BYTES_FACTOR - 1) > allowed;
+}
+
+bool baseline_has_only_gained_members(const struct baseline_entry *found)
+{
+	const struct baseline_entry *known = found->match;
+	struct trace_amount rest = amount_less(found->amount, found->members);
+	uint64_t allowed = amount_less(known->amount, known->members).blocks;
+
+	/* Two blocks may have been two structures, or one with its member. */
+	if (known->lacks_members)
+		allowed = MIN(allowed, 1);
+	return found->amount.blocks > known->amount.blocks && rest.blocks <= allowed &&
+	       !is_much_larger(rest.bytes, known->amount.bytes);
+}
+
 struct trace_amount baseline_excess(const struct baseline_entry *found)
 {
+	if (found->is_excused)
+		return (struct trace_amount){ 0 };
 	if (!found->match)
 		return found->amount;
 	struct trace_amount allowed = found->match->amount, excess = amount_less(found->amount, allowed);
-	bool larger = excess.bytes > BYTES_SLACK && (excess.bytes - BYTES_SLACK) / (BYTES_FACTOR - 1) > allowed.bytes;
 
-	if (allowed.blocks == BASELINE_ANY || (!excess.blocks && !larger))
+	if (allowed.blocks == BASELINE_ANY || (!excess.blocks && !is_much_larger(found->amount.bytes, allowed.bytes)))
 		return (struct trace_amount){ 0 };
 	/* Extra blocks always count as some bytes, even if the entry sets no limit on bytes. */
 	if (excess.blocks && !excess.bytes)
@@ -196,6 +218,7 @@ struct baseline *baseline_updated(const struct baseline *known, const struct bas
 		struct baseline_entry *entry = baseline_enter(updated, site->fingerprint, site->class);
 
 		entry->amount = site->amount;
+		entry->members = site->members;
 		if (site->match)
 			carry_over(entry, site->match);
 	}

@@ -25,7 +25,10 @@ const char *baseline_class_name(enum baseline_class class);
 struct baseline_entry {
 	const struct fingerprint *fingerprint;
 	enum baseline_class class;
-	struct trace_amount amount; /* in the file, either may be BASELINE_ANY */
+	struct trace_amount amount;  /* in the file, either may be BASELINE_ANY */
+	struct trace_amount members; /* the part of `amount` that lost blocks hold, one each: see members.c */
+	bool lacks_members;          /* it comes from a file that does not count them */
+	bool is_excused;             /* whatever it has beyond the baseline belongs to structures that are known */
 	char *comments_before, *comment_after;
 	struct baseline_entry *match; /* in the other baseline of a comparison, or NULL */
 };
@@ -56,6 +59,9 @@ void baseline_compare(struct baseline *known, struct baseline *found);
 
 /* The amount by which a found site exceeds its baseline entry, or its whole amount if it has no entry. */
 struct trace_amount baseline_excess(const struct baseline_entry *found);
+
+/* Whether a found site has more blocks than its entry allows, but no more that are not members. */
+bool baseline_has_only_gained_members(const struct baseline_entry *found);
 
 /*
  * Call this after baseline_compare(). Returns the found sites, plus what the known baseline keeps: its comments, its

@@ -6,14 +6,19 @@
 #include <string.h>
 
 #define TITLE "leaktrace baseline"
-#define LEGEND "# One known leak a line: fingerprint, kind, counts (blocks=any allows any number), functions."
+#define LEGEND                                                                                                   \
+	"# Known leaks: fingerprint, kind, counts (blocks=any allows any number), functions. 'indirect' counts " \
+	"members."
+/* That of the files that do not count members. */
+#define FORMER_LEGEND "# One known leak a line: fingerprint, kind, counts (blocks=any allows any number), functions."
 #define BLANKS " \t"
 
 struct reader {
 	struct lines lines;
-	struct baseline *baseline;
 	struct fingerprints *fingerprints;
 	GString *comments; /* since the last entry */
+	bool has_legend, has_former_legend;
+	struct baseline *written; /* the entries by their functions as written, which may have numbers in them */
 };
 
 static bool word_is(const char *at, size_t length, const char *word)
@@ -41,7 +46,11 @@ static bool read_comment(struct reader *reader, char *line, GError **error)
 			       "the baseline has version '%.20s', and this leaktrace reads up to %d; use a newer one",
 			       version, BASELINE_VERSION);
 	}
-	if (g_ascii_strcasecmp(line, LEGEND) != 0)
+	if (g_ascii_strcasecmp(line, LEGEND) == 0)
+		reader->has_legend = true;
+	else if (g_ascii_strcasecmp(line, FORMER_LEGEND) == 0)
+		reader->has_former_legend = true;
+	else
 		g_string_append_printf(reader->comments, "%s\n", line);
 	return true;
 }
@@ -149,6 +158,8 @@ static bool read_entry(struct reader *reader, char *at, GError **error)
 	/* The fingerprint follows from the functions: it is there to sort by and to search for. */
 	if (strspn(at, "0123456789abcdefABCDEF") == FINGERPRINT_DIGITS)
 		at = skip(at, FINGERPRINT_DIGITS);
+	bool counts_members = word_is(at, strcspn(at, BLANKS), leak_kind_names[LEAK_INDIRECT]);
+
 	if (!read_class(reader, &at, &class, error) || !read_amount(reader, &at, &amount, error))
 		return false;
 	g_autofree char *functions = normalise_functions(at);
@@ -156,26 +167,62 @@ static bool read_entry(struct reader *reader, char *at, GError **error)
 	if (!*functions)
 		return lines_fail(&reader->lines, error,
 				  "the entry ends before its functions, as in 'function < caller'");
-	store(reader,
-	      baseline_enter(reader->baseline, fingerprints_of_functions(reader->fingerprints, functions), class),
-	      amount, comment);
+	struct baseline_entry *entry =
+		baseline_enter(reader->written, fingerprints_of_functions(reader->fingerprints, functions), class);
+
+	store(reader, entry, amount, comment);
+	if (counts_members)
+		entry->members.blocks = MAX(entry->members.blocks, amount.blocks);
 	return true;
+}
+
+static uint64_t add_counts(uint64_t left, uint64_t right)
+{
+	return left == BASELINE_ANY || right == BASELINE_ANY ? BASELINE_ANY : MIN(left + right, INT64_MAX);
+}
+
+static void append_text(char **text, const char *more, const char *separator)
+{
+	g_autofree char *former = *text;
+
+	*text = former && more ? g_strconcat(former, separator, more, NULL) : g_strdup(former ? former : more);
+}
+
+/* Earlier releases kept the numbers in generated names. Sites that differ only in those are now one, and add up. */
+static struct baseline *without_numbers(const struct reader *reader)
+{
+	struct baseline *baseline = baseline_new();
+
+	for (unsigned i = 0; i < reader->written->entries->len; i++) {
+		const struct baseline_entry *written = reader->written->entries->pdata[i];
+		g_autofree char *functions = fingerprints_drop_numbers(written->fingerprint->functions);
+		struct baseline_entry *entry = baseline_enter(
+			baseline, fingerprints_of_functions(reader->fingerprints, functions), written->class);
+
+		entry->amount.blocks = add_counts(entry->amount.blocks, written->amount.blocks);
+		entry->amount.bytes = add_counts(entry->amount.bytes, written->amount.bytes);
+		entry->members.blocks = add_counts(entry->members.blocks, written->members.blocks);
+		entry->lacks_members = !reader->has_legend || reader->has_former_legend;
+		append_text(&entry->comments_before, written->comments_before, "");
+		append_text(&entry->comment_after, written->comment_after, " ");
+	}
+	baseline->closing_comments = g_strdup(reader->comments->str);
+	return baseline;
 }
 
 struct baseline *baseline_read(const char *path, struct fingerprints *fingerprints, GError **error)
 {
-	struct reader reader = { .baseline = baseline_new(),
-				 .fingerprints = fingerprints,
-				 .comments = g_string_new(NULL) };
+	g_autoptr(GString) comments = g_string_new(NULL);
+	struct reader reader = { .written = baseline_new(), .fingerprints = fingerprints, .comments = comments };
 	bool read = lines_open(&reader.lines, path, "the baseline", error);
 
 	for (char *line; read && (line = lines_next(&reader.lines));)
 		read = *line == '#' ? read_comment(&reader, line, error) : read_entry(&reader, line, error);
-	reader.baseline->closing_comments = g_string_free(reader.comments, false);
+	struct baseline *baseline = read ? without_numbers(&reader) : NULL;
+
 	lines_close(&reader.lines);
-	if (!read)
-		g_clear_pointer(&reader.baseline, baseline_free);
-	return reader.baseline;
+	baseline_free(reader.written);
+	return baseline;
 }
 
 static int by_line(const void *first, const void *second)
@@ -200,6 +247,11 @@ static void write_entry(FILE *out, const struct baseline_entry *entry)
 		fprintf(out, " bytes=%" PRIu64, entry->amount.bytes);
 	fprintf(out, " %s%s%s\n", entry->fingerprint->functions, entry->comment_after ? " " : "",
 		entry->comment_after ? entry->comment_after : "");
+	/* To earlier releases this is a second line for the site, whose smaller counts change nothing. */
+	if (entry->members.blocks && entry->amount.blocks != BASELINE_ANY)
+		fprintf(out, "%s %s blocks=%" PRIu64 " bytes=%" PRIu64 " %s\n", entry->fingerprint->digits,
+			leak_kind_names[LEAK_INDIRECT], entry->members.blocks, entry->members.bytes,
+			entry->fingerprint->functions);
 }
 
 /* Sorting by hash scatters the lines that two branches add, so that they rarely conflict. */

@@ -56,11 +56,32 @@ const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerp
 	return fingerprint;
 }
 
+/*
+ * Catch2 and doctest number the functions, classes and namespaces of tests. The function that runs a file's
+ * constructors is named after the file's first symbol, which may be a test's.
+ */
+char *fingerprints_drop_numbers(const char *functions)
+{
+	static const char pattern[] = "(?:C_A_T_C_H_[A-Z_]*|CATCH2_INTERNAL_[A-Z_]*|DOCTEST_ANON_[A-Z_]*)\\K[0-9]+|"
+				      "__cxx_global_var_init\\K\\.[0-9]+|_GLOBAL__sub_I_\\K[^ ]+";
+	static GRegex *regex;
+
+	if (!strstr(functions, "C_A_T_C_H_") && !strstr(functions, "CATCH2_") && !strstr(functions, "DOCTEST_") &&
+	    !strstr(functions, "__cxx_") && !strstr(functions, "_GLOBAL_"))
+		return g_strdup(functions);
+	regex = regex ? regex : g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+
+	char *plain = g_regex_replace_literal(regex, functions, -1, 0, "", 0, NULL);
+
+	return plain ? plain : g_strdup(functions);
+}
+
 /* A function without a name is given its module's name, without the version. */
 static char *spell(const struct frame *frame)
 {
 	const char *module = frame->module ? frame->module->name : "unknown", *version = strstr(module, ".so.");
-	g_autofree char *name = frame->name ? names_portable(frame->name) : NULL;
+	g_autofree char *portable = frame->name ? names_portable(frame->name) : NULL;
+	g_autofree char *name = portable ? fingerprints_drop_numbers(portable) : NULL;
 
 	if (!name || !*name) {
 		g_free(name);

@@ -19,6 +19,9 @@ struct fingerprint {
 struct fingerprints *fingerprints_new(struct contexts *contexts);
 void fingerprints_free(struct fingerprints *fingerprints);
 
+/* Removes what changes with a test's position in its file from the names that macros generate. The caller frees it. */
+char *fingerprints_drop_numbers(const char *functions);
+
 /* Equal fingerprints are the same pointer. */
 const struct fingerprint *fingerprints_of_context(struct fingerprints *fingerprints, const struct context *context);
 const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerprints, const char *functions);

@@ -2,6 +2,7 @@
 #include "tool/gate/steps.h"
 
 #include "tool/base/table.h"
+#include "tool/model/roles.h"
 
 #include <string.h>
 
@@ -13,27 +14,17 @@ struct collector {
 	GHashTable *sampled; /* the kinds and direct callers that sampled stacks account for */
 };
 
-static bool is_language_runtime(const struct module *module)
-{
-	static const char *const names[] = { "libc.so", "ld-linux", "libstdc++.so", "libc++abi.so", "libgcc_s.so" };
-
-	for (size_t i = 0; module && i < G_N_ELEMENTS(names); i++)
-		if (g_str_has_prefix(module->name, names[i]))
-			return true;
-	return false;
-}
-
 /* No program can free stream buffers, locales or the pool for exceptions. It can close a FILE, though. */
 static bool is_library_owned(const struct report *report, const struct retention_node *node)
 {
 	const struct context *caller = node->context->caller;
 	const struct retention_node *top = node;
 
-	if (node->kind != LEAK_REACHABLE || !caller || !is_language_runtime(caller->location->module))
+	if (node->kind != LEAK_REACHABLE || !caller || !roles_is_language_runtime(caller->location->module))
 		return false;
 	while (top->parent)
 		top = top->parent;
-	if (!top->root || (top->root->kind != ROOT_LOADER && !is_language_runtime(top->root->module)))
+	if (!top->root || (top->root->kind != ROOT_LOADER && !roles_is_language_runtime(top->root->module)))
 		return false;
 	const struct frames *frames = contexts_frames(report->input.model->contexts, caller);
 	const char *name = frames->count ? frames->frame[frames->count - 1].name : NULL;
@@ -58,6 +49,16 @@ static void list_fixed(struct report *report)
 	}
 }
 
+static void enter_site(struct report *report, const struct retention_node *node)
+{
+	struct baseline_entry *site =
+		baseline_enter(report->sites, fingerprints_of_context(report->input.fingerprints, node->context),
+			       baseline_class_of(node->kind));
+
+	amount_add(&site->amount, node->amount);
+	members_count(site, node);
+}
+
 void leaks_compare_with_baseline(struct report *report)
 {
 	const struct report_input *input = &report->input;
@@ -73,17 +74,14 @@ void leaks_compare_with_baseline(struct report *report)
 		if (is_among(node, library_owned) && is_library_owned(report, node))
 			amount_add(&report->library_owned, node->amount);
 		else if (report->sites && is_among(node, report->options->fail_on))
-			amount_add(&baseline_enter(report->sites,
-						   fingerprints_of_context(input->fingerprints, node->context),
-						   baseline_class_of(node->kind))
-					    ->amount,
-				   node->amount);
+			enter_site(report, node);
 	}
 	if (report->sites)
 		resources_enter_sites(report);
 	if (!input->baseline || !report->sites)
 		return;
 	baseline_compare(input->baseline, report->sites);
+	members_excuse(report);
 	for (unsigned i = 0; i < report->sites->entries->len; i++) {
 		const struct baseline_entry *site = report->sites->entries->pdata[i];
 
@@ -145,7 +143,7 @@ enum leak_status leaks_status_of(const struct report *report, const struct finge
 	if (!report->input.baseline)
 		return STATUS_NEW;
 	*site = baseline_find(report->sites, fingerprint, class);
-	if (*site && (*site)->match)
+	if (*site && ((*site)->match || (*site)->is_excused))
 		return baseline_excess(*site).blocks ? STATUS_GROWN : STATUS_KNOWN;
 	return !*site && baseline_find(report->input.baseline, fingerprint, class) ? STATUS_KNOWN : STATUS_NEW;
 }
@@ -225,6 +223,7 @@ static void add_retention_node(struct collector *collector, const struct retenti
 		amount_add(&leak->amount, amount);
 		leak->estimated |= memcmp(&amount, &node->amount, sizeof amount) != 0;
 		process_set_merge(&leak->seen_in, &node->seen_in);
+		tests_add_all(&leak->tests, node->tests);
 		if (holder)
 			add_part(collector, holder, leak, amount);
 		else if (node->kind == LEAK_DEFINITE)

@@ -78,6 +78,7 @@ static void add_error(struct report *report, GHashTable *findings, const struct 
 	report->error_count += error->record.count;
 	report->bad_closes += error->record.access == ACCESS_CLOSE ? error->record.count : 0;
 	process_set_merge(&finding->seen_in, &error->seen_in);
+	tests_add_all(&finding->tests, error->tests);
 }
 
 static void collect_errors(struct report *report)
@@ -110,6 +111,7 @@ static void collect_crashes(struct report *report)
 		}
 		finding->count++;
 		process_set_add(&finding->seen_in, crash->process);
+		tests_add(&finding->tests, crash->test, crash->process, (struct trace_amount){ 1 });
 	}
 }
 
@@ -243,6 +245,7 @@ struct report *report_new(const struct report_input *input)
 	resources_collect(report);
 	collect_crashes(report);
 	tally_suppressions(report);
+	tests_name(report);
 	verdict_decide(report);
 	collect_notices(report);
 	advice_collect(report);
@@ -251,6 +254,7 @@ struct report *report_new(const struct report_input *input)
 
 void report_free(struct report *report)
 {
+	tests_free(report);
 	g_free(report->reason);
 	g_ptr_array_unref(report->leaks);
 	g_ptr_array_unref(report->errors);
@@ -278,6 +282,14 @@ bool report_gates_leak(const struct report *report, const struct leak *leak)
 bool report_leak_fails(const struct report *report, const struct leak *leak)
 {
 	return report->leaks_fail && report_gates_leak(report, leak);
+}
+
+bool report_omits_leak(const struct report *report, const struct leak *leak)
+{
+	const struct options *options = report->options;
+
+	return leak->kind == LEAK_POSSIBLE && options->detail != DETAIL_ALL && options->show == FINDING_AS_FAIL_ON &&
+	       !(options->fail_on & FINDING_POSSIBLE) && stack_is_foreign(leak->stack);
 }
 
 bool report_error_fails(const struct report *report, const struct error_finding *finding)

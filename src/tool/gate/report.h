@@ -35,6 +35,7 @@ struct leak {
 	struct trace_amount amount;
 	bool estimated; /* scaled up from samples */
 	struct process_set seen_in;
+	GArray *tests; /* struct test_share: each name once, largest first. NULL if none is known. */
 
 	/*
 	 * The indirect leaks that a definite leak retains: their total, and a struct leak_part for each stack, largest
@@ -58,6 +59,7 @@ struct error_finding {
 	const struct fingerprint *fingerprint;
 	uint64_t count;
 	struct process_set seen_in;
+	GArray *tests; /* as for a leak */
 };
 
 /* All objects of one kind and fate with the same stack. */
@@ -80,6 +82,7 @@ struct resource_finding {
 	struct process_set seen_in;
 	const struct resource *first;
 	GPtrArray *resources;
+	GArray *tests; /* as for a leak */
 };
 
 /* All crashes by one signal with the same stack. */
@@ -89,6 +92,7 @@ struct crash_finding {
 	const struct fingerprint *fingerprint;
 	uint64_t count;
 	struct process_set seen_in;
+	GArray *tests; /* as for a leak */
 };
 
 struct suppression_use {
@@ -171,6 +175,9 @@ bool report_gates_leak(const struct report *report, const struct leak *leak);
 
 /* Whether a leak is among the reasons why the gate fails. */
 bool report_leak_fails(const struct report *report, const struct leak *leak);
+
+/* Whether a summary leaves a leak out: a possible one within a system library, which the user did not ask about. */
+bool report_omits_leak(const struct report *report, const struct leak *leak);
 
 bool leak_is_accepted(const struct leak *leak);
 

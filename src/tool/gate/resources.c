@@ -69,6 +69,7 @@ static void list_resource(struct report *report, GHashTable *findings, const str
 	}
 	amount_add(&finding->amount, resource_amount(resource));
 	process_set_add(&finding->seen_in, resource->process);
+	tests_add(&finding->tests, resource->test, resource->process, resource_amount(resource));
 	g_ptr_array_add(finding->resources, (void *)resource);
 }
 

@@ -65,6 +65,7 @@ struct annotation_source {
 	const struct trace *trace;
 	const struct process *process;
 	const struct suppression *const *suppressions; /* one for each retention node */
+	const char *const *tests;                      /* for tests_of_node() */
 	const struct context *(*context_of)(void *merge, uint32_t node);
 	struct site *(*site_of)(void *merge, uint32_t node); /* the node must exist, or be 0 */
 	const struct root *(*root_of)(void *merge, uint32_t root);

@@ -311,36 +311,3 @@ bool contexts_is_unsampled(const struct context *site)
 			return true;
 	return false;
 }
-
-const struct frame *stack_own_frame(const struct stack *stack)
-{
-	for (unsigned i = 0; i < stack->count; i++)
-		if (!stack->frames[i]->system)
-			return stack->frames[i];
-	return stack->count ? stack->frames[0] : NULL;
-}
-
-static bool is_wrapper(const struct frame *frame)
-{
-	static const char *const endings[] = {
-		"malloc", "malloc0", "calloc", "realloc", "zalloc", "strdup", "strndup"
-	};
-
-	/* In system programs, an unnamed frame says as little as a wrapper does, and wrappers are common. */
-	if (frame->system && (!frame->name || strstr(frame->name, "alloc") || strstr(frame->name, "memalign")))
-		return true;
-	for (size_t i = 0; frame->name && i < G_N_ELEMENTS(endings); i++)
-		if (g_str_has_suffix(frame->name, endings[i]))
-			return true;
-	return false;
-}
-
-const struct frame *stack_origin_frame(const struct stack *stack)
-{
-	const struct frame *own = stack_own_frame(stack);
-
-	for (unsigned i = 0; i < stack->count; i++)
-		if (stack->frames[i]->system == own->system && !is_wrapper(stack->frames[i]))
-			return stack->frames[i];
-	return own;
-}

@@ -59,8 +59,19 @@ GPtrArray *contexts_whole_stack(struct contexts *contexts, const struct context 
 /* Whether this site's blocks were not sampled, so that only their direct caller is known. */
 bool contexts_is_unsampled(const struct context *site);
 
+/* blame.c */
+
 /* The innermost frame of the user's own code, else the innermost frame, else NULL. */
 const struct frame *stack_own_frame(const struct stack *stack);
 
-/* Like stack_own_frame(), but skips wrappers such as xmalloc, which say nothing about what a block is for. */
+/*
+ * The frame that every output marks. It is stack_own_frame(), but for the stack of a heap function it lies past helpers
+ * such as xmalloc and containers, which say nothing about what a block is for.
+ */
 const struct frame *stack_origin_frame(const struct stack *stack);
+
+/* The number of frames up to and including the test that a framework called; all of them if there is no such test. */
+unsigned stack_test_length(const struct stack *stack);
+
+/* Whether a library of the system's allocated the block for its own purposes, rather than on the program's behalf. */
+bool stack_is_foreign(const struct stack *stack);

@@ -4,6 +4,7 @@
 #include "tool/model/annotations.h"
 #include "tool/model/breakdown.h"
 #include "tool/model/profile.h"
+#include "tool/model/roles.h"
 #include "tool/trace/trace.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ struct merge {
 	const struct module **modules;
 	const struct context **contexts;
 	const struct suppression **suppressions; /* one for each retention node */
+	const char **tests;
 };
 
 #define ROW(rows, type, id) (&g_array_index(rows, type, trace_index(rows, id)))
@@ -210,6 +212,8 @@ static void merge_retention_nodes(struct merge *merge)
 		amount_add(&node->amount, row->amount);
 		amount_add(&node->estimate, row->estimate);
 		process_set_add(&node->seen_in, merge->process);
+		tests_add(&node->tests, tests_of_node(merge->tests, merge->trace, row->site), merge->process,
+			  row->estimate.blocks ? row->estimate : row->amount);
 		if (!node->suppression)
 			amount_add(&site_of(merge, row->site)->held[row->kind], row->estimate);
 	}
@@ -259,6 +263,18 @@ static GArray *events_of(struct merge *merge, const struct trace_error_entry *ro
 	return events;
 }
 
+/* The C library's string functions round a pointer down, and load a whole vector or several from there. */
+static bool is_vector_load(const struct heap_error *error)
+{
+	enum { VECTOR_SIZE = 16, FURTHEST = 256 };
+	const struct trace_error *record = &error->record;
+
+	return record->kind == ERROR_USE_AFTER_FREE && record->access == ACCESS_READ &&
+	       record->address < record->block && record->block - record->address < FURTHEST &&
+	       record->address % VECTOR_SIZE == 0 && error->stack &&
+	       roles_is_language_runtime(error->stack->location->module);
+}
+
 static void merge_error(struct merge *merge, const struct trace_error_entry *row)
 {
 	const struct suppressor *suppressor = &merge->model->suppressor;
@@ -276,6 +292,9 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 	if (model_suppresses(merge->model, merge->process))
 		wanted.suppression = suppressor->match_error(suppressor->self, merge->process, &wanted);
 	wanted.record.count = 0;
+	wanted.is_vector_load = is_vector_load(&wanted);
+	if (wanted.is_vector_load)
+		wanted.record.address = wanted.record.block;
 
 	struct heap_error *error = profile_error(merge->model->profile, &wanted);
 
@@ -283,6 +302,10 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 		error->events = events_of(merge, row);
 	error->record.count += MAX(row->error.count, 1);
 	process_set_add(&error->seen_in, merge->process);
+	/* An overwrite that was found at exit belongs to the test that had the block. */
+	tests_add(&error->tests,
+		  tests_of_node(merge->tests, merge->trace, row->error.stack ? row->error.stack : row->error.allocated),
+		  merge->process, (struct trace_amount){ MAX(row->error.count, 1) });
 }
 
 static void merge_findings(struct merge *merge)
@@ -343,6 +366,7 @@ static struct merge begin(struct model *model, struct process *process, const st
 	struct merge merge = { .model = model,
 			       .process = process,
 			       .trace = trace,
+			       .tests = tests_of_nodes(model->symbols, trace),
 			       .modules = g_new0(const struct module *, trace->modules->len),
 			       .contexts = g_new0(const struct context *, trace->nodes->len),
 			       .suppressions = g_new0(const struct suppression *, trace->retention_nodes->len) };
@@ -363,6 +387,7 @@ static void end(struct merge *merge, bool is_observed)
 
 	if (is_observed && observer->observe)
 		observer->observe(observer->data, &(struct trace_view){ merge->model, merge->trace, merge });
+	g_free((void *)merge->tests);
 	g_free((void *)merge->modules);
 	g_free((void *)merge->contexts);
 	g_free((void *)merge->suppressions);
@@ -387,6 +412,7 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 		struct annotation_source source = { trace,
 						    process,
 						    merge.suppressions,
+						    merge.tests,
 						    context_for_annotation,
 						    site_for_annotation,
 						    root_for_annotation,

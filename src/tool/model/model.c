@@ -155,6 +155,7 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	process->traced = true;
 	process->record = trace->process;
 	process->summary = trace->summary;
+	process->runners = trace->runners & (RUNNER_CTEST | RUNNER_MESON);
 	process->directory = g_strdup(trace->directory);
 	process->allocator = symbols_intern(model->symbols, trace->allocator);
 	if (!process->own_module)

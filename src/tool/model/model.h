@@ -5,7 +5,7 @@
 #pragma once
 
 #include "tool/model/context.h"
-#include "tool/model/process.h"
+#include "tool/model/tests.h"
 #include "tool/trace/input.h"
 
 struct resource;
@@ -47,6 +47,7 @@ struct retention_node {
 	enum leak_kind kind;
 	const struct suppression *suppression; /* the entry that matches it or an ancestor, or NULL */
 	struct trace_amount amount, estimate;
+	GArray *tests; /* struct test_share, or NULL */
 	struct process_set seen_in;
 };
 
@@ -61,7 +62,9 @@ struct heap_error {
 	struct trace_error record; /* its node ids mean nothing here */
 	const struct context *stack, *allocated, *freed;
 	const struct suppression *suppression;
-	GArray *events; /* struct heap_event, oldest first */
+	GArray *events;      /* struct heap_event, oldest first */
+	GArray *tests;       /* struct test_share, or NULL */
+	bool is_vector_load; /* it began before the block, and `address` has been moved to the block's start */
 	struct process_set seen_in;
 };
 

@@ -43,6 +43,7 @@ struct process {
 
 	bool traced;           /* it left a trace; otherwise the fields below are zero */
 	const char *allocator; /* "glibc", "jemalloc" */
+	unsigned runners;      /* a set of enum trace_runner */
 	struct trace_process record;
 	struct trace_summary summary;
 	struct totals totals;

@@ -14,8 +14,15 @@ enum member { MEMBER_THREAD, MEMBER_ROOT, MEMBER_SITE, MEMBER_RETENTION_NODE, ME
 /* The first part of a key. */
 #define TYPE(member, kind) ((member) << 8 | (kind))
 
+static void free_retention_node(void *data)
+{
+	g_clear_pointer(&((struct retention_node *)data)->tests, g_array_unref);
+	g_free(data);
+}
+
 static void free_error(void *data)
 {
+	g_clear_pointer(&((struct heap_error *)data)->tests, g_array_unref);
 	g_clear_pointer(&((struct heap_error *)data)->events, g_array_unref);
 	g_free(data);
 }
@@ -26,7 +33,7 @@ struct profile *profile_new(void)
 	struct profile_index index = { table_new(NULL), g_ptr_array_new_with_free_func(g_free) };
 
 	*profile = (struct profile){ .sites = g_ptr_array_new_with_free_func(g_free),
-				     .retention_nodes = g_ptr_array_new_with_free_func(g_free),
+				     .retention_nodes = g_ptr_array_new_with_free_func(free_retention_node),
 				     .errors = g_ptr_array_new_with_free_func(free_error),
 				     .threads = g_ptr_array_new_with_free_func(g_free),
 				     .breakdown = breakdown_new(),

@@ -60,6 +60,7 @@ static void merge_resource(struct model *model, const struct annotation_source *
 				     .detail = symbols_intern(model->symbols, row->name),
 				     .description = description_of(model, record->family, row->name),
 				     .scope = scope,
+				     .test = tests_of_node(source->tests, source->trace, record->site),
 				     .process = source->process,
 				     .is_cut_short = record->kind != RESOURCE_MAPPING &&
 						     has_crashed(model->profile->resources, source->process) };
@@ -95,7 +96,8 @@ static void merge_held_mapping(struct resources *all, const struct annotation_so
 
 static void merge_crash(struct resources *all, const struct annotation_source *source, const struct trace_crash *record)
 {
-	struct crash crash = { *record, source->context_of(source->merge, record->stack), source->process };
+	struct crash crash = { *record, source->context_of(source->merge, record->stack), source->process,
+			       tests_of_node(source->tests, source->trace, record->stack) };
 
 	g_ptr_array_add(all->crashes, g_memdup2(&crash, sizeof crash));
 }

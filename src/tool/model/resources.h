@@ -12,6 +12,7 @@ struct resource {
 	const char *detail;            /* the trace's description; interned */
 	const char *description;       /* the same, with a socket's family */
 	const struct scope *scope;     /* or NULL */
+	const char *test;              /* or NULL */
 	const struct suppression *suppression;
 	const struct process *process;
 	bool is_cut_short; /* its process crashed, and may have been using it: it is listed, but not gated */
@@ -28,6 +29,7 @@ struct crash {
 	struct trace_crash record;
 	const struct context *context; /* or NULL */
 	const struct process *process;
+	const char *test; /* or NULL */
 };
 
 struct resources {

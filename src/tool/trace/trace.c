@@ -44,6 +44,7 @@ static struct trace *trace_new(void)
 	trace->scripts = g_array_new(false, false, sizeof(struct trace_named_script));
 	trace->changes = g_array_new(false, false, sizeof(struct trace_change));
 	trace->errors = g_array_new(false, false, sizeof(struct trace_error_entry));
+	trace->tests = g_array_new(false, false, sizeof(struct trace_named_test));
 	trace->annotations = g_array_new(false, false, sizeof(struct trace_annotation));
 	trace->arguments = g_ptr_array_new();
 	trace->unchecked = g_ptr_array_new();
@@ -62,6 +63,7 @@ void trace_free(struct trace *trace)
 	g_array_unref(trace->scripts);
 	g_array_unref(trace->changes);
 	g_array_unref(trace->errors);
+	g_array_unref(trace->tests);
 	g_array_unref(trace->annotations);
 	g_ptr_array_unref(trace->arguments);
 	g_ptr_array_unref(trace->unchecked);
@@ -127,6 +129,14 @@ static bool parse_script(struct trace *trace, struct cursor cursor)
 
 	return take(&cursor, &row.script, sizeof row.script) && take_string(&cursor, &row.function) &&
 	       take_string(&cursor, &row.file) && g_array_append_val(trace->scripts, row);
+}
+
+static bool parse_test(struct trace *trace, struct cursor cursor)
+{
+	struct trace_named_test row;
+
+	return take(&cursor, &row.test, sizeof row.test) && take_string(&cursor, &row.name) &&
+	       g_array_append_val(trace->tests, row);
 }
 
 static bool parse_error(struct trace *trace, struct cursor cursor)
@@ -207,6 +217,10 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 		return parse_error(trace, cursor);
 	case TRACE_GROWTH:
 		return parse_growth(trace, cursor);
+	case TRACE_TEST:
+		return parse_test(trace, cursor);
+	case TRACE_RUNNERS:
+		return take(&cursor, &trace->runners, sizeof trace->runners);
 	case TRACE_SCOPE ... TRACE_CRASH:
 		return parse_annotation(trace, type, cursor);
 	default:

@@ -20,6 +20,11 @@ struct trace_named_script {
 	const char *function, *file;
 };
 
+struct trace_named_test {
+	struct trace_test test; /* its root is not validated */
+	const char *name;
+};
+
 struct trace_error_entry {
 	struct trace_error error;
 	const struct trace_event *events;
@@ -50,6 +55,8 @@ struct trace {
 	uint64_t change_interval; /* the longest of any thread; 0 without TRACE_GROWTH */
 	GArray *errors;           /* struct trace_error_entry */
 	GArray *annotations;      /* struct trace_annotation, in the order read */
+	GArray *tests;            /* struct trace_named_test */
+	uint64_t runners;
 
 	GByteArray *bytes; /* the whole trace as it was read; the strings point into it */
 };

@@ -6,15 +6,30 @@
 
 enum outcome { OUTCOME_FAILURE, OUTCOME_ERROR, OUTCOME_SKIPPED, OUTCOME_PASSED, OUTCOMES };
 
+/* A finding may belong to thousands of tests, and a test to thousands of findings. */
+enum { FINDINGS_OF_A_TEST = 5 };
+
+/* What was found in one of the program's own test cases. */
+struct program_test {
+	const char *name;
+	char *message; /* that of its gravest finding */
+	GString *details;
+	enum outcome outcome;
+	unsigned findings;
+};
+
 struct suite {
 	GString *cases;
 	GHashTable *names; /* how often each was used */
+	GHashTable *tests_by_name;
+	GPtrArray *tests; /* struct program_test */
 	unsigned counts[OUTCOMES], total;
 };
 
 struct test_case {
 	const char *type, *name, *message, *details;
 	enum outcome outcome;
+	const GArray *tests; /* those of the finding, or NULL */
 };
 
 /* CI systems keep one result for each name, and follow it from run to run. */
@@ -24,6 +39,43 @@ static char *unique_name(struct suite *suite, const char *name)
 
 	g_hash_table_insert(suite->names, g_strdup(name), GUINT_TO_POINTER(uses));
 	return uses > 1 ? g_strdup_printf("%s (%u)", name, uses) : g_strdup(name);
+}
+
+static void free_program_test(void *data)
+{
+	struct program_test *test = data;
+
+	g_free(test->message);
+	g_string_free(test->details, true);
+	g_free(test);
+}
+
+static void charge_test(struct suite *suite, const struct test_share *share, const struct test_case *finding)
+{
+	struct program_test *test = g_hash_table_lookup(suite->tests_by_name, share->name);
+
+	if (!test) {
+		test = g_new(struct program_test, 1);
+		*test = (struct program_test){ share->name, NULL, g_string_new(NULL), OUTCOMES };
+		g_hash_table_insert(suite->tests_by_name, (void *)share->name, test);
+		g_ptr_array_add(suite->tests, test);
+	}
+	g_autofree char *message =
+		finding->tests->len > 1
+			? g_strdup_printf("%s; %s in this test", finding->message,
+					  share->amount.bytes ? AMOUNT(share->amount) : NUMBER(share->amount.blocks))
+			: g_strdup(finding->message);
+	bool is_graver = finding->outcome < test->outcome;
+
+	if (test->findings++ < FINDINGS_OF_A_TEST || is_graver)
+		g_string_append_printf(test->details, "\n%s\n%s", message, finding->details);
+	else if (test->findings == FINDINGS_OF_A_TEST + 1)
+		g_string_append(test->details, "\nIts other findings have cases of their own.\n");
+	if (is_graver) {
+		g_free(test->message);
+		test->message = g_steal_pointer(&message);
+		test->outcome = finding->outcome;
+	}
 }
 
 static void add_case(struct suite *suite, struct test_case test)
@@ -48,6 +100,8 @@ static void add_case(struct suite *suite, struct test_case test)
 	g_string_append(suite->cases, "    </testcase>\n");
 	suite->counts[test.outcome]++;
 	suite->total++;
+	for (unsigned i = 0; test.tests && i < test.tests->len; i++)
+		charge_test(suite, &g_array_index(test.tests, struct test_share, i), &test);
 }
 
 static void add_error(struct suite *suite, const struct report *report, const struct error_finding *finding)
@@ -58,7 +112,8 @@ static void add_error(struct suite *suite, const struct report *report, const st
 	g_autofree char *stacks = describe_error_stacks(finding);
 
 	add_case(suite, (struct test_case){ kind, name, message, stacks,
-					    report_error_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+					    report_error_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,
+					    finding->tests });
 }
 
 static void add_leak(struct suite *suite, const struct report *report, const struct leak *leak)
@@ -69,7 +124,8 @@ static void add_leak(struct suite *suite, const struct report *report, const str
 	g_autofree char *stack = describe_stack(leak->stack);
 
 	add_case(suite, (struct test_case){ leak_kind_names[leak->kind], name, message, stack,
-					    report_leak_fails(report, leak) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+					    report_leak_fails(report, leak) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,
+					    leak->tests });
 }
 
 static void add_objects(struct suite *suite, const struct report *report, const struct object_finding *objects)
@@ -90,9 +146,9 @@ static void add_resource(struct suite *suite, const struct report *report, const
 	g_autofree char *message = describe_resource(finding);
 	g_autofree char *stack = describe_stack(finding->stack);
 
-	add_case(suite,
-		 (struct test_case){ kind, name, message, stack,
-				     report_resource_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED });
+	add_case(suite, (struct test_case){ kind, name, message, stack,
+					    report_resource_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,
+					    finding->tests });
 }
 
 static void add_crash(struct suite *suite, const struct report *report, const struct crash_finding *crash)
@@ -102,7 +158,8 @@ static void add_crash(struct suite *suite, const struct report *report, const st
 	g_autofree char *stack = describe_stack(crash->stack);
 
 	add_case(suite, (struct test_case){ "crash", name, message, stack,
-					    report_crashes_are_fatal(report) ? OUTCOME_ERROR : OUTCOME_SKIPPED });
+					    report_crashes_are_fatal(report) ? OUTCOME_ERROR : OUTCOME_SKIPPED,
+					    crash->tests });
 }
 
 void render_junit(FILE *out, const void *data)
@@ -111,12 +168,15 @@ void render_junit(FILE *out, const void *data)
 	const struct report *report = data;
 	g_autoptr(GString) cases = g_string_new(NULL);
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct suite suite = { cases, names };
+	g_autoptr(GHashTable) tests_by_name = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) tests = g_ptr_array_new_with_free_func(free_program_test);
+	struct suite suite = { cases, names, tests_by_name, tests };
 
 	for (unsigned i = 0; i < report->errors->len; i++)
 		add_error(&suite, report, report->errors->pdata[i]);
 	for (unsigned i = 0; i < report->leaks->len; i++)
-		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_LIBRARY_OWNED)
+		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_LIBRARY_OWNED &&
+		    !report_omits_leak(report, report->leaks->pdata[i]))
 			add_leak(&suite, report, report->leaks->pdata[i]);
 	for (unsigned i = 0; i < report->objects->len; i++)
 		add_objects(&suite, report, report->objects->pdata[i]);
@@ -124,6 +184,12 @@ void render_junit(FILE *out, const void *data)
 		add_resource(&suite, report, report->resources->pdata[i]);
 	for (unsigned i = 0; i < report->crashes->len; i++)
 		add_crash(&suite, report, report->crashes->pdata[i]);
+	for (unsigned i = 0; i < tests->len; i++) {
+		const struct program_test *test = tests->pdata[i];
+
+		add_case(&suite,
+			 (struct test_case){ "test", test->name, test->message, test->details->str, test->outcome });
+	}
 	if (report->verdict != VERDICT_FAIL || report->peak_fails || !suite.counts[OUTCOME_FAILURE])
 		add_case(&suite,
 			 (struct test_case){ "gate", "memory gate", report->reason, "", outcomes[report->verdict] });

@@ -43,6 +43,17 @@ static json_t *stack_value(struct writer *writer, const struct stack *stack)
 	return frames;
 }
 
+static void add_stack(struct writer *writer, json_t *finding, const struct stack *stack)
+{
+	const struct frame *origin = stack ? stack_origin_frame(stack) : NULL;
+	unsigned index = 0;
+
+	while (origin && stack->frames[index] != origin)
+		index++;
+	SET(finding, "marked_frame", origin ? json_integer(index) : json_null());
+	SET(finding, "stack", stack_value(writer, stack));
+}
+
 static json_t *pids_value(const struct process_set *seen_in)
 {
 	json_t *pids = json_array();
@@ -50,6 +61,20 @@ static json_t *pids_value(const struct process_set *seen_in)
 	for (unsigned i = 0; i < seen_in->count; i++)
 		json_array_append_new(pids, json_integer(seen_in->processes[i]->pid));
 	return pids;
+}
+
+static json_t *tests_value(const GArray *tests)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; tests && i < tests->len; i++) {
+		const struct test_share *test = &g_array_index(tests, struct test_share, i);
+		json_t *value = json_pack("{s:o}", "name", json_values_text(test->name));
+
+		json_object_update_new(value, json_values_amount(test->amount));
+		json_array_append_new(list, value);
+	}
+	return list;
 }
 
 static json_t *heap_value(const struct trace_summary *summary)
@@ -134,9 +159,10 @@ static json_t *leak_value(struct writer *writer, const struct leak *leak)
 	SET(value, "estimated", json_boolean(leak->estimated));
 	SET(value, "holds", json_values_amount(leak->held));
 	SET(value, "pids", pids_value(&leak->seen_in));
+	SET(value, "tests", tests_value(leak->tests));
 	json_annotations_add_leak_scopes(value, writer->report, leak);
 	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
-	SET(value, "stack", stack_value(writer, leak->stack));
+	add_stack(writer, value, leak->stack);
 	if (leak->losses)
 		SET(value, "lost", losses_value(writer, leak->losses));
 	return value;
@@ -171,7 +197,7 @@ static json_t *events_value(struct writer *writer, const GArray *events)
 	for (unsigned i = 0; i < events->len; i++) {
 		const struct heap_event *event = &g_array_index(events, struct heap_event, i);
 		const struct stack *stack = contexts_stack(writer->report->input.model->contexts, event->site);
-		const struct frame *origin = stack ? stack_own_frame(stack) : NULL;
+		const struct frame *origin = stack ? stack_origin_frame(stack) : NULL;
 
 		json_array_append_new(list,
 				      json_pack("{s:s, s:o, s:o, s:o}", "event", event->is_free ? "free" : "allocation",
@@ -195,7 +221,8 @@ static json_t *error_value(struct writer *writer, const struct error_finding *fi
 	SET(value, "descriptor", error->access == ACCESS_CLOSE ? json_values_count(error->address) : json_null());
 	SET(value, "thread", thread_value(error->tid));
 	SET(value, "pids", pids_value(&finding->seen_in));
-	SET(value, "stack", stack_value(writer, finding->stack));
+	SET(value, "tests", tests_value(finding->tests));
+	add_stack(writer, value, finding->stack);
 	SET(value, "block", block_value(writer, finding));
 	SET(value, "last_events", events_value(writer, finding->first->events));
 	return value;
@@ -228,9 +255,10 @@ static json_t *resource_value(struct writer *writer, const struct resource_findi
 	SET(value, "grown", json_boolean(finding->status == STATUS_GROWN));
 	SET(value, "crashed", json_boolean(finding->first->is_cut_short));
 	SET(value, "pids", pids_value(&finding->seen_in));
+	SET(value, "tests", tests_value(finding->tests));
 	SET(value, "scope", json_array_size(scopes) ? json_incref(json_array_get(scopes, 0)) : json_null());
 	SET(value, "scopes", scopes);
-	SET(value, "stack", stack_value(writer, finding->stack));
+	add_stack(writer, value, finding->stack);
 	return value;
 }
 
@@ -245,7 +273,8 @@ static json_t *crash_value(struct writer *writer, const struct crash_finding *fi
 	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
 	SET(value, "thread", thread_value(crash->tid));
 	SET(value, "pids", pids_value(&finding->seen_in));
-	SET(value, "stack", stack_value(writer, finding->stack));
+	SET(value, "tests", tests_value(finding->tests));
+	add_stack(writer, value, finding->stack);
 	return value;
 }
 

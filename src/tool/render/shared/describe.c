@@ -147,11 +147,13 @@ static char *describe_address(const struct error_finding *finding)
 		return g_strdup("in static data or code");
 	if (error->place != PLACE_BLOCK)
 		return g_strdup("in no block");
+	if (finding->first->is_vector_load)
+		return g_strdup_printf("near the start of %s", block);
 	if (error->address < error->block)
-		return g_strdup_printf("%s before %s", COUNT(error->block - error->address, "byte"), block);
-	if (offset >= error->size)
-		return g_strdup_printf("%s past the end of %s", COUNT(offset - error->size, "byte"), block);
-	return g_strdup_printf("%s inside %s", COUNT(offset, "byte"), block);
+		return g_strdup_printf("at offset -%s of %s, before its start", NUMBER(error->block - error->address),
+				       block);
+	return g_strdup_printf("at offset %s of %s%s", NUMBER(offset), block,
+			       offset >= error->size ? ", past its end" : "");
 }
 
 static const char *function_of(const struct stack *stack, const char *otherwise)
@@ -204,11 +206,11 @@ char *describe_error(const struct error_finding *finding)
 	case ACCESS_RELEASE:
 		return g_strdup_printf("%s of 0x%" PRIx64 ", which lies %s", release, error->address, address);
 	case ACCESS_PADDING:
-		return g_strdup_printf("write %s, noticed by %s", address, release);
+		return g_strdup_printf("a write %s, noticed by %s", address, release);
 	case ACCESS_PADDING_AT_EXIT:
-		return g_strdup_printf("write %s, noticed %s", address, kind->block_is_freed ? "later" : "at exit");
+		return g_strdup_printf("a write %s, noticed %s", address, kind->block_is_freed ? "later" : "at exit");
 	default:
-		return g_strdup_printf("%s %s", error_access_specs[error->access].name, address);
+		return g_strdup_printf("a %s %s", error_access_specs[error->access].name, address);
 	}
 }
 

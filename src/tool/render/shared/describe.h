@@ -35,7 +35,7 @@ char *describe_leak(const struct leak *leak);
 /* "3 objects of kind "socket" never destroyed" */
 char *describe_objects(const struct object_finding *objects);
 
-/* "write 3 bytes past the end of a 16-byte block" */
+/* "a write at offset 19 of a block of 16 bytes, past its end" */
 char *describe_error(const struct error_finding *finding);
 
 /* The error's own stack, or else the block's allocation stack. It may be NULL. */

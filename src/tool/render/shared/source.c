@@ -69,10 +69,18 @@ const char *source_in_repository(const char *root, const struct frame *frame)
 
 const struct frame *source_repository_frame(const char *root, const struct stack *stack)
 {
-	for (unsigned i = 0; i < stack->count; i++)
-		if (source_in_repository(root, stack->frames[i]))
+	const struct frame *origin = stack_origin_frame(stack), *inner = NULL;
+	bool has_passed_origin = false;
+
+	for (unsigned i = 0; i < stack->count; i++) {
+		has_passed_origin |= stack->frames[i] == origin;
+		if (!source_in_repository(root, stack->frames[i]))
+			continue;
+		if (has_passed_origin)
 			return stack->frames[i];
-	return NULL;
+		inner = stack->frames[i];
+	}
+	return inner;
 }
 
 const char *source_short_path(const char *path)

@@ -12,7 +12,7 @@ const char *source_below(const char *directory, const char *path);
 /* A frame's file relative to `root`, or NULL if it is not one of the repository's. */
 const char *source_in_repository(const char *root, const struct frame *frame);
 
-/* The innermost frame whose file is one of the repository's, or NULL. */
+/* The marked frame if its file is one of the repository's; else the nearest such caller, else callee, else NULL. */
 const struct frame *source_repository_frame(const char *root, const struct stack *stack);
 
 /* Shortens a path as far as possible while it still opens from the current directory. */

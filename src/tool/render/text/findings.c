@@ -32,7 +32,7 @@ static int by_urgency(const void *first, const void *second, void *report)
 
 static bool is_listed(const struct report *report, const struct leak *leak)
 {
-	return !text_list_is_brief(report) || !leak_is_accepted(leak);
+	return !text_list_is_brief(report) || (!leak_is_accepted(leak) && !report_omits_leak(report, leak));
 }
 
 GPtrArray *text_findings_causes(const struct report *report)
@@ -110,6 +110,7 @@ static void print_error(struct page *page, const struct report *report, const st
 		page_print(page, STYLE_PLAIN, " (%s)", COUNT(finding->count, "time"));
 	page_end_line(page);
 	text_list_processes(page, report, &finding->seen_in);
+	text_list_tests(page, report, finding->tests, (struct trace_amount){ finding->count });
 	print_error_stack(page, report, error_access_specs[error->access].stack_label, finding->stack, error->tid);
 	print_error_stack(page, report, freed_label ? freed_label : "freed", finding->freed, error->freed_tid);
 	print_error_stack(page, report, error->access == ACCESS_CLOSE ? "opened" : "allocated", finding->allocated,
@@ -172,6 +173,7 @@ static void print_leak(struct page *page, const struct report *report, const str
 	page_end_line(page);
 	print_status(page, report, leak);
 	text_list_processes(page, report, &leak->seen_in);
+	text_list_tests(page, report, leak->tests, leak->amount);
 	text_annotations_print_leak_scopes(page, report, leak);
 	page_line(page, STYLE_PLAIN, "  allocated by %s at",
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");

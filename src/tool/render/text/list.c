@@ -2,7 +2,7 @@
 
 #include "tool/render/shared/describe.h"
 
-enum { BRIEF_LINES = 8 };
+enum { BRIEF_LINES = 8, BRIEF_TESTS = 4 };
 
 bool text_list_is_brief(const struct report *report)
 {
@@ -38,4 +38,23 @@ void text_list_processes(struct page *page, const struct report *report, const s
 
 	if (report->gated + report->left_out > 1)
 		page_line(page, STYLE_PLAIN, "  in %s", names);
+}
+
+void text_list_tests(struct page *page, const struct report *report, const GArray *tests, struct trace_amount whole)
+{
+	unsigned count = tests ? tests->len : 0, shown = text_list_length(report, count, BRIEF_TESTS);
+
+	for (unsigned i = 0; i < shown; i++) {
+		const struct test_share *test = &g_array_index(tests, struct test_share, i);
+
+		page_print(page, STYLE_PLAIN, "  in test ");
+		page_print(page, STYLE_BOLD, "%s", test->name);
+		if (test->amount.blocks != whole.blocks && whole.bytes)
+			page_print(page, STYLE_PLAIN, " (%s)", AMOUNT(test->amount));
+		else if (test->amount.blocks != whole.blocks)
+			page_print(page, STYLE_PLAIN, " (%s of them)", NUMBER(test->amount.blocks));
+		page_end_line(page);
+	}
+	if (shown < count)
+		page_line(page, STYLE_DIM, "  ... and in %s (--detail all)", COUNT(count - shown, "more test"));
 }

@@ -25,3 +25,6 @@ void text_list_end(const struct text_list *list);
 
 /* Prints the processes in which a finding was seen, if the run had more than one. */
 void text_list_processes(struct page *page, const struct report *report, const struct process_set *seen_in);
+
+/* Prints a finding's tests. Each has its share of the amount, unless that is all of `whole`. */
+void text_list_tests(struct page *page, const struct report *report, const GArray *tests, struct trace_amount whole);

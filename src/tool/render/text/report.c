@@ -30,7 +30,7 @@ static void print_allocator(struct page *page, const struct report *report)
 {
 	const struct trace_summary *summary = &report->summary;
 
-	if (summary->allocator_resident)
+	if (summary->allocator_resident && report->options->detail != DETAIL_SUMMARY)
 		page_line(page, STYLE_PLAIN,
 			  "  %-16s %s: %s in use, %s active, %s resident, %s retained, %.0f%% fragmentation",
 			  "allocator", report->peak_process->allocator, SIZE(summary->allocator_in_use),

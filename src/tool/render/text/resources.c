@@ -21,6 +21,7 @@ void text_resources_print_crashes(struct page *page, const struct report *report
 			page_print(page, STYLE_PLAIN, " (%s)", COUNT(crash->count, "time"));
 		page_end_line(page);
 		text_list_processes(page, report, &crash->seen_in);
+		text_list_tests(page, report, crash->tests, (struct trace_amount){ crash->count });
 		page_line(page, STYLE_PLAIN, "  on thread %d%s", crash->first->record.tid,
 			  crash->stack ? " at" : "; its stack could not be taken");
 		if (crash->stack)
@@ -81,6 +82,7 @@ static void print_finding(struct page *page, const struct report *report, const 
 	print_names(page, report, "", describe_resource_descriptions(finding, G_MAXUINT));
 	print_status(page, report, finding);
 	text_list_processes(page, report, &finding->seen_in);
+	text_list_tests(page, report, finding->tests, finding->amount);
 	print_names(page, report, "born in scope ", describe_resource_scopes(finding, G_MAXUINT));
 	if (!stack)
 		return page_line(page, STYLE_PLAIN, "  %s by a call that leaktrace does not see, so there is no stack",

@@ -4,8 +4,9 @@
 #include "tool/model/context.h"
 #include "tool/render/shared/page.h"
 
-/* `brief` folds recursion, long names and long runs of library frames, and bounds the length. */
+/* `brief` folds recursion, long names and long runs of library frames, drops a test framework's, and bounds the length.
+ */
 void text_stack_print(struct page *page, const struct stack *stack, bool brief);
 
-/* If `brief`, it also folds a long run of outer frames that the stack `above` had too, such as a test framework's. */
+/* If `brief`, it also folds a long run of outer frames that the stack `above` had too. */
 void text_stack_print_below(struct page *page, const struct stack *stack, const struct stack *above, bool brief);
