@@ -24,12 +24,13 @@ def tab() -> Iterator[browser.Browser]:
 def show(tab: browser.Browser, leaktrace: Leaktrace) -> Iterator[Callable[..., browser.Browser]]:
     """Runs a command, or reports on traces, and opens the page. The text report is left in report.txt."""
 
-    def run(*words: Any, options: tuple[Word, ...] = (), stdin: str = "", **view: Any) -> browser.Browser:
+    def run(*words: Any, options: tuple[Word, ...] = (), stdin: str = "", verb: str = "run",
+            **view: Any) -> browser.Browser:
         options = ("--output", "report.html,report.txt", *options)
         if isinstance(words[0], Trace):
             report(leaktrace, *options, *words)
         else:
-            leaktrace.run(*words, options=options, stdin=stdin)
+            leaktrace.run(*words, options=options, stdin=stdin, verb=verb)
         tab.open(leaktrace.directory / "report.html", **view)
         return tab
 

@@ -65,6 +65,7 @@ tool_sources = files(
   'live/target.c',
   'live/watch.c',
   'render/shared/describe.c',
+  'render/shared/describe_losses.c',
   'render/shared/describe_resources.c',
   'render/shared/describe_suppression.c',
   'render/shared/describe_usage.c',

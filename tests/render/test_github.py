@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import random
+import re
 import subprocess
 
 import jsonschema
@@ -177,3 +178,35 @@ def test_a_full_summary_says_so_once(summarise):
 def test_passes_leave_room_for_failures(summarise):
     assert "PASS" in summarise(Trace(), 0)
     assert summarise(Trace(), MIB // 2) == "" and "FAIL" in summarise(leaking("main"))
+
+
+def test_where_a_leak_was_lost_reaches_the_alert_the_annotation_and_the_summary(leaktrace, build, tmp_path):
+    program = build(harness.SUBJECTS / "where_lost.c", "-O0")
+
+    def run(verb):
+        summary = tmp_path / f"{verb}.md"
+        log = leaktrace.run(program, verb=verb, options=["--output", "out.sarif"], env={
+            "GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": harness.SUBJECTS, "GITHUB_STEP_SUMMARY": summary}).stderr
+        document = json.loads((tmp_path / "out.sarif").read_text())
+        jsonschema.validate(document, SCHEMA)
+        [label] = [result for result in document["runs"][0]["results"] if result["properties"]["bytes"] == 8]
+        return label, [line for line in log.splitlines() if line.startswith("::error")], summary.read_text()
+
+    plain, _, summary = run("run")
+    assert f"<code>leaktrace explain -- {program}</code>" in summary
+    label, annotated, summary = run("explain")
+    assert alert(label) == alert(plain)
+    assert re.search(r"\. \[Last held by user->label, .* freed \(.*:41\)\]\(1\)$", label["message"]["text"])
+    assert [(place["id"], place["physicalLocation"]["region"]["startLine"])
+            for place in label["relatedLocations"]] == [(1, 41)]
+    assert steps(label["codeFlows"][1]) == ["main", "Lost here, in user_free"]
+    assert sum("%0Alast held by user->label, " in line for line in annotated) == 1
+    assert "\nlast held by user-&gt;label, " in summary and "leaktrace explain" not in summary
+
+
+def test_a_loss_between_two_calls_has_a_flow_for_each(leaktrace, build, tmp_path):
+    leaktrace.run(build(harness.SUBJECTS / "losses.c"), "late", verb="explain", options=["--output", "out.sarif"])
+    results = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
+    [result] = [each for each in results if each["ruleId"] == "definite-leak"]
+    assert [flow["message"]["text"] for flow in result["codeFlows"]] == [
+        "Allocated here", "Still held here", "No longer held here"]

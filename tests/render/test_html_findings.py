@@ -164,3 +164,16 @@ def test_findings_at_one_line_share_a_row_of_the_first_screen_and_name_their_cal
     assert page.texts(".reason .remark") == ["and 3 more like it"] and page.texts(".reason .others") == []
     assert sorted(page.texts("#leaks .remark")) == [
         f"through {job} (/project/app.py:7)" for job in ("check", "load", "merge", "save")]
+
+
+def test_where_a_leak_was_lost_is_on_the_first_screen_and_in_its_card(show, build, tmp_path):
+    program = build(harness.SUBJECTS / "where_lost.c", "-O0")
+    assert show(program).texts(".advice code") == [f"leaktrace explain -- {program}"]
+    page = show(program, verb="explain", width=480)
+    losses = re.findall(r"^  (last held by .*|where it was lost .*)$", (tmp_path / "report.txt").read_text(), re.M)
+    [label] = [text for text in losses if "user->label" in text]
+    assert page.texts(".advice") == [] and label in page.texts(".reason .loss")
+    assert "41free(user);" in page.texts(".reason .loss + .source")
+    page.type("[name=function]", "user_free")
+    assert page.texts("#leaks .remark")[0] == label and page.texts("#leaks h3") == ["allocated by malloc at", label]
+    assert page.texts("#leaks .marked .function")[-1] == "user_free" and page.overflowing() == []

@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/source.h"
 #include "tool/render/shared/xml.h"
@@ -45,18 +46,27 @@ static void add_item(GArray *items, const char *title, char *message, char *stac
 	g_free(message);
 }
 
-/* The first failing leak of each marked line comes before any second, so that one fault cannot fill the list. */
+/* Leaks with the same marked line, that were lost in the same way, are likely to be one fault. */
+static char *fault_of(const struct leak *leak)
+{
+	const struct loss *loss = describe_main_loss(leak);
+	g_autofree char *origin = describe_origin(leak->stack);
+
+	return g_strconcat(origin, "\n", loss ? loss->text : "", NULL);
+}
+
+/* The first failing leak of each fault comes before any second, so that one cannot fill the list. */
 static GPtrArray *failing_leaks(const struct report *report)
 {
 	g_autoptr(GPtrArray) causes = text_findings_causes(report);
-	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) faults = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	GPtrArray *firsts = g_ptr_array_new(), *repeats = g_ptr_array_new();
 
 	for (unsigned i = 0; i < causes->len; i++) {
 		struct leak *leak = causes->pdata[i];
 
 		if (report_leak_fails(report, leak))
-			g_ptr_array_add(g_hash_table_add(lines, describe_origin(leak->stack)) ? firsts : repeats, leak);
+			g_ptr_array_add(g_hash_table_add(faults, fault_of(leak)) ? firsts : repeats, leak);
 	}
 	g_ptr_array_extend_and_steal(firsts, repeats);
 	return firsts;
@@ -84,7 +94,7 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 	for (unsigned i = 0; i < leaks->len && items->len < limit; i++) {
 		const struct leak *leak = leaks->pdata[i];
 
-		add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_stack(leak->stack),
+		add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_leak_stacks(leak),
 			 leak->stack);
 	}
 	for (unsigned i = 0; report->objects_fail && i < report->objects->len && items->len < limit; i++) {
@@ -168,6 +178,7 @@ static GString *summary_heading(const struct report *report)
 {
 	g_autofree char *one_line = message_printable(report->reason);
 	g_autofree char *reason = summary_text(one_line);
+	g_autofree char *command = describe_explain_command(report);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "\n### leaktrace: %s\n\n<p>%s</p>\n\n| kind | bytes | blocks |\n|---|--:|--:|\n",
@@ -176,6 +187,12 @@ static GString *summary_heading(const struct report *report)
 		g_string_append_printf(text, "| %s | %s | %s |\n", leak_kind_phrases[kind],
 				       NUMBER(report->totals.kinds[kind].bytes),
 				       NUMBER(report->totals.kinds[kind].blocks));
+	if (command) {
+		g_autofree char *printable = message_printable(command);
+		g_autofree char *escaped = summary_text(printable);
+
+		g_string_append_printf(text, "\n<p>To see where each pointer went, run <code>%s</code></p>\n", escaped);
+	}
 	return g_string_append_c(text, '\n');
 }
 

@@ -4,6 +4,7 @@
 #include "tool/render/ci/sarif_places.h"
 #include "tool/render/ci/sarif_rules.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/source.h"
 
@@ -74,6 +75,24 @@ static void add_status(const struct writer *writer, json_t *result, enum leak_st
 		SET(result, "baselineState", json_string(states[status]));
 }
 
+/* Only the commonest loss has flows, which keeps a result within GitHub's limit on their steps. */
+static void add_losses(struct writer *writer, json_t *result, const struct leak *leak)
+{
+	const struct loss *commonest = describe_main_loss(leak);
+
+	for (unsigned i = 0; leak->losses && i < leak->losses->len; i++) {
+		const struct loss *loss = leak->losses->pdata[i];
+		g_autofree char *text = g_strconcat(i ? "another of these blocks: " : "", loss->text, NULL);
+
+		sarif_places_add_sentence(writer->places, result, text, loss->stack);
+	}
+	if (commonest) {
+		sarif_places_add_stack(writer->places, result, "Still held here", commonest->before);
+		sarif_places_add_stack(writer->places, result, commonest->before ? "No longer held here" : "Lost here",
+				       commonest->stack);
+	}
+}
+
 static void add_leak(struct writer *writer, const struct leak *leak)
 {
 	enum level level = level_of(report_leak_fails(writer->report, leak), leak_is_accepted(leak));
@@ -84,6 +103,7 @@ static void add_leak(struct writer *writer, const struct leak *leak)
 			   describe_leak(leak));
 
 	sarif_places_add_stack(writer->places, result, "Allocated here", leak->stack);
+	add_losses(writer, result, leak);
 	add_status(writer, result, leak->status);
 	SET(result, "properties",
 	    json_pack("{s:o, s:o}", "blocks", json_values_count(leak->amount.blocks), "bytes",

@@ -34,8 +34,8 @@ void sarif_places_free(struct sarif_places *places)
 	g_free(places);
 }
 
-/* In a message, braces are placeholders and brackets are links. */
-json_t *sarif_places_message(char *text)
+/* In a message, braces are placeholders and brackets are links. Takes `text`. */
+static char *escape(char *text)
 {
 	GString *escaped = g_string_new(text);
 
@@ -44,7 +44,12 @@ json_t *sarif_places_message(char *text)
 	g_string_replace(escaped, "{", "{{", 0);
 	g_string_replace(escaped, "}", "}}", 0);
 	g_free(text);
-	return json_pack("{s:o}", "text", json_values_take_text(g_string_free(escaped, false)));
+	return g_string_free(escaped, false);
+}
+
+json_t *sarif_places_message(char *text)
+{
+	return json_pack("{s:o}", "text", json_values_take_text(escape(text)));
 }
 
 static json_t *uri_value(const char *prefix, const char *path, const char *suffix)
@@ -201,4 +206,35 @@ void sarif_places_add_stack(struct sarif_places *places, json_t *result, const c
 			  json_pack("{s:O, s:[{s:O}]}", "message", message, "threadFlows", "locations", steps));
 	append_to(result, "stacks", json_pack("{s:o, s:o}", "message", message, "frames", frames));
 	json_decref(steps);
+}
+
+static json_t *related_location(struct sarif_places *places, const struct stack *stack, size_t id)
+{
+	json_t *shared = stack ? sarif_places_location(places, stack, NULL) : NULL, *location = json_copy(shared);
+
+	json_decref(shared);
+	if (location)
+		SET(location, "id", json_values_count(id));
+	return location;
+}
+
+void sarif_places_add_sentence(struct sarif_places *places, json_t *result, const char *text, const struct stack *stack)
+{
+	size_t id = json_array_size(json_object_get(result, "relatedLocations")) + 1;
+	json_t *location = related_location(places, stack, id), *message = json_object_get(result, "message");
+	const char *before = json_string_value(json_object_get(message, "text"));
+	GString *sentence = g_string_new(text);
+
+	sentence->str[0] = g_ascii_toupper(sentence->str[0]);
+	if (location) {
+		SET(location, "message", sarif_places_message(g_strdup(sentence->str)));
+		append_to(result, "relatedLocations", location);
+		/* Only within a link is a backslash special. */
+		g_string_replace(sentence, "\\", "\\\\", 0);
+	}
+	g_autofree char *escaped = escape(g_string_free(sentence, false));
+
+	SET(message, "text",
+	    json_values_take_text(location ? g_strdup_printf("%s. [%s](%zu)", before, escaped, id)
+					   : g_strdup_printf("%s. %s", before, escaped)));
 }

@@ -17,5 +17,9 @@ json_t *sarif_places_bases(const struct sarif_places *places);
 /* Where a result belongs: the stack's marked line in the repository, else the executable, else NULL. */
 json_t *sarif_places_location(struct sarif_places *places, const struct stack *stack, const char *executable);
 
+/* Adds a sentence to a result's message, as a link to the stack's marked line if there is a stack. */
+void sarif_places_add_sentence(struct sarif_places *places, json_t *result, const char *text,
+			       const struct stack *stack);
+
 /* Adds a stack to a result's `stacks`, and to its `codeFlows`, which is what GitHub shows. Nothing for NULL. */
 void sarif_places_add_stack(struct sarif_places *places, json_t *result, const char *title, const struct stack *stack);

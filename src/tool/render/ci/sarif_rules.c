@@ -18,7 +18,8 @@ static const struct rule rules[RULES] = {
 	[LEAK_DEFINITE] = { "definite-leak", "No pointer to the block is left.",
 			    "The program can never free it, nor the blocks that only it points to.",
 			    "The path shows where the block was allocated. Free it before its last pointer is "
-			    "overwritten, goes out of scope or is freed with the block that holds it.",
+			    "overwritten, goes out of scope or is freed with the block that holds it. The command "
+			    "leaktrace explain finds that place.",
 			    ACCEPT_HELP },
 	[LEAK_INDIRECT] = { "indirect-leak", "Only lost blocks point to the block.",
 			    "It is part of a structure whose first block is a definite leak.",

@@ -2,6 +2,7 @@
 
 #include "tool/render/html/processes.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/text/findings.h"
@@ -164,6 +165,34 @@ static void add_parts(struct card card, const struct leak *leak)
 			 COUNT(leak->parts->len - PART_LIMIT, "other place"));
 }
 
+static void add_loss(struct card card, const struct loss *loss, const char *prefix)
+{
+	if (loss->stack && !loss->before)
+		card_add_stack(card, loss->stack, "%s%s", prefix, loss->text);
+	else
+		card_say(card, TONE_PLAIN, "%s%s", prefix, loss->text);
+	if (loss->before) {
+		card_add_stack(card, loss->before, "it still pointed there at");
+		card_add_stack(card, loss->stack, "and no longer at");
+	}
+	for (unsigned i = 0; i < loss->notes->len; i++)
+		card_say(card, TONE_PLAIN, "%s", (const char *)loss->notes->pdata[i]);
+	card_add_closed_stack(card, loss->allocated, "where the block that held it was allocated");
+}
+
+/* The card's "lost" is for its heading. It has no stack if the loss lay somewhere between two calls. */
+static void add_losses(struct card card, const struct leak *leak)
+{
+	const struct loss *loss = describe_main_loss(leak);
+
+	if (loss)
+		SET(card.value, "lost",
+		    json_pack("{s:o, s:o}", "text", json_values_text(loss->text), "stack",
+			      html_stacks_add(card.writer->stacks, loss->before ? NULL : loss->stack)));
+	for (unsigned i = 0; leak->losses && i < leak->losses->len; i++)
+		add_loss(card, leak->losses->pdata[i], i ? "another of these blocks: " : "");
+}
+
 static const char *status_suffix(enum leak_status status)
 {
 	return status == STATUS_KNOWN ? ", known" : status == STATUS_GROWN ? ", grown" : "";
@@ -187,6 +216,7 @@ static void add_leak(struct html_writer *writer, const struct leak *leak)
 	add_processes(card, &leak->seen_in, leak->stack, leak->kind);
 	add_leak_scopes(card, leak);
 	card_add_stack(card, leak->stack, "allocated by %s at", function_of(leak->stack));
+	add_losses(card, leak);
 	add_parts(card, leak);
 }
 

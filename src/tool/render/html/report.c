@@ -7,6 +7,7 @@
 #include "tool/render/html/usage.h"
 #include "tool/render/json/report.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/xml.h"
 
 /* Looking at the whole profile opens more files than the report did, and may find them changed. */
@@ -97,6 +98,7 @@ static json_t *document_of(const struct report *report)
 	json_t *document = report_without_findings(report);
 
 	SET(document, "command", command ? json_values_take_text(describe_command(command)) : json_string(""));
+	SET(document, "explain", json_values_take_text(describe_explain_command(report)));
 	SET(document, "headline", json_string(report->headline.text));
 	SET(document, "failing_lists", failing_lists(report));
 	SET(document, "failing_kinds", failing_kinds(report));

@@ -1,6 +1,6 @@
 #include "tool/render/text/losses.h"
 
-#include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_losses.h"
 #include "tool/render/text/list.h"
 #include "tool/render/text/stack.h"
 
@@ -31,14 +31,8 @@ void text_losses_print(struct page *page, const struct report *report, const str
 
 void text_losses_suggest(struct page *page, const struct report *report)
 {
-	for (unsigned i = 0; !report->sample && i < report->leaks->len; i++) {
-		const struct leak *leak = report->leaks->pdata[i];
+	g_autofree char *command = describe_explain_command(report);
 
-		if (leak->kind != LEAK_DEFINITE || leak->losses || !report_leak_fails(report, leak))
-			continue;
-		g_autofree char *command = describe_run(report);
-
-		page_line(page, STYLE_PLAIN, "to see where each pointer went, run: leaktrace explain -- %s", command);
-		return;
-	}
+	if (command)
+		page_line(page, STYLE_PLAIN, "to see where each pointer went, run: %s", command);
 }

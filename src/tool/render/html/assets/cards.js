@@ -12,21 +12,22 @@ function bodyItem({ text, tone, heading, stack, closed, lines, path }) {
 	return heading ? [make('h3', heading), stackList(stack)] : make(`p.fact.${tone}`, text);
 }
 
-/* `remarks` go below the title; false ones are left out. */
+/* Each of `remarks` is a line below the title; false ones are left out. */
 function cardHeading({ badge, tone, message, stack, figure }, remarks) {
 	const origin = stack !== null && make('span.origin', originText(stack));
 
 	return [
 		make(`span.badge.${tone}`, badge),
 		make('span.title', message && make('span.message', message), origin,
-			remarks.some(Boolean) && make('span.remark', remarks.filter(Boolean).join(' · '))),
+			remarks.filter(Boolean).map(remark => make('span.remark', remark))),
 		make('span.figure', figure),
 	];
 }
 
 function drawCard(card, isOpen, caller) {
 	const link = card.id && view.link('a.permalink', card.id, null, 'Link');
-	const remarks = [card.remark, caller && `through ${frameText(caller)}`];
+	const context = [card.remark, caller && `through ${frameText(caller)}`].filter(Boolean).join(' · ');
+	const remarks = [card.lost && card.lost.text, context];
 	const element = disclosure('details.card', [...cardHeading(card, remarks), link], isOpen,
 		() => make('div.body', card.body.flatMap(bodyItem)));
 

@@ -33,7 +33,8 @@ function distinctReasons(cards) {
 	const found = new Map();
 
 	for (const card of cards) {
-		const key = JSON.stringify([card.badge, card.stack === null ? card.message : originText(card.stack)]);
+		const place = card.stack === null ? card.message : originText(card.stack);
+		const key = JSON.stringify([card.badge, place, card.lost && card.lost.text]);
 
 		if (found.has(key))
 			found.get(key).repeats++;
@@ -56,6 +57,7 @@ function reasonRows(name, room) {
 		view.link('a.heading', card.id, null,
 			...cardHeading(card, [repeats > 0 && `and ${number(repeats)} more like it`])),
 		sourceLine(originOf(card.stack)),
+		card.lost && [make('p.loss', card.lost.text), sourceLine(originOf(card.lost.stack))],
 		index === shown.length - 1 && (rest > 0 || isCut) && view.link('a.others', name, null,
 			`and ${rest ? `${isCut ? 'over ' : ''}${number(rest)} ` : ''}more under ${FINDING_TITLES[name]}`)));
 }
@@ -103,6 +105,10 @@ function tiles() {
 		tile('Allocated', size(heap.bytes_allocated), count(heap.allocations, 'allocation')));
 }
 
+function advice() {
+	return data.explain && make('p.advice', 'To see where each pointer went, run ', make('code', data.explain));
+}
+
 function notices() {
 	const { sample } = data;
 	const lines = [...data.notices, sample && `one stack was taken per ${size(sample)}: figures by stack are estimates`]
@@ -118,5 +124,5 @@ function overview() {
 	return make('header',
 		make(`div.verdict.${tone}`, make('h1', data.headline),
 			make('div', make('p', data.reason), make('code', data.command))),
-		reasons(), tiles(), notices());
+		reasons(), advice(), tiles(), notices());
 }
