@@ -68,6 +68,7 @@ tool_sources = files(
   'render/shared/describe_losses.c',
   'render/shared/describe_resources.c',
   'render/shared/describe_suppression.c',
+  'render/shared/describe_tests.c',
   'render/shared/describe_usage.c',
   'render/shared/error_wording.c',
   'render/shared/page.c',

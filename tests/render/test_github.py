@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 import re
+import struct
 import subprocess
 
 import jsonschema
@@ -12,7 +13,7 @@ import pytest
 
 import harness
 from reporting import report
-from traces import Trace, leaking
+from traces import TEST, Trace, leaking
 
 MIB = 1 << 20
 SCHEMA = json.loads((harness.ROOT / "tests/data/sarif/sarif-2.1.0-rtm.5.json").read_text())
@@ -185,7 +186,7 @@ def test_where_a_leak_was_lost_reaches_the_alert_the_annotation_and_the_summary(
 
     def run(verb):
         summary = tmp_path / f"{verb}.md"
-        log = leaktrace.run(program, verb=verb, options=["--output", "out.sarif"], env={
+        log = leaktrace.run(program, verb=verb, options=["--output", "out.sarif,out.junit.xml"], env={
             "GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": harness.SUBJECTS, "GITHUB_STEP_SUMMARY": summary}).stderr
         document = json.loads((tmp_path / "out.sarif").read_text())
         jsonschema.validate(document, SCHEMA)
@@ -201,7 +202,8 @@ def test_where_a_leak_was_lost_reaches_the_alert_the_annotation_and_the_summary(
             for place in label["relatedLocations"]] == [(1, 41)]
     assert steps(label["codeFlows"][1]) == ["main", "Lost here, in user_free"]
     assert sum("%0Alast held by user->label, " in line for line in annotated) == 1
-    assert "\nlast held by user-&gt;label, " in summary and "leaktrace explain" not in summary
+    assert "\nlast held by user-&gt;label, " in (tmp_path / "out.junit.xml").read_text()
+    assert "<br>last held by user-&gt;label, " in summary and "leaktrace explain" not in summary
 
 
 def test_a_loss_between_two_calls_has_a_flow_for_each(leaktrace, build, tmp_path):
@@ -210,3 +212,19 @@ def test_a_loss_between_two_calls_has_a_flow_for_each(leaktrace, build, tmp_path
     [result] = [each for each in results if each["ruleId"] == "definite-leak"]
     assert [flow["message"]["text"] for flow in result["codeFlows"]] == [
         "Allocated here", "Still held here", "No longer held here"]
+
+
+def test_a_finding_names_its_test_and_its_flow_starts_there(leaktrace, summarise):
+    trace = leaking("load < test_load < UnityDefaultTestRun < main").add(TEST, struct.pack("<II", 1, 0), "<a>[1]\n\n#")
+    [result] = sarif(leaktrace, trace)["results"]
+    assert re.search(r"\)\. In test <a>\\\[1\\\]", result["message"]["text"])
+    assert steps(result["codeFlows"][0]) == ["test_load", "Allocated here, in load"]
+    assert len(result["stacks"][0]["frames"]) == 4
+    assert "%0Ain test <a>[1]" in annotations(leaktrace, trace)[0]
+    assert re.search(r"<br>in test &lt;a&gt;\[1\].*#</summary>", summarise(trace, 0))
+
+
+def test_code_without_a_file_is_no_place_for_an_annotation(leaktrace):
+    trace = Trace(source="<string>")
+    trace.leak("main")
+    assert "::error title=" in report(leaktrace, trace, env={"GITHUB_ACTIONS": "true"}).stderr

@@ -1,10 +1,12 @@
 """The findings of the HTML report: their order and details, the first screen, filters and links."""
 
 import re
+import struct
 
 import pytest
 
 import harness
+import traces
 from reporting import report
 from traces import Trace, leaking
 
@@ -101,7 +103,7 @@ def test_the_first_screen_has_the_line_of_every_reason_to_fail(show, build, tmp_
     assert [re.search(r"/\* the (\w+)", line)[1] for line in page.texts(".reason .source")] == [
         "error", "leak", "descriptor", "object", "peak"]
     assert page.box(".reason:last-child .origin")["top"] < height
-    assert page.texts(".reason .remark") == ["and 1 more like it"]
+    assert page.texts(".reason .remark") == ["1 more finding like it"]
     assert page.texts(".reason .figure")[-1] == "8.0 MiB, 100.0% of the peak"
     page.evaluate("document.querySelectorAll('details').forEach(each => each.reveal())")
     assert page.overflowing() == []
@@ -117,10 +119,10 @@ def test_a_reason_that_show_hides_is_still_named(show):
 
 
 def test_filters_by_function_and_by_every_process(show):
-    traces = [leaking("shared < main", f"own{pid} < main", executable=f"/project/test{pid}", pid=pid)
-              for pid in (1, 2, 3, 4, 5, 6, 16)]
-    traces[0].leak("member < main", 1, 8, "indirect", 2)
-    page = show(*traces)
+    tests = [leaking("shared < main", f"own{pid} < main", executable=f"/project/test{pid}", pid=pid)
+             for pid in (1, 2, 3, 4, 5, 6, 16)]
+    tests[0].leak("member < main", 1, 8, "indirect", 2)
+    page = show(*tests)
     page.type("[name=process]", "6")
     assert names(page) == ["shared", "own6"] and page.texts("#filter-status") == ["2 of 8 findings"]
     page.type("[name=function]", "OWN")
@@ -161,7 +163,7 @@ def test_findings_at_one_line_share_a_row_of_the_first_screen_and_name_their_cal
     trace.leak("copy < main", 1, 8)
     page = show(trace)
     assert [text.split()[0] for text in page.texts(".reason .origin")] == ["parse", "copy"]
-    assert page.texts(".reason .remark") == ["and 3 more like it"] and page.texts(".reason .others") == []
+    assert page.texts(".reason .remark") == ["3 more findings like it"] and page.texts(".reason .others") == []
     assert sorted(page.texts("#leaks .remark")) == [
         f"through {job} (/project/app.py:7)" for job in ("check", "load", "merge", "save")]
 
@@ -177,3 +179,39 @@ def test_where_a_leak_was_lost_is_on_the_first_screen_and_in_its_card(show, buil
     page.type("[name=function]", "user_free")
     assert page.texts("#leaks .remark")[0] == label and page.texts("#leaks h3") == ["allocated by malloc at", label]
     assert page.texts("#leaks .marked .function")[-1] == "user_free" and page.overflowing() == []
+
+
+def test_findings_name_their_tests_and_are_filtered_by_them(show, build, tmp_path):
+    program = build(harness.SUBJECTS / "frameworks/googletest.cpp", "-O0", "-lgtest_main", "-lgtest")
+    page = show("env", "MISHAP=misuse", program, options=["--fail-on", "all,descriptors"])
+    assert page.texts("#errors .remark") == page.texts("#resources .remark") == ["in test Pool.Mishap"]
+    page.follow("#errors .tests a")
+    assert page.texts("#filter-status")[0].startswith("2 of ") and names(page) == []
+    page.type("[name=test]", "input/37")
+    assert page.texts("#leaks .tests li") == ["in test All/Parse.Input/37 (1,001 bytes in 1 block)",
+                                              "in test All/Parse.Input/150 (1,001 bytes in 1 block)"]
+    assert page.texts("#leaks .remark")[0].startswith("in tests All/Parse.Input/150 and All/Parse.Input/37")
+    assert re.fullmatch(r"… \d+ frames of the test framework", page.texts("#leaks .stack li")[-1])
+    assert "TestBody" in page.texts("#leaks .function")[-1]
+
+
+def test_a_tests_name_stays_text(show):
+    name = "<img src=x>&function=a#"
+    page = show(leaking("main", "other").add(traces.TEST, struct.pack("<II", 1, 0), name))
+    page.evaluate("document.querySelectorAll('.card').forEach(card => card.reveal())")
+    page.follow(".tests a")
+    assert names(page) == ["main"] and page.texts("#leaks .remark") == [f"in test {name}"] and page.texts("img") == []
+
+
+@pytest.mark.parametrize("stack, rows", [
+    ("xmalloc < strbuf_grow < read_header < main", ["xmalloc", "strbuf_grow", "read_header", "main"]),
+    (" < ".join(["xmalloc"] * 9 + ["load"] * 9),
+     ["xmalloc", "… the frame above, 8 more times", "load", "… the frame above, 8 more times"]),
+    ("xmalloc < list_append < UnityDefaultTestRun < main",
+     ["xmalloc", "list_append", "… 2 frames of the test framework"]),
+])
+def test_the_one_marked_frame_is_the_terminals(show, tmp_path, stack, rows):
+    page = show(leaking(stack))
+    assert page.texts("#leaks .stack :is(.function, button)") == rows
+    assert page.texts("#leaks .marked .function") == names(page) == re.findall(
+        r"^  > (\w+)", (tmp_path / "report.txt").read_text(), re.M) != ["xmalloc"]

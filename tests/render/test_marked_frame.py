@@ -120,10 +120,11 @@ def test_a_summary_has_no_possible_leaks_of_libraries_and_no_fragmentation(leakt
     glib = subprocess.check_output(["pkg-config", "--cflags", "--libs", "glib-2.0"], text=True).split()
     program = build(POSSIBLE, *glib)
     env = {"G_SLICE": "always-malloc"}
-    result = leaktrace.run(program, options=["--output", "out.junit.xml"], env=env)
+    result = leaktrace.run(program, options=["--output", "out.junit.xml,out.sarif"], env=env)
     assert len(result.report["leaks"]) == 2
     assert result.stderr.count("possibly lost: ") == 1 and "possibly lost: 111 bytes" in result.stderr
     assert (tmp_path / "out.junit.xml").read_text().count("<skipped") == 1
+    assert len(json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]) == 1
     assert "fragmentation" not in result.stderr
     for options in [["--detail", "all"], ["--show", "possible"], ["--fail-on", "possible"]]:
         assert leaktrace.run(program, options=options, env=env).stderr.count("possibly lost: ") == 2

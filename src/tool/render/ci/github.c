@@ -4,6 +4,7 @@
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
+#include "tool/render/shared/describe_tests.h"
 #include "tool/render/shared/source.h"
 #include "tool/render/shared/xml.h"
 #include "tool/render/text/findings.h"
@@ -26,6 +27,7 @@ enum { SUMMARY_LIMIT = 960 << 10, PASSES_LIMIT = SUMMARY_LIMIT / 2 };
 struct item {
 	const char *title;
 	char *message, *stacks;
+	char *leads; /* where it was lost and its tests, each after a newline; they show even if the stacks are cut */
 	const struct stack *stack;
 	bool is_warning;
 };
@@ -36,14 +38,29 @@ static void clear_item(void *data)
 
 	g_free(item->message);
 	g_free(item->stacks);
+	g_free(item->leads);
 }
 
 static void add_item(GArray *items, const char *title, char *message, char *stacks, const struct stack *stack)
 {
-	struct item item = { title, message_printable(message), stacks, stack };
+	struct item item = { title, message_printable(message), stacks, g_strdup(""), stack };
 
 	g_array_append_val(items, item);
 	g_free(message);
+}
+
+/* Adds to the last item. Takes `text`, which may be NULL. */
+static void add_lead(GArray *items, char *text)
+{
+	struct item *item = &g_array_index(items, struct item, items->len - 1);
+
+	if (!text)
+		return;
+	g_autofree char *before = item->leads;
+	g_autofree char *printable = message_printable(text);
+
+	item->leads = g_strconcat(before, "\n", printable, NULL);
+	g_free(text);
 }
 
 /* Leaks with the same marked line, that were lost in the same way, are likely to be one fault. */
@@ -82,20 +99,26 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 		const struct crash_finding *crash = report->crashes->pdata[i];
 
 		add_item(items, "crash", describe_crash(crash), describe_stack(crash->stack), crash->stack);
+		add_lead(items, describe_tests(crash->tests));
 		g_array_index(items, struct item, i).is_warning = !report_crashes_are_fatal(report);
 	}
 	for (unsigned i = 0; i < report->errors->len && items->len < limit; i++) {
 		const struct error_finding *finding = report->errors->pdata[i];
 
-		if (report_error_fails(report, finding))
-			add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
-				 describe_error_stacks(finding), describe_error_stack(finding));
+		if (!report_error_fails(report, finding))
+			continue;
+		add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
+			 describe_error_stacks(finding), describe_error_stack(finding));
+		add_lead(items, describe_tests(finding->tests));
 	}
 	for (unsigned i = 0; i < leaks->len && items->len < limit; i++) {
 		const struct leak *leak = leaks->pdata[i];
+		const struct loss *loss = describe_main_loss(leak);
 
 		add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_leak_stacks(leak),
 			 leak->stack);
+		add_lead(items, loss ? g_strdup(loss->text) : NULL);
+		add_lead(items, describe_tests(leak->tests));
 	}
 	for (unsigned i = 0; report->objects_fail && i < report->objects->len && items->len < limit; i++) {
 		const struct object_finding *objects = report->objects->pdata[i];
@@ -105,9 +128,11 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 	for (unsigned i = 0; i < report->resources->len && items->len < limit; i++) {
 		const struct resource_finding *finding = report->resources->pdata[i];
 
-		if (report_resource_fails(report, finding))
-			add_item(items, resource_kind_names[finding->kind], describe_resource(finding),
-				 describe_stack(finding->stack), finding->stack);
+		if (!report_resource_fails(report, finding))
+			continue;
+		add_item(items, resource_kind_names[finding->kind], describe_resource(finding),
+			 describe_stack(finding->stack), finding->stack);
+		add_lead(items, describe_tests(finding->tests));
 	}
 	return items;
 }
@@ -126,7 +151,7 @@ static void write_escaped(FILE *out, const char *text, const char *special)
 static void annotate(FILE *out, const char *root, const struct item *item)
 {
 	const struct frame *frame = item->stack ? source_repository_frame(root, item->stack) : NULL;
-	g_autofree char *text = g_strconcat(item->message, "\n", item->stacks, NULL);
+	g_autofree char *text = g_strconcat(item->message, item->leads, "\n", item->stacks, NULL);
 
 	fputs(item->is_warning ? "::warning " : "::error ", out);
 	if (frame) {
@@ -167,11 +192,14 @@ static void summarise(GString *text, const struct item *item)
 {
 	g_autofree char *message = summary_text(item->message);
 	g_autofree char *stacks = summary_text(item->stacks);
+	g_autofree char *leads = summary_text(item->leads);
+	g_autoptr(GString) lines = g_string_new(leads);
 
+	g_string_replace(lines, "\n", "<br>", 0);
 	g_string_append(text, "<details><summary>");
 	if (!strstr(message, item->title))
 		g_string_append_printf(text, "<b>%s</b>: ", item->title);
-	g_string_append_printf(text, "%s</summary><pre>%s</pre></details>\n\n", message, stacks);
+	g_string_append_printf(text, "%s%s</summary><pre>%s</pre></details>\n\n", message, lines->str, stacks);
 }
 
 static GString *summary_heading(const struct report *report)

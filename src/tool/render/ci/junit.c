@@ -1,6 +1,7 @@
 #include "tool/render/ci/junit.h"
 
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/xml.h"
 
@@ -121,7 +122,7 @@ static void add_leak(struct suite *suite, const struct report *report, const str
 	g_autofree char *name =
 		g_strdup_printf("%s in %s", leak_kind_phrases[leak->kind], leak->fingerprint->functions);
 	g_autofree char *message = describe_leak(leak);
-	g_autofree char *stack = describe_stack(leak->stack);
+	g_autofree char *stack = describe_leak_stacks(leak);
 
 	add_case(suite, (struct test_case){ leak_kind_names[leak->kind], name, message, stack,
 					    report_leak_fails(report, leak) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,

@@ -6,6 +6,7 @@
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
+#include "tool/render/shared/describe_tests.h"
 #include "tool/render/shared/source.h"
 
 #include <string.h>
@@ -65,6 +66,14 @@ static json_t *add_result(struct writer *writer, struct result result, char *mes
 	return result.value;
 }
 
+static void add_tests(struct writer *writer, json_t *result, const GArray *tests)
+{
+	g_autofree char *names = describe_tests(tests);
+
+	if (names)
+		sarif_places_add_sentence(writer->places, result, names, NULL);
+}
+
 static void add_status(const struct writer *writer, json_t *result, enum leak_status status)
 {
 	static const char *const states[] = {
@@ -104,6 +113,7 @@ static void add_leak(struct writer *writer, const struct leak *leak)
 
 	sarif_places_add_stack(writer->places, result, "Allocated here", leak->stack);
 	add_losses(writer, result, leak);
+	add_tests(writer, result, leak->tests);
 	add_status(writer, result, leak->status);
 	SET(result, "properties",
 	    json_pack("{s:o, s:o}", "blocks", json_values_count(leak->amount.blocks), "bytes",
@@ -122,6 +132,7 @@ static void add_error(struct writer *writer, const struct error_finding *finding
 	sarif_places_add_stack(writer->places, result, "Happened here", finding->stack);
 	sarif_places_add_stack(writer->places, result, is_close ? "First closed here" : "Freed here", finding->freed);
 	sarif_places_add_stack(writer->places, result, is_close ? "Opened here" : "Allocated here", finding->allocated);
+	add_tests(writer, result, finding->tests);
 	SET(result, "occurrenceCount", json_values_count(MAX(finding->count, 1)));
 }
 
@@ -147,6 +158,7 @@ static void add_resource(struct writer *writer, const struct resource_finding *f
 				    describe_resource(finding));
 
 	sarif_places_add_stack(writer->places, result, "Created here", finding->stack);
+	add_tests(writer, result, finding->tests);
 	add_status(writer, result, finding->status);
 	SET(result, "occurrenceCount", json_values_count(finding->amount.blocks));
 }
@@ -160,6 +172,7 @@ static void add_crash(struct writer *writer, const struct crash_finding *crash)
 			   describe_crash(crash));
 
 	sarif_places_add_stack(writer->places, result, "Crashed here", crash->stack);
+	add_tests(writer, result, crash->tests);
 	SET(result, "occurrenceCount", json_values_count(crash->count));
 }
 
@@ -303,7 +316,8 @@ void render_sarif(FILE *out, const void *data)
 	for (unsigned i = 0; i < report->errors->len; i++)
 		add_error(&writer, report->errors->pdata[i]);
 	for (unsigned i = 0; i < report->leaks->len; i++)
-		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_LIBRARY_OWNED)
+		if (((struct leak *)report->leaks->pdata[i])->status != STATUS_LIBRARY_OWNED &&
+		    !report_omits_leak(report, report->leaks->pdata[i]))
 			add_leak(&writer, report->leaks->pdata[i]);
 	for (unsigned i = 0; i < report->objects->len; i++)
 		add_objects(&writer, report->objects->pdata[i]);

@@ -169,12 +169,12 @@ json_t *sarif_places_location(struct sarif_places *places, const struct stack *s
 	return executable ? binary_location(places, executable) : NULL;
 }
 
-/* A flow runs from the outermost call inwards. Its last step says what happened, since GitHub shows no title. */
+/* A flow runs inwards from main, or from the test. Its last step says what happened, since GitHub shows no title. */
 static json_t *steps_value(struct sarif_places *places, const char *title, const struct stack *stack)
 {
 	json_t *steps = json_array();
 
-	for (unsigned i = 0; i < stack->count && json_array_size(steps) < FLOW_LIMIT; i++) {
+	for (unsigned i = 0, end = stack_test_length(stack); i < end && json_array_size(steps) < FLOW_LIMIT; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if ((frame->file || frame->module) && (!i || frame != stack->frames[i - 1]))

@@ -108,3 +108,8 @@ void card_add_path(struct card card, GPtrArray *steps)
 {
 	add(card, json_pack("{s:o}", "path", take_texts(steps)));
 }
+
+void card_add_tests(struct card card, json_t *tests)
+{
+	add(card, json_pack("{s:o}", "tests", tests));
+}

@@ -52,3 +52,6 @@ G_GNUC_PRINTF(3, 4) void card_add_closed_stack(struct card card, const struct st
 /* These take an array of strings, and release it. The heading may be NULL. */
 void card_add_lines(struct card card, const char *heading, GPtrArray *lines);
 void card_add_path(struct card card, GPtrArray *steps);
+
+/* Takes an array of [name, text after the name]. */
+void card_add_tests(struct card card, json_t *tests);

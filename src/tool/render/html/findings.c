@@ -4,6 +4,7 @@
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
+#include "tool/render/shared/describe_tests.h"
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/text/findings.h"
 
@@ -32,6 +33,25 @@ static void add_processes(struct card card, const struct process_set *seen_in, c
 		card_say(card, TONE_PLAIN, "in %s", names);
 }
 
+/* All are kept, since the filter needs them. */
+static void add_tests(struct card card, const GArray *tests, struct trace_amount whole)
+{
+	g_autofree char *names = describe_tests(tests);
+
+	if (!names)
+		return;
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < tests->len; i++) {
+		const struct test_share *test = &g_array_index(tests, struct test_share, i);
+
+		json_array_append_new(list, json_pack("[o, o]", json_values_text(test->name),
+						      json_values_take_text(describe_test_share(test, whole))));
+	}
+	card_set_remark(card, "%s", names);
+	card_add_tests(card, list);
+}
+
 static const char *function_of(const struct stack *stack)
 {
 	return stack->heap_function ? stack->heap_function : "the program";
@@ -46,6 +66,7 @@ static void add_crash(struct html_writer *writer, const struct crash_finding *cr
 					       crash->stack, crash->count > 1 ? COUNT(crash->count, "time") : "" });
 
 	add_processes(card, &crash->seen_in, crash->stack, SIGHTING_OF_CRASH + (unsigned)crash->first->record.signal);
+	add_tests(card, crash->tests, (struct trace_amount){ crash->count });
 	card_add_stack(card, crash->stack, "on thread %d at", crash->first->record.tid);
 	if (!crash->stack)
 		card_say(card, TONE_PLAIN, "on thread %d; its stack could not be taken", crash->first->record.tid);
@@ -108,6 +129,7 @@ static void add_error(struct html_writer *writer, const struct error_finding *fi
 					       finding->count > 1 ? COUNT(finding->count, "time") : "" });
 
 	add_processes(card, &finding->seen_in, describe_error_stack(finding), SIGHTING_OF_ERROR + error->kind);
+	add_tests(card, finding->tests, (struct trace_amount){ finding->count });
 	add_error_stack(card, error_access_specs[error->access].stack_label, finding->stack, error->tid);
 	add_error_stack(card, freed_label ? freed_label : "freed", finding->freed, error->freed_tid);
 	add_error_stack(card, error->access == ACCESS_CLOSE ? "opened" : "allocated", finding->allocated,
@@ -214,6 +236,7 @@ static void add_leak(struct html_writer *writer, const struct leak *leak)
 			 leak->amount.blocks == 1 ? "it" : "them");
 	add_leak_status(card, leak);
 	add_processes(card, &leak->seen_in, leak->stack, leak->kind);
+	add_tests(card, leak->tests, leak->amount);
 	add_leak_scopes(card, leak);
 	card_add_stack(card, leak->stack, "allocated by %s at", function_of(leak->stack));
 	add_losses(card, leak);
@@ -286,6 +309,7 @@ static void add_resource(struct html_writer *writer, const struct resource_findi
 	card_add_lines(card, NULL, cut_names(describe_resource_descriptions(finding, G_MAXUINT)));
 	add_resource_status(card, finding);
 	add_processes(card, &finding->seen_in, finding, SIGHTING_OF_RESOURCE);
+	add_tests(card, finding->tests, finding->amount);
 	card_add_lines(card, "born in scope", cut_names(describe_resource_scopes(finding, G_MAXUINT)));
 	if (finding->stack)
 		card_add_stack(card, finding->stack, "%s by %s at", created, function_of(finding->stack));

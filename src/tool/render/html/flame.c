@@ -1,6 +1,7 @@
 #include "tool/render/html/flame.h"
 
 #include "tool/base/table.h"
+#include "tool/model/roles.h"
 #include "tool/model/tree.h"
 #include "tool/render/shared/describe.h"
 
@@ -13,7 +14,7 @@ struct node {
 
 struct html_flame {
 	const struct model *model;
-	json_t *labels;     /* each is [name, file, library, whether it is the system's] */
+	json_t *labels;     /* each is [name, file, library, whether it is a library's] */
 	GArray *nodes;      /* the root first, and a parent before its children */
 	GHashTable *places; /* of labels by function, of nodes by parent and label, and of nodes by stack; never 0 */
 };
@@ -54,7 +55,8 @@ static unsigned label_of(struct html_flame *flame, const struct frame *frame)
 	json_array_append_new(flame->labels,
 			      json_pack("[o, o, o, b]", json_values_take_text(describe_function(frame, true)),
 					json_values_take_text(describe_place(&file)),
-					json_values_text(frame->module ? frame->module->name : ""), frame->system));
+					json_values_text(frame->module ? frame->module->name : ""),
+					roles_of(frame) != ROLE_OWN));
 	return set_place(flame, key, json_array_size(flame->labels) - 1);
 }
 

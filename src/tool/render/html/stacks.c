@@ -1,9 +1,10 @@
 #include "tool/render/html/stacks.h"
 
+#include "tool/model/roles.h"
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/source.h"
 
-/* Besides the marked frames, so many of the user's have their source line quoted. */
+/* Besides the marked frame and the test's, so many of the user's have their source line quoted. */
 enum { QUOTED_FRAMES = 4 };
 
 enum { LONGEST_CYCLE = 8, LIBRARY_RUN_LIMIT = 4 };
@@ -56,22 +57,16 @@ static json_t *frame_value(const struct frame *frame)
 		SET(value, "library", json_values_text(frame->module->name));
 	if (frame->inlined || frame->tail_call)
 		SET(value, "note", json_string(frame->inlined ? "inlined" : "tail call"));
-	if (frame->system)
+	if (roles_of(frame) != ROLE_OWN)
 		SET(value, "system", json_true());
 	return value;
 }
 
-static json_t *add_frame(struct html_stacks *stacks, const struct frame *frame, bool is_quoted)
+static size_t add_frame(struct html_stacks *stacks, const struct frame *frame)
 {
 	size_t position = known_position(stacks, frame);
 
-	position = (position ? position : append(stacks, stacks->frames, frame, frame_value(frame))) - 1;
-
-	json_t *value = json_array_get(stacks->frames, position);
-
-	if (is_quoted && !json_object_get(value, "source"))
-		SET(value, "source", json_values_take_text(source_line(frame)));
-	return json_values_count(position);
+	return (position ? position : append(stacks, stacks->frames, frame, frame_value(frame))) - 1;
 }
 
 /* Recursion may leave a function by several lines, as in a walk of a tree. */
@@ -94,14 +89,14 @@ static unsigned repeated_frames(const struct stack *stack, unsigned at, unsigned
  * Frames that are shown only on request, as [first, count, period]: rounds of a recursion after its first, or with a
  * period of 0 the middle of a long run of library frames. These lie in [first, end), and follow `first`.
  */
-static void add_folds(json_t *folds, const struct stack *stack, unsigned first, unsigned end, bool has_own)
+static void add_folds(json_t *folds, const struct stack *stack, unsigned first, unsigned end, const bool *is_dim)
 {
 	for (unsigned at = first + 1; at < end; at++) {
 		unsigned count = 0, period = 0, run = 0;
 
 		while (count < 2 && ++period <= MIN(LONGEST_CYCLE, at - first))
 			count = repeated_frames(stack, at, end, period);
-		while (has_own && at - 1 + run < end && stack->frames[at - 1 + run]->system)
+		while (at - 1 + run < end && is_dim[at - 1 + run])
 			run++;
 		if (run > LIBRARY_RUN_LIMIT) {
 			count = run - 2;
@@ -123,29 +118,39 @@ static unsigned position_in(const struct stack *stack, const struct frame *frame
 	return position;
 }
 
-/* As in the text report, nothing is marked or dimmed if the whole stack is the system's. */
+/*
+ * It has the text report's mark, which no fold hides. As there, nothing is dimmed if none of the code is the user's,
+ * and the frames that called a test are left out.
+ */
 static json_t *stack_value(struct html_stacks *stacks, const struct stack *stack)
 {
-	const struct frame *own_frame = stack_own_frame(stack);
-	bool has_own = own_frame && !own_frame->system;
-	unsigned own = position_in(stack, own_frame), origin = position_in(stack, stack_origin_frame(stack));
-	unsigned bounds[] = { 0, MIN(own, origin), MAX(own, origin), stack->count };
+	const struct frame *marked = stack_origin_frame(stack);
+	bool has_own_code = marked && roles_of(marked) == ROLE_OWN;
+	unsigned origin = position_in(stack, marked), end = stack_test_length(stack);
+	bool *is_dim = g_new0(bool, stack->count + 1);
 	json_t *frames = json_array(), *folds = json_array(), *quoted = json_array();
 
+	end = origin < end ? end : stack->count;
 	for (unsigned i = 0; i < stack->count; i++) {
-		bool is_quoted = !stack->frames[i]->system &&
-				 (json_array_size(quoted) < QUOTED_FRAMES || i == own || i == origin);
+		size_t position = add_frame(stacks, stack->frames[i]);
+		json_t *frame = json_array_get(stacks->frames, position);
+		bool is_own = !json_object_get(frame, "system"), is_test = i + 1 == end && end < stack->count;
 
-		json_array_append_new(frames, add_frame(stacks, stack->frames[i], is_quoted));
-		if (is_quoted)
-			json_array_append_new(quoted, json_integer(i));
+		json_array_append_new(frames, json_values_count(position));
+		is_dim[i] = has_own_code && !is_own;
+		if (i != origin && !is_test && !(is_own && i < end && json_array_size(quoted) < QUOTED_FRAMES))
+			continue;
+		json_array_append_new(quoted, json_integer(i));
+		if (!json_object_get(frame, "source"))
+			SET(frame, "source", json_values_take_text(source_line(stack->frames[i])));
 	}
-	/* No fold may hide a marked frame. */
-	for (size_t i = 0; i + 1 < G_N_ELEMENTS(bounds); i++)
-		add_folds(folds, stack, bounds[i], bounds[i + 1], has_own);
-	return json_pack("{s:o, s:o, s:o, s:i, s:o, s:s*}", "frames", frames, "quoted", quoted, "folds", folds,
-			 "origin", (int)origin, "marks",
-			 has_own ? json_pack("[i, i]", (int)own, (int)origin) : json_array(), "end",
+	add_folds(folds, stack, 0, origin, is_dim);
+	add_folds(folds, stack, origin, end, is_dim);
+	g_free(is_dim);
+	if (end < stack->count)
+		json_array_append_new(folds, json_pack("[i, i, i]", (int)end, (int)(stack->count - end), 0));
+	return json_pack("{s:o, s:o, s:o, s:i, s:i, s:b, s:s*}", "frames", frames, "quoted", quoted, "folds", folds,
+			 "origin", (int)origin, "test_length", (int)end, "has_own_code", has_own_code, "end",
 			 describe_stack_end(stack));
 }
 

@@ -57,7 +57,8 @@ static const char *resolved(const char *root)
 
 const char *source_in_repository(const char *root, const struct frame *frame)
 {
-	if (!frame->file || (frame->system && *frame->file != '/'))
+	/* Python calls code without a file "<string>" or the like. */
+	if (!frame->file || *frame->file == '<' || (frame->system && *frame->file != '/'))
 		return NULL;
 	/* -ffile-prefix-map leaves paths that are relative already. */
 	if (*frame->file != '/')

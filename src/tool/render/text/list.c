@@ -1,6 +1,7 @@
 #include "tool/render/text/list.h"
 
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_tests.h"
 
 enum { BRIEF_LINES = 8, BRIEF_TESTS = 4 };
 
@@ -46,14 +47,11 @@ void text_list_tests(struct page *page, const struct report *report, const GArra
 
 	for (unsigned i = 0; i < shown; i++) {
 		const struct test_share *test = &g_array_index(tests, struct test_share, i);
+		g_autofree char *share = describe_test_share(test, whole);
 
 		page_print(page, STYLE_PLAIN, "  in test ");
 		page_print(page, STYLE_BOLD, "%s", test->name);
-		if (test->amount.blocks != whole.blocks && whole.bytes)
-			page_print(page, STYLE_PLAIN, " (%s)", AMOUNT(test->amount));
-		else if (test->amount.blocks != whole.blocks)
-			page_print(page, STYLE_PLAIN, " (%s of them)", NUMBER(test->amount.blocks));
-		page_end_line(page);
+		page_line(page, STYLE_PLAIN, "%s", share);
 	}
 	if (shown < count)
 		page_line(page, STYLE_DIM, "  ... and in %s (--detail all)", COUNT(count - shown, "more test"));

@@ -2,7 +2,28 @@
 /* global make, number, data, view, Portions, disclosure, originText, frameText, stackList */
 /* exported cardHeading, drawCard, CardList */
 
-function bodyItem({ text, tone, heading, stack, closed, lines, path }) {
+const FIRST_TESTS = 5;
+
+function testRow([name, share]) {
+	const link = view.link('a', 'filters', { test: name }, name);
+
+	link.title = 'All findings of this test';
+	return make('li.fact.plain', 'in test ', link, share);
+}
+
+/* The test that the filter asks for comes first. */
+function testList(tests) {
+	const wanted = view.get('test').trim().toLowerCase();
+	const rank = ([name]) => (name.toLowerCase() === wanted) + name.toLowerCase().includes(wanted);
+	const portions = new Portions(make('ul.tests'), testRow, FIRST_TESTS);
+
+	portions.show([...tests].sort((left, right) => rank(right) - rank(left)));
+	return [portions.parent, portions.footer];
+}
+
+function bodyItem({ text, tone, heading, stack, closed, lines, path, tests }) {
+	if (tests)
+		return testList(tests);
 	if (path)
 		return make('ol.path', path.map(step => make('li', make('span', step))));
 	if (lines)
@@ -26,8 +47,7 @@ function cardHeading({ badge, tone, message, stack, figure }, remarks) {
 
 function drawCard(card, isOpen, caller) {
 	const link = card.id && view.link('a.permalink', card.id, null, 'Link');
-	const context = [card.remark, caller && `through ${frameText(caller)}`].filter(Boolean).join(' · ');
-	const remarks = [card.lost && card.lost.text, context];
+	const remarks = [card.lost && card.lost.text, card.remark || caller && `through ${frameText(caller)}`];
 	const element = disclosure('details.card', [...cardHeading(card, remarks), link], isOpen,
 		() => make('div.body', card.body.flatMap(bodyItem)));
 
@@ -44,11 +64,11 @@ function tellingCallers(cards) {
 	const callers = new Map();
 
 	for (const card of cards.filter(each => each.stack !== null)) {
-		const { frames, origin } = data.stacks[card.stack];
+		const { frames, origin, test_length: end } = data.stacks[card.stack];
 		const line = originText(card.stack);
 
 		groups.set(line, groups.get(line) || []);
-		groups.get(line).push([card, new Set(frames.slice(origin + 1).map(frame => data.frames[frame]))]);
+		groups.get(line).push([card, new Set(frames.slice(origin + 1, end).map(frame => data.frames[frame]))]);
 	}
 	for (const group of groups.values()) {
 		const uses = new Map();

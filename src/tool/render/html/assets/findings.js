@@ -23,7 +23,7 @@ const FILTERS = {
 	function: card => framesOf(card).map(frame => frame.function || frame.name),
 	file: card => framesOf(card).map(frame => frame.file),
 	library: card => framesOf(card).map(frame => frame.library),
-	test: card => card.tests || [],
+	test: card => card.body.flatMap(item => item.tests || []).map(([name]) => name),
 	process: card => card.processes.map(processName),
 };
 

@@ -44,6 +44,11 @@ function distinctReasons(cards) {
 	return [...found.values()];
 }
 
+function reasonRemark(card, repeats) {
+	return repeats ? `${count(repeats, 'more finding')} like it${card.remark ? `; this one ${card.remark}` : ''}`
+		: card.remark;
+}
+
 function reasonRows(name, room) {
 	const { cards, total } = data.lists[name];
 	const failing = cards.filter(card => card.tone === 'bad');
@@ -55,7 +60,7 @@ function reasonRows(name, room) {
 		return [reasonWithoutCard(name)];
 	return shown.map(({ card, repeats }, index) => make('li.reason',
 		view.link('a.heading', card.id, null,
-			...cardHeading(card, [repeats > 0 && `and ${number(repeats)} more like it`])),
+			...cardHeading(card, [reasonRemark(card, repeats)])),
 		sourceLine(originOf(card.stack)),
 		card.lost && [make('p.loss', card.lost.text), sourceLine(originOf(card.lost.stack))],
 		index === shown.length - 1 && (rest > 0 || isCut) && view.link('a.others', name, null,

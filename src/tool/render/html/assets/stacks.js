@@ -24,17 +24,24 @@ function sourceLine(frame) {
 
 function frameRow(stack, at) {
 	const frame = data.frames[stack.frames[at]];
-	const style = stack.marks.includes(at) ? '.marked' : frame.system && stack.marks.length ? '.system' : '';
+	const style = at === stack.origin ? '.marked' : frame.system && stack.has_own_code ? '.system' : '';
 
 	return make(`li${style}`, make('span.function', { title: frame.function || false }, frame.name), ' ',
 		make('span.place', { title: frame.library || false }, frame.place, frame.note && ` (${frame.note})`),
 		stack.quoted.includes(at) && sourceLine(frame));
 }
 
-function foldRow(stack, [first, length, period]) {
+function foldText(stack, [first, length, period]) {
+	if (period)
+		return `the ${period === 1 ? 'frame' : `${period} frames`} above, ${count(length / period, 'more time')}`;
+	return first === stack.test_length ? `${count(length, 'frame')} of the test framework`
+		: count(length, 'library frame');
+}
+
+function foldRow(stack, fold) {
+	const [first, length] = fold;
 	const rows = () => Array.from({ length }, (_, index) => frameRow(stack, first + index));
-	const above = period === 1 ? 'frame' : `${period} frames`;
-	const text = period ? `the ${above} above, ${count(length / period, 'more time')}` : count(length, 'library frame');
+	const text = foldText(stack, fold);
 	const row = make('li.fold',
 		make('button', { type: 'button', onclick: () => row.replaceWith(...rows()) }, `… ${text}`));
 
