@@ -8,7 +8,7 @@ const MEASURES = {
 	leaked: { title: 'definitely or indirectly lost', field: 1 },
 	live: { title: 'live at the end', field: 2 },
 	peak: { title: 'live at the peak', field: 3, needsProcess: true },
-	allocated: { title: 'allocated in all', field: 4 },
+	allocated: { title: 'ever allocated', field: 4 },
 	growth: { title: 'gained in the chosen span', needsProcess: true },
 };
 const SITE_FIELDS = 5;
