@@ -45,7 +45,7 @@ FRAMEWORKS = {
                             "Connection.Forgets", LONG_NAME, "Pool.Bad", "Pool.Mishap"),
     "catch2": Framework("catch2.cpp", ("-O0", "-lCatch2WithMain"), body=(SECTIONS,)),
     "doctest": Framework("doctest.cpp", ("-O0", "-g1"), body=(SECTIONS,)),
-    "check": Framework("libcheck.c", package="check"),
+    "check": Framework("libcheck.c", package="check", body=("body", "loop:-2", "loop:4")),
     "cmocka": Framework("cmocka.c", package="cmocka"),
     "unity": Framework("unity.c"),
 }

@@ -7,6 +7,7 @@
 
 #include "runtime/base/lock.h"
 #include "runtime/base/section.h"
+#include "runtime/blocks/blocks.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 #include "runtime/unwind/modules.h"
@@ -15,7 +16,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LOG_NAME_SIZE = 99 };
+enum { LOG_NAME_SIZE = 99, SEARCHED_STACK = 64 };
 
 /* A message starts with its type, and one about a stage goes on with that: each is four bytes, big-endian. */
 enum { MESSAGE_STAGE, MESSAGE_FAILURE, CHECK_SETUP = 1, CHECK_TEST };
@@ -25,6 +26,12 @@ enum stage {
 	ANNOUNCED, /* also the whole time in which a parent waits for its child */
 	IN_SETUP,  /* without forking, a result is read after each fixture */
 	IN_TEST,
+};
+
+/* What tcase_add_test() allocates, since Check 0.13. A plain test is a loop from 0 to 1. */
+struct added_test {
+	const char *const *name;
+	int loop_start, loop_end, signal, exit_value;
 };
 
 typedef int checked_formatter(char *buffer, size_t size, int level, size_t room, const char *format, va_list arguments);
@@ -41,26 +48,75 @@ static checked_formatter *real_vsnprintf_chk;
 static __typeof__(fwrite) *real_fwrite;
 static __typeof__(rewind) *real_rewind;
 
-static void set_test(const char *name)
+/* NULL unless the callers' variables lead to exactly one. */
+static const struct added_test *find_added_test(const char *name, struct caller caller)
 {
-	stage = name ? ANNOUNCED : BETWEEN_TESTS;
+	struct locals locals = peek_locals(caller, SEARCHED_STACK);
+	struct peek peek = { 0 };
+	uintptr_t found = 0;
+	struct block block;
+
+	for (size_t i = 0; i < locals.count; i++) {
+		uintptr_t word = peek_local(&peek, &locals, i);
+
+		if (word == found || !blocks_find(word, &block) || !(block.state & BLOCK_LIVE) ||
+		    block.size != sizeof(struct added_test) ||
+		    peek_word(&peek, peek_word(&peek, word, 0), 0) != (uintptr_t)name)
+			continue;
+		if (found)
+			return NULL;
+		found = word;
+	}
+	return (const struct added_test *)found;
+}
+
+/* Check announces each round of a loop in turn. Only the thread that runs the tests gets here. */
+static void add_round(struct text *name, const struct added_test *test)
+{
+	static const struct added_test *last;
+	static int round;
+
+	if (test)
+		round = test == last && round >= test->loop_start && round + 1 < test->loop_end ? round + 1
+												: test->loop_start;
+	last = test;
+	if (test && (test->loop_start != 0 || test->loop_end != 1))
+		text_format(name, ":%d", round);
+}
+
+static NOINLINE void begin_test(const char *function, struct caller caller)
+{
+	char buffer[TEST_NAME_SIZE];
+	struct text name = TEXT_OVER(buffer);
+
+	stage = ANNOUNCED;
+	if (!section_enter(caller.sp))
+		return;
+	if (peek_c_string(&(struct peek){ 0 }, (uintptr_t)function, &name))
+		add_round(&name, find_added_test(function, caller));
+	test_case_set(buffer);
+	section_leave();
+}
+
+static void end_test(void)
+{
+	stage = BETWEEN_TESTS;
 	if (SECTION_ENTER()) {
-		test_case_set(name);
+		test_case_set(NULL);
 		section_leave();
 	}
 }
 
-static void note_format(size_t size, const char *format, va_list arguments, const void *call)
+static void note_format(size_t size, const char *format, va_list arguments, struct caller caller)
 {
-	if (size != LOG_NAME_SIZE || strcmp(format, "%s:%s") != 0 ||
-	    (announcing_call && announcing_call != (uintptr_t)call))
+	if (size != LOG_NAME_SIZE || strcmp(format, "%s:%s") != 0 || (announcing_call && announcing_call != caller.pc))
 		return;
 	va_list copy;
 
-	announcing_call = (uintptr_t)call;
+	announcing_call = caller.pc;
 	va_copy(copy, arguments);
 	(void)va_arg(copy, const char *);
-	set_test(va_arg(copy, const char *));
+	begin_test(va_arg(copy, const char *), caller);
 	va_end(copy);
 }
 
@@ -69,7 +125,7 @@ __attribute__((format(printf, 3, 4))) static int watch_snprintf(char *buffer, si
 	va_list arguments;
 
 	va_start(arguments, format);
-	note_format(size, format, arguments, __builtin_return_address(0));
+	note_format(size, format, arguments, THIS_CALLER());
 	int length = real_vsnprintf(buffer, size, format, arguments);
 
 	va_end(arguments);
@@ -81,7 +137,7 @@ static int watch_snprintf_chk(char *buffer, size_t size, int level, size_t room,
 	va_list arguments;
 
 	va_start(arguments, format);
-	note_format(size, format, arguments, __builtin_return_address(0));
+	note_format(size, format, arguments, THIS_CALLER());
 	int length = real_vsnprintf_chk(buffer, size, level, room, format, arguments);
 
 	va_end(arguments);
@@ -113,7 +169,7 @@ static size_t watch_fwrite(const void *data, size_t size, size_t count, FILE *fi
 static void watch_rewind(FILE *file)
 {
 	if (stage == ANNOUNCED || (stage == IN_TEST && file == messages))
-		set_test(NULL);
+		end_test();
 	real_rewind(file);
 }
 

@@ -23,6 +23,13 @@ START_TEST(body)
 }
 END_TEST
 
+START_TEST(loop)
+{
+	if (_i == -2 || _i == 4)
+		lose(IN_BODY);
+}
+END_TEST
+
 START_TEST(fixture)
 {
 }
@@ -63,6 +70,7 @@ int main(void)
 	tcase_add_unchecked_fixture(plain, outside, outside);
 	tcase_add_test(plain, tidy);
 	tcase_add_test(plain, body);
+	tcase_add_loop_test(plain, loop, -3, 6);
 	tcase_add_test(plain, worker);
 	tcase_add_test(plain, mishap);
 	tcase_add_checked_fixture(fixed, be_tidy, NULL);
