@@ -15,6 +15,7 @@ void *volatile sink;
 int main(int count, char **words) { sink = malloc(count > 1 ? atoi(words[1]) : 1); sink = 0; }
 """
 SCRIPT = '#!/bin/sh\n"$1" 4\n"$1" 40\ntrue\n'
+LAUNCHER = '#!/bin/sh\nexec "$@"\n'
 
 # The script runs the command of the test "four" too. Two tests have the same command, and cannot be told apart.
 CMAKE = """
@@ -25,7 +26,9 @@ add_test(NAME launched COMMAND env A=b {program} 30)
 add_test(NAME four COMMAND {program} 4)
 add_test(NAME script COMMAND {script} {program})
 add_test(NAME twin1 COMMAND {program} 500)
-add_test(NAME twin2 COMMAND {program} 500)
+add_test(NAME twin2 COMMAND nice {program} 500)
+add_test(NAME shell COMMAND bash -c "A=b {program} '60'")
+add_test(NAME replaced COMMAND {launcher} {program} 70)
 """
 MESON = """
 project('sample')
@@ -38,16 +41,21 @@ test('four', program, args: '4')
 test('script', find_program('{script}'), args: '{program}')
 test('twin1', program, args: '500')
 test('twin2', program, args: '500')
+test('shell', find_program('bash'), args: ['-c', 'exec {program} "60"'])
+test('replaced', find_program('{launcher}'), args: ['{program}', '70'])
 """
-EXPECTED = {"bare": 1, 'with <odd> "name"': 2, "elsewhere": 2, "launched": 30, "four": 4, "script": 44}
+EXPECTED = {"bare": 1, 'with <odd> "name"': 2, "elsewhere": 2, "launched": 30, "four": 4, "script": 44,
+            "shell": 60, "replaced": 70}
 
 
 @pytest.fixture
 def paths(build, tmp_path):
-    (tmp_path / "script.sh").write_text(SCRIPT)
-    (tmp_path / "script.sh").chmod(0o755)
+    scripts = {"script": tmp_path / "script.sh", "launcher": tmp_path / "launcher.sh"}
+    for path, text in zip(scripts.values(), [SCRIPT, LAUNCHER]):
+        path.write_text(text)
+        path.chmod(0o755)
     (tmp_path / "out").mkdir()
-    return {"program": build(PROGRAM).rename(tmp_path / "out/program"), "script": tmp_path / "script.sh"}
+    return {"program": build(PROGRAM).rename(tmp_path / "out/program"), **scripts}
 
 
 def bytes_by_test(result):

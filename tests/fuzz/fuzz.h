@@ -10,6 +10,7 @@
 #include "tool/events/log.h"
 #include "tool/events/print.h"
 #include "tool/gate/suppressions.h"
+#include "tool/model/test_lists.h"
 #include "tool/model/tree.h"
 #include "tool/render/formats.h"
 #include "tool/run/journal.h"

@@ -8,7 +8,17 @@ fuzz_shared = static_library(
 )
 
 fuzzers = []
-foreach name : ['baseline', 'command_line', 'event_log', 'journal', 'live_profile', 'options', 'suppressions', 'trace']
+foreach name : [
+  'baseline',
+  'command_line',
+  'ctest_list',
+  'event_log',
+  'journal',
+  'live_profile',
+  'options',
+  'suppressions',
+  'trace',
+]
   target = static_library('fuzz_' + name, name + '.c', dependencies: tool_dependency)
   if get_option('fuzz')
     fuzzers += executable(

@@ -9,7 +9,7 @@ enum { ANCESTOR_LIMIT = 64, INTERPRETER_WORDS = 2 };
 /* From worst to best. */
 enum likeness {
 	UNLIKE,
-	LAUNCHED, /* the test's command ends in the process's, as with env */
+	LAUNCHED, /* the test's command ends in the process's, as with a script that ends in exec "$@" */
 	SCRIPT,   /* the process's command is the test's after an interpreter */
 	SAME,
 };
@@ -111,6 +111,14 @@ static bool is_same_program(const char *listed, const char *directory, const cha
 	return strcmp(listed_path, started_path) == 0;
 }
 
+static bool is_replaced_by_its_command(const char *program)
+{
+	static const char *const names[] = { "chrt",    "env",     "ionice", "nice",    "nohup",
+					     "prlimit", "setarch", "stdbuf", "taskset", NULL };
+
+	return g_strv_contains(names, base_name(program));
+}
+
 static enum likeness compare(const struct listed_test *test, const struct process *process)
 {
 	unsigned listed = g_strv_length(test->command), started = g_strv_length(process->command);
@@ -121,7 +129,7 @@ static enum likeness compare(const struct listed_test *test, const struct proces
 	    !g_strv_equal((const char *const *)left + 1, (const char *const *)right + 1))
 		return UNLIKE;
 	if (listed > started)
-		return strcmp(base_name(*test->command), "env") == 0 ? LAUNCHED : UNLIKE;
+		return is_replaced_by_its_command(*test->command) ? SAME : LAUNCHED;
 	if (listed == started)
 		return SAME;
 	/* A script's first line may give its interpreter an option. */

@@ -7,7 +7,8 @@
 #define CTEST_FILE "CTestTestfile.cmake"
 #define MESON_FILE "meson-info/intro-tests.json"
 
-enum { FILE_SIZE_LIMIT = 64 << 20, DEPTH_LIMIT = 64 };
+/* Symbolic links can give a file any number of names. */
+enum { FILE_SIZE_LIMIT = 64 << 20, FILE_LIMIT = 100000 };
 
 void test_lists_free_test(void *data)
 {
@@ -40,12 +41,37 @@ bool test_lists_has_meson(const char *directory)
 	return is_readable(path);
 }
 
-static void add_test(GPtrArray *tests, const char *name, char **command, const char *directory)
+static void add_command(GPtrArray *tests, const char *name, char **command, const char *directory)
 {
 	struct listed_test *test = g_new(struct listed_test, 1);
 
 	*test = (struct listed_test){ g_strdup(name), g_strdupv(command), g_strdup(directory) };
 	g_ptr_array_add(tests, test);
+}
+
+static bool is_shell_command(char **command)
+{
+	static const char *const shells[] = { "bash", "dash", "sh", NULL };
+	const char *slash = strrchr(*command, '/');
+
+	return g_strv_length(command) == 3 && g_strv_contains(shells, slash ? slash + 1 : *command) &&
+	       strcmp(command[1], "-c") == 0;
+}
+
+/* A shell that is given a single command may replace itself with that, so such a test is listed both ways. */
+static void add_test(GPtrArray *tests, const char *name, char **command, const char *directory)
+{
+	char **words;
+
+	add_command(tests, name, command, directory);
+	if (!is_shell_command(command) || !g_shell_parse_argv(command[2], NULL, &words, NULL))
+		return;
+	char **first = words;
+
+	while (first[1] && (strchr(*first, '=') || strcmp(*first, "exec") == 0))
+		first++;
+	add_command(tests, name, first, directory);
+	g_strfreev(words);
 }
 
 void test_lists_read_meson(const char *directory, GPtrArray *tests)
@@ -122,53 +148,58 @@ static char **read_command(const char **at)
 	return (char **)g_ptr_array_free(words, false);
 }
 
-struct ctest_reader {
-	GPtrArray *tests;
-	GHashTable *visited;
-};
-
 /* The properties of a test follow it at once. */
 static void set_properties(GPtrArray *tests, char **words)
 {
-	struct listed_test *test = tests->len ? tests->pdata[tests->len - 1] : NULL;
+	char **key = words;
 
-	if (!test || g_strcmp0(words[0], test->name) != 0)
-		return;
-	for (; *words && words[1]; words++)
-		if (strcmp(*words, "WORKING_DIRECTORY") == 0) {
-			g_free(test->directory);
-			test->directory = g_strdup(words[1]);
-		}
+	while (*key && strcmp(*key, "WORKING_DIRECTORY") != 0)
+		key++;
+	for (unsigned i = tests->len; i && *key && key[1]; i--) {
+		struct listed_test *test = tests->pdata[i - 1];
+
+		if (strcmp(*words, test->name) != 0)
+			break;
+		g_free(test->directory);
+		test->directory = g_strdup(key[1]);
+	}
 }
 
-static void read_ctest_file(struct ctest_reader *reader, const char *directory, const char *name, unsigned depth)
+static void add_file(GPtrArray *files, const char *directory, const char *name)
 {
-	char *path = g_canonicalize_filename(name, directory);
-	g_autofree char *text = NULL;
+	g_ptr_array_add(files, g_strdup(directory));
+	g_ptr_array_add(files, g_canonicalize_filename(name, directory));
+}
 
-	if (!g_hash_table_add(reader->visited, path) || depth > DEPTH_LIMIT || !is_readable(path) ||
-	    !g_file_get_contents(path, &text, NULL, NULL))
-		return;
-	const char *at = text;
-
-	for (char **words; (words = read_command(&at)); g_strfreev(words)) {
+void test_lists_parse_ctest(const char *text, const char *directory, GPtrArray *tests, GPtrArray *files)
+{
+	for (char **words; (words = read_command(&text)); g_strfreev(words)) {
 		if (strcmp(*words, "add_test") == 0 && words[1] && words[2])
-			add_test(reader->tests, words[1], words + 2, directory);
+			add_test(tests, words[1], words + 2, directory);
 		else if (strcmp(*words, "set_tests_properties") == 0)
-			set_properties(reader->tests, words + 1);
+			set_properties(tests, words + 1);
 		else if (strcmp(*words, "include") == 0 && words[1])
-			read_ctest_file(reader, directory, words[1], depth + 1);
+			add_file(files, directory, words[1]);
 		for (char **word = words + 1; strcmp(*words, "subdirs") == 0 && *word; word++) {
 			g_autofree char *below = g_canonicalize_filename(*word, directory);
 
-			read_ctest_file(reader, below, CTEST_FILE, depth + 1);
+			add_file(files, below, CTEST_FILE);
 		}
 	}
 }
 
 void test_lists_read_ctest(const char *directory, GPtrArray *tests)
 {
-	g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) visited = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 
-	read_ctest_file(&(struct ctest_reader){ tests, visited }, directory, CTEST_FILE, 0);
+	add_file(files, directory, CTEST_FILE);
+	for (unsigned i = 0; i < MIN(files->len, 2 * FILE_LIMIT); i += 2) {
+		char *path = files->pdata[i + 1];
+		g_autofree char *text = NULL;
+
+		if (g_hash_table_add(visited, path) && is_readable(path) &&
+		    g_file_get_contents(path, &text, NULL, NULL))
+			test_lists_parse_ctest(text, files->pdata[i], tests, files);
+	}
 }

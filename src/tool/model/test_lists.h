@@ -19,3 +19,7 @@ bool test_lists_has_meson(const char *directory);
 /* Each appends a struct listed_test for every test of the directory, and of those below it. */
 void test_lists_read_ctest(const char *directory, GPtrArray *tests);
 void test_lists_read_meson(const char *directory, GPtrArray *tests);
+
+/* The same for one file's text. For each file that it refers to, appends its tests' directory and its path to `files`.
+ */
+void test_lists_parse_ctest(const char *text, const char *directory, GPtrArray *tests, GPtrArray *files);
