@@ -3,12 +3,13 @@
 import json
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
 from harness import functions
 from reporting import report
-from traces import leaking
+from traces import Trace, leaking
 
 
 def marked(result):
@@ -35,6 +36,15 @@ def test_helpers_are_passed(leaktrace, helpers):
                                   "make_buffer", "User::insert", "test_malloc_fails"])
 def test_functions_with_a_purpose_are_not(leaktrace, name):
     assert marked(report(leaktrace, leaking(f"{name} < main"))) == [name]
+
+
+@pytest.mark.parametrize("name, is_passed", [("xfree", True), ("safe_free", True), ("MemFree", True),
+                                             ("user_free", False), ("freeze", False), ("Tree::free", False)])
+def test_a_wrapper_of_the_same_name_is_passed(leaktrace, name, is_passed):
+    trace = Trace()
+    trace.error("double-free", "release", trace.site(f"{name} < drop < main", "free"), trace.site("make < main"))
+    (error,) = report(leaktrace, trace).report["errors"]
+    assert marked_frame(error)["function"] == ("drop" if is_passed else name)
 
 
 def test_the_mark_stays_within_the_test(leaktrace):
@@ -64,6 +74,8 @@ def test_a_file_of_helpers_is_passed_in_every_output(leaktrace, tmp_path):
     (found,) = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
     assert found["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "reader.c"
     assert "by malloc in read_name (reader.c:4)" in (tmp_path / "out.junit.xml").read_text()
+    (failure,) = ElementTree.parse(tmp_path / "out.junit.xml").iter("failure")
+    assert "\n  > read_name (reader.c:4)\n" in failure.text
     assert "::error file=reader.c,line=4," in result.stdout + result.stderr
 
 
@@ -102,6 +114,33 @@ def test_a_shortened_stack_keeps_the_test_and_drops_the_framework(leaktrace):
     assert rows[rows.index("step11"):][:4] == ["step11", "... 18 more frames", "Suite_Case_Test::TestBody",
                                                "... 3 frames of the test framework (--detail all)"]
     assert "testing::UnitTest::Run" in report(leaktrace, trace, "--detail", "all").stderr
+
+
+def test_the_callers_of_a_mock_are_no_part_of_the_framework(leaktrace):
+    trace = leaking("fake_load < testing::internal::FunctionMocker<int ()>::Invoke < MockStore::load < Worker::run")
+    assert "Worker::run" in report(leaktrace, trace).stderr
+
+
+def test_a_long_name_is_folded_past_an_arrow(leaktrace):
+    name = "app::call<fn() -> core::result::Result<alloc::string::String>, core::option::Option<alloc::string::String>>"
+    assert marked(report(leaktrace, leaking(f"{name}::run < main"))) == ["app::call<...>::run"]
+
+
+def test_a_summary_has_room_for_each_marked_line(leaktrace):
+    trace = Trace()
+    for number in range(20):
+        trace.leak(f"xmalloc < parse < caller{number} < main", 1, 1000 + number)
+    trace.leak("xmalloc < link < main", 1, 8)
+    result = report(leaktrace, trace)
+    assert marked(result) == ["parse"] * 9 + ["link"]
+    assert "caller11" in result.stderr and "... and 11,055 bytes in 11 blocks from 11 more stacks" in result.stderr
+
+
+def test_a_summary_has_no_possible_leaks_of_a_test_framework(leaktrace):
+    trace = Trace()
+    trace.leak("testing::internal::Log < testing::UnitTest::Run < main", kind="possible")
+    trace.leak("testing::Message::Message < A_B_Test::TestBody < testing::UnitTest::Run < main", kind="possible")
+    assert marked(report(leaktrace, trace)) == ["A_B_Test::TestBody"]
 
 
 def test_a_shortened_stack_keeps_the_marked_frame(leaktrace):

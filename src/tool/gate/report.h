@@ -176,7 +176,7 @@ bool report_gates_leak(const struct report *report, const struct leak *leak);
 /* Whether a leak is among the reasons why the gate fails. */
 bool report_leak_fails(const struct report *report, const struct leak *leak);
 
-/* Whether a summary leaves a leak out: a possible one within a system library, which the user did not ask about. */
+/* Whether a summary leaves a leak out: a possible one that is not the user's, who did not ask about it. */
 bool report_omits_leak(const struct report *report, const struct leak *leak);
 
 bool leak_is_accepted(const struct leak *leak);

@@ -20,6 +20,11 @@ const struct frame *stack_own_frame(const struct stack *stack)
 	return stack->count ? stack->frames[own < stack->count ? own : 0] : NULL;
 }
 
+static bool is_passed(const struct stack *stack, const struct frame *frame)
+{
+	return roles_is_helper(frame) || roles_wraps(frame, stack->heap_function);
+}
+
 /* In a program of the system's, the executable stands for the user's code, whether or not its functions have names. */
 static const struct frame *origin_without_own_code(const struct stack *stack)
 {
@@ -28,7 +33,7 @@ static const struct frame *origin_without_own_code(const struct stack *stack)
 	for (unsigned i = 0; i < stack->count; i++) {
 		const struct frame *frame = stack->frames[i];
 
-		if (roles_is_helper(frame) || roles_is_language_runtime(frame->module))
+		if (is_passed(stack, frame) || roles_is_language_runtime(frame->module))
 			continue;
 		if (!roles_is_system_library(frame->module) && !(frame->file && symbols_is_system_source(frame->file)))
 			return frame;
@@ -66,7 +71,7 @@ const struct frame *stack_origin_frame(const struct stack *stack)
 		if (roles_of(&frame) != ROLE_OWN)
 			continue;
 		frame.file = has_one_file ? NULL : frame.file;
-		if (!roles_is_helper(&frame) || i + 1 == end)
+		if (!is_passed(stack, &frame) || i + 1 == end)
 			return stack->frames[i];
 	}
 	return stack->frames[own];
@@ -76,15 +81,26 @@ unsigned stack_test_length(const struct stack *stack)
 {
 	unsigned end = stack->count;
 
-	while (end && roles_of(stack->frames[end - 1]) != ROLE_FRAMEWORK)
+	while (end && !roles_runs_tests(stack->frames[end - 1]))
 		end--;
 	while (end && roles_of(stack->frames[end - 1]) != ROLE_OWN)
 		end--;
 	return end ? end : stack->count;
 }
 
+/* No test or fixture had been called, or was running any more. */
+static bool is_frameworks_own(const struct stack *stack)
+{
+	for (unsigned i = 0, own = first_own(stack); i < own; i++)
+		if (roles_runs_tests(stack->frames[i]))
+			return true;
+	return false;
+}
+
 bool stack_is_foreign(const struct stack *stack)
 {
+	if (is_frameworks_own(stack))
+		return true;
 	for (unsigned i = 0; i < stack->count; i++)
 		if (!roles_is_language_runtime(stack->frames[i]->module) && !roles_is_helper(stack->frames[i]))
 			return roles_is_system_library(stack->frames[i]->module);

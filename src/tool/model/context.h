@@ -73,5 +73,5 @@ const struct frame *stack_origin_frame(const struct stack *stack);
 /* The number of frames up to and including the test that a framework called; all of them if there is no such test. */
 unsigned stack_test_length(const struct stack *stack);
 
-/* Whether a library of the system's allocated the block for its own purposes, rather than on the program's behalf. */
+/* Whether a system library or a test framework allocated the block for itself, rather than on the program's behalf. */
 bool stack_is_foreign(const struct stack *stack);

@@ -57,6 +57,11 @@ bool roles_is_system_library(const struct module *module)
 	return module && module->system && strstr(module->name, ".so");
 }
 
+static bool is_rust_harness(const struct frame *frame)
+{
+	return frame->file && g_str_has_prefix(frame->file, "/rustc/") && strstr(frame->file, "/library/test/");
+}
+
 static bool is_framework(const struct frame *frame)
 {
 	static const char *const names[] = { "testing::",       "Catch::",    "doctest::",     "srunner_",
@@ -67,7 +72,29 @@ static bool is_framework(const struct frame *frame)
 	/* A test may be declared in the framework's namespace. */
 	if (frame->name && g_str_has_suffix(frame->name, "::TestBody"))
 		return false;
-	return starts_with_any(frame->name, names) || (frame->module && starts_with_any(frame->module->name, modules));
+	return starts_with_any(frame->name, names) || is_rust_harness(frame) ||
+	       (frame->module && starts_with_any(frame->module->name, modules));
+}
+
+bool roles_runs_tests(const struct frame *frame)
+{
+	static const char *const namespaces[] = { "testing::", "Catch::", "doctest::", NULL };
+	static const char *const runners[] = { "testing::Test::",
+					       "testing::TestInfo::Run",
+					       "testing::TestSuite::Run",
+					       "testing::TestCase::Run",
+					       "testing::UnitTest::Run",
+					       "testing::internal::UnitTestImpl::RunAllTests",
+					       "testing::internal::HandleExceptionsInMethod",
+					       "testing::internal::HandleSehExceptionsInMethod",
+					       "Catch::RunContext::run",
+					       "Catch::RunContext::invoke",
+					       "Catch::Session::run",
+					       "doctest::Context::run",
+					       NULL };
+
+	return is_framework(frame) &&
+	       (!starts_with_any(frame->name, namespaces) || starts_with_any(frame->name, runners));
 }
 
 /* Rust names a method of a trait "<Type as Trait>::method". It is the library's if the type is, or is a plain one. */
@@ -202,6 +229,26 @@ static bool has_helper_file(const char *path)
 	else if (words.count == 3)
 		return false;
 	return is_listed(containers, last) || is_listed(allocation_verbs, last) || ends_like_wrapper(last);
+}
+
+static bool has_only_fillers(const char *text, size_t size)
+{
+	struct name_words words = split(text, size);
+
+	for (unsigned i = 0; i < words.count; i++)
+		if (words.word[i][1] && !is_listed(fillers, words.word[i]) && !is_listed(" mem memory ", words.word[i]))
+			return false;
+	return words.count || strspn(text, "_:") >= size;
+}
+
+bool roles_wraps(const struct frame *frame, const char *function)
+{
+	g_autofree char *portable = frame->name ? names_portable(frame->name) : NULL;
+	const char *name = portable ? last_two_parts(portable) : "", *found = strcasestr(name, function);
+	const char *rest = found ? found + strlen(function) : NULL;
+
+	return found && !g_ascii_islower(*rest) && has_only_fillers(name, (size_t)(found - name)) &&
+	       has_only_fillers(rest, strlen(rest));
 }
 
 bool roles_is_helper(const struct frame *frame)

@@ -14,6 +14,12 @@ enum role {
 
 enum role roles_of(const struct frame *frame);
 
+/* Whether it is the part of a framework that calls tests and fixtures, unlike a mock or a matcher. */
+bool roles_runs_tests(const struct frame *frame);
+
+/* Whether its name is that of the C library's function with little added, as in xfree or safe_fopen. */
+bool roles_wraps(const struct frame *frame, const char *function);
+
 /* Whether it is a general allocation wrapper, string function or container, which says nothing of a block's purpose. */
 bool roles_is_helper(const struct frame *frame);
 

@@ -33,7 +33,7 @@ static char *fold_templates(const char *name)
 
 		if (*at == '<' && !in_operator && at > name)
 			g_string_append(folded, depth++ ? "" : "<...>");
-		else if (*at == '>' && depth)
+		else if (*at == '>' && depth && at[-1] != '-')
 			depth--;
 		else if (!depth)
 			g_string_append_c(folded, *at);
@@ -101,11 +101,14 @@ char *describe_stack(const struct stack *stack)
 
 	if (!stack)
 		return g_string_free(lines, false);
+	const struct frame *marked = stack_origin_frame(stack);
+
 	for (unsigned i = 0; i < stack->count; i++) {
 		g_autofree char *frame = describe_frame(stack->frames[i], false);
 		g_autofree char *printable = message_printable(frame);
 
-		g_string_append_printf(lines, "    %s\n", printable);
+		g_string_append_printf(lines, "  %c %s\n", stack->frames[i] == marked ? '>' : ' ', printable);
+		marked = stack->frames[i] == marked ? NULL : marked;
 	}
 	if (describe_stack_end(stack))
 		g_string_append_printf(lines, "    ... %s\n", describe_stack_end(stack));

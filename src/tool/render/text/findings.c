@@ -182,18 +182,49 @@ static void print_leak(struct page *page, const struct report *report, const str
 	text_losses_print(page, report, leak);
 }
 
+/*
+ * Adds up to `room` of the causes that are gated, or of the others. One fault often leaks by many stacks, so each
+ * marked line gets a place before any gets a second.
+ */
+static void choose(GHashTable *chosen, const struct report *report, const GPtrArray *causes, bool gated, unsigned room)
+{
+	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (int repeats = 0; repeats <= 1; repeats++) {
+		for (unsigned i = 0; room && i < causes->len; i++) {
+			const struct leak *leak = causes->pdata[i];
+
+			if (report_gates_leak(report, leak) == gated &&
+			    (repeats || g_hash_table_add(lines, describe_origin(leak->stack))))
+				room -= g_hash_table_add(chosen, (void *)leak);
+		}
+	}
+}
+
+static GHashTable *choose_for_summary(const struct report *report, const GPtrArray *causes)
+{
+	GHashTable *chosen = g_hash_table_new(NULL, NULL);
+
+	choose(chosen, report, causes, true, BRIEF_LEAKS);
+	unsigned room = BRIEF_LEAKS - g_hash_table_size(chosen);
+
+	/* Limit the possible leaks that the user did not ask for, so that they do not hide the verdict. */
+	choose(chosen, report, causes, false,
+	       report->options->show == FINDING_AS_FAIL_ON ? MIN(room, BRIEF_TOLERATED_LEAKS) : room);
+	return chosen;
+}
+
 static void print_leaks(struct page *page, const struct report *report, const GPtrArray *causes)
 {
+	g_autoptr(GHashTable) chosen = text_list_is_brief(report) ? choose_for_summary(report, causes) : NULL;
 	struct trace_amount rest = { 0 };
 	const struct stack *above = NULL;
-	unsigned shown = 0, tolerated = 0;
+	unsigned shown = 0;
 
 	for (unsigned i = 0; i < causes->len; i++) {
 		const struct leak *leak = causes->pdata[i];
 
-		/* Limit the possible leaks that the user did not ask for, so that they do not hide the verdict. */
-		tolerated += !report_gates_leak(report, leak) && report->options->show == FINDING_AS_FAIL_ON;
-		if (text_list_is_brief(report) && (shown == BRIEF_LEAKS || tolerated > BRIEF_TOLERATED_LEAKS)) {
+		if (chosen && !g_hash_table_contains(chosen, leak)) {
 			amount_add(&rest, whole_of(leak));
 			continue;
 		}
