@@ -61,7 +61,7 @@ enum trace_type {
 #define TRACE_OPTIONAL 0x80000000U
 
 #define TRACE_GROWTH (TRACE_OPTIONAL | 0x100)  /* trace_growth, then trace_change[] */
-#define TRACE_TEST (TRACE_OPTIONAL | 0x200)    /* trace_test; string: name */
+#define TRACE_TEST (TRACE_OPTIONAL | 0x200)    /* trace_test; string: name, or empty for that of the record before */
 #define TRACE_RUNNERS (TRACE_OPTIONAL | 0x201) /* uint64_t: a set of enum trace_runner */
 
 struct trace_record {
@@ -392,7 +392,7 @@ struct trace_crash {
 	uint64_t address;
 };
 
-/* The stacks that grow from this root of a calling-context tree were taken while one test case ran. */
+/* The stacks that pass through this node of a calling-context tree were taken while one test case ran. */
 struct trace_test {
 	uint32_t root;
 	uint32_t reserved;

@@ -81,7 +81,10 @@ def test_framework_names_bodies_fixtures_workers_errors_resources_and_crashes(le
     report = leaktrace.run(program, options=["--show", "descriptors"], env={"MISHAP": "misuse"}).report
     assert [error["tests"] for error in report["errors"]] == [once]
     assert [found["tests"] for found in report["resources"] if found["description"] == "/dev/null"] == [once]
-    assert [crash["tests"] for crash in leaktrace.run(program, env={"MISHAP": "crash"}).report["crashes"]] == [once]
+    for options in [[], ["--output", "out.folded"]]:
+        report = leaktrace.run(program, options=options, env={"MISHAP": "crash"}).report
+        assert [crash["tests"] for crash in report["crashes"]] == [once]
+    assert names_by_size(leaktrace.run(program, options=["--output", "out.folded"]).report) == framework.expected
 
 
 @pytest.mark.parametrize("name, env", [("check", {"CK_FORK": "no"}), ("cmocka", {"CMOCKA_MESSAGE_OUTPUT": "TAP"})])
@@ -157,3 +160,38 @@ def test_getenv_may_be_called_while_libraries_are_relocated(leaktrace, tmp_path)
     assert leaktrace.native("cc", "main.c", tmp_path / "libpick.so", "-o", "app").status == 0
     env = {"CPU_KIND": "new"}
     assert leaktrace.run("./app", env=env).status == leaktrace.native("./app", env=env).status
+
+
+# Together, the tests pass through 1.5 million frames.
+MANY_DEEP_TESTS = """
+#include <check.h>
+#include <stdlib.h>
+void *volatile sink;
+__attribute__((noipa)) void descend(int depth, int path, int loses) {
+    if (!depth && (sink = malloc(1001)) && !loses)
+        free(sink);
+    if (depth && path & 1)
+        descend(depth - 1, path / 2, loses), sink = 0;
+    else if (depth)
+        descend(depth - 1, path / 2, loses), sink = 0, sink = 0;
+}
+START_TEST(deep) {
+    for (int path = 0; path < 8; path++)
+        descend(100, path, _i == 1899 && path == 5);
+} END_TEST
+int main(void) {
+    Suite *suite = suite_create("suite");
+    TCase *tests = tcase_create("tests");
+    tcase_add_loop_test(tests, deep, 0, 1900);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_SILENT);
+    srunner_free(runner);
+}
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--output", "out.folded"]], ids=["swept", "profiled"])
+def test_the_last_of_many_deep_tests_is_named(leaktrace, build, options):
+    result = leaktrace.run(build(MANY_DEEP_TESTS, "-O0", *flags_of("check")), options=options, env={"CK_FORK": "no"})
+    assert names_by_size(result.report) == {IN_BODY: {"deep:1899"}}

@@ -22,7 +22,7 @@ def marked_frame(finding):
 
 @pytest.mark.parametrize("helpers", [
     "xmalloc", "zmalloc_usable < sdsrealloc", "ngx_alloc < mem_pool_alloc", "ensure", "poolGrow",
-    "strbuf_grow < strbuf_append",
+    "strbuf_grow < strbuf_append", "_cbor_alloc_multiple",
     "archive_string_ensure < archive_string_append", "copy_string", "app::SmallVector<int, 4>::push_back",
     "std::allocator<int>::allocate < std::vector<int>::reserve", "__rust_alloc < xstrdup",
 ])
@@ -64,10 +64,11 @@ int main(void) { read_name(); return 0; }
 """
 
 
-def test_a_file_of_helpers_is_passed_in_every_output(leaktrace, tmp_path):
-    (tmp_path / "app_string.c").write_text(TEXT)
+@pytest.mark.parametrize("helpers", ["app_string.c", "memory_utils.c"])
+def test_a_file_of_helpers_is_passed_in_every_output(leaktrace, tmp_path, helpers):
+    (tmp_path / helpers).write_text(TEXT)
     (tmp_path / "reader.c").write_text(READER)
-    assert leaktrace.native("cc", "-g", "app_string.c", "reader.c", "-o", "app").status == 0
+    assert leaktrace.native("cc", "-g", helpers, "reader.c", "-o", "app").status == 0
     result = leaktrace.run("./app", options=["--output", "out.sarif,out.junit.xml", "--source-root", "."],
                            env={"GITHUB_ACTIONS": "true"})
     assert marked(result) == ["read_name"]

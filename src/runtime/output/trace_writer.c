@@ -41,6 +41,21 @@ static bool start_selection(void)
 	return selection.nodes;
 }
 
+static void write_tests(void)
+{
+	const struct test_case *last = NULL;
+
+	VECTOR_EACH (struct test_root, root, test_roots_list()) {
+		struct trace_test facts = { root->node };
+		const char *name = root->test == last ? "" : root->test->name;
+
+		if (!is_set(selection.nodes, root->node))
+			continue;
+		WRITE(TRACE_TEST, PIECE(facts), STRING_PIECE(name));
+		last = root->test;
+	}
+}
+
 static void write_selection(void)
 {
 	for (const struct thread *thread = thread_first(); thread; thread = thread->next)
@@ -51,12 +66,7 @@ static void write_selection(void)
 	for (context_id id = CHUNK_NODES, end = tree_end(); id < end; id++)
 		if (is_set(selection.nodes, id))
 			records_node(trace_stream_add, id);
-	VECTOR_EACH (struct test_root, root, test_roots_list()) {
-		struct trace_test facts = { root->node };
-
-		if (is_set(selection.nodes, root->node))
-			WRITE(TRACE_TEST, PIECE(facts), STRING_PIECE(root->test->name));
-	}
+	write_tests();
 	memory_unmap(selection.nodes, selection.size);
 	selection.nodes = NULL;
 }

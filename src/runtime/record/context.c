@@ -53,7 +53,7 @@ static context_id place_whole(struct thread *self, bool *placed)
 		if (likely(step->frame))
 			*placed = (node = step->context =
 					   test_roots_child(self, node, step->frame, ROOM_FOR_WHOLE_STACKS));
-	return node;
+	return test_roots_end(self, node);
 }
 
 /* Leaves the stack's frames in `self->folded`, outermost first and each once. Returns whether none was left out. */
@@ -88,6 +88,7 @@ static context_id place_folded(struct thread *self, size_t count, bool is_cut, f
 
 	for (const frame_id *frame = end - count; has_room && frame < end; frame++)
 		has_room = (node = test_roots_child(self, node, *frame, room));
+	node = test_roots_end(self, node);
 	return has_room && last ? test_roots_child(self, node, last, room) : node;
 }
 
@@ -182,8 +183,11 @@ context_id context_of_call(struct thread *self, frame_id root, uint64_t call)
 	frame_id frames[] = { root, frames_rule(call >> 8)->frame, FUNCTION_FRAMES + (uint8_t)call };
 	context_id node = 0;
 
-	for (size_t i = 0; i < COUNT_OF(frames) && (node || !i); i++)
+	for (size_t i = 0; i < COUNT_OF(frames) && (node || !i); i++) {
+		if (i + 1 == COUNT_OF(frames))
+			node = test_roots_end(self, node);
 		node = test_roots_child(self, node, frames[i] ? frames[i] : GENERATED_FRAME, ROOM_FOR_CALLERS);
+	}
 	return keep_site(or_untracked(node));
 }
 

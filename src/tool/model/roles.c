@@ -17,7 +17,7 @@ static const char containers[] = " arena array buf buffer bytes darray deque dic
 				 "list map mem memory mempool obstack pool queue sds slab slist str strbuf strbuffer "
 				 "string strings vec vector wstring allocator ";
 static const char fillers[] = " aligned at back capacity char checked default die do dynamic front impl internal last "
-			      "len n or raw safe size small space table try usable x zero zeroed ";
+			      "len many multiple n or raw safe size small space table try usable x zero zeroed ";
 
 static bool is_listed(const char *list, const char *word)
 {
@@ -214,7 +214,7 @@ static bool has_helper_name(const char *name)
 	return has_container ? allocates || grows || fills : (allocates || grows) && !has_long_prefix;
 }
 
-/* archive_string.c, sds.c, zmalloc.c, SmallVector.h; but not test_string.c. */
+/* archive_string.c, sds.c, memory_utils.c, SmallVector.h; but not test_string.c. */
 static bool has_helper_file(const char *path)
 {
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -224,7 +224,7 @@ static bool has_helper_file(const char *path)
 		return false;
 	const char *last = words.word[words.count - 1];
 
-	if (words.count > 1 && is_listed(container_verbs, last))
+	if (words.count > 1 && (is_listed(container_verbs, last) || is_listed(" util utils helper helpers ", last)))
 		last = words.word[words.count - 2];
 	else if (words.count == 3)
 		return false;

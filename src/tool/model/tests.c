@@ -6,19 +6,22 @@
 const char **tests_of_nodes(struct symbols *symbols, const struct trace *trace)
 {
 	const char **names = trace->tests->len ? g_new0(const char *, trace->nodes->len) : NULL;
+	const char *name = NULL;
 
 	for (unsigned i = 0; names && i < trace->tests->len; i++) {
 		const struct trace_named_test *row = &g_array_index(trace->tests, struct trace_named_test, i);
 		int index = trace_index(trace->nodes, row->test.root);
 
-		if (index != TRACE_ABSENT && *row->name)
-			names[index] = symbols_intern(symbols, row->name);
+		if (*row->name)
+			name = symbols_intern(symbols, row->name);
+		if (index != TRACE_ABSENT)
+			names[index] = name;
 	}
 	/* Parents come before their children. */
 	for (unsigned i = 0; names && i < trace->nodes->len; i++) {
 		int parent = trace_index(trace->nodes, g_array_index(trace->nodes, struct trace_node, i).parent);
 
-		if (parent != TRACE_ABSENT)
+		if (parent != TRACE_ABSENT && !names[i])
 			names[i] = names[parent];
 	}
 	return names;
