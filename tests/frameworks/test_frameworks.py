@@ -195,3 +195,24 @@ int main(void) {
 def test_the_last_of_many_deep_tests_is_named(leaktrace, build, options):
     result = leaktrace.run(build(MANY_DEEP_TESTS, "-O0", *flags_of("check")), options=options, env={"CK_FORK": "no"})
     assert names_by_size(result.report) == {IN_BODY: {"deep:1899"}}
+
+
+OLD_UNITY_RUNNER = """
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+struct { const char *file, *test; unsigned long line, count, failures, ignored; jmp_buf abort; } Unity;
+void *volatile sink;
+void lose(int size) { sink = malloc(size); sink = 0; }
+void setUp(void) { if (Unity.count == 3) lose(1002); }
+void tidy(void) { sink = malloc(1001); free(sink); }
+void body(void) { lose(1001); }
+void fixture(void) {}
+#define RUN_TEST(name) Unity.test = #name; Unity.count++; if (!setjmp(Unity.abort)) { setUp(); name(); } putchar('.')
+int main(void) { lose(1005); RUN_TEST(tidy); RUN_TEST(body); lose(1005); RUN_TEST(fixture); lose(1005); }
+"""
+
+
+def test_unity_with_a_runner_that_calls_the_tests_from_main(leaktrace, build):
+    report = leaktrace.run(build(OLD_UNITY_RUNNER, "-O0")).report
+    assert names_by_size(report) == {IN_BODY: {"body"}, IN_SETUP: {"fixture"}, OUTSIDE: set()}

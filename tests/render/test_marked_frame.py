@@ -22,7 +22,7 @@ def marked_frame(finding):
 
 @pytest.mark.parametrize("helpers", [
     "xmalloc", "zmalloc_usable < sdsrealloc", "ngx_alloc < mem_pool_alloc", "ensure", "poolGrow",
-    "strbuf_grow < strbuf_append", "_cbor_alloc_multiple",
+    "strbuf_grow < strbuf_append", "_cbor_alloc_multiple", "maybe_grow",
     "archive_string_ensure < archive_string_append", "copy_string", "app::SmallVector<int, 4>::push_back",
     "std::allocator<int>::allocate < std::vector<int>::reserve", "__rust_alloc < xstrdup",
 ])
@@ -137,11 +137,31 @@ def test_a_summary_has_room_for_each_marked_line(leaktrace):
     assert "caller11" in result.stderr and "... and 11,055 bytes in 11 blocks from 11 more stacks" in result.stderr
 
 
+def test_a_summary_adds_up_the_parts_with_one_marked_line(leaktrace):
+    trace = Trace()
+    first = trace.leak("create < main")
+    for stack, size in [("attach", 30), ("xmalloc < name", 20), ("xstrdup < name", 20)]:
+        trace.leak(f"{stack} < main", 1, size, "indirect", first)
+
+    def parts(*options):
+        lines = report(leaktrace, trace, *options).stderr.splitlines()
+        return [line.split(" (")[0] for line in lines if line.startswith("  holds")]
+
+    assert parts() == ["  holds 40 bytes in 2 blocks from name", "  holds 30 bytes in 1 block from attach"]
+    assert len(parts("--detail", "all")) == 3
+
+
+def test_the_groups_of_unitys_fixtures_are_dropped(leaktrace):
+    trace = leaking("TEST_Group_Case_ < UnityTestRunner < TEST_Group_GROUP_RUNNER < UnityMain < main")
+    assert "... 4 frames of the test framework" in report(leaktrace, trace).stderr
+
+
 def test_a_summary_has_no_possible_leaks_of_a_test_framework(leaktrace):
     trace = Trace()
     trace.leak("testing::internal::Log < testing::UnitTest::Run < main", kind="possible")
     trace.leak("testing::Message::Message < A_B_Test::TestBody < testing::UnitTest::Run < main", kind="possible")
-    assert marked(report(leaktrace, trace)) == ["A_B_Test::TestBody"]
+    trace.leak("cmocka_run_check < parses < cmocka_run_one_test_or_fixture < main", size=5, kind="possible")
+    assert marked(report(leaktrace, trace)) == ["A_B_Test::TestBody", "parses"]
 
 
 def test_a_shortened_stack_keeps_the_marked_frame(leaktrace):

@@ -77,29 +77,31 @@ const struct frame *stack_origin_frame(const struct stack *stack)
 	return stack->frames[own];
 }
 
-unsigned stack_test_length(const struct stack *stack)
+/* The number of frames up to and including the outermost that runs tests; 0 if none does. */
+static unsigned runner_length(const struct stack *stack)
 {
 	unsigned end = stack->count;
 
 	while (end && !roles_runs_tests(stack->frames[end - 1]))
 		end--;
+	return end;
+}
+
+unsigned stack_test_length(const struct stack *stack)
+{
+	unsigned end = runner_length(stack);
+
 	while (end && roles_of(stack->frames[end - 1]) != ROLE_OWN)
 		end--;
 	return end ? end : stack->count;
 }
 
-/* No test or fixture had been called, or was running any more. */
-static bool is_frameworks_own(const struct stack *stack)
-{
-	for (unsigned i = 0, own = first_own(stack); i < own; i++)
-		if (roles_runs_tests(stack->frames[i]))
-			return true;
-	return false;
-}
-
 bool stack_is_foreign(const struct stack *stack)
 {
-	if (is_frameworks_own(stack))
+	unsigned runner = runner_length(stack);
+
+	/* The framework was running none of the user's code. */
+	if (runner && first_own(stack) >= runner)
 		return true;
 	for (unsigned i = 0; i < stack->count; i++)
 		if (!roles_is_language_runtime(stack->frames[i]->module) && !roles_is_helper(stack->frames[i]))

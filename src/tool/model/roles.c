@@ -16,8 +16,9 @@ static const char container_verbs[] = " append cat clone concat copy cpy dup dup
 static const char containers[] = " arena array buf buffer bytes darray deque dict dstr dynarray hash hashmap hashtable "
 				 "list map mem memory mempool obstack pool queue sds slab slist str strbuf strbuffer "
 				 "string strings vec vector wstring allocator ";
-static const char fillers[] = " aligned at back capacity char checked default die do dynamic front impl internal last "
-			      "len many multiple n or raw safe size small space table try usable x zero zeroed ";
+static const char fillers[] = " aligned at back capacity char checked default die do dynamic front if impl internal "
+			      "last len many maybe multiple n needed or raw safe size small space table try "
+			      "usable x zero zeroed ";
 
 static bool is_listed(const char *list, const char *word)
 {
@@ -78,7 +79,8 @@ static bool is_framework(const struct frame *frame)
 
 bool roles_runs_tests(const struct frame *frame)
 {
-	static const char *const namespaces[] = { "testing::", "Catch::", "doctest::", NULL };
+	/* Of the names that start like these, only the runners count. */
+	static const char *const others[] = { "testing::", "Catch::", "doctest::", "UnityMain", NULL };
 	static const char *const runners[] = { "testing::Test::",
 					       "testing::TestInfo::Run",
 					       "testing::TestSuite::Run",
@@ -93,8 +95,7 @@ bool roles_runs_tests(const struct frame *frame)
 					       "doctest::Context::run",
 					       NULL };
 
-	return is_framework(frame) &&
-	       (!starts_with_any(frame->name, namespaces) || starts_with_any(frame->name, runners));
+	return is_framework(frame) && (!starts_with_any(frame->name, others) || starts_with_any(frame->name, runners));
 }
 
 /* Rust names a method of a trait "<Type as Trait>::method". It is the library's if the type is, or is a plain one. */

@@ -127,24 +127,68 @@ static void print_errors(struct page *page, const struct report *report)
 	text_list_end_findings(page, report->bad_closes ? "errors at" : "heap errors at", count - shown, "more place");
 }
 
+struct place {
+	char *origin;
+	const struct stack *stack;
+	struct trace_amount amount;
+	bool estimated;
+};
+
+static void free_place(void *place)
+{
+	g_free(((struct place *)place)->origin);
+	g_free(place);
+}
+
+static int by_place_size(const void *first, const void *second)
+{
+	const struct place *left = *(void *const *)first, *right = *(void *const *)second;
+
+	return table_descending(left->amount.bytes, right->amount.bytes);
+}
+
+/* Without their stacks, parts with the same marked line would look alike, so a summary adds them up. */
+static GPtrArray *places_of(const struct leak *leak, bool brief)
+{
+	g_autoptr(GHashTable) by_origin = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *places = g_ptr_array_new_with_free_func(free_place);
+
+	for (unsigned i = 0; i < leak->parts->len; i++) {
+		const struct leak_part *part = leak->parts->pdata[i];
+		g_autofree char *origin = describe_origin(part->leak->stack);
+		struct place *place = brief ? g_hash_table_lookup(by_origin, origin) : NULL;
+
+		if (!place) {
+			place = g_new(struct place, 1);
+			*place = (struct place){ g_steal_pointer(&origin), part->leak->stack };
+			g_ptr_array_add(places, place);
+			g_hash_table_insert(by_origin, place->origin, place);
+		}
+		amount_add(&place->amount, part->amount);
+		place->estimated |= part->leak->estimated;
+	}
+	g_ptr_array_sort(places, by_place_size);
+	return places;
+}
+
 static void print_parts(struct page *page, const struct report *report, const struct leak *leak)
 {
-	unsigned shown = text_list_length(report, leak->parts->len, BRIEF_PARTS);
+	g_autoptr(GPtrArray) places = places_of(leak, text_list_is_brief(report));
+	unsigned shown = text_list_length(report, places->len, BRIEF_PARTS);
 	struct trace_amount rest = leak->held;
 
 	for (unsigned i = 0; i < shown; i++) {
-		const struct leak_part *part = leak->parts->pdata[i];
-		g_autofree char *origin = describe_origin(part->leak->stack);
+		const struct place *place = places->pdata[i];
 
-		page_line(page, STYLE_PLAIN, "  holds %s%s from %s", part->leak->estimated ? "about " : "",
-			  AMOUNT(part->amount), origin);
+		page_line(page, STYLE_PLAIN, "  holds %s%s from %s", place->estimated ? "about " : "",
+			  AMOUNT(place->amount), place->origin);
 		if (!text_list_is_brief(report))
-			text_stack_print(page, part->leak->stack, false);
-		rest = amount_less(rest, part->amount);
+			text_stack_print(page, place->stack, false);
+		rest = amount_less(rest, place->amount);
 	}
-	if (shown < leak->parts->len)
+	if (shown < places->len)
 		page_line(page, STYLE_PLAIN, "  holds %s from %s", AMOUNT(rest),
-			  COUNT(leak->parts->len - shown, "other place"));
+			  COUNT(places->len - shown, "other place"));
 }
 
 static void print_status(struct page *page, const struct report *report, const struct leak *leak)
