@@ -22,7 +22,8 @@ def marked_frame(finding):
 
 @pytest.mark.parametrize("helpers", [
     "xmalloc", "zmalloc_usable < sdsrealloc", "ngx_alloc < mem_pool_alloc", "ensure", "poolGrow",
-    "strbuf_grow < strbuf_append", "_cbor_alloc_multiple", "maybe_grow",
+    "strbuf_grow < strbuf_append", "_cbor_alloc_multiple", "maybe_grow", "_sdsMakeRoomFor < sdscatlen",
+    "_sdsnewlen", "string_new",
     "archive_string_ensure < archive_string_append", "copy_string", "app::SmallVector<int, 4>::push_back",
     "std::allocator<int>::allocate < std::vector<int>::reserve", "__rust_alloc < xstrdup",
 ])
@@ -33,7 +34,8 @@ def test_helpers_are_passed(leaktrace, helpers):
 
 
 @pytest.mark.parametrize("name", ["list_new", "session_alloc", "add_user_to_list", "parse_string", "contact_add",
-                                  "make_buffer", "User::insert", "test_malloc_fails"])
+                                  "make_buffer", "User::insert", "test_malloc_fails", "chat_room",
+                                  "strategy_new", "sdssplitargs"])
 def test_functions_with_a_purpose_are_not(leaktrace, name):
     assert marked(report(leaktrace, leaking(f"{name} < main"))) == [name]
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WORD_LIMIT = 8, WORD_SIZE = 24, SHORT_PREFIX = 4 };
+enum { WORD_LIMIT = 8, WORD_SIZE = 24, SHORT_PREFIX = 4, SHORTEST_PART = 3 };
 
 /* Each of these lists has a blank before and after every word. */
 static const char wrapper_endings[] = " malloc malloc0 calloc realloc zalloc reallocarray memalign strdup strndup "
@@ -13,12 +13,12 @@ static const char allocation_verbs[] = " alloc alloc0 allocate reallocate xalloc
 static const char growth_verbs[] = " ensure grow reserve resize expand enlarge rehash ";
 static const char container_verbs[] = " append cat clone concat copy cpy dup duplicate emplace extend insert "
 				      "prepend printf push put sprintf ";
-static const char containers[] = " arena array buf buffer bytes darray deque dict dstr dynarray hash hashmap hashtable "
-				 "list map mem memory mempool obstack pool queue sds slab slist str strbuf strbuffer "
-				 "string strings vec vector wstring allocator ";
-static const char fillers[] = " aligned at back capacity char checked default die do dynamic front if impl internal "
-			      "last len many maybe multiple n needed or raw safe size small space table try "
-			      "usable x zero zeroed ";
+static const char containers[] = " allocator arena array buf buffer bytes darray deque dict dynarray hash hashmap "
+				 "hashtable list map mem memory mempool obstack pool queue slab slist vec vector ";
+static const char strings[] = " dstr sds str strbuf strbuffer string strings wstring ";
+static const char fillers[] = " aligned at back capacity char checked default die do dynamic for front if impl "
+			      "internal last len make many maybe multiple n needed or raw safe size small space "
+			      "table try usable x zero zeroed ";
 
 static bool is_listed(const char *list, const char *word)
 {
@@ -182,37 +182,82 @@ static const char *last_two_parts(const char *name)
 	return before ? before + strlen("::") : name;
 }
 
+enum meaning {
+	ALLOCATES = 1 << 0,
+	GROWS = 1 << 1,
+	FILLS = 1 << 2,
+	CREATES = 1 << 3,
+	CONTAINER = 1 << 4,
+	STRING = 1 << 5,
+	ROOM = 1 << 6,
+	FILLER = 1 << 7,
+};
+
+static unsigned meaning_of_word(const char *word)
+{
+	static const struct {
+		const char *words;
+		unsigned meaning;
+	} table[] = { { allocation_verbs, ALLOCATES },
+		      { growth_verbs, GROWS },
+		      { container_verbs, FILLS },
+		      { " room ", ROOM },
+		      { " new ", CREATES },
+		      { containers, CONTAINER },
+		      { strings, CONTAINER | STRING },
+		      { fillers, FILLER } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		if (is_listed(table[i].words, word))
+			return table[i].meaning;
+	return 0;
+}
+
+/* A set of enum meaning; 0 if it is no general word. Several may be run together, as in "sdscatlen". */
+static unsigned meaning_of(const char *word)
+{
+	unsigned meaning = meaning_of_word(word);
+	size_t length = strlen(word);
+
+	for (size_t cut = SHORTEST_PART; !meaning && cut + SHORTEST_PART <= length; cut++) {
+		char start[WORD_SIZE];
+
+		g_strlcpy(start, word, cut + 1);
+		unsigned first = meaning_of_word(start), rest = first ? meaning_of(word + cut) : 0;
+
+		meaning = rest ? first | rest : 0;
+	}
+	return meaning;
+}
+
 /*
  * A helper's name is made of general words alone, but for the first, which may be the project's: archive_string_ensure,
- * Vector::push_back, ngx_alloc. Constructors such as list_new and session_alloc make one kind of thing, and are none.
+ * Vector::push_back, ngx_alloc. Constructors such as list_new and session_alloc make one kind of thing, and are none,
+ * unless that thing is a string.
  */
 static bool has_helper_name(const char *name)
 {
 	g_autofree char *portable = names_portable(name);
 	const char *own = last_two_parts(portable);
 	struct name_words words = split(own, strlen(own));
-	bool allocates = false, grows = false, fills = false, has_container = false, has_long_prefix = false;
+	bool has_long_prefix = false;
+	unsigned all = 0;
 
 	for (unsigned i = 0; i < words.count; i++)
 		if (ends_like_wrapper(words.word[i]) && (i + 1 == words.count || is_listed(fillers, words.word[i + 1])))
 			return true;
 	for (unsigned i = 0; i < words.count; i++) {
-		const char *word = words.word[i];
+		unsigned meaning = meaning_of(words.word[i]);
 
-		if (is_listed(allocation_verbs, word))
-			allocates = true;
-		else if (is_listed(growth_verbs, word))
-			grows = true;
-		else if (is_listed(container_verbs, word))
-			fills = true;
-		else if (is_listed(containers, word))
-			has_container = true;
-		else if (i && !is_listed(fillers, word))
+		if (!meaning && i)
 			return false;
-		else if (!is_listed(fillers, word))
-			has_long_prefix = strlen(word) > SHORT_PREFIX;
+		has_long_prefix |= !meaning && strlen(words.word[i]) > SHORT_PREFIX;
+		all |= meaning;
 	}
-	return has_container ? allocates || grows || fills : (allocates || grows) && !has_long_prefix;
+	if (all & CREATES)
+		return all & STRING;
+	return all & CONTAINER ? all & (ALLOCATES | GROWS | FILLS | ROOM)
+			       : all & (ALLOCATES | GROWS) && !has_long_prefix;
 }
 
 /* archive_string.c, sds.c, memory_utils.c, SmallVector.h; but not test_string.c. */
@@ -229,7 +274,7 @@ static bool has_helper_file(const char *path)
 		last = words.word[words.count - 2];
 	else if (words.count == 3)
 		return false;
-	return is_listed(containers, last) || is_listed(allocation_verbs, last) || ends_like_wrapper(last);
+	return meaning_of_word(last) & (CONTAINER | ALLOCATES) || ends_like_wrapper(last);
 }
 
 static bool has_only_fillers(const char *text, size_t size)
