@@ -108,6 +108,8 @@ def test_googletest_with_other_options_and_in_every_output(leaktrace, build, tmp
     cases = ElementTree.parse(tmp_path / "out.junit.xml").findall(".//testcase[@classname='leaktrace.test']")
     assert sorted(case.get("name") for case in cases if case.find("failure") is not None) == sorted(
         set().union(*GOOGLETEST.expected.values()))
+    failures = [failure for case in cases for failure in case.iter("failure")]
+    assert {failure.text.count(failure.get("message")) for failure in failures} == {1}
 
 
 def test_baseline_outlives_a_test_that_is_added_to_catch2(leaktrace, build):

@@ -5,6 +5,8 @@
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/xml.h"
 
+#include <string.h>
+
 enum outcome { OUTCOME_FAILURE, OUTCOME_ERROR, OUTCOME_SKIPPED, OUTCOME_PASSED, OUTCOMES };
 
 /* A finding may belong to thousands of tests, and a test to thousands of findings. */
@@ -187,9 +189,12 @@ void render_junit(FILE *out, const void *data)
 		add_crash(&suite, report, report->crashes->pdata[i]);
 	for (unsigned i = 0; i < tests->len; i++) {
 		const struct program_test *test = tests->pdata[i];
+		/* A case's text starts with its message anyway. */
+		g_autofree char *heading = g_strdup_printf("\n%s\n", test->message);
+		size_t skipped = g_str_has_prefix(test->details->str, heading) ? strlen(heading) : 0;
 
-		add_case(&suite,
-			 (struct test_case){ "test", test->name, test->message, test->details->str, test->outcome });
+		add_case(&suite, (struct test_case){ "test", test->name, test->message, test->details->str + skipped,
+						     test->outcome });
 	}
 	if (report->verdict != VERDICT_FAIL || report->peak_fails || !suite.counts[OUTCOME_FAILURE])
 		add_case(&suite,
