@@ -100,6 +100,8 @@ const struct option_spec option_table[] = {
 	  "Command lines in traces and reports: with secrets hidden, just the program's name, or whole.", arguments },
 	{ "GITHUB", OPTION_BOOLEAN, AT(github), NULL, "on",
 	  "In GitHub Actions, annotate the source lines and add to the step summary." },
+	{ "INJECT", OPTION_KEY, AT(inject), "KEY", NULL,
+	  "Fail the call that has this key, as leaktrace inject prints it, once in each process." },
 	{ "GUARD", OPTION_CHOICE, AT(guard), "KIND", "off",
 	  "Put an inaccessible page after (overflow) or before (underflow) each block, or canaries around it "
 	  "(redzone).",
@@ -164,11 +166,24 @@ unsigned options_shown(const struct options *options)
 }
 
 /* A stream's descriptor is no finding of its own, so neither kind can be judged without the other. */
-unsigned options_tracked(const struct options *options)
+unsigned options_reported(const struct options *options)
 {
-	unsigned kinds = (options->fail_on | options->show) & FINDING_RESOURCES;
+	bool fails_a_call = options->inject && options->inject != KEY_OF_NO_CALL;
+	unsigned kinds = fails_a_call ? FINDING_RESOURCES : (options->fail_on | options->show) & FINDING_RESOURCES;
 
 	return kinds & (FINDING_DESCRIPTORS | FINDING_STREAMS) ? kinds | FINDING_DESCRIPTORS | FINDING_STREAMS : kinds;
+}
+
+unsigned options_tracked(const struct options *options)
+{
+	return options->inject ? FINDING_RESOURCES : options_reported(options);
+}
+
+unsigned options_fail_on_after_failure(const struct options *options)
+{
+	bool is_default = options->fail_on == (FINDING_DEFINITE | FINDING_INDIRECT | FINDING_ERRORS);
+
+	return options->fail_on | (is_default ? FINDING_RESOURCES : 0);
 }
 
 bool options_need_profile(const struct options *options)

@@ -9,6 +9,12 @@
 #define OPTION_PREFIX "LEAKTRACE_"
 #define QUARANTINE_AUTO 0xffffffffU
 
+/* A key of INJECT has its highest bit set, so that it always has as many digits. */
+enum { KEY_BITS = 48 };
+#define KEY_IS_OF_IO 1ULL
+/* INJECT in the first run of `leaktrace inject`. */
+#define KEY_OF_NO_CALL (1ULL << KEY_BITS)
+
 enum { STATUS_UNCHECKED = 125, MAX_DEPTH = 1024, OPTION_TEXT_LIMIT = 32768 };
 
 /* Members of FAIL_ON and SHOW. The first four are 1 << enum leak_kind. */
@@ -63,7 +69,7 @@ struct options {
 	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events, *debug_dirs, *source_root;
 	bool quiet, live, enabled, profile, verify_stacks, gen_suppressions, unused_suppressions, github;
 	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments, unwinder;
-	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample;
+	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample, inject;
 	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;
 	struct size_range guard_sizes;
 
@@ -76,6 +82,7 @@ enum option_type {
 	OPTION_NUMBER,  /* uint64_t */
 	OPTION_POWER,   /* uint64_t, a power of two */
 	OPTION_SIZE,    /* uint64_t, with a unit */
+	OPTION_KEY,     /* uint64_t, in hexadecimal */
 	OPTION_RANGE,   /* struct size_range */
 	OPTION_CHOICE,  /* unsigned, one of `words` */
 	OPTION_SET,     /* unsigned, any of `words` */
@@ -136,8 +143,12 @@ enum output_format options_output_format(const char *path, size_t length);
 /* The findings that are listed with their stacks. */
 unsigned options_shown(const struct options *options);
 
-/* The kinds of resource that a process must track, as a set of enum finding. */
+/* The kinds of resource that a process must track, as a set of enum finding; and those of them that it reports. */
 unsigned options_tracked(const struct options *options);
+unsigned options_reported(const struct options *options);
+
+/* FAIL_ON, for what follows a failed call: unless the user has changed it, resources count too. */
+unsigned options_fail_on_after_failure(const struct options *options);
 
 /* Whether traces must hold every calling context with its counters, rather than just those with findings. */
 bool options_need_profile(const struct options *options);

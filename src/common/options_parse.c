@@ -178,6 +178,22 @@ static bool parse_number(const struct option_spec *spec, struct span value, uint
 	return true;
 }
 
+static bool parse_key(struct span value, uint64_t *result, struct text *error)
+{
+	static const char digits[] = "0123456789abcdef";
+	uint64_t key = 0;
+
+	for (size_t i = 0; !spells(value, "none") && i < value.length; i++) {
+		const char *digit = value.start[i] > ' ' ? strchr(digits, value.start[i] | ' ') : NULL;
+
+		key = digit && key <= KEY_OF_NO_CALL ? key << 4 | (uint64_t)(digit - digits) : UINT64_MAX;
+	}
+	if (value.length && !spells(value, "none") && (key < KEY_OF_NO_CALL / 2 || key > KEY_OF_NO_CALL))
+		return refuse(error, value, "is not a key of 12 hexadecimal digits, as leaktrace inject prints them");
+	*result = key;
+	return true;
+}
+
 /* MIN-MAX with either end left out, one size, or "all". */
 static bool parse_range(struct span value, struct size_range *result, struct text *error)
 {
@@ -271,6 +287,8 @@ bool options_set(struct options *options, const struct option_spec *spec, const 
 	case OPTION_POWER:
 	case OPTION_SIZE:
 		return parse_number(spec, span.length ? span : (struct span){ "0", 1 }, field, error);
+	case OPTION_KEY:
+		return parse_key(span, field, error);
 	case OPTION_RANGE:
 		return parse_range(span, field, error);
 	case OPTION_CHOICE:

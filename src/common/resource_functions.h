@@ -1,6 +1,6 @@
 /*
- * The functions that a resource's stack can end in. They are rows of HEAP_FUNCTION_TABLE, so a trace stores their
- * positions too. A function's 64-bit and fortified aliases share its row.
+ * The functions that the stack of a resource or a failed call can end in. They are rows of HEAP_FUNCTION_TABLE, so a
+ * trace stores their positions too. A function's 64-bit and fortified aliases share its row.
  */
 #pragma once
 
@@ -46,5 +46,13 @@
 	RESOURCE_FUNCTION(X, BARE_FORK, "_Fork") RESOURCE_FUNCTION(X, CLONE, "clone") \
 	RESOURCE_FUNCTION(X, FORKPTY, "forkpty") RESOURCE_FUNCTION(X, POSIX_SPAWN, "posix_spawn") \
 	RESOURCE_FUNCTION(X, PIDFD_SPAWN, "pidfd_spawn") \
-	RESOURCE_FUNCTION(X, MUNMAP, "munmap") RESOURCE_FUNCTION(X, MREMAP, "mremap")
+	RESOURCE_FUNCTION(X, MUNMAP, "munmap") RESOURCE_FUNCTION(X, MREMAP, "mremap") \
+	RESOURCE_FUNCTION(X, READ, "read") RESOURCE_FUNCTION(X, READV, "readv") RESOURCE_FUNCTION(X, PREAD, "pread") \
+	RESOURCE_FUNCTION(X, PREADV, "preadv") RESOURCE_FUNCTION(X, RECV, "recv") RESOURCE_FUNCTION(X, RECVFROM, "recvfrom") \
+	RESOURCE_FUNCTION(X, WRITE, "write") RESOURCE_FUNCTION(X, WRITEV, "writev") RESOURCE_FUNCTION(X, PWRITE, "pwrite") \
+	RESOURCE_FUNCTION(X, PWRITEV, "pwritev") RESOURCE_FUNCTION(X, SEND, "send") RESOURCE_FUNCTION(X, SENDTO, "sendto") \
+	RESOURCE_FUNCTION(X, SENDMSG, "sendmsg") RESOURCE_FUNCTION(X, FSYNC, "fsync") RESOURCE_FUNCTION(X, FDATASYNC, "fdatasync") \
+	RESOURCE_FUNCTION(X, FREAD, "fread") RESOURCE_FUNCTION(X, FGETS, "fgets") RESOURCE_FUNCTION(X, GETLINE, "getline") \
+	RESOURCE_FUNCTION(X, GETDELIM, "getdelim") RESOURCE_FUNCTION(X, FWRITE, "fwrite") RESOURCE_FUNCTION(X, CONNECT, "connect") \
+	RESOURCE_FUNCTION(X, BIND, "bind") RESOURCE_FUNCTION(X, LISTEN, "listen")
 /* clang-format on */

@@ -42,7 +42,15 @@
 #define RUN_PLAN "plan"
 
 /* What the runtime does besides its check. */
-enum run_purpose { PURPOSE_CHECK, PURPOSE_EXPLAIN, PURPOSE_LIST_CALLS };
+enum run_purpose {
+	PURPOSE_CHECK,
+	PURPOSE_EXPLAIN,
+	PURPOSE_LIST_CALLS,    /* the first run of `inject` */
+	PURPOSE_END_WITH_TEST, /* a run that may end with the test case in which a call fails */
+};
+
+/* A cut run is one that ends so. */
+enum run_cut { CUT_NONE, CUT_BEGUN, CUT_DONE };
 
 enum judgement { JUDGEMENT_PASS = 0, JUDGEMENT_FAIL = 23, JUDGEMENT_UNCHECKED = 125 };
 
@@ -69,8 +77,8 @@ struct journal_header {
 		char executable[256];
 	} failures[JOURNAL_FAILURES];
 	uint32_t purpose;             /* enum run_purpose */
-	uint64_t inject;              /* stands in for the option INJECT, unless it is 0 */
-	_Atomic int32_t injected_pid; /* the one process in which that call has failed */
+	_Atomic int32_t injected_pid; /* the last process in which a call has failed */
+	_Atomic uint32_t cut;         /* enum run_cut; when it is done, the other processes may be killed */
 };
 
 enum journal_event {

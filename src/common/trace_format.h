@@ -52,6 +52,8 @@ enum trace_type {
 	TRACE_RESOURCE,         /* trace_resource; string: description */
 	TRACE_HELD_MAPPING,     /* trace_held_mapping */
 	TRACE_CRASH,            /* trace_crash */
+	TRACE_INJECTED, /* trace_injected; strings: the finding's cause and its fingerprint's functions, or empty */
+	TRACE_SEARCH,   /* trace_search: this trace is of no process */
 };
 
 /*
@@ -390,6 +392,35 @@ struct trace_crash {
 	int32_t tid;
 	uint32_t stack; /* ends in the interrupted instruction */
 	uint64_t address;
+};
+
+enum trace_injected_flag {
+	/* The trace is not a process's own: it holds one finding of `leaktrace inject`, and nothing else. */
+	INJECTED_FINDING = 1 << 0,
+	INJECTED_HANG = 1 << 1,      /* its crash is the end of the time limit */
+	INJECTED_IN_DRIVER = 1 << 2, /* the faulty path is in a test, or in main */
+};
+
+/* The call that was made to fail. */
+struct trace_injected {
+	uint64_t key;
+	uint32_t site;
+	uint32_t replaced; /* the site of the block that it was to resize, or 0 */
+	int32_t error;     /* errno */
+	uint32_t flags;
+};
+
+enum trace_search_flag {
+	SEARCH_INTERRUPTED = 1 << 0,
+	SEARCH_OF_SOME_CALLS = 1 << 1, /* --calls left some out of `contexts` */
+};
+
+/* What one `leaktrace inject` has done. */
+struct trace_search {
+	uint64_t contexts; /* of all shards */
+	uint64_t tried;    /* the next four are parts of it */
+	uint64_t gave_up, timed_out, not_reached, not_repeated;
+	uint64_t flags;
 };
 
 /* The stacks that pass through this node of a calling-context tree were taken while one test case ran. */

@@ -6,6 +6,7 @@
 #include "runtime/engine/children.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/explaining.h"
+#include "runtime/engine/injection.h"
 #include "runtime/engine/program_hooks.h"
 #include "runtime/engine/requests.h"
 #include "runtime/engine/scopes.h"
@@ -94,6 +95,7 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ standard_error_start, standard_error_restart_in_child },
 	{ journal_start, journal_restart_in_child },
 	{ explaining_start, explain_restart_in_child },
+	{ injection_start, injection_restart_in_child },
 	{ launcher_start },
 	{ output_paths_check },
 	/* The command signals a process as soon as it finds the live profile, so the handler comes first. */

@@ -204,4 +204,4 @@ def test_a_terminal_shows_the_progress(leaktrace, fleet):
             while piece := os.read(terminal, 1 << 16):
                 screen += piece
     os.close(terminal)
-    assert b"reading traces: 100 of 200\r" in screen and b"200 of 200\r\033[K" in screen
+    assert b"reading traces: 100 of 200 [########        ]" in screen and b"200 of 200 [################]" in screen

@@ -393,8 +393,9 @@ APART void hangs_again(void)
 		fclose(note);
 		rename("daemon.new", "daemon");
 	}
-	while (is_again)
-		pause();
+	if (is_again)
+		for (;;)
+			pause();
 }
 
 static inline char *inlined_text(void)

@@ -15,7 +15,7 @@ struct Buffer {
 
 class Session
 {
-	int id = 1;
+	[[maybe_unused]] int id = 1;
 	Buffer *buffer = new Buffer;
 
 public:

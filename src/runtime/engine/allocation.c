@@ -3,6 +3,7 @@
 #include "runtime/base/lifecycle.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/guard_errors.h"
+#include "runtime/engine/injection.h"
 #include "runtime/engine/namespaces.h"
 #include "runtime/engine/side_stack.h"
 #include "runtime/engine/signals.h"
@@ -10,6 +11,7 @@
 #include "runtime/explain/stepping.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /*
  * A wrapper's arguments, for the slow path on the side stack. Without `self` it comes from within a wrapper: the
@@ -97,17 +99,27 @@ static void finish_allocation(const struct call *call, context_id site)
 	engine_record_allocation(call->self, call->block, call->request->size, site);
 }
 
+ALWAYS_INLINE bool is_made_to_fail(const struct call *call, context_id site)
+{
+	return unlikely(LOAD_RELAXED(&injection_sees_allocations)) && call->self &&
+	       injection_fails_allocation(call->self, site, call->request, call->release->address);
+}
+
 static void allocate(void *data)
 {
 	struct call *call = data;
 	context_id site = site_of(call);
 
+	if (is_made_to_fail(call, site))
+		return;
 	call->block = blocks_allocate(blocks_of(call->self), call->request, site);
 	finish_allocation(call, site);
 }
 
 void *engine_allocate_slowly(const struct request *request, const struct caller *caller)
 {
+	if (unlikely(LOAD_RELAXED(&injection_sees_allocations)) && !local.section && injection_is_over())
+		_exit(0);
 	return run(allocate,
 		   &(struct call){ engine_enter(caller->sp), request, &(struct release){ .caller = *caller } });
 }
@@ -212,6 +224,8 @@ static void resize(void *data)
 	context_id site = site_of(call);
 	struct claim claim;
 
+	if (is_made_to_fail(call, site))
+		return;
 	if (call->self)
 		blocks_note_resize(&call->self->blocks, (const void *)release->address);
 	enum outcome outcome = claim_block(call->self, release, &claim);

@@ -5,6 +5,7 @@
 #include "runtime/engine/crash.h"
 #include "runtime/engine/drain.h"
 #include "runtime/engine/guard_errors.h"
+#include "runtime/engine/injection.h"
 #include "runtime/engine/inventory.h"
 #include "runtime/engine/program_hooks.h"
 #include "runtime/engine/scopes.h"
@@ -168,6 +169,7 @@ int check_write_to(struct trace_sink sink, const struct findings *findings)
 		annotation_records_allocation_scopes(&findings->retention);
 		trace_writer_add_resources(findings);
 		explain_write();
+		injection_write();
 		if (findings->profile)
 			event_log_select_stacks();
 	}

@@ -3,6 +3,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/check.h"
+#include "runtime/engine/injection.h"
 #include "runtime/explain/explain.h"
 #include "runtime/os/kept_file.h"
 #include "runtime/os/system.h"
@@ -76,7 +77,7 @@ static bool has_something_to_render(const struct findings *findings)
 	struct gate_result result = gate_decide(&settings, settings.fail_on, &figures);
 
 	return result.verdict != VERDICT_PASS || process_unchecked_reason() || settings.output ||
-	       findings->crash.signal ||
+	       findings->crash.signal || injection_has_happened() ||
 	       (!settings.quiet && (result.charged.blocks || has_something_to_list(findings, &figures)));
 }
 
@@ -148,7 +149,9 @@ int finish_process(enum trace_ending ending, int status, const struct snapshot *
 	findings.retention.on_definite = explain_is_on ? explain_note_lost : NULL;
 	if (process_is_current()) {
 		own_status = ending == ENDING_EXIT ? status : STATUS_UNCHECKED;
+		injection_note_exit(ending == ENDING_EXIT ? own : NULL);
 		check_run(&findings, own, deliver, &judgement);
+		injection_finish();
 	}
 	live_file_remove();
 	if (judgement == JUDGEMENT_UNCHECKED)

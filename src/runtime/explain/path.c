@@ -213,7 +213,7 @@ static struct holder continue_at_slot(struct thread *self, struct subject *subje
 {
 	struct activation owner = activation_around(caller, outermost);
 	/* Of a structure's pointers to the block, the first is the likeliest to own it. */
-	uintptr_t slot = find_new_slots(self, subject, sp_of(&owner)).start;
+	uintptr_t first = find_new_slots(self, subject, sp_of(&owner)).start, slot = first ? first : outermost;
 	struct holder holder = { subject, slot, *(const any_word *)slot };
 	struct trace_activation *next = extend_path(self, subject, &owner);
 

@@ -7,6 +7,7 @@
 #include "runtime/blocks/allocator.h"
 #include "runtime/blocks/blocks.h"
 #include "runtime/engine/explaining.h"
+#include "runtime/engine/injection.h"
 #include "runtime/engine/tracking.h"
 #include "runtime/interpose/lookups.h"
 #include "runtime/interpose/wrappers.h"
@@ -16,6 +17,7 @@
 #include "runtime/os/system.h"
 #include "runtime/resources/mappings.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -103,6 +105,11 @@ static void *remap(bool entered, void *address, size_t old_size, size_t size, in
 
 EXPORT void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
+	if (unlikely(LOAD_RELAXED(&injection_sees_other_calls)) && !allocator_library_at(CALLER()) &&
+	    injection_fails_call(FUNCTION_MMAP, ENOMEM)) {
+		errno = ENOMEM;
+		return MAP_FAILED;
+	}
 	return map(ENTER(), addr, len, prot, flags, fd, offset);
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/base/process.h"
 #include "runtime/engine/tracking.h"
+#include "runtime/interpose/failures.h"
 #include "runtime/interpose/resource_functions.h"
 #include "runtime/os/arch.h"
 #include "runtime/os/redirect.h"
@@ -387,13 +388,21 @@ enum {
 };
 
 struct choice {
-	struct redirection wrappers[FUNCTIONS];
-	size_t count;
+	struct redirection wrappers[FUNCTIONS + FAILURES_LIMIT];
+	size_t count, failing; /* the first are those of failures.h */
 };
 
-/* Returns libc's own function, or NULL if this version lacks it. */
+/* Returns what the wrapper is to call: another wrapper, or libc's own function, or NULL if this version lacks it. */
 static NOINLINE void *choose(struct choice *choice, const char *name, void *wrapper)
 {
+	for (struct redirection *inner = choice->wrappers; inner < choice->wrappers + choice->failing; inner++) {
+		void *target = inner->target;
+
+		if (strcmp(inner->name, name) == 0) {
+			inner->target = wrapper;
+			return target;
+		}
+	}
 	void *real = symbols_in(symbols_libc(), name).address;
 
 	if (real)
@@ -407,7 +416,9 @@ void resources_start(void)
 	unsigned kinds = options_tracked(&settings);
 	struct choice choice;
 
-	choice.count = 0;
+	bool fails_calls = settings.inject == KEY_OF_NO_CALL || settings.inject & KEY_IS_OF_IO;
+
+	choice.count = choice.failing = fails_calls ? failures_choose(choice.wrappers) : 0;
 	if (kinds & FINDING_DESCRIPTORS) {
 		DESCRIPTOR_FUNCTIONS(CHOOSE)
 		CLOSING_FUNCTIONS(CHOOSE)

@@ -142,6 +142,24 @@ enum run_purpose journal_purpose(void)
 	return header ? header->purpose : PURPOSE_CHECK;
 }
 
+void journal_note_injection(void)
+{
+	if (header)
+		header->injected_pid = process.pid;
+}
+
+void journal_note_cut(void)
+{
+	header->injected_pid = process.pid;
+	header->cut = CUT_BEGUN;
+}
+
+void journal_end_if_cut(void)
+{
+	if (header && header->cut == CUT_BEGUN && header->injected_pid == process.pid)
+		header->cut = CUT_DONE;
+}
+
 bool journal_is_within_reach(void)
 {
 	return SYSCALL(SYS_faccessat, AT_FDCWD, journal_path, W_OK) == 0;

@@ -12,6 +12,11 @@ void journal_restart_in_child(void);
 
 enum run_purpose journal_purpose(void);
 
+/* For `inject`: a call has failed in this process; it will end the run; its trace is written. */
+void journal_note_injection(void);
+void journal_note_cut(void);
+void journal_end_if_cut(void);
+
 void journal_note(enum journal_event event, unsigned flags, int pid, int parent, const char *path);
 
 /* Says that a process cannot report, for the reason `error` (-errno). */

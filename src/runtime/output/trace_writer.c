@@ -80,7 +80,7 @@ static void write_text(enum trace_type type, const char *text)
 static void write_process(const struct findings *findings)
 {
 	uint32_t flags = (findings->profile ? PROCESS_PROFILE : 0) |
-			 (findings->retention.with_reachable ? PROCESS_REACHABLE : 0) | options_tracked(&settings);
+			 (findings->retention.with_reachable ? PROCESS_REACHABLE : 0) | options_reported(&settings);
 
 	records_process(trace_stream_add, (struct trace_process){ .duration = findings->age,
 								  .ending = findings->ending,

@@ -1,6 +1,7 @@
 #include "runtime/record/keys.h"
 
 #include "runtime/base/memory.h"
+#include "runtime/os/symbols.h"
 #include "runtime/record/keep.h"
 #include "runtime/unwind/modules.h"
 
@@ -14,7 +15,7 @@ static _Atomic uint64_t *known;
 void keys_start(void)
 {
 	keep_is_for_all = true;
-	known = memory_map(SITE_LIMIT * sizeof *known);
+	known = known ? known : memory_map(SITE_LIMIT * sizeof *known);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -44,14 +45,19 @@ static uint64_t mix_module(uint64_t hash, const struct module *module)
 static uint64_t compute(context_id site)
 {
 	uint64_t hash = 1;
+	bool has_left_libc = false;
 
 	for (unsigned count = 0; site >= CHUNK_NODES && count <= KEY_FRAMES; site = tree_node(site)->parent) {
 		struct trace_frame frame = frames_describe(tree_node(site)->frame);
 		const struct script *script = frame.kind == FRAME_SCRIPT ? frames_script(frame.id) : NULL;
 		const struct module *module = modules_by_id(frame.module);
 
-		if (module && module->facts.flags & MODULE_LEAKTRACE)
+		bool is_in_libc = module && (module->object == symbols_libc() || module->is_loader);
+
+		/* What starts the program and its threads may differ from machine to machine. */
+		if ((module && module->facts.flags & MODULE_LEAKTRACE) || (is_in_libc && has_left_libc))
 			continue;
+		has_left_libc |= module && !is_in_libc;
 		if (script)
 			hash = mix(mix_name(mix_name(hash, script->file), script->function), script->line);
 		else if (module)
@@ -61,6 +67,11 @@ static uint64_t compute(context_id site)
 		count++;
 	}
 	return hash ? hash : 1;
+}
+
+bool keys_has_seen(context_id site)
+{
+	return known && LOAD_RELAXED(&known[site]);
 }
 
 uint64_t keys_of(context_id site)

@@ -11,3 +11,5 @@ void keys_start(void);
 
 /* Never 0. Call inside a section. */
 uint64_t keys_of(context_id site);
+/* Whether that has been asked for this site. */
+bool keys_has_seen(context_id site);

@@ -20,7 +20,7 @@ struct words wording_number(uint64_t number)
 struct words wording_plural(const char *noun)
 {
 	struct words words;
-	const char *ending = g_str_has_suffix(noun, "s") ? "es" : "s";
+	const char *ending = g_str_has_suffix(noun, "s") || g_str_has_suffix(noun, "sh") ? "es" : "s";
 
 	g_snprintf(words.text, sizeof words.text, "%s%s", noun, g_str_has_suffix(noun, "child") ? "ren" : ending);
 	return words;

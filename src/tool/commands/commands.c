@@ -14,6 +14,8 @@ const struct command command_table[] = {
 	  INVOCATION_WRAPS | INVOCATION_REPORTS },
 	{ "explain", "[--] COMMAND...", "The same, and run it again to say where each leak was lost", command_explain,
 	  1, gating_flags, INVOCATION_WRAPS | INVOCATION_REPORTS },
+	{ "inject", "[--] COMMAND...", "The same, and run it again to fail each distinct call once", command_inject, 1,
+	  inject_flags, INVOCATION_WRAPS | INVOCATION_REPORTS },
 	{ "report", "TRACE...", "Merge traces or directories of them, render and gate", command_report, 1, gating_flags,
 	  INVOCATION_REPORTS | INVOCATION_READS_TRACES },
 	{ "baseline", "TRACE...", "Print the leaks of traces as a baseline", command_baseline, 1, NULL,

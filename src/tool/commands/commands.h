@@ -20,7 +20,8 @@ extern const struct command command_table[];
 
 const struct command *commands_find(const char *name);
 
-extern const struct flag tree_flags[], why_flags[], diff_flags[], top_flags[], request_flags[], events_flags[];
+extern const struct flag inject_flags[], tree_flags[], why_flags[], diff_flags[], top_flags[], request_flags[],
+	events_flags[];
 
 /* help.c */
 void help_print_overview(FILE *out);
@@ -29,6 +30,7 @@ char *help_describe_option(const struct option_spec *spec); /* with its choices 
 
 int command_run(const struct invocation *invocation);
 int command_explain(const struct invocation *invocation);
+int command_inject(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
 int command_baseline(const struct invocation *invocation);
 int command_tree(const struct invocation *invocation);

@@ -4,19 +4,14 @@
 #include "tool/commands/run.h"
 #include "tool/explain/inquiry.h"
 
-static bool go_on(void *inquiry, struct pipeline *pipeline, struct trial_setup *setup, GError **error)
+static bool go_on(void *inquiry, struct pipeline *pipeline, const struct trial_setup *setup, GError **error)
 {
 	/* An address that is used again soon would make a dangling pointer look like a holder. */
-	char *variables[] = { OPTION_PREFIX "OUTPUT",
-			      OPTION_PREFIX "DIR",
-			      OPTION_PREFIX "EVENTS",
-			      OPTION_PREFIX "PROFILE",
-			      OPTION_PREFIX "LIVE",
-			      OPTION_PREFIX "QUARANTINE=16M",
-			      NULL };
+	char *variables[] = { OPTION_PREFIX "QUARANTINE", "16M", NULL };
+	struct trial_setup own = *setup;
 
-	setup->program.variables = variables;
-	return inquiry_run(inquiry, pipeline_report(pipeline), setup, error);
+	own.program.variables = variables;
+	return inquiry_run(inquiry, pipeline_report(pipeline), &own, error);
 }
 
 int command_explain(const struct invocation *invocation)
@@ -26,8 +21,8 @@ int command_explain(const struct invocation *invocation)
 		return STATUS_UNCHECKED;
 	}
 	struct inquiry *inquiry = inquiry_new();
-	int status = run_with_sequel(invocation,
-				     &(struct run_sequel){ PURPOSE_EXPLAIN, { inquiry_observe, inquiry }, go_on });
+	int status = run_with_sequel(
+		invocation, &(struct run_sequel){ PURPOSE_EXPLAIN, { inquiry_observe, inquiry }, go_on, inquiry });
 
 	inquiry_free(inquiry);
 	return status;

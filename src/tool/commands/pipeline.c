@@ -267,8 +267,7 @@ bool pipeline_print_baseline(struct pipeline *pipeline, FILE *out, GError **erro
 	if (reason_not_to_update(report))
 		return message_fail(error, "no baseline is made when %s: %s", reason_not_to_update(report),
 				    report->reason);
-	struct baseline *updated =
-		baseline_updated(pipeline->input.baseline, report->sites, pipeline->options->fail_on);
+	struct baseline *updated = baseline_updated(pipeline->input.baseline, report->sites, report_coverage(report));
 
 	baseline_write(out, updated);
 	baseline_free(updated);
@@ -286,7 +285,7 @@ static bool update_baseline(struct pipeline *pipeline, GError **error)
 		return true;
 	}
 	struct baseline *old = pipeline->input.baseline;
-	struct baseline *updated = baseline_updated(old, report->sites, pipeline->options->fail_on);
+	struct baseline *updated = baseline_updated(old, report->sites, report_coverage(report));
 	unsigned added = 0, before = old ? old->entries->len : 0;
 
 	if (!output_file_write(path, baseline_write, updated, error)) {

@@ -79,6 +79,7 @@ static bool add_processes(struct run *run, const struct run_results *results, GE
 {
 	struct trace_input input = pipeline_input(run->pipeline);
 
+	input.copy = run->sequel->drops_first_traces ? NULL : input.copy;
 	if (!run_results_read(results, &input, error))
 		return false;
 	for (unsigned i = 0; i < results->untraced->len; i++) {
@@ -99,7 +100,7 @@ static bool collect(struct run *run, const struct workspace *workspace, GError *
 		return false;
 	run->collected = add_processes(run, results, error);
 
-	bool complete = run->collected && save_traces(run, results, error);
+	bool complete = run->collected && (run->sequel->drops_first_traces || save_traces(run, results, error));
 
 	run_results_free(results);
 	return complete;
@@ -116,7 +117,7 @@ static bool go_on(struct run *run, struct trial_setup *setup, GError **error)
 {
 	const struct run_sequel *sequel = run->sequel;
 
-	return !sequel->go_on || sequel->go_on(sequel->observer.data, run->pipeline, setup, error);
+	return !sequel->go_on || sequel->go_on(sequel->data, run->pipeline, setup, error);
 }
 
 /* Returns 0, or sets `error` and returns the status to end with. */
@@ -131,9 +132,10 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 	g_setenv(RUN_VARIABLE, workspace->path, true);
 	if (run->invocation->valgrind.skips_children)
 		export_own_pid();
-	if (run->sequel->purpose && !workspace_prepare(workspace, run->sequel->purpose, 0, error))
+	if (run->sequel->purpose && !workspace_prepare(workspace, run->sequel->purpose, error))
 		return STATUS_UNCHECKED;
-	struct trial_setup setup = { { run->invocation->operands, .input_offset = trial_input_offset() } };
+	struct trial_setup setup = { { run->invocation->operands, .input_offset = trial_input_offset() },
+				     .first_directory = workspace->path };
 	int64_t start = g_get_monotonic_time();
 	int status = child_start(&run->child, run->invocation->operands, error);
 

@@ -7,8 +7,10 @@
 struct run_sequel {
 	enum run_purpose purpose;       /* of the first run */
 	struct trace_observer observer; /* of its traces */
-	/* Called once those are merged, and before the report. `setup` lacks only the variables. */
-	bool (*go_on)(void *data, struct pipeline *pipeline, struct trial_setup *setup, GError **error);
+	/* Called once those are merged, and before the report. */
+	bool (*go_on)(void *data, struct pipeline *pipeline, const struct trial_setup *setup, GError **error);
+	void *data;
+	bool drops_first_traces; /* they are gated, but OUTPUT and DIR do not keep them */
 };
 
 /* Returns the exit status. */

@@ -290,7 +290,7 @@ static bool run_again(struct inquiry *inquiry, struct trial *trial, struct model
 	struct trial_order order = { .purpose = PURPOSE_EXPLAIN,
 				     .plan = plan->data,
 				     .plan_size = plan->len * sizeof(struct plan_entry),
-				     .time_limit = limit };
+				     .run.time_limit = limit };
 	struct trace_input input = model_observing_input(model);
 
 	inquiry->run++;

@@ -13,7 +13,7 @@ enum { LOOSE_CANDIDATES = 64 };
 
 const char *baseline_class_name(enum baseline_class class)
 {
-	static const char *const names[CLASS_RESOURCE] = { "lost", "possible", "reachable" };
+	static const char *const names[CLASS_RESOURCE] = { "lost", "possible", "reachable", "fault" };
 
 	return class < CLASS_RESOURCE ? names[class] : resource_kind_names[class - CLASS_RESOURCE];
 }
@@ -51,9 +51,12 @@ enum baseline_class baseline_class_of(enum leak_kind kind)
 	return kind == LEAK_POSSIBLE ? CLASS_POSSIBLE : CLASS_LOST;
 }
 
-bool baseline_class_is_gated(enum baseline_class class, unsigned fail_on)
+bool baseline_is_covered(const struct baseline_entry *entry, struct baseline_coverage coverage)
 {
-	static const unsigned findings[] = { FINDING_DEFINITE | FINDING_INDIRECT, FINDING_POSSIBLE, FINDING_REACHABLE };
+	static const unsigned findings[] = { FINDING_DEFINITE | FINDING_INDIRECT, FINDING_POSSIBLE, FINDING_REACHABLE,
+					     FINDING_ERRORS };
+	unsigned fail_on = entry->fingerprint->is_injected ? coverage.after_failure : coverage.ordinary;
+	enum baseline_class class = entry->class;
 
 	return fail_on & (class < CLASS_RESOURCE ? findings[class] : FINDING_OF_RESOURCE(class - CLASS_RESOURCE));
 }
@@ -151,13 +154,13 @@ void baseline_compare(struct baseline *known, struct baseline *found)
 		struct baseline_entry *entry = known->entries->pdata[i];
 		GPtrArray *list = table_find(unmatched, size_key(entry));
 
-		if (!entry->match)
+		if (!entry->match && !entry->fingerprint->is_injected)
 			g_ptr_array_add(list ? list : table_put(unmatched, size_key(entry), g_ptr_array_new()), entry);
 	}
 	for (unsigned i = 0; i < found->entries->len; i++) {
 		struct baseline_entry *entry = found->entries->pdata[i];
 
-		if (!entry->match)
+		if (!entry->match && !entry->fingerprint->is_injected)
 			match_loosely(entry, table_find(unmatched, size_key(entry)));
 	}
 }
@@ -184,7 +187,8 @@ bool baseline_has_only_gained_members(const struct baseline_entry *found)
 
 struct trace_amount baseline_excess(const struct baseline_entry *found)
 {
-	if (found->is_excused)
+	/* How much an error path loses depends on which of its contexts was tried first. */
+	if (found->is_excused || (found->match && found->fingerprint->is_injected))
 		return (struct trace_amount){ 0 };
 	if (!found->match)
 		return found->amount;
@@ -209,7 +213,8 @@ static void carry_over(struct baseline_entry *entry, const struct baseline_entry
 		entry->amount.bytes = BASELINE_ANY;
 }
 
-struct baseline *baseline_updated(const struct baseline *known, const struct baseline *found, unsigned fail_on)
+struct baseline *baseline_updated(const struct baseline *known, const struct baseline *found,
+				  struct baseline_coverage coverage)
 {
 	struct baseline *updated = baseline_new();
 
@@ -225,8 +230,7 @@ struct baseline *baseline_updated(const struct baseline *known, const struct bas
 	for (unsigned i = 0; known && i < known->entries->len; i++) {
 		const struct baseline_entry *entry = known->entries->pdata[i];
 
-		if (!entry->match &&
-		    (entry->amount.blocks == BASELINE_ANY || !baseline_class_is_gated(entry->class, fail_on)))
+		if (!entry->match && (entry->amount.blocks == BASELINE_ANY || !baseline_is_covered(entry, coverage)))
 			carry_over(baseline_enter(updated, entry->fingerprint, entry->class), entry);
 	}
 	updated->closing_comments = known ? g_strdup(known->closing_comments) : NULL;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* Version 2 adds the kinds of resource. A file without them is still written as version 1. */
+/* Version 2 adds faults and the kinds of resource. A file without them is still written as version 1. */
 enum { BASELINE_VERSION = 2 };
 
 /* It is arbitrary which block of a lost cycle is the definite one, so definite and indirect leaks count together. */
@@ -13,6 +13,7 @@ enum baseline_class {
 	CLASS_LOST,
 	CLASS_POSSIBLE,
 	CLASS_REACHABLE,
+	CLASS_FAULT,    /* an error, crash or hang after a failed call */
 	CLASS_RESOURCE, /* plus an enum resource_kind */
 	BASELINE_CLASSES = CLASS_RESOURCE + RESOURCE_KINDS
 };
@@ -44,8 +45,13 @@ void baseline_free(struct baseline *baseline);
 
 enum baseline_class baseline_class_of(enum leak_kind kind);
 
-/* Whether FAIL_ON names a kind of this class. */
-bool baseline_class_is_gated(enum baseline_class class, unsigned fail_on);
+/* What a run has looked for, as sets of enum finding. */
+struct baseline_coverage {
+	unsigned ordinary, after_failure;
+};
+
+/* Whether such a run would have found the entry. */
+bool baseline_is_covered(const struct baseline_entry *entry, struct baseline_coverage coverage);
 
 struct baseline_entry *baseline_find(const struct baseline *baseline, const struct fingerprint *fingerprint,
 				     enum baseline_class class);
@@ -65,9 +71,10 @@ bool baseline_has_only_gained_members(const struct baseline_entry *found);
 
 /*
  * Call this after baseline_compare(). Returns the found sites, plus what the known baseline keeps: its comments, its
- * "any" counts, and its entries of classes that FAIL_ON leaves out.
+ * "any" counts, and its entries that the run has not looked for.
  */
-struct baseline *baseline_updated(const struct baseline *known, const struct baseline *found, unsigned fail_on);
+struct baseline *baseline_updated(const struct baseline *known, const struct baseline *found,
+				  struct baseline_coverage coverage);
 
 /* baseline_file.c */
 struct baseline *baseline_read(const char *path, struct fingerprints *fingerprints, GError **error);

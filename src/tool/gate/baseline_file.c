@@ -66,13 +66,14 @@ static bool read_class(struct reader *reader, char **at, enum baseline_class *cl
 		if (word_is(word, length, leak_kind_names[kind]) || word_is(word, length, baseline_class_name(*class)))
 			return true;
 	}
-	for (*class = CLASS_RESOURCE; *class < BASELINE_CLASSES; ++*class)
+	for (*class = CLASS_FAULT; *class < BASELINE_CLASSES; ++*class)
 		if (word_is(word, length, baseline_class_name(*class)))
 			return true;
-	return lines_fail(&reader->lines, error,
-			  "expected the kind (lost, possible, reachable, descriptor, stream, mapping, thread or child) "
-			  "but found '%.*s'; an entry reads 'lost blocks=1 bytes=16 function < caller'",
-			  (int)MIN(length, 40), word);
+	return lines_fail(
+		&reader->lines, error,
+		"expected the kind (lost, possible, reachable, fault, descriptor, stream, mapping, thread or child) "
+		"but found '%.*s'; an entry reads 'lost blocks=1 bytes=16 function < caller'",
+		(int)MIN(length, 40), word);
 }
 
 static bool starts_with_count(char *at, const char *name)
@@ -235,7 +236,7 @@ static int by_line(const void *first, const void *second)
 
 static void write_entry(FILE *out, const struct baseline_entry *entry)
 {
-	bool has_bytes = entry->class < CLASS_RESOURCE || entry->amount.bytes;
+	bool has_bytes = entry->class < CLASS_FAULT || entry->amount.bytes;
 
 	fprintf(out, "%s%s %s", entry->comments_before ? entry->comments_before : "", entry->fingerprint->digits,
 		baseline_class_name(entry->class));
@@ -261,7 +262,7 @@ void baseline_write(FILE *out, const void *baseline)
 	int version = 1;
 
 	for (unsigned i = 0; i < self->entries->len; i++)
-		if (((const struct baseline_entry *)self->entries->pdata[i])->class >= CLASS_RESOURCE)
+		if (((const struct baseline_entry *)self->entries->pdata[i])->class >= CLASS_FAULT)
 			version = BASELINE_VERSION;
 	g_ptr_array_sort(self->entries, by_line);
 	fprintf(out, "# " TITLE ", version %d\n" LEGEND "\n", version);

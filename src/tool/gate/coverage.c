@@ -1,5 +1,6 @@
 #include "tool/gate/coverage.h"
 
+#include <inttypes.h>
 #include <sys/wait.h>
 
 enum { NAME_LIMIT = 12 };
@@ -81,6 +82,21 @@ static char *explain_untracked(const struct report *report, unsigned kinds)
 	return NULL;
 }
 
+/* Under a plain preload, most processes are not expected to make the call. */
+static char *explain_injection(const struct report *report)
+{
+	const struct model *model = report->input.model;
+	uint64_t key = report->options->inject;
+
+	if (key && key != KEY_OF_NO_CALL && report->input.command_line && !g_hash_table_size(model->injections))
+		return g_strdup_printf("no call has the key %" PRIx64 "; keys change when a program is rebuilt", key);
+	if (report->verdict == VERDICT_PASS && model->search.flags & SEARCH_INTERRUPTED)
+		return g_strdup("nothing was found so far");
+	if (report->verdict == VERDICT_PASS && model->search.tried && model->search.not_reached == model->search.tried)
+		return g_strdup("no call could be failed, since the command does not do the same when it runs again");
+	return NULL;
+}
+
 char *coverage_explain_gap(const struct report *report)
 {
 	const struct process *command = report->input.command;
@@ -103,7 +119,9 @@ char *coverage_explain_gap(const struct report *report)
 					       : "still ran when the command ended");
 	if (report->sample && report->sites)
 		return g_strdup("a baseline needs every stack, and these were sampled; run without SAMPLE");
-	return explain_untracked(report, report->options->fail_on);
+	char *untracked = explain_untracked(report, report->options->fail_on);
+
+	return untracked ? untracked : explain_injection(report);
 }
 
 const char *coverage_explain_idle(const struct report *report)

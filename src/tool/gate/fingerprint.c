@@ -51,6 +51,7 @@ const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerp
 		fingerprint = g_new(struct fingerprint, 1);
 		g_strlcpy(fingerprint->digits, hash, sizeof fingerprint->digits);
 		fingerprint->functions = g_strdup(functions);
+		fingerprint->is_injected = strstr(functions, FINGERPRINT_AFTER) != NULL;
 		g_hash_table_insert(fingerprints->by_functions, fingerprint->functions, fingerprint);
 	}
 	return fingerprint;
@@ -93,7 +94,7 @@ static char *spell(const struct frame *frame)
 	return g_strstrip(g_strdelimit(message_printable(name), "#", '_'));
 }
 
-static const char *name_of(struct fingerprints *fingerprints, const struct frame *frame)
+const char *fingerprints_name(struct fingerprints *fingerprints, const struct frame *frame)
 {
 	void *key = frame->name ? (void *)frame->name : (void *)frame->module;
 	char *name = g_hash_table_lookup(fingerprints->names, key);
@@ -116,8 +117,9 @@ static bool is_own(const struct frame *frame)
 static void collect_names(struct fingerprints *fingerprints, const GPtrArray *frames, bool only_own, GPtrArray *names)
 {
 	for (unsigned i = 0; i < frames->len && names->len < FINGERPRINT_FUNCTIONS; i++) {
-		const char *name =
-			!only_own || is_own(frames->pdata[i]) ? name_of(fingerprints, frames->pdata[i]) : NULL;
+		const char *name = !only_own || is_own(frames->pdata[i])
+					   ? fingerprints_name(fingerprints, frames->pdata[i])
+					   : NULL;
 
 		if (name && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
 			g_ptr_array_add(names, (char *)name);
@@ -143,4 +145,11 @@ const struct fingerprint *fingerprints_of_context(struct fingerprints *fingerpri
 	fingerprint = fingerprints_of_functions(fingerprints, *functions ? functions : "[unknown]");
 	g_hash_table_insert(fingerprints->by_context, (void *)context, (void *)fingerprint);
 	return fingerprint;
+}
+
+const struct fingerprint *fingerprints_of_finding(struct fingerprints *fingerprints, const struct context *context,
+						  const struct injection *injection)
+{
+	return injection && injection->functions ? fingerprints_of_functions(fingerprints, injection->functions)
+						 : fingerprints_of_context(fingerprints, context);
 }

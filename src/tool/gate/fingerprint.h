@@ -5,15 +5,18 @@
  */
 #pragma once
 
-#include "tool/model/context.h"
+#include "tool/model/injection.h"
 
 #define FINGERPRINT_SEPARATOR " < "
+/* In that of a finding of `inject`, before the call that failed. */
+#define FINGERPRINT_AFTER " after "
 
 enum { FINGERPRINT_FUNCTIONS = 8, FINGERPRINT_DIGITS = 16 };
 
 struct fingerprint {
 	char digits[FINGERPRINT_DIGITS + 1]; /* a hash of `functions` */
 	char *functions;                     /* "xmalloc < read_line < main" */
+	bool is_injected;                    /* it has FINGERPRINT_AFTER */
 };
 
 struct fingerprints *fingerprints_new(struct contexts *contexts);
@@ -25,3 +28,9 @@ char *fingerprints_drop_numbers(const char *functions);
 /* Equal fingerprints are the same pointer. */
 const struct fingerprint *fingerprints_of_context(struct fingerprints *fingerprints, const struct context *context);
 const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerprints, const char *functions);
+/* That of the context, unless the finding is one of `inject`. Either may be NULL. */
+const struct fingerprint *fingerprints_of_finding(struct fingerprints *fingerprints, const struct context *context,
+						  const struct injection *injection);
+
+/* A frame's function, as fingerprints spell it. */
+const char *fingerprints_name(struct fingerprints *fingerprints, const struct frame *frame);

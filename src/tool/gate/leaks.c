@@ -44,16 +44,16 @@ static void list_fixed(struct report *report)
 	for (unsigned i = 0; i < entries->len; i++) {
 		struct baseline_entry *entry = entries->pdata[i];
 
-		if (!entry->match && baseline_class_is_gated(entry->class, report->options->fail_on))
+		if (!entry->match && baseline_is_covered(entry, report_coverage(report)))
 			g_ptr_array_add(report->fixed, entry);
 	}
 }
 
 static void enter_site(struct report *report, const struct retention_node *node)
 {
-	struct baseline_entry *site =
-		baseline_enter(report->sites, fingerprints_of_context(report->input.fingerprints, node->context),
-			       baseline_class_of(node->kind));
+	struct baseline_entry *site = baseline_enter(
+		report->sites, fingerprints_of_finding(report->input.fingerprints, node->context, node->injection),
+		baseline_class_of(node->kind));
 
 	amount_add(&site->amount, node->amount);
 	members_count(site, node);
@@ -76,8 +76,10 @@ void leaks_compare_with_baseline(struct report *report)
 		else if (report->sites && is_among(node, report->options->fail_on))
 			enter_site(report, node);
 	}
-	if (report->sites)
+	if (report->sites) {
 		resources_enter_sites(report);
+		faults_enter_sites(report);
+	}
 	if (!input->baseline || !report->sites)
 		return;
 	baseline_compare(input->baseline, report->sites);
@@ -85,7 +87,7 @@ void leaks_compare_with_baseline(struct report *report)
 	for (unsigned i = 0; i < report->sites->entries->len; i++) {
 		const struct baseline_entry *site = report->sites->entries->pdata[i];
 
-		if (site->class < CLASS_RESOURCE)
+		if (site->class < CLASS_FAULT)
 			amount_add(&report->known, amount_less(site->amount, baseline_excess(site)));
 	}
 	if (report->checked && !report->unchecked_process && !report->faulted_process)
@@ -150,7 +152,7 @@ enum leak_status leaks_status_of(const struct report *report, const struct finge
 
 static void classify(const struct report *report, const struct retention_node *node, struct leak *leak)
 {
-	leak->fingerprint = fingerprints_of_context(report->input.fingerprints, node->context);
+	leak->fingerprint = fingerprints_of_finding(report->input.fingerprints, node->context, node->injection);
 	leak->status = is_library_owned(report, node)
 			       ? STATUS_LIBRARY_OWNED
 			       : leaks_status_of(report, leak->fingerprint, baseline_class_of(leak->kind), &leak->site);
@@ -161,11 +163,12 @@ static struct leak *leak_of(struct collector *collector, const struct retention_
 	struct report *report = collector->report;
 	struct leak wanted = { .kind = node->kind,
 			       .context = node->context,
+			       .injection = node->injection,
 			       .stack = contexts_stack(report->input.model->contexts, node->context) };
 
 	classify(report, node, &wanted);
 
-	struct key key = KEY(wanted.kind, wanted.status, wanted.stack);
+	struct key key = KEY(wanted.kind, wanted.status, wanted.stack, wanted.injection);
 	struct leak *leak = table_find(collector->leaks, key);
 
 	if (!leak) {

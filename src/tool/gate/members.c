@@ -25,7 +25,8 @@ static struct baseline_entry *site_of(const struct report *report, const struct 
 {
 	if (node->suppression || node->kind > LEAK_INDIRECT || !(report->options->fail_on & 1U << node->kind))
 		return NULL;
-	return baseline_find(report->sites, fingerprints_of_context(report->input.fingerprints, node->context),
+	return baseline_find(report->sites,
+			     fingerprints_of_finding(report->input.fingerprints, node->context, node->injection),
 			     CLASS_LOST);
 }
 

@@ -21,15 +21,20 @@ static void add_summary(struct trace_summary *sum, const struct trace_summary *s
 	sum->verified_stacks += summary->verified_stacks;
 }
 
+static void add_totals(struct report *report, const struct process *process)
+{
+	for (int kind = 0; kind < LEAK_KINDS; kind++)
+		amount_add(&report->totals.kinds[kind], process->totals.kinds[kind]);
+	amount_add(&report->totals.suppressed, process->totals.suppressed);
+	report->tracked |= process->record.flags & PROCESS_TRACKED;
+}
+
 static void add_process(struct report *report, const struct process *process)
 {
 	report->gated++;
 	report->checked += process->state == PROCESS_CHECKED;
 	add_summary(&report->summary, &process->summary);
-	for (int kind = 0; kind < LEAK_KINDS; kind++)
-		amount_add(&report->totals.kinds[kind], process->totals.kinds[kind]);
-	amount_add(&report->totals.suppressed, process->totals.suppressed);
-	report->tracked |= process->record.flags & PROCESS_TRACKED;
+	add_totals(report, process);
 	report->sample = MAX(report->sample, process->record.sample);
 	if (process->traced && (!report->peak_process || process->summary.peak.bytes > report->summary.peak.bytes)) {
 		report->peak_process = process;
@@ -53,66 +58,8 @@ static void add_processes(struct report *report)
 		else
 			report->left_out++;
 	}
-}
-
-static void add_error(struct report *report, GHashTable *findings, const struct heap_error *error)
-{
-	struct contexts *contexts = report->input.model->contexts;
-	const struct context *place = error->stack ? error->stack : error->allocated;
-	const struct context *code = place && place->location->kind == FRAME_FUNCTION ? place->caller : place;
-	/* Unlike leaks, two errors on one source line stay apart: each has details of its own. */
-	struct key key = KEY(error->record.kind, contexts_stack(contexts, place), code ? code->location : NULL);
-	struct error_finding *finding = table_find(findings, key);
-
-	if (!finding) {
-		finding = table_put(findings, key, g_new(struct error_finding, 1));
-		*finding = (struct error_finding){ .first = error,
-						   .stack = contexts_stack(contexts, error->stack),
-						   .allocated = contexts_stack(contexts, error->allocated),
-						   .freed = contexts_stack(contexts, error->freed),
-						   .fingerprint =
-							   fingerprints_of_context(report->input.fingerprints, place) };
-		g_ptr_array_add(report->errors, finding);
-	}
-	finding->count += error->record.count;
-	report->error_count += error->record.count;
-	report->bad_closes += error->record.access == ACCESS_CLOSE ? error->record.count : 0;
-	process_set_merge(&finding->seen_in, &error->seen_in);
-	tests_add_all(&finding->tests, error->tests);
-}
-
-static void collect_errors(struct report *report)
-{
-	const GPtrArray *errors = report->input.model->profile->errors;
-	g_autoptr(GHashTable) findings = table_new(NULL);
-
-	for (unsigned i = 0; i < errors->len; i++)
-		if (!((struct heap_error *)errors->pdata[i])->suppression)
-			add_error(report, findings, errors->pdata[i]);
-}
-
-static void collect_crashes(struct report *report)
-{
-	const struct model *model = report->input.model;
-	const GPtrArray *crashes = model->profile->resources->crashes;
-	g_autoptr(GHashTable) findings = table_new(NULL);
-
-	for (unsigned i = 0; i < crashes->len; i++) {
-		const struct crash *crash = crashes->pdata[i];
-		const struct stack *stack = contexts_stack(model->contexts, crash->context);
-		struct crash_finding *finding = table_find(findings, KEY(crash->record.signal, stack));
-
-		if (!finding) {
-			finding = table_put(findings, KEY(crash->record.signal, stack), g_new(struct crash_finding, 1));
-			*finding = (struct crash_finding){
-				crash, stack, fingerprints_of_context(report->input.fingerprints, crash->context)
-			};
-			g_ptr_array_add(report->crashes, finding);
-		}
-		finding->count++;
-		process_set_add(&finding->seen_in, crash->process);
-		tests_add(&finding->tests, crash->test, crash->process, (struct trace_amount){ 1 });
-	}
+	for (unsigned i = 0; i < report->input.model->trials->len; i++)
+		add_totals(report, report->input.model->trials->pdata[i]);
 }
 
 static struct suppression_use *use_of(struct report *report, GHashTable *uses, const struct suppression *entry)
@@ -151,6 +98,14 @@ static void tally_suppressions(struct report *report)
 		if (error->suppression) {
 			use_of(report, uses, error->suppression)->errors += error->record.count;
 			report->suppressed_errors += error->record.count;
+		}
+	}
+	for (unsigned i = 0; i < profile->resources->crashes->len; i++) {
+		const struct crash *crash = profile->resources->crashes->pdata[i];
+
+		if (crash->suppression) {
+			use_of(report, uses, crash->suppression)->errors++;
+			report->suppressed_errors++;
 		}
 	}
 	for (unsigned i = 0; i < profile->resources->list->len; i++) {
@@ -240,10 +195,9 @@ struct report *report_new(const struct report_input *input)
 	leaks_compare_with_baseline(report);
 	leaks_count_uncertain(report);
 	leaks_collect(report);
-	collect_errors(report);
+	faults_collect(report);
 	objects_collect(report);
 	resources_collect(report);
-	collect_crashes(report);
 	tally_suppressions(report);
 	tests_name(report);
 	verdict_decide(report);
@@ -299,11 +253,18 @@ bool report_error_fails(const struct report *report, const struct error_finding 
 
 bool report_resource_fails(const struct report *report, const struct resource_finding *finding)
 {
-	return report->options->fail_on & FINDING_OF_RESOURCE(finding->kind) && finding->status != STATUS_KNOWN &&
-	       !finding->first->is_cut_short;
+	return resources_are_gated(report, finding->first) && finding->status != STATUS_KNOWN;
 }
 
-bool report_crashes_are_fatal(const struct report *report)
+bool report_crash_is_fatal(const struct report *report, const struct crash_finding *crash)
 {
-	return !report->input.has_wait_status || report->input.wait_status;
+	return crash->injection ? crash->fails : !report->input.has_wait_status || report->input.wait_status;
+}
+
+struct baseline_coverage report_coverage(const struct report *report)
+{
+	bool is_complete = injection_search_is_complete(report->input.model);
+
+	return (struct baseline_coverage){ report->options->fail_on,
+					   is_complete ? options_fail_on_after_failure(report->options) : 0 };
 }

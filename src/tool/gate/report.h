@@ -29,7 +29,8 @@ struct leak {
 	enum leak_kind kind;
 	enum leak_status status;
 	const struct stack *stack;
-	const struct context *context; /* one of those that have this stack */
+	const struct injection *injection; /* the call that had failed, or NULL */
+	const struct context *context;     /* one of those that have this stack */
 	const struct fingerprint *fingerprint;
 	const struct baseline_entry *site; /* what the run leaked at this fingerprint, if it was compared */
 	struct trace_amount amount;
@@ -92,7 +93,9 @@ struct crash_finding {
 	const struct fingerprint *fingerprint;
 	uint64_t count;
 	struct process_set seen_in;
-	GArray *tests; /* as for a leak */
+	GArray *tests;                     /* as for a leak */
+	const struct injection *injection; /* or NULL */
+	bool fails;                        /* only one that follows a failed call can */
 };
 
 struct suppression_use {
@@ -146,11 +149,13 @@ struct report {
 	/* The part of `charged` whose stacks are too short to tell whether it is suppressed or known. */
 	struct trace_amount uncertain;
 	uint64_t error_count, suppressed_errors;
-	uint64_t bad_closes; /* a part of `error_count` */
+	uint64_t failing_crashes, failing_hangs, known_faults; /* after failed calls */
+	uint64_t bad_closes;                                   /* a part of `error_count` */
 
 	unsigned tracked; /* the kinds of resource that any gated process tracked, as a set of enum finding */
 	struct trace_amount resource_totals[RESOURCE_KINDS]; /* unless suppressed */
 	uint64_t charged_resources[RESOURCE_KINDS];          /* of the kinds in FAIL_ON, beyond the baseline */
+	uint64_t tolerated_resources[RESOURCE_KINDS];        /* of the other kinds */
 	uint64_t known_resources, suppressed_resources;
 
 	GPtrArray *leaks;   /* of the kinds in SHOW, largest first */
@@ -185,5 +190,7 @@ bool leak_is_accepted(const struct leak *leak);
 bool report_error_fails(const struct report *report, const struct error_finding *finding);
 bool report_resource_fails(const struct report *report, const struct resource_finding *finding);
 
-/* Whether a crash goes with a command that failed. Otherwise it may be what a test of a child expects. */
-bool report_crashes_are_fatal(const struct report *report);
+/* Whether a crash fails the gate, or goes with a command that failed. Otherwise a test of a child may expect it. */
+bool report_crash_is_fatal(const struct report *report, const struct crash_finding *crash);
+
+struct baseline_coverage report_coverage(const struct report *report);

@@ -15,13 +15,18 @@ const struct resource_wording resource_wordings[RESOURCE_KINDS] = {
 
 static const struct fingerprint *fingerprint_of(const struct report *report, const struct resource *resource)
 {
-	return fingerprints_of_context(report->input.fingerprints, resource->context);
+	return fingerprints_of_finding(report->input.fingerprints, resource->context, resource->process->injection);
 }
 
-static bool is_gated(const struct report *report, const struct resource *resource)
+static unsigned fail_on_for(const struct report *report, const struct resource *resource)
+{
+	return resource->process->injection ? options_fail_on_after_failure(report->options) : report->options->fail_on;
+}
+
+bool resources_are_gated(const struct report *report, const struct resource *resource)
 {
 	return resource_is_finding(resource) && !resource->is_cut_short &&
-	       report->options->fail_on & FINDING_OF_RESOURCE(resource->record.kind);
+	       fail_on_for(report, resource) & FINDING_OF_RESOURCE(resource->record.kind);
 }
 
 void resources_enter_sites(struct report *report)
@@ -32,7 +37,7 @@ void resources_enter_sites(struct report *report)
 		const struct resource *resource = list->pdata[i];
 		unsigned kind = resource->record.kind;
 
-		if (is_gated(report, resource))
+		if (resources_are_gated(report, resource))
 			amount_add(
 				&baseline_enter(report->sites, fingerprint_of(report, resource), CLASS_RESOURCE + kind)
 					 ->amount,
@@ -58,7 +63,7 @@ static void list_resource(struct report *report, GHashTable *findings, const str
 	if (!resource->is_cut_short)
 		wanted.status = leaks_status_of(report, wanted.fingerprint, CLASS_RESOURCE + wanted.kind, &wanted.site);
 
-	struct key key = KEY(wanted.kind, wanted.status, resource->is_cut_short,
+	struct key key = KEY(wanted.kind << 1 | resource->is_cut_short, wanted.status, resource->process->injection,
 			     wanted.stack ? (const void *)wanted.stack : resource->description);
 	struct resource_finding *finding = table_find(findings, key);
 
@@ -90,7 +95,7 @@ static void charge(struct report *report)
 	const GPtrArray *sites = report->input.baseline ? report->sites->entries : NULL;
 
 	for (unsigned i = 0; !sites && i < list->len; i++)
-		if (is_gated(report, list->pdata[i]))
+		if (resources_are_gated(report, list->pdata[i]))
 			report->charged_resources[((struct resource *)list->pdata[i])->record.kind]++;
 	for (unsigned i = 0; sites && i < sites->len; i++) {
 		const struct baseline_entry *site = sites->pdata[i];
@@ -113,7 +118,10 @@ void resources_collect(struct report *report)
 		if (!resource_is_finding(resource))
 			continue;
 		amount_add(&report->resource_totals[resource->record.kind], resource_amount(resource));
-		if (kinds_to_list(report->options) & FINDING_OF_RESOURCE(resource->record.kind))
+		report->tolerated_resources[resource->record.kind] +=
+			!(fail_on_for(report, resource) & FINDING_OF_RESOURCE(resource->record.kind));
+		if (resource->process->injection ||
+		    kinds_to_list(report->options) & FINDING_OF_RESOURCE(resource->record.kind))
 			list_resource(report, findings, resource);
 	}
 	g_ptr_array_sort_with_data(report->resources, by_urgency, report);

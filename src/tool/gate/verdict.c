@@ -144,9 +144,9 @@ static void explain_tolerated_resources(const struct report *report, GString *re
 	g_autoptr(GString) list = g_string_new(NULL);
 
 	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
-		if (report->resource_totals[kind].blocks && !(report->options->fail_on & FINDING_OF_RESOURCE(kind)))
+		if (report->tolerated_resources[kind])
 			g_string_append_printf(list, "%s%s", list->len ? ", " : "",
-					       COUNT(report->resource_totals[kind].blocks, resource_kind_names[kind]));
+					       COUNT(report->tolerated_resources[kind], resource_kind_names[kind]));
 	if (list->len)
 		add_clause(reason, "%s leaked, which FAIL_ON leaves out", list->str);
 	if (report->known_resources)
@@ -171,6 +171,10 @@ static void explain_failures(const struct report *report, const char *subject, G
 		explain_objects(report, subject, reason);
 	if (report->resources_fail)
 		explain_charged_resources(report, subject, reason);
+	if (report->failing_crashes)
+		add_clause(reason, "%s after a failed call", COUNT(report->failing_crashes, "crash"));
+	if (report->failing_hangs)
+		add_clause(reason, "%s after a failed call", COUNT(report->failing_hangs, "hang"));
 	if (report->peak_fails)
 		add_clause(reason, "the heap of %s peaked at %s, over the budget of %s (MAX_PEAK)",
 			   process_name(report->peak_process), COUNT(report->summary.peak.bytes, "byte"),
@@ -191,6 +195,8 @@ static void explain_tolerated(const struct report *report, GString *reason)
 	explain_tolerated_resources(report, reason);
 	if (report->known.blocks)
 		add_clause(reason, "%s known from the baseline", COUNT(report->known.blocks, "block"));
+	if (report->known_faults)
+		add_clause(reason, "%s known from the baseline", COUNT(report->known_faults, "fault"));
 	if (report->totals.suppressed.blocks)
 		add_clause(reason, "%s suppressed", COUNT(report->totals.suppressed.blocks, "block"));
 	if (report->suppressed_errors)
@@ -247,14 +253,19 @@ static bool explain_crashes(const struct report *report, GString *reason)
 {
 	const GPtrArray *crashes = report->input.model->profile->resources->crashes;
 	struct process_set seen_in = { 0 };
-	unsigned death_tests = 0;
+	unsigned death_tests = 0, others = 0;
 
 	for (unsigned i = 0; i < crashes->len; i++) {
 		const struct process *process = ((struct crash *)crashes->pdata[i])->process;
 
-		if (is_death_test(report->input.model, crashes->pdata[i]))
+		if (process->injection && process->injection->functions)
+			continue;
+		if (is_death_test(report->input.model, crashes->pdata[i])) {
 			death_tests++;
-		else if (process != report->input.command || !report->input.has_wait_status)
+			continue;
+		}
+		others++;
+		if (process != report->input.command || !report->input.has_wait_status)
 			process_set_add(&seen_in, process);
 	}
 	g_autofree char *process_names = name_processes(&seen_in, "");
@@ -263,7 +274,33 @@ static bool explain_crashes(const struct report *report, GString *reason)
 		add_clause(reason, "%s crashed", process_names);
 	if (death_tests)
 		add_clause(reason, "%s ended by a signal", COUNT(death_tests, "death test"));
-	return death_tests < crashes->len;
+	return others;
+}
+
+static void explain_search(const struct model *model, GString *reason)
+{
+	const struct trace_search *search = &model->search;
+	const struct {
+		uint64_t count;
+		const char *fate;
+	} parts[] = { { search->gave_up, "gave up" },
+		      { search->timed_out, "timed out" },
+		      { search->not_reached, "not reached again" },
+		      { search->not_repeated, "with a fault that did not repeat" } };
+	bool has_parts = false;
+
+	if (!model->search_command)
+		return;
+	add_clause(reason, "%s of %s tried", NUMBER(search->tried), COUNT(search->contexts, "call"));
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+		if (parts[i].count)
+			g_string_append_printf(reason, "%s%s %s", has_parts ? ", " : " (", NUMBER(parts[i].count),
+					       parts[i].fate);
+		has_parts |= parts[i].count != 0;
+	}
+	g_string_append(reason, has_parts ? ")" : "");
+	if (search->flags & SEARCH_INTERRUPTED)
+		g_string_append(reason, " before the search was interrupted");
 }
 
 static void explain_processes(const struct report *report, GString *reason)
@@ -308,9 +345,11 @@ static bool apply_gate(struct report *report)
 		figures.resources |= report->charged_resources[kind] ? FINDING_OF_RESOURCE(kind) : 0;
 	if (options->fail_on & FINDING_REACHABLE)
 		amount_add(&figures.excused, report->library_owned);
-	struct gate_result result = gate_decide(options, options->fail_on, &figures);
+	/* Only resources that are gated have been charged. */
+	unsigned fail_on = options->fail_on | figures.resources;
+	struct gate_result result = gate_decide(options, fail_on, &figures);
 
-	report->verdict = result.verdict;
+	report->verdict = report->failing_crashes || report->failing_hangs ? VERDICT_FAIL : result.verdict;
 	report->charged = result.charged;
 	report->leaks_fail = result.leaks_fail;
 	report->errors_fail = result.errors_fail;
@@ -319,7 +358,7 @@ static bool apply_gate(struct report *report)
 	report->resources_fail = result.resources_fail;
 	report->peak_fails = result.peak_fails;
 	amount_add(&figures.excused, report->uncertain);
-	return gate_decide(options, options->fail_on, &figures).verdict != result.verdict;
+	return gate_decide(options, fail_on, &figures).verdict != result.verdict;
 }
 
 void verdict_decide(struct report *report)
@@ -338,6 +377,7 @@ void verdict_decide(struct report *report)
 		explain_pass(report, subject, reason);
 	else
 		explain_failures(report, subject, reason);
+	explain_search(report->input.model, reason);
 	explain_processes(report, reason);
 	bool has_crashed = explain_crashes(report, reason);
 

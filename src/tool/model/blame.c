@@ -108,3 +108,11 @@ bool stack_is_foreign(const struct stack *stack)
 			return roles_is_system_library(stack->frames[i]->module);
 	return stack->count && stack->end == STACK_COMPLETE;
 }
+
+bool stack_is_of_runtime(const struct stack *stack)
+{
+	for (unsigned i = 0; i < stack->count; i++)
+		if (!roles_is_language_runtime(stack->frames[i]->module))
+			return false;
+	return true;
+}

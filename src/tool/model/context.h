@@ -75,3 +75,6 @@ unsigned stack_test_length(const struct stack *stack);
 
 /* Whether a system library or a test framework allocated the block for itself, rather than on the program's behalf. */
 bool stack_is_foreign(const struct stack *stack);
+
+/* Whether it has no frame outside the C and C++ libraries. */
+bool stack_is_of_runtime(const struct stack *stack);

@@ -206,7 +206,8 @@ static void merge_retention_nodes(struct merge *merge)
 						 .root = root_of(merge, row->root),
 						 .context = context_of(merge, row->site),
 						 .kind = row->kind,
-						 .suppression = merge->suppressions[i] };
+						 .suppression = merge->suppressions[i],
+						 .injection = merge->process->injection };
 		struct retention_node *node = merged[i] = profile_retention_node(merge->model->profile, &wanted);
 
 		amount_add(&node->amount, row->amount);
@@ -281,13 +282,15 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 	struct heap_error wanted = { .record = row->error,
 				     .stack = context_of(merge, row->error.stack),
 				     .allocated = context_of(merge, row->error.allocated),
-				     .freed = context_of(merge, row->error.freed) };
+				     .freed = context_of(merge, row->error.freed),
+				     .injection = merge->process->injection };
 
 	if (row->error.kind == ERROR_MISMATCHED_FREE &&
 	    (is_in_own_operator(merge, wanted.stack) || is_in_own_operator(merge, wanted.allocated)))
 		return;
-	/* bash closes the ends of each pipeline twice. */
-	if (row->error.access == ACCESS_CLOSE && process_is_system_shell(merge->process))
+	/* bash closes the ends of each pipeline twice. The first run of `inject` tracks more than it reports. */
+	if (row->error.access == ACCESS_CLOSE &&
+	    (process_is_system_shell(merge->process) || !(merge->process->record.flags & FINDING_DESCRIPTORS)))
 		return;
 	if (model_suppresses(merge->model, merge->process))
 		wanted.suppression = suppressor->match_error(suppressor->self, merge->process, &wanted);
@@ -386,7 +389,8 @@ static void end(struct merge *merge, bool is_observed)
 	const struct trace_observer *observer = &merge->model->observer;
 
 	if (is_observed && observer->observe)
-		observer->observe(observer->data, &(struct trace_view){ merge->model, merge->trace, merge });
+		observer->observe(observer->data,
+				  &(struct trace_view){ merge->model, merge->trace, merge->process, merge });
 	g_free((void *)merge->tests);
 	g_free((void *)merge->modules);
 	g_free((void *)merge->contexts);
@@ -404,6 +408,8 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 {
 	struct merge merge = begin(model, process, trace);
 
+	if (trace->injected.key)
+		process->injection = injection_merge(model, trace, context_of(&merge, trace->injected.site));
 	if (process->state == PROCESS_CHECKED) {
 		memcpy(process->totals.kinds, trace->summary.totals, sizeof process->totals.kinds);
 		suppress_retention_nodes(&merge);
@@ -420,7 +426,8 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 
 		merge_findings(&merge);
 		annotations_merge(model, &source);
-		breakdown_merge(model, &source);
+		if (!(trace->injected.flags & INJECTED_FINDING))
+			breakdown_merge(model, &source);
 	}
 	if (model->sites_by_number)
 		number_sites(&merge);

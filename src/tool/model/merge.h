@@ -10,7 +10,8 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 struct trace_view {
 	struct model *model;
 	const struct trace *trace;
-	struct merge *merge; /* private */
+	const struct process *process; /* NULL if the trace is only observed */
+	struct merge *merge;           /* private */
 };
 
 /* These give NULL for an id that the trace does not have. */

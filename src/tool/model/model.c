@@ -1,5 +1,6 @@
 #include "tool/model/model.h"
 
+#include "tool/base/table.h"
 #include "tool/model/merge.h"
 #include "tool/model/profile.h"
 #include "tool/symbols/variables.h"
@@ -18,6 +19,8 @@ struct model *model_new(const struct options *options)
 	model->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
 	model->notices = g_ptr_array_new_with_free_func(g_free);
 	model->profile = profile_new();
+	model->injections = table_new((GDestroyNotify)injection_free);
+	model->trials = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
 	model->losses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	model->variables = variables_new(model->symbols);
 	return model;
@@ -30,6 +33,9 @@ void model_free(struct model *model)
 	profile_free(model->profile);
 	g_ptr_array_unref(model->notices);
 	g_ptr_array_unref(model->processes);
+	g_ptr_array_unref(model->trials);
+	g_hash_table_unref(model->injections);
+	g_strfreev(model->search_command);
 	contexts_free(model->contexts);
 	symbols_free(model->symbols);
 	g_free(model);
@@ -46,6 +52,8 @@ void model_clear(struct model *model)
 {
 	clear_findings(model);
 	g_ptr_array_set_size(model->processes, 0);
+	g_ptr_array_set_size(model->trials, 0);
+	g_hash_table_remove_all(model->injections);
 	model->any_yours = false;
 }
 
@@ -86,6 +94,15 @@ static void add_process(struct model *model, struct process *process)
 	if (process->gating == GATED_AS_NONE_IS_YOURS && model->any_yours)
 		process->gating = LEFT_OUT_AS_SYSTEM;
 	g_ptr_array_add(model->processes, process);
+}
+
+/* The search has looked only at gated processes. */
+static void add_trial(struct model *model, struct process *process)
+{
+	if (process->own_module && !model->any_yours && !model->options->only)
+		leave_out_system_processes(model);
+	process->gating = GATED_AS_YOURS;
+	g_ptr_array_add(model->trials, process);
 }
 
 static struct process *new_process(int pid, int parent, const char *executable, const GPtrArray *arguments)
@@ -149,6 +166,10 @@ static void add_notices(struct model *model, const GPtrArray *notices)
 
 void model_add_trace(struct model *model, const struct trace *trace)
 {
+	if (trace->has_search)
+		injection_merge_search(model, trace);
+	if (trace->has_search || injection_is_repeat(model, trace))
+		return;
 	struct process *process =
 		new_process(trace->process.pid, trace->process.parent, trace->executable, trace->arguments);
 
@@ -160,7 +181,7 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	process->allocator = symbols_intern(model->symbols, trace->allocator);
 	if (!process->own_module)
 		process->own_module = own_library(trace);
-	add_process(model, process);
+	(trace->injected.flags & INJECTED_FINDING ? add_trial : add_process)(model, process);
 	decide_state(model, process, trace);
 	if (process_is_gated(process))
 		add_notices(model, trace->notices);

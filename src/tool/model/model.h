@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tool/model/context.h"
+#include "tool/model/injection.h"
 #include "tool/model/tests.h"
 #include "tool/trace/input.h"
 
@@ -46,6 +47,7 @@ struct retention_node {
 	const struct context *context;
 	enum leak_kind kind;
 	const struct suppression *suppression; /* the entry that matches it or an ancestor, or NULL */
+	const struct injection *injection;     /* or NULL */
 	struct trace_amount amount, estimate;
 	GArray *tests; /* struct test_share, or NULL */
 	struct process_set seen_in;
@@ -62,8 +64,9 @@ struct heap_error {
 	struct trace_error record; /* its node ids mean nothing here */
 	const struct context *stack, *allocated, *freed;
 	const struct suppression *suppression;
-	GArray *events;      /* struct heap_event, oldest first */
-	GArray *tests;       /* struct test_share, or NULL */
+	const struct injection *injection; /* or NULL */
+	GArray *events;                    /* struct heap_event, oldest first */
+	GArray *tests;                     /* struct test_share, or NULL */
 	bool is_vector_load; /* it began before the block, and `address` has been moved to the block's start */
 	struct process_set seen_in;
 };
@@ -117,7 +120,12 @@ struct model {
 	GPtrArray *notices;   /* distinct sentences from the runtime */
 	struct profile *profile;
 	bool any_yours;
-	GHashTable *losses; /* by a leak's stack: an array of struct loss, the commonest first */
+
+	GHashTable *injections;
+	GPtrArray *trials;          /* a struct process for each finding of `inject`; these are not in `processes` */
+	struct trace_search search; /* the sum of all shards */
+	char **search_command;      /* NULL unless there was a search */
+	GHashTable *losses;         /* by a leak's stack: an array of struct loss, the commonest first */
 	struct variables *variables;
 };
 

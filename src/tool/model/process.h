@@ -31,6 +31,8 @@ struct totals {
 	struct trace_amount kinds[LEAK_KINDS], suppressed;
 };
 
+struct injection;
+
 struct process {
 	int pid, parent;
 	char *executable;
@@ -41,9 +43,10 @@ struct process {
 	char *own_module; /* a file of the user's (outside the system's directories) that it ran, or NULL */
 	enum gating gating;
 
-	bool traced;           /* it left a trace; otherwise the fields below are zero */
-	const char *allocator; /* "glibc", "jemalloc" */
-	unsigned runners;      /* a set of enum trace_runner */
+	bool traced;                       /* it left a trace; otherwise the fields below are zero */
+	const char *allocator;             /* "glibc", "jemalloc" */
+	unsigned runners;                  /* a set of enum trace_runner */
+	const struct injection *injection; /* the call that failed in it, or NULL */
 	struct trace_process record;
 	struct trace_summary summary;
 	struct totals totals;

@@ -93,6 +93,7 @@ struct retention_node *profile_retention_node(struct profile *profile, const str
 {
 	const void *holder = wanted->parent ? (const void *)wanted->parent : wanted->root;
 
+	holder = holder ? holder : wanted->injection;
 	return find_or_add(profile, profile->retention_nodes,
 			   KEY(TYPE(MEMBER_RETENTION_NODE, wanted->kind), holder, wanted->context, wanted->suppression),
 			   wanted, sizeof *wanted);
@@ -104,6 +105,6 @@ struct heap_error *profile_error(struct profile *profile, const struct heap_erro
 	const struct context *place = wanted->stack ? wanted->stack : wanted->allocated;
 
 	return find_or_add(profile, profile->errors,
-			   KEY(TYPE(MEMBER_ERROR, wanted->record.kind), place, wanted->suppression), wanted,
-			   sizeof *wanted);
+			   KEY(TYPE(MEMBER_ERROR, wanted->record.kind), place, wanted->suppression, wanted->injection),
+			   wanted, sizeof *wanted);
 }

@@ -94,21 +94,31 @@ static void merge_held_mapping(struct resources *all, const struct annotation_so
 	amount_add(&mapping->amount, record->amount);
 }
 
-static void merge_crash(struct resources *all, const struct annotation_source *source, const struct trace_crash *record)
+static void merge_crash(struct model *model, const struct annotation_source *source, const struct trace_crash *record)
 {
 	struct crash crash = { *record, source->context_of(source->merge, record->stack), source->process,
 			       tests_of_node(source->tests, source->trace, record->stack) };
 
-	g_ptr_array_add(all->crashes, g_memdup2(&crash, sizeof crash));
+	struct heap_error access = { .record.access = ACCESS_READ, .stack = crash.context };
+
+	if (source->process->injection && model_suppresses(model, source->process))
+		crash.suppression = model->suppressor.match_error(model->suppressor.self, source->process, &access);
+	g_ptr_array_add(model->profile->resources->crashes, g_memdup2(&crash, sizeof crash));
 }
 
 void resources_merge(struct model *model, const struct annotation_source *source, const struct trace_annotation *row,
 		     const struct scope *scope)
 {
 	if (row->type == TRACE_CRASH)
-		return merge_crash(model->profile->resources, source, row->record);
+		return merge_crash(model, source, row->record);
 	/* A process that a guard fault cut short had no chance to dispose of anything. */
 	if (source->process->state != PROCESS_CHECKED)
+		return;
+	/* The first run of `inject` tracks more than it reports. */
+	unsigned kind =
+		row->type == TRACE_RESOURCE ? ((const struct trace_resource *)row->record)->kind : RESOURCE_MAPPING;
+
+	if (!(source->process->record.flags & FINDING_OF_RESOURCE(kind)))
 		return;
 	if (row->type == TRACE_RESOURCE)
 		merge_resource(model, source, row, scope);

@@ -29,7 +29,8 @@ struct crash {
 	struct trace_crash record;
 	const struct context *context; /* or NULL */
 	const struct process *process;
-	const char *test; /* or NULL */
+	const char *test;                      /* or NULL */
+	const struct suppression *suppression; /* only after a failed call, since no other crash is gated */
 };
 
 struct resources {

@@ -4,12 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -18,10 +20,13 @@
 
 /* For processes that are just ending, and for one that is asked for its stack. */
 enum { GRACE = 200 * G_TIME_SPAN_MILLISECOND, GRACE_FOR_STACK = 2 * G_TIME_SPAN_SECOND };
+/* How often to look whether a run has been cut. */
+enum { CUT_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND };
 
 struct supervisor {
 	const struct supervisor_setup *setup;
 	const char *directory;
+	const struct journal_header *journal;
 	int socket, child_signals;
 	bool is_dismissed;
 	struct supervisor_result result;
@@ -100,24 +105,18 @@ static void end_all(struct supervisor *self)
 /* The process in which a call has failed shows where it hangs, as it would for a crash. */
 static void ask_for_stack(struct supervisor *self)
 {
-	g_autofree char *path = g_build_filename(self->directory, RUN_JOURNAL, NULL);
-	struct journal_header header = { 0 };
-	int journal = open(path, O_RDONLY | O_CLOEXEC);
+	int pid = self->journal->injected_pid;
 	int64_t deadline = g_get_monotonic_time() + GRACE_FOR_STACK;
 
-	if (journal >= 0 && read(journal, &header, sizeof header) == sizeof header && header.injected_pid > 0 &&
-	    is_descendant(header.injected_pid) && kill(header.injected_pid, SIGABRT) == 0)
-		while (reap(self) && kill(header.injected_pid, 0) == 0 && g_get_monotonic_time() < deadline &&
-		       !self->is_dismissed)
+	if (pid > 0 && pid != getpid() && is_descendant(pid) && kill(pid, SIGABRT) == 0)
+		while (reap(self) && kill(pid, 0) == 0 && g_get_monotonic_time() < deadline && !self->is_dismissed)
 			wait_for_event(self, g_get_monotonic_time() + GRACE / 10);
-	if (journal >= 0)
-		close(journal);
 }
 
 /* A file is opened anew, so that runs at the same time do not share a position. */
-static int open_input(const struct supervisor_setup *setup)
+static int open_input(const struct supervisor_setup *setup, const struct launch *launch)
 {
-	int input = setup->input_offset < 0 ? -1 : open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC);
+	int input = launch || setup->input_offset < 0 ? -1 : open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC);
 
 	if (input < 0)
 		return open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -125,12 +124,36 @@ static int open_input(const struct supervisor_setup *setup)
 	return input;
 }
 
-static int spawn(const struct supervisor_setup *setup)
+/* Only the first run writes files. */
+static char **environment_for(const struct supervisor *self, const struct supervisor_order *order)
 {
+	static const char *const outputs[] = { OPTION_PREFIX "OUTPUT", OPTION_PREFIX "DIR", OPTION_PREFIX "EVENTS",
+					       OPTION_PREFIX "PROFILE", OPTION_PREFIX "LIVE" };
+	char **variables = g_strdupv(order->launch ? order->launch->variables : environ);
+	g_autofree char *pid = g_strdup_printf("%d", getpid());
+	g_autofree char *key = g_strdup_printf("%" PRIx64, order->key);
+
+	variables = g_environ_setenv(variables, RUN_VARIABLE, self->directory, true);
+	if (g_environ_getenv(variables, RUN_PARENT_VARIABLE))
+		variables = g_environ_setenv(variables, RUN_PARENT_VARIABLE, pid, true);
+	if (order->key)
+		variables = g_environ_setenv(variables, OPTION_PREFIX "INJECT", key, true);
+	for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++)
+		variables = g_environ_unsetenv(variables, outputs[i]);
+	for (char **variable = self->setup->variables; variable && *variable; variable += 2)
+		variables = g_environ_setenv(variables, variable[0], variable[1], true);
+	return variables;
+}
+
+static int spawn(const struct supervisor *self, const struct supervisor_order *order)
+{
+	const struct supervisor_setup *setup = self->setup;
+	const struct launch *launch = order->launch;
+	g_auto(GStrv) variables = environment_for(self, order);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t none;
-	int pid = 0, input = open_input(setup);
+	int pid = 0, input = open_input(setup, launch);
 
 	sigemptyset(&none);
 	posix_spawnattr_init(&attributes);
@@ -138,10 +161,13 @@ static int spawn(const struct supervisor_setup *setup)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	int failure = posix_spawn(&pid, setup->path, &actions, &attributes, setup->command, environ);
+	if (launch)
+		posix_spawn_file_actions_addchdir_np(&actions, launch->directory);
+	int failure = posix_spawn(&pid, launch ? launch->executable : setup->path, &actions, &attributes,
+				  launch ? launch->arguments : setup->command, variables);
 
 	/* As in the first run, a script without an interpreter is the shell's. */
-	if (failure == ENOEXEC) {
+	if (failure == ENOEXEC && !launch) {
 		g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 		g_strv_builder_add(builder, "/bin/sh");
@@ -150,7 +176,7 @@ static int spawn(const struct supervisor_setup *setup)
 			g_strv_builder_add(builder, *argument);
 		g_auto(GStrv) command = g_strv_builder_end(builder);
 
-		failure = posix_spawn(&pid, command[0], &actions, &attributes, command, environ);
+		failure = posix_spawn(&pid, command[0], &actions, &attributes, command, variables);
 	}
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
@@ -158,36 +184,45 @@ static int spawn(const struct supervisor_setup *setup)
 	return failure ? 0 : pid;
 }
 
-static void run_once(struct supervisor *self, int64_t time_limit)
+static void wait_for_command(struct supervisor *self, int64_t deadline)
 {
-	int64_t start = g_get_monotonic_time();
+	bool may_be_cut = self->journal->purpose == PURPOSE_END_WITH_TEST;
 
-	self->result = (struct supervisor_result){ spawn(self->setup) };
-	self->command_has_ended = !self->result.pid;
-	while (reap(self) && !self->command_has_ended && wait_for_event(self, start + time_limit))
-		;
-	self->result.duration = g_get_monotonic_time() - start;
-	self->result.has_timed_out = !self->command_has_ended;
-	if (self->result.has_timed_out)
-		ask_for_stack(self);
-	for (int64_t deadline = g_get_monotonic_time() + GRACE;
-	     !self->result.has_timed_out && reap(self) && wait_for_event(self, deadline);)
-		;
-	end_all(self);
+	while (reap(self) && !self->command_has_ended && self->journal->cut != CUT_DONE && !self->is_dismissed &&
+	       g_get_monotonic_time() < deadline)
+		wait_for_event(self, may_be_cut ? g_get_monotonic_time() + CUT_INTERVAL : deadline);
 }
 
-static void set_environment(const struct supervisor_setup *setup, const char *directory)
+static void run_once(struct supervisor *self, const struct supervisor_order *order)
 {
-	g_autofree char *pid = g_strdup_printf("%d", getpid());
+	struct supervisor_result *result = &self->result;
+	int64_t start = g_get_monotonic_time();
 
-	g_setenv(RUN_VARIABLE, directory, true);
-	if (g_getenv(RUN_PARENT_VARIABLE))
-		g_setenv(RUN_PARENT_VARIABLE, pid, true);
-	for (char **variable = setup->variables; variable && *variable; variable++)
-		if (strchr(*variable, '='))
-			putenv(*variable);
-		else
-			unsetenv(*variable);
+	*result = (struct supervisor_result){ spawn(self, order) };
+	self->command_has_ended = !result->pid;
+	wait_for_command(self, start + order->time_limit);
+	result->duration = g_get_monotonic_time() - start;
+	result->is_cut = self->journal->cut == CUT_DONE;
+	result->has_timed_out = !self->command_has_ended && !result->is_cut;
+	if (result->has_timed_out && !self->is_dismissed)
+		ask_for_stack(self);
+	for (int64_t deadline = g_get_monotonic_time() + GRACE;
+	     !result->has_timed_out && !result->is_cut && reap(self) && wait_for_event(self, deadline);)
+		;
+	end_all(self);
+	result->has_injected = self->journal->injected_pid;
+}
+
+static const struct journal_header *map_journal(const char *directory)
+{
+	g_autofree char *path = g_build_filename(directory, RUN_JOURNAL, NULL);
+	int journal = open(path, O_RDONLY | O_CLOEXEC);
+	void *header = mmap(NULL, JOURNAL_HEADER_SIZE, PROT_READ, MAP_SHARED, journal, 0);
+
+	if (header == MAP_FAILED)
+		_exit(1);
+	close(journal);
+	return header;
 }
 
 void supervisor_serve(const struct supervisor_setup *setup, const char *directory, int socket)
@@ -197,16 +232,16 @@ void supervisor_serve(const struct supervisor_setup *setup, const char *director
 
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
-	struct supervisor self = { setup, directory, socket, signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK) };
+	struct supervisor self = { setup, directory, map_journal(directory), socket,
+				   signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK) };
 
 	setsid();
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	dup2(nothing, STDOUT_FILENO);
 	dup2(nothing, STDERR_FILENO);
-	set_environment(setup, directory);
-	for (int64_t time_limit; read(socket, &time_limit, sizeof time_limit) == sizeof time_limit;) {
-		run_once(&self, time_limit);
+	for (struct supervisor_order order; read(socket, &order, sizeof order) == sizeof order;) {
+		run_once(&self, &order);
 		if (write(socket, &self.result, sizeof self.result) != sizeof self.result)
 			break;
 	}

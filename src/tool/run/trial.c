@@ -66,10 +66,10 @@ void trial_free(struct trial *trial)
 
 bool trial_start(struct trial *trial, const struct trial_order *order, GError **error)
 {
-	if (!workspace_prepare(trial->workspace, order->purpose, order->key, error) ||
+	if (!workspace_prepare(trial->workspace, order->purpose, error) ||
 	    (order->plan && !workspace_write_plan(trial->workspace, order->plan, order->plan_size, error)))
 		return false;
-	trial->is_running = send(trial->socket, &order->time_limit, sizeof order->time_limit, MSG_NOSIGNAL) > 0;
+	trial->is_running = send(trial->socket, &order->run, sizeof order->run, MSG_NOSIGNAL) > 0;
 	return trial->is_running || message_fail(error, "cannot run the command again: %s", g_strerror(errno));
 }
 
@@ -81,7 +81,7 @@ bool trial_is_running(const struct trial *trial)
 /* The signal stays pending, and blocked, so every later wait ends too. */
 struct trial *trial_wait_for_any(struct trial *const *trials, size_t count)
 {
-	g_autofree struct pollfd *events = g_new(struct pollfd, count + 1);
+	struct pollfd events[count + 1];
 	sigset_t requests;
 
 	sigemptyset(&requests);

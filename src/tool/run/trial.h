@@ -13,15 +13,15 @@ struct trial;
 
 struct trial_setup {
 	struct supervisor_setup program;
-	int64_t first_duration; /* microseconds, as all times here */
+	int64_t first_duration;      /* microseconds, as all times here */
+	const char *first_directory; /* the first run's */
 };
 
 struct trial_order {
 	enum run_purpose purpose;
-	uint64_t key;     /* of the call to fail, or 0 */
+	struct supervisor_order run;
 	const void *plan; /* the contents of RUN_PLAN, or NULL */
 	size_t plan_size;
-	int64_t time_limit;
 };
 
 /* Where standard input stands, for `input_offset`. Call it before the first run. */

@@ -152,9 +152,9 @@ static bool rewrite(const struct workspace *workspace, const char *name, const v
 	return is_written;
 }
 
-bool workspace_prepare(const struct workspace *workspace, enum run_purpose purpose, uint64_t key, GError **error)
+bool workspace_prepare(const struct workspace *workspace, enum run_purpose purpose, GError **error)
 {
-	const struct journal_header header = { .purpose = purpose, .inject = key };
+	const struct journal_header header = { .purpose = purpose };
 	g_autoptr(GDir) listing = g_dir_open(workspace->path, 0, NULL);
 
 	for (const char *name; listing && (name = g_dir_read_name(listing));) {

@@ -18,5 +18,5 @@ struct workspace *workspace_new(GError **error);
 void workspace_free(struct workspace *workspace);
 
 /* Empties the directory for another run, and tells the runtime what that is for. `key` is that of a call to fail. */
-bool workspace_prepare(const struct workspace *workspace, enum run_purpose purpose, uint64_t key, GError **error);
+bool workspace_prepare(const struct workspace *workspace, enum run_purpose purpose, GError **error);
 bool workspace_write_plan(const struct workspace *workspace, const void *plan, size_t size, GError **error);

@@ -221,6 +221,12 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 		return parse_test(trace, cursor);
 	case TRACE_RUNNERS:
 		return take(&cursor, &trace->runners, sizeof trace->runners);
+	case TRACE_INJECTED:
+		return take(&cursor, &trace->injected, sizeof trace->injected) && trace->injected.key &&
+		       take_string(&cursor, &trace->cause) && take_string(&cursor, &trace->functions);
+	case TRACE_SEARCH:
+		trace->has_search = true;
+		return take(&cursor, &trace->search, sizeof trace->search);
 	case TRACE_SCOPE ... TRACE_CRASH:
 		return parse_annotation(trace, type, cursor);
 	default:

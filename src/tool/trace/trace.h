@@ -58,6 +58,11 @@ struct trace {
 	GArray *tests;            /* struct trace_named_test */
 	uint64_t runners;
 
+	struct trace_injected injected; /* its key is 0 if no call has failed; its nodes are not validated */
+	const char *cause, *functions;
+	bool has_search;
+	struct trace_search search;
+
 	GByteArray *bytes; /* the whole trace as it was read; the strings point into it */
 };
 

@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/describe_tests.h"
@@ -98,9 +99,11 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 	for (unsigned i = 0; i < report->crashes->len && items->len < limit; i++) {
 		const struct crash_finding *crash = report->crashes->pdata[i];
 
-		add_item(items, "crash", describe_crash(crash), describe_stack(crash->stack), crash->stack);
+		add_item(items, describe_crash_title(crash), describe_crash(crash), describe_stack(crash->stack),
+			 crash->stack);
+		add_lead(items, describe_injection(report, crash->injection));
 		add_lead(items, describe_tests(crash->tests));
-		g_array_index(items, struct item, i).is_warning = !report_crashes_are_fatal(report);
+		g_array_index(items, struct item, i).is_warning = !report_crash_is_fatal(report, crash);
 	}
 	for (unsigned i = 0; i < report->errors->len && items->len < limit; i++) {
 		const struct error_finding *finding = report->errors->pdata[i];
@@ -109,6 +112,7 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 			continue;
 		add_item(items, error_kind_names[finding->first->record.kind], describe_error(finding),
 			 describe_error_stacks(finding), describe_error_stack(finding));
+		add_lead(items, describe_injection(report, finding->first->injection));
 		add_lead(items, describe_tests(finding->tests));
 	}
 	for (unsigned i = 0; i < leaks->len && items->len < limit; i++) {
@@ -118,6 +122,7 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 		add_item(items, leak_kind_phrases[leak->kind], describe_leak(leak), describe_leak_stacks(leak),
 			 leak->stack);
 		add_lead(items, loss ? g_strdup(loss->text) : NULL);
+		add_lead(items, describe_injection(report, leak->injection));
 		add_lead(items, describe_tests(leak->tests));
 	}
 	for (unsigned i = 0; report->objects_fail && i < report->objects->len && items->len < limit; i++) {
@@ -132,6 +137,7 @@ static GArray *failing_items(const struct report *report, unsigned limit)
 			continue;
 		add_item(items, resource_kind_names[finding->kind], describe_resource(finding),
 			 describe_stack(finding->stack), finding->stack);
+		add_lead(items, describe_injection(report, finding->first->process->injection));
 		add_lead(items, describe_tests(finding->tests));
 	}
 	return items;

@@ -1,6 +1,7 @@
 #include "tool/render/ci/junit.h"
 
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/xml.h"
@@ -22,6 +23,7 @@ struct program_test {
 };
 
 struct suite {
+	const struct report *report;
 	GString *cases;
 	GHashTable *names; /* how often each was used */
 	GHashTable *tests_by_name;
@@ -32,7 +34,8 @@ struct suite {
 struct test_case {
 	const char *type, *name, *message, *details;
 	enum outcome outcome;
-	const GArray *tests; /* those of the finding, or NULL */
+	const GArray *tests;               /* those of the finding, or NULL */
+	const struct injection *injection; /* the same */
 };
 
 /* CI systems keep one result for each name, and follow it from run to run. */
@@ -84,6 +87,10 @@ static void charge_test(struct suite *suite, const struct test_share *share, con
 static void add_case(struct suite *suite, struct test_case test)
 {
 	static const char *const elements[] = { "failure", "error" };
+	g_autofree char *failure = describe_injection_lines(suite->report, test.injection);
+	g_autofree char *all_details = g_strconcat(test.details, failure, NULL);
+
+	test.details = all_details;
 	g_autofree char *unique = unique_name(suite, test.name);
 	g_autofree char *name = xml_escape(unique);
 	g_autofree char *message = xml_escape(test.message);
@@ -116,7 +123,7 @@ static void add_error(struct suite *suite, const struct report *report, const st
 
 	add_case(suite, (struct test_case){ kind, name, message, stacks,
 					    report_error_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,
-					    finding->tests });
+					    finding->tests, finding->first->injection });
 }
 
 static void add_leak(struct suite *suite, const struct report *report, const struct leak *leak)
@@ -128,7 +135,7 @@ static void add_leak(struct suite *suite, const struct report *report, const str
 
 	add_case(suite, (struct test_case){ leak_kind_names[leak->kind], name, message, stack,
 					    report_leak_fails(report, leak) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,
-					    leak->tests });
+					    leak->tests, leak->injection });
 }
 
 static void add_objects(struct suite *suite, const struct report *report, const struct object_finding *objects)
@@ -151,18 +158,20 @@ static void add_resource(struct suite *suite, const struct report *report, const
 
 	add_case(suite, (struct test_case){ kind, name, message, stack,
 					    report_resource_fails(report, finding) ? OUTCOME_FAILURE : OUTCOME_SKIPPED,
-					    finding->tests });
+					    finding->tests, finding->first->process->injection });
 }
 
 static void add_crash(struct suite *suite, const struct report *report, const struct crash_finding *crash)
 {
-	g_autofree char *name = g_strconcat("crash in ", crash->fingerprint->functions, NULL);
+	g_autofree char *name = g_strconcat(describe_crash_title(crash), " in ", crash->fingerprint->functions, NULL);
 	g_autofree char *message = describe_crash(crash);
 	g_autofree char *stack = describe_stack(crash->stack);
 
 	add_case(suite, (struct test_case){ "crash", name, message, stack,
-					    report_crashes_are_fatal(report) ? OUTCOME_ERROR : OUTCOME_SKIPPED,
-					    crash->tests });
+					    crash->fails                           ? OUTCOME_FAILURE
+					    : report_crash_is_fatal(report, crash) ? OUTCOME_ERROR
+										   : OUTCOME_SKIPPED,
+					    crash->tests, crash->injection });
 }
 
 void render_junit(FILE *out, const void *data)
@@ -173,7 +182,7 @@ void render_junit(FILE *out, const void *data)
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) tests_by_name = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) tests = g_ptr_array_new_with_free_func(free_program_test);
-	struct suite suite = { cases, names, tests_by_name, tests };
+	struct suite suite = { report, cases, names, tests_by_name, tests };
 
 	for (unsigned i = 0; i < report->errors->len; i++)
 		add_error(&suite, report, report->errors->pdata[i]);

@@ -4,6 +4,7 @@
 #include "tool/render/ci/sarif_places.h"
 #include "tool/render/ci/sarif_rules.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/describe_tests.h"
@@ -74,6 +75,16 @@ static void add_tests(struct writer *writer, json_t *result, const GArray *tests
 		sarif_places_add_sentence(writer->places, result, names, NULL);
 }
 
+static void add_injection(struct writer *writer, json_t *result, const struct injection *injection)
+{
+	g_autofree char *text = describe_injection(writer->report, injection);
+
+	if (!text)
+		return;
+	sarif_places_add_sentence(writer->places, result, text, injection->stack);
+	sarif_places_add_stack(writer->places, result, "This call failed", injection->stack);
+}
+
 static void add_status(const struct writer *writer, json_t *result, enum leak_status status)
 {
 	static const char *const states[] = {
@@ -113,6 +124,7 @@ static void add_leak(struct writer *writer, const struct leak *leak)
 
 	sarif_places_add_stack(writer->places, result, "Allocated here", leak->stack);
 	add_losses(writer, result, leak);
+	add_injection(writer, result, leak->injection);
 	add_tests(writer, result, leak->tests);
 	add_status(writer, result, leak->status);
 	SET(result, "properties",
@@ -132,6 +144,7 @@ static void add_error(struct writer *writer, const struct error_finding *finding
 	sarif_places_add_stack(writer->places, result, "Happened here", finding->stack);
 	sarif_places_add_stack(writer->places, result, is_close ? "First closed here" : "Freed here", finding->freed);
 	sarif_places_add_stack(writer->places, result, is_close ? "Opened here" : "Allocated here", finding->allocated);
+	add_injection(writer, result, finding->first->injection);
 	add_tests(writer, result, finding->tests);
 	SET(result, "occurrenceCount", json_values_count(MAX(finding->count, 1)));
 }
@@ -158,6 +171,7 @@ static void add_resource(struct writer *writer, const struct resource_finding *f
 				    describe_resource(finding));
 
 	sarif_places_add_stack(writer->places, result, "Created here", finding->stack);
+	add_injection(writer, result, finding->first->process->injection);
 	add_tests(writer, result, finding->tests);
 	add_status(writer, result, finding->status);
 	SET(result, "occurrenceCount", json_values_count(finding->amount.blocks));
@@ -167,11 +181,13 @@ static void add_crash(struct writer *writer, const struct crash_finding *crash)
 {
 	json_t *result =
 		add_result(writer,
-			   (struct result){ RULE_CRASH, level_of(report_crashes_are_fatal(writer->report), false),
+			   (struct result){ RULE_CRASH, level_of(report_crash_is_fatal(writer->report, crash), false),
 					    crash->stack, crash->fingerprint, UINT64_MAX },
 			   describe_crash(crash));
 
+	writer->explains_failure |= crash->fails;
 	sarif_places_add_stack(writer->places, result, "Crashed here", crash->stack);
+	add_injection(writer, result, crash->injection);
 	add_tests(writer, result, crash->tests);
 	SET(result, "occurrenceCount", json_values_count(crash->count));
 }

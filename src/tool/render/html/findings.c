@@ -2,6 +2,7 @@
 
 #include "tool/render/html/processes.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/describe_tests.h"
@@ -52,6 +53,16 @@ static void add_tests(struct card card, const GArray *tests, struct trace_amount
 	card_add_tests(card, list);
 }
 
+static void add_injection(struct card card, const struct injection *injection)
+{
+	if (!injection)
+		return;
+	g_autofree char *repeat = describe_repeat(card.writer->report, injection);
+
+	card_add_stack(card, injection->stack, "%s at", describe_failure(injection).text);
+	card_say(card, TONE_PLAIN, "again: %s", repeat);
+}
+
 static const char *function_of(const struct stack *stack)
 {
 	return stack->heap_function ? stack->heap_function : "the program";
@@ -61,15 +72,16 @@ static void add_crash(struct html_writer *writer, const struct crash_finding *cr
 {
 	g_autofree char *message = describe_crash(crash);
 	struct card card = card_new(
-		writer, (struct card_heading){ "crashes", crash->fingerprint->digits, "crash",
-					       tone_of(report_crashes_are_fatal(writer->report), false), message,
+		writer, (struct card_heading){ "crashes", crash->fingerprint->digits, describe_crash_title(crash),
+					       tone_of(report_crash_is_fatal(writer->report, crash), false), message,
 					       crash->stack, crash->count > 1 ? COUNT(crash->count, "time") : "" });
 
 	add_processes(card, &crash->seen_in, crash->stack, SIGHTING_OF_CRASH + (unsigned)crash->first->record.signal);
 	add_tests(card, crash->tests, (struct trace_amount){ crash->count });
 	card_add_stack(card, crash->stack, "on thread %d at", crash->first->record.tid);
-	if (!crash->stack)
+	if (!crash->stack && crash->first->record.tid)
 		card_say(card, TONE_PLAIN, "on thread %d; its stack could not be taken", crash->first->record.tid);
+	add_injection(card, crash->injection);
 }
 
 static void add_crashes(struct html_writer *writer)
@@ -136,6 +148,7 @@ static void add_error(struct html_writer *writer, const struct error_finding *fi
 			error->allocated_tid);
 	card_add_lines(card, "the thread's last heap events, oldest first",
 		       event_lines(writer->report, finding->first));
+	add_injection(card, finding->first->injection);
 }
 
 static void add_leak_status(struct card card, const struct leak *leak)
@@ -241,6 +254,7 @@ static void add_leak(struct html_writer *writer, const struct leak *leak)
 	card_add_stack(card, leak->stack, "allocated by %s at", function_of(leak->stack));
 	add_losses(card, leak);
 	add_parts(card, leak);
+	add_injection(card, leak->injection);
 }
 
 /* What the text report lists only with DETAIL=all, such as known leaks, comes after all that it does list. */
@@ -315,6 +329,7 @@ static void add_resource(struct html_writer *writer, const struct resource_findi
 		card_add_stack(card, finding->stack, "%s by %s at", created, function_of(finding->stack));
 	else
 		card_say(card, TONE_PLAIN, "%s by a call that leaktrace does not see, so there is no stack", created);
+	add_injection(card, finding->first->process->injection);
 }
 
 static void add_objects(struct html_writer *writer, const struct object_finding *objects)

@@ -34,6 +34,14 @@ static json_t *report_without_findings(const struct report *whole)
 	return document;
 }
 
+static bool has_fatal_crash(const struct report *report)
+{
+	for (unsigned i = 0; i < report->crashes->len; i++)
+		if (report_crash_is_fatal(report, report->crashes->pdata[i]))
+			return true;
+	return false;
+}
+
 /* The lists whose findings fail the run, whether or not they have cards. */
 static json_t *failing_lists(const struct report *report)
 {
@@ -41,12 +49,9 @@ static json_t *failing_lists(const struct report *report)
 		const char *list;
 		bool fails;
 	} reasons[] = {
-		{ "crashes", report->crashes->len && report_crashes_are_fatal(report) },
-		{ "errors", report->errors_fail || report->closes_fail },
-		{ "leaks", report->leaks_fail },
-		{ "resources", report->resources_fail },
-		{ "objects", report->objects_fail },
-		{ "peak", report->peak_fails },
+		{ "crashes", has_fatal_crash(report) }, { "errors", report->errors_fail || report->closes_fail },
+		{ "leaks", report->leaks_fail },        { "resources", report->resources_fail },
+		{ "objects", report->objects_fail },    { "peak", report->peak_fails },
 	};
 	json_t *lists = json_array();
 

@@ -4,6 +4,7 @@
 #include "tool/render/json/annotations.h"
 #include "tool/render/json/values.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/error_wording.h"
 
@@ -147,6 +148,31 @@ static json_t *losses_value(struct writer *writer, const GPtrArray *losses)
 	return value;
 }
 
+static void add_injection(struct writer *writer, json_t *finding, const struct injection *injection)
+{
+	if (!injection)
+		return;
+	json_t *value = json_pack("{s:s?, s:s?, s:s}", "function", injection->stack->heap_function, "errno",
+				  describe_errno(injection), "key", describe_key(injection->key).text);
+
+	add_stack(writer, value, injection->stack);
+	SET(finding, "injected", value);
+}
+
+static json_t *search_value(const struct trace_search *search)
+{
+	json_t *value = json_object();
+
+	SET(value, "contexts", json_values_count(search->contexts));
+	SET(value, "tried", json_values_count(search->tried));
+	SET(value, "gave_up", json_values_count(search->gave_up));
+	SET(value, "timed_out", json_values_count(search->timed_out));
+	SET(value, "not_reached", json_values_count(search->not_reached));
+	SET(value, "not_repeated", json_values_count(search->not_repeated));
+	SET(value, "interrupted", json_boolean(search->flags & SEARCH_INTERRUPTED));
+	return value;
+}
+
 static json_t *leak_value(struct writer *writer, const struct leak *leak)
 {
 	json_t *value = json_pack("{s:s}", "kind", leak_kind_names[leak->kind]);
@@ -163,6 +189,7 @@ static json_t *leak_value(struct writer *writer, const struct leak *leak)
 	json_annotations_add_leak_scopes(value, writer->report, leak);
 	SET(value, "stack_complete", json_boolean(leak->stack->end == STACK_COMPLETE));
 	add_stack(writer, value, leak->stack);
+	add_injection(writer, value, leak->injection);
 	if (leak->losses)
 		SET(value, "lost", losses_value(writer, leak->losses));
 	return value;
@@ -223,6 +250,7 @@ static json_t *error_value(struct writer *writer, const struct error_finding *fi
 	SET(value, "pids", pids_value(&finding->seen_in));
 	SET(value, "tests", tests_value(finding->tests));
 	add_stack(writer, value, finding->stack);
+	add_injection(writer, value, finding->first->injection);
 	SET(value, "block", block_value(writer, finding));
 	SET(value, "last_events", events_value(writer, finding->first->events));
 	return value;
@@ -258,6 +286,7 @@ static json_t *resource_value(struct writer *writer, const struct resource_findi
 	SET(value, "tests", tests_value(finding->tests));
 	SET(value, "scope", json_array_size(scopes) ? json_incref(json_array_get(scopes, 0)) : json_null());
 	SET(value, "scopes", scopes);
+	add_injection(writer, value, finding->first->process->injection);
 	add_stack(writer, value, finding->stack);
 	return value;
 }
@@ -272,6 +301,8 @@ static json_t *crash_value(struct writer *writer, const struct crash_finding *fi
 	SET(value, "count", json_values_count(finding->count));
 	SET(value, "fingerprint", json_string(finding->fingerprint->digits));
 	SET(value, "thread", thread_value(crash->tid));
+	SET(value, "hang", json_boolean(finding->injection && finding->injection->is_hang));
+	add_injection(writer, value, finding->injection);
 	SET(value, "pids", pids_value(&finding->seen_in));
 	SET(value, "tests", tests_value(finding->tests));
 	add_stack(writer, value, finding->stack);
@@ -419,6 +450,8 @@ json_t *json_report(const struct report *report)
 		      json_values_count(summary->verified_stacks)));
 	SET(document, "suppressions", suppressions_value(report));
 	SET(document, "baseline", baseline_value(report));
+	if (report->input.model->search_command)
+		SET(document, "injection", search_value(&report->input.model->search));
 	return document;
 }
 

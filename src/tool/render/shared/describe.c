@@ -273,6 +273,8 @@ char *describe_run(const struct report *report)
 {
 	if (report->input.command_line)
 		return describe_words(report->input.command_line);
+	if (report->input.model->search_command)
+		return describe_words(report->input.model->search_command);
 	if (report->input.model->processes->len == 1 && *report->input.command->command)
 		return describe_command(report->input.command);
 	return g_strdup("COMMAND");

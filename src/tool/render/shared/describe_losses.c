@@ -2,6 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/render/shared/describe.h"
+#include "tool/render/shared/describe_injection.h"
 
 const struct loss *describe_main_loss(const struct leak *leak)
 {
@@ -51,6 +52,9 @@ char *describe_explain_command(const struct report *report)
 			continue;
 		g_autofree char *command = describe_run(report);
 
+		if (leak->injection)
+			return g_strdup_printf("leaktrace explain --inject %s -- %s",
+					       describe_key(leak->injection->key).text, command);
 		return g_strconcat("leaktrace explain -- ", command, NULL);
 	}
 	return NULL;

@@ -106,6 +106,9 @@ char *describe_crash(const struct crash_finding *finding)
 {
 	const struct trace_crash *crash = &finding->first->record;
 	const char *cause = describe_crash_cause(crash);
+
+	if (finding->injection && finding->injection->is_hang)
+		return g_strdup("the run did not end within its time limit");
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "signal %d (%s)", crash->signal, describe_signal(crash->signal).text);

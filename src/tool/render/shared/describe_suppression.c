@@ -65,3 +65,11 @@ char *describe_resource_suppression(const struct report *report, const struct re
 		return g_strdup_printf("%s:^%s$\n", kind, description);
 	return describe_suppression(report, resource->context, name, types[resource->record.kind]);
 }
+
+char *describe_crash_suppression(const struct report *report, const struct crash_finding *crash)
+{
+	g_autofree char *name = g_strconcat("crash-", crash->fingerprint->digits, NULL);
+
+	return describe_suppression(report, crash->first->context, name,
+				    error_access_specs[ACCESS_READ].suppression_type);
+}

@@ -6,3 +6,4 @@
 char *describe_leak_suppression(const struct report *report, const struct leak *leak);
 char *describe_error_suppression(const struct report *report, const struct error_finding *finding);
 char *describe_resource_suppression(const struct report *report, const struct resource *resource);
+char *describe_crash_suppression(const struct report *report, const struct crash_finding *crash);

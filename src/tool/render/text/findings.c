@@ -4,6 +4,7 @@
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/text/annotations.h"
+#include "tool/render/text/injection.h"
 #include "tool/render/text/list.h"
 #include "tool/render/text/losses.h"
 #include "tool/render/text/resources.h"
@@ -27,6 +28,8 @@ static int by_urgency(const void *first, const void *second, void *report)
 
 	if (report_gates_leak(report, left) != report_gates_leak(report, right))
 		return report_gates_leak(report, left) ? -1 : 1;
+	if (injection_compare(left->injection, right->injection))
+		return injection_compare(left->injection, right->injection);
 	return table_descending(whole_of(left).bytes, whole_of(right).bytes);
 }
 
@@ -116,6 +119,7 @@ static void print_error(struct page *page, const struct report *report, const st
 	print_error_stack(page, report, error->access == ACCESS_CLOSE ? "opened" : "allocated", finding->allocated,
 			  error->allocated_tid);
 	print_events(page, report, finding->first);
+	text_injection_print(page, report, finding->first->injection, finding->stack);
 }
 
 static void print_errors(struct page *page, const struct report *report)
@@ -223,6 +227,7 @@ static void print_leak(struct page *page, const struct report *report, const str
 		  leak->stack->heap_function ? leak->stack->heap_function : "the program");
 	text_stack_print_below(page, leak->stack, above, text_list_is_brief(report));
 	print_parts(page, report, leak);
+	text_injection_print(page, report, leak->injection, leak->stack);
 	text_losses_print(page, report, leak);
 }
 

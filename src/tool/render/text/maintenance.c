@@ -22,6 +22,12 @@ void text_maintenance_print_entries(struct page *page, const struct report *repo
 	page_line(page, STYLE_BOLD, "# Suppressions for the above");
 	for (unsigned i = 0; i < report->errors->len; i++)
 		print_once(page, printed, describe_error_suppression(report, report->errors->pdata[i]));
+	for (unsigned i = 0; i < report->crashes->len; i++) {
+		const struct crash_finding *crash = report->crashes->pdata[i];
+
+		if (crash->fails && crash->stack)
+			print_once(page, printed, describe_crash_suppression(report, crash));
+	}
 	for (unsigned i = 0; i < causes->len; i++)
 		print_once(page, printed, describe_leak_suppression(report, causes->pdata[i]));
 	for (unsigned i = 0; i < report->resources->len; i++) {

@@ -129,7 +129,7 @@ static void print_report(struct page *page, const struct report *report)
 	if (options->detail != DETAIL_TOTALS)
 		text_findings_print(page, report, causes);
 	text_annotations_print(page, report);
-	if (options->gen_suppressions && has_findings)
+	if (options->gen_suppressions && (has_findings || report->failing_crashes || report->failing_hangs))
 		text_maintenance_print_entries(page, report, causes);
 	text_maintenance_print(page, report);
 	if (in_full && (report->gated + report->left_out > 1 || options->detail == DETAIL_ALL))

@@ -1,6 +1,8 @@
 #include "tool/render/text/resources.h"
 
+#include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_resources.h"
+#include "tool/render/text/injection.h"
 #include "tool/render/text/list.h"
 #include "tool/render/text/stack.h"
 
@@ -15,17 +17,19 @@ void text_resources_print_crashes(struct page *page, const struct report *report
 		g_autofree char *text = describe_crash(crash);
 
 		page_gap(page);
-		page_print(page, STYLE_BAD, "crash");
+		page_print(page, STYLE_BAD, "%s", describe_crash_title(crash));
 		page_print(page, STYLE_BOLD, ": %s", text);
 		if (crash->count > 1)
 			page_print(page, STYLE_PLAIN, " (%s)", COUNT(crash->count, "time"));
 		page_end_line(page);
 		text_list_processes(page, report, &crash->seen_in);
 		text_list_tests(page, report, crash->tests, (struct trace_amount){ crash->count });
-		page_line(page, STYLE_PLAIN, "  on thread %d%s", crash->first->record.tid,
-			  crash->stack ? " at" : "; its stack could not be taken");
+		if (crash->first->record.tid)
+			page_line(page, STYLE_PLAIN, "  on thread %d%s", crash->first->record.tid,
+				  crash->stack ? " at" : "; its stack could not be taken");
 		if (crash->stack)
 			text_stack_print(page, crash->stack, text_list_is_brief(report));
+		text_injection_print(page, report, crash->injection, crash->stack);
 	}
 	if (count)
 		text_list_end_findings(page, "crashes at", count - shown, "more place");
@@ -90,6 +94,7 @@ static void print_finding(struct page *page, const struct report *report, const 
 	page_line(page, STYLE_PLAIN, "  %s by %s at", created,
 		  stack->heap_function ? stack->heap_function : "the program");
 	text_stack_print(page, stack, text_list_is_brief(report));
+	text_injection_print(page, report, finding->first->process->injection, stack);
 }
 
 void text_resources_print(struct page *page, const struct report *report)
