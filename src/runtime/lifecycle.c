@@ -22,6 +22,7 @@
 #include "runtime/interpose/mmap.h"
 #include "runtime/interpose/new.h"
 #include "runtime/interpose/resources.h"
+#include "runtime/interpose/waits.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -61,6 +62,7 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ process_start, process_restart_in_child },
 	{ start_glibc },
 	/* An allocator calls wrappers as it starts, and they keep the next function that they find. */
+	{ waits_start },
 	{ resources_start },
 	/* A thread that is gone may have held these, and later rows use them. */
 	{ [AFTER_FORK] = exclusive_restart_in_child },

@@ -225,19 +225,12 @@ def test_many_requests_while_threads_allocate(leaktrace, service):
     assert service.finish() == 0
 
 
-REPEATS_WAITS = pytest.mark.skipif(os.uname().machine != "x86_64" or bool(harness.EMULATION),
-                                   reason="elsewhere, an interrupted wait ends with EINTR")
-OLD_GLIBC = pytest.mark.skipif(tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2])) > (2, 40),
-                               reason="a newer glibc leaves no trace of which call this was")
-
-
-@REPEATS_WAITS
 @pytest.mark.parametrize("threads", [0, 1])
 @pytest.mark.parametrize("call", [
     "usleep(1000000000)", "poll(0, 0, 1000000)", "ppoll(0, 0, 0, 0)", "select(0, 0, 0, 0, 0)",
     "pselect(0, 0, 0, 0, 0, &none)", "sigsuspend(&none)", "sigwaitinfo(&none, 0)",
     "epoll_wait(epoll_create(1), &event, 1, -1)", "epoll_pwait(epoll_create(1), &event, 1, -1, &none)",
-    pytest.param("sem_timedwait(&never, &(struct timespec){ 1L << 32 })", marks=OLD_GLIBC),
+    "sem_timedwait(&never, &(struct timespec){ 1L << 32 })",
 ])
 def test_each_kind_of_wait_goes_on(leaktrace, build, call, threads):
     program = build(harness.SUBJECTS / "waiter.c", f"-DWAIT={call}", f"-DTHREADS={threads}")
@@ -249,7 +242,6 @@ def test_each_kind_of_wait_goes_on(leaktrace, build, call, threads):
         assert service.process.communicate()[0] == ""
 
 
-@REPEATS_WAITS
 def test_waits_are_not_cut_short(leaktrace, service):
     service.send("worker 100")
     assert service.send("sleep 1000") == "sleeping"

@@ -6,13 +6,14 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/finish.h"
+#include "runtime/engine/interruptions.h"
 #include "runtime/engine/requests.h"
+#include "runtime/os/arch.h"
 #include "runtime/os/fault.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/thread.h"
-#include "runtime/unwind/step.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -20,9 +21,6 @@
 #include <pthread.h>
 
 enum { TIMEOUT_SECONDS = 10, FIRST_DELAY = 20000, LONGEST_DELAY = 5 * MILLISECOND };
-
-/* How many frames a function of libc's may take to get to its system call. */
-enum { WAIT_FRAMES = 4 };
 
 /* With each thread's `stopped`, it is sequentially consistent: either side writes its own and then reads the other. */
 static _Atomic uint32_t stopping;
@@ -78,33 +76,6 @@ static void stay_stopped(const ucontext_t *context)
 		lock_acquire();
 }
 
-static uintptr_t find_libc_frame(const ucontext_t *context, const char *function)
-{
-	uintptr_t start = (uintptr_t)symbols_in(symbols_libc(), function).address;
-	struct registers registers;
-
-	arch_registers_of_context(context, &registers);
-	for (int i = 0; start && i < WAIT_FRAMES; i++) {
-		if (step_function(&registers) == start)
-			return registers.value[REGISTER_SP];
-		/* Past a signal frame lies another system call. */
-		if (!step_to_caller(&registers) || registers.interrupted)
-			break;
-	}
-	return 0;
-}
-
-/* A signal of the program's own that came meanwhile must end the wait, as it would have. */
-static void hide_interruption(ucontext_t *context)
-{
-	uint64_t pending = 0, blocked = 0;
-
-	__builtin_memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
-	SYSCALL(SYS_rt_sigpending, &pending, sizeof pending);
-	if (!(pending & ~blocked & ~SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL)))
-		arch_repeat_wait(context, find_libc_frame);
-}
-
 static void on_broadcast(int signal, siginfo_t *info, void *context)
 {
 	if (info->si_code == SI_TKILL) {
@@ -112,6 +83,7 @@ static void on_broadcast(int signal, siginfo_t *info, void *context)
 			glibc_action.handler(signal, info, context);
 		return;
 	}
+	uint64_t time = glibc_monotonic_time();
 	int pid = system_pid();
 
 	/* This thread's own seccomp filter may forbid the question. */
@@ -125,7 +97,7 @@ static void on_broadcast(int signal, siginfo_t *info, void *context)
 			stay_stopped(context);
 		requests_serve(NULL, context);
 	}
-	hide_interruption(context);
+	interruptions_hide(context, time);
 }
 
 void world_listen(void)

@@ -12,7 +12,7 @@ void world_listen(void);
  */
 bool world_stop(void);
 
-/* A thread that was in poll or the like may see EINTR (see arch_repeat_wait), so the check at exit never resumes. */
+/* A thread that was in poll or the like may see EINTR (see interruptions.h), so the check at exit never resumes. */
 void world_resume(void);
 
 void world_restart_in_child(void);

@@ -62,8 +62,14 @@ bool arch_waits_on_futex(const ucontext_t *context);
 /* The stack pointer in a function of libc's, if the interrupted thread is making its system call there; else 0. */
 typedef uintptr_t arch_frame_finder(const ucontext_t *context, const char *function);
 
-/* If the signal ended a sleep, poll or the like with EINTR, has the thread make the call again where it can. */
-void arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame);
+/* Whether a signal found the thread just returning from a system call, and with what. */
+bool arch_system_call_result(const ucontext_t *context, long *result);
+
+/*
+ * If the signal ended a sleep, poll or the like with EINTR, has the thread make the call again where it can. If it
+ * `may_change` the registers, it returns the one that holds a timeout in milliseconds; otherwise NULL.
+ */
+uint64_t *arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame, bool may_change);
 
 bool arch_fault_is_write(const ucontext_t *context);
 

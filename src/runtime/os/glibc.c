@@ -223,6 +223,14 @@ uint64_t glibc_monotonic_time(void)
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
+uint64_t glibc_coarse_time(void)
+{
+	struct timespec now = { 0 };
+
+	layout.clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
 /* This layout is not described, but has been the same since 2.29 brought these two actions. */
 void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *directory, const char **folder)
 {

@@ -60,3 +60,5 @@ struct range glibc_find_main_arena(void);
  * seccomp filter forbids it.
  */
 uint64_t glibc_monotonic_time(void);
+/* The same as of the kernel's last tick, which is several times quicker and does not read the processor's clock. */
+uint64_t glibc_coarse_time(void);

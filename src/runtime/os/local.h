@@ -23,6 +23,11 @@ struct local {
 	bool signal_stack_is_unmapped;     /* since then */
 	const struct seccomp_filter *_Atomic vfork_filters; /* those of a vfork child, while it borrows this thread */
 	uint32_t first_later_filter;                        /* see seccomp_note_thread() */
+	struct {
+		uintptr_t frame;         /* of the wrapper that is making a call that may wait, or 0 */
+		uint64_t interrupted_at; /* when the runtime's signal ended that call, or 0 */
+		uint64_t deadline;       /* of a wait that is being repeated without a wrapper */
+	} wait;
 };
 
 extern INTERNAL _Thread_local struct local local __attribute__((tls_model("initial-exec")));

@@ -107,11 +107,19 @@ bool arch_waits_on_futex(const ucontext_t *context)
 	return context->uc_mcontext.regs[8] == SYS_futex && instruction_is(context->uc_mcontext.pc, SVC);
 }
 
+bool arch_system_call_result(const ucontext_t *context, long *result)
+{
+	*result = (long)context->uc_mcontext.regs[0];
+	return instruction_is(context->uc_mcontext.pc - 4, SVC);
+}
+
 /* The result has replaced the call's first argument, so there is no making it again. */
-void arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame)
+uint64_t *arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame, bool may_change)
 {
 	(void)context;
 	(void)find_frame;
+	(void)may_change;
+	return NULL;
 }
 
 bool arch_fault_is_write(const ucontext_t *context)

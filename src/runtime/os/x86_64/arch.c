@@ -87,6 +87,8 @@ static const struct {
 	uint32_t number;
 	const char *function;
 } waits[] = {
+	{ SYS_accept, "accept" },
+	{ SYS_accept4, "accept4" },
 	{ SYS_clock_nanosleep, "clock_nanosleep" },
 	{ SYS_epoll_pwait, "epoll_pwait" },
 	{ SYS_epoll_wait, "epoll_wait" },
@@ -97,9 +99,12 @@ static const struct {
 	{ SYS_ppoll, "ppoll" },
 	{ SYS_pselect6, "pselect" },
 	{ SYS_pselect6, "select" },
+	{ SYS_read, "read" },
+	{ SYS_recvfrom, "recv" },
 	{ SYS_rt_sigsuspend, "sigsuspend" },
 	{ SYS_rt_sigtimedwait, "sigtimedwait" },
 	{ SYS_select },
+	{ SYS_write, "write" },
 };
 
 /*
@@ -123,23 +128,32 @@ static bool was_in_wait(const ucontext_t *context, size_t index, arch_frame_find
 	       (sp == (uintptr_t)context->uc_mcontext.gregs[REG_RSP] || *(const any_word *)sp == waits[index].number);
 }
 
-void arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame)
+bool arch_system_call_result(const ucontext_t *context, long *result)
+{
+	*result = context->uc_mcontext.gregs[REG_RAX];
+	return context->uc_mcontext.gregs[REG_RCX] == context->uc_mcontext.gregs[REG_RIP];
+}
+
+uint64_t *arch_repeat_wait(ucontext_t *context, arch_frame_finder *find_frame, bool may_change)
 {
 	greg_t *registers = context->uc_mcontext.gregs;
 	size_t index = 0;
 
 	if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP])
-		return;
+		return NULL;
 	while (!was_in_wait(context, index, find_frame))
 		if (++index == COUNT_OF(waits))
-			return;
+			return NULL;
 	uint32_t number = waits[index].number;
+	bool is_epoll = number == SYS_epoll_wait || number == SYS_epoll_pwait;
 
-	/* An event loop deals with EINTR, and its timers would be late if its timeout began anew. */
-	if ((number == SYS_epoll_wait || number == SYS_epoll_pwait) && (int)registers[REG_R10] >= 0)
-		return;
+	/* An event loop that makes its own calls deals with EINTR, and would be late if its timeout began anew. */
+	if (is_epoll && !may_change && (int)registers[REG_R10] >= 0)
+		return NULL;
 	registers[REG_RAX] = number;
 	registers[REG_RIP] -= SYSCALL_SIZE;
+	return may_change && (is_epoll || number == SYS_poll) ? (uint64_t *)&registers[is_epoll ? REG_R10 : REG_RDX]
+							      : NULL;
 }
 
 bool arch_fault_is_write(const ucontext_t *context)

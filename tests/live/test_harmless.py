@@ -1,0 +1,76 @@
+"""A look at a running process changes nothing that the process can see."""
+
+import errno
+import selectors
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+import harness
+from service import serving
+
+BULK = 4 << 20
+TRANSFERS = {"write": (BULK, 0), "writev": (BULK, 0), "sendmsg": (BULK, 0), "recv_all": (2, 0)}
+TIMEOUTS = dict.fromkeys(["poll", "ppoll", "epoll_wait", "epoll_pwait", "raw_epoll_pwait", "select", "pselect", "sleep",
+                          "usleep", "nanosleep", "nanosleep_in_place", "clock_nanosleep", "clock_nanosleep_until",
+                          "thrd_sleep"], (0, 0))
+TIMEOUTS |= dict.fromkeys(["sigtimedwait", "recv", "read", "accept"], (-1, errno.EAGAIN))
+TIMEOUTS |= dict.fromkeys(["sem_timedwait", "futex"], (-1, errno.ETIMEDOUT))
+
+
+def look(leaktrace, pid):
+    result = leaktrace.tool("snapshot", pid, "/dev/null")
+    assert result.status == 0, result.stderr
+
+
+def look_until_lines(leaktrace, service, count):
+    """Looks all the while, so a timeout that began anew at each look would never end."""
+    text, deadline = b"", time.monotonic() + harness.TIME_LIMIT
+    with selectors.DefaultSelector() as selector:
+        selector.register(service.process.stdout, selectors.EVENT_READ)
+        while text.count(b"\n") < count:
+            assert time.monotonic() < deadline, text
+            look(leaktrace, service.pid)
+            text += service.process.stdout.buffer.read1() if selector.select(0) else b""
+    return text.decode()
+
+
+def test_each_wait_returns_what_and_when_it_would_have(leaktrace, build):
+    with serving(leaktrace, build(harness.SUBJECTS / "waits.c"), "1") as service:
+        text = look_until_lines(leaktrace, service, len(TIMEOUTS)) + service.process.communicate()[0]
+    rows = {name: tuple(map(int, rest)) for name, *rest in map(str.split, text.splitlines())}
+    assert {name: row[:2] for name, row in rows.items()} == TIMEOUTS | TRANSFERS
+    assert [name for name in TIMEOUTS if rows[name][2] < 990] == []
+
+
+HANDLES_A_SIGNAL = """
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+static void note(int signal) {}
+int main(void) {
+    signal(SIGUSR1, note);
+    getchar();
+    dprintf(1, "%d\\n", getpid());
+    int result = poll(NULL, 0, 1000000);
+    dprintf(1, "%d %d\\n", result, errno);
+}
+"""
+
+
+def is_asleep(pid):
+    return Path(f"/proc/{pid}/stat").read_text().split()[2] == "S"
+
+
+@pytest.mark.parametrize("looks", [0, 2])
+def test_the_programs_own_signal_still_ends_a_wait(leaktrace, build, looks):
+    with serving(leaktrace, build(HANDLES_A_SIGNAL)) as service:
+        for _ in range(looks):
+            look(leaktrace, service.pid)
+        harness.wait_until(lambda: is_asleep(service.pid))
+        service.process.send_signal(signal.SIGUSR1)
+        assert service.process.communicate()[0] == f"-1 {errno.EINTR}\n"
