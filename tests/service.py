@@ -1,6 +1,7 @@
 """Runs subjects/server.c in the background, for the tests that look at a process while it lives."""
 
 import contextlib
+import json
 import re
 import subprocess
 from collections.abc import Iterator
@@ -64,3 +65,18 @@ def serving(leaktrace: harness.Leaktrace, *command: harness.Word, env: harness.E
         for pid in pids:
             for path in live_files(pid):
                 path.unlink(missing_ok=True)
+
+
+def answer(leaktrace: harness.Leaktrace, *words: harness.Word) -> harness.Report:
+    """What a command that must succeed prints with --json."""
+    result = leaktrace.tool(*words, "--json")
+    assert result.status == 0, result.stderr
+    report: harness.Report = json.loads(result.stdout)
+    return report
+
+
+def snapshot(leaktrace: harness.Leaktrace, pid: str, *flags: str) -> str:
+    """Returns the file's name."""
+    result = leaktrace.tool("snapshot", pid, *flags)
+    assert result.status == 0, result.stderr
+    return result.stdout.strip()

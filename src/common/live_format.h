@@ -10,6 +10,10 @@
  * To ask for a trace, the command listens on the abstract socket LIVE_SOCKET and queues LIVE_SIGNAL, whose value is the
  * number in the socket's name. The process connects and sends one int32_t: either 0, with the descriptor of a file that
  * holds the trace, or an errno. Each side checks its peer's credentials first.
+ *
+ * If the number starts with LIVE_IN_COPY, the process stops only to make a copy of itself, which answers in its place.
+ * It answers EAGAIN while an earlier copy is at work. Once the copy has closed the connection, the command queues the
+ * number again with LIVE_DONE in that place, and the process reaps the copy.
  */
 #pragma once
 
@@ -25,6 +29,35 @@ enum { LIVE_VERSION = 1, LIVE_SIGNAL = 33, LIVE_CAPACITY = 128 << 20, TIMELINE_M
 
 /* A record that starts with a site's id as a uint64_t, and ends with a site_counters. */
 enum { LIVE_COUNTERS = 0x100 };
+
+#define LIVE_RESOURCES (TRACE_OPTIONAL | 0x580) /* live_resource[], which are updated in place */
+#define LIVE_HEAP (TRACE_OPTIONAL | 0x581)      /* live_heap */
+
+/* The top 16 bits of a request's number. */
+#define LIVE_REQUEST_KIND (0xffffUL << 48)
+#define LIVE_IN_COPY (0xc0b1UL << 48)
+#define LIVE_DONE (0xd0e5UL << 48)
+
+enum live_slot {
+	LIVE_SLOT_EMPTY,
+	LIVE_SLOT_HELD,
+	LIVE_SLOT_RELEASED, /* a thread that was joined or detached: it counts only while it runs */
+};
+
+struct live_resource {
+	uint32_t site;  /* 0 if it is not known */
+	uint16_t kind;  /* RESOURCE_MAPPING, RESOURCE_THREAD or RESOURCE_DESCRIPTOR */
+	uint16_t state; /* enum live_slot */
+	uint64_t id;    /* the address, the pthread_t or the number */
+	uint64_t size;  /* of a mapping */
+};
+
+/* What the counters do not say about the heap. */
+struct live_heap {
+	struct trace_amount inherited;   /* what was live when the process was forked */
+	uint64_t arena_start, arena_end; /* of glibc's main arena, or 0 */
+	uint64_t has_older_blocks;       /* the heap was in use before the runtime started */
+};
 
 /* Block counts are fixed-point, in units of 1/BLOCK_UNIT: a sampled block represents a fractional number of blocks. */
 enum { BLOCK_UNIT = 256 };

@@ -128,7 +128,7 @@ const struct option_spec option_table[] = {
 	  "Count allocations by calling context. Whatever needs the counts turns this on by itself." },
 	{ "EVENTS", OPTION_PATH, AT(events), "FILE", NULL, "Write every event to this CSV file; takes %p and %e." },
 	{ "LIVE", OPTION_BOOLEAN, AT(live), NULL, "off",
-	  "Allow top, snapshot and check; the profile survives SIGKILL." },
+	  "Allow top, watch, snapshot and check; the profile survives SIGKILL." },
 	{ "PYTHON", OPTION_CHOICE, AT(python), "MODE", "auto", "Show Python functions in stacks.", pythons },
 	{ "ENABLED", OPTION_BOOLEAN, AT(enabled), NULL, "on", "When off, start paused until leaktrace_enable()." },
 	{ "UNWINDER", OPTION_CHOICE, AT(unwinder), "NAME", "fast",
@@ -184,6 +184,13 @@ unsigned options_fail_on_after_failure(const struct options *options)
 	bool is_default = options->fail_on == (FINDING_DEFINITE | FINDING_INDIRECT | FINDING_ERRORS);
 
 	return options->fail_on | (is_default ? FINDING_RESOURCES : 0);
+}
+
+unsigned options_followed(const struct options *options)
+{
+	unsigned shown_live = FINDING_DESCRIPTORS | FINDING_STREAMS | FINDING_MAPPINGS | FINDING_THREADS;
+
+	return options_tracked(options) | (options->live ? shown_live : 0);
 }
 
 bool options_need_profile(const struct options *options)

@@ -150,5 +150,8 @@ unsigned options_reported(const struct options *options);
 /* FAIL_ON, for what follows a failed call: unless the user has changed it, resources count too. */
 unsigned options_fail_on_after_failure(const struct options *options);
 
+/* The tracked kinds, and those that LIVE shows, which are no findings unless they are tracked. */
+unsigned options_followed(const struct options *options);
+
 /* Whether traces must hold every calling context with its counters, rather than just those with findings. */
 bool options_need_profile(const struct options *options);

@@ -66,6 +66,12 @@ enum trace_type {
 #define TRACE_TEST (TRACE_OPTIONAL | 0x200)    /* trace_test; string: name, or empty for that of the record before */
 #define TRACE_RUNNERS (TRACE_OPTIONAL | 0x201) /* uint64_t: a set of enum trace_runner */
 
+#define TRACE_MEMORY (TRACE_OPTIONAL | 0x500)    /* trace_memory */
+#define TRACE_HOLDINGS (TRACE_OPTIONAL | 0x501)  /* trace_holding[] */
+#define TRACE_OCCUPANCY (TRACE_OPTIONAL | 0x502) /* trace_occupancy */
+#define TRACE_PINS (TRACE_OPTIONAL | 0x503)      /* trace_pin[] */
+#define TRACE_POINTERS (TRACE_OPTIONAL | 0x504)  /* trace_pointer[] */
+
 struct trace_record {
 	uint32_t type;
 	uint32_t size;
@@ -431,6 +437,67 @@ struct trace_test {
 
 /* What the process may be running under, to judge by its environment. */
 enum trace_runner { RUNNER_CTEST = 1 << 0, RUNNER_MESON = 1 << 1 };
+
+enum memory_part {
+	PART_HEAP,
+	PART_ALLOCATOR_FREE,
+	PART_MAPPINGS,
+	PART_STACKS,
+	PART_FILES,
+	PART_LEAKTRACE,
+	PART_OTHER,
+	MEMORY_PARTS,
+};
+
+enum memory_limit { LIMIT_UNKNOWN, LIMIT_OF_MACHINE, LIMIT_OF_CGROUP, MEMORY_LIMITS };
+
+/* The resident set of a running process, in bytes. The command measures it, and adds it to a snapshot. */
+struct trace_memory {
+	uint64_t parts[MEMORY_PARTS];
+	uint64_t swapped;
+	uint64_t older;              /* of PART_OTHER: what may be from before leaktrace was attached */
+	uint64_t allocator_retained; /* what the allocator has mapped that is not resident */
+	uint64_t limit, room;        /* the nearest limit, and how much more can be used until it is reached */
+	uint64_t descriptor_limit;   /* or 0 */
+	uint32_t limit_kind;         /* enum memory_limit */
+	uint32_t reserved;
+};
+
+/* The mappings, threads or descriptors of one site that a running process has, whether or not they are findings. */
+struct trace_holding {
+	uint32_t kind; /* enum resource_kind */
+	uint32_t site; /* 0 if it is not known */
+	uint64_t count;
+	uint64_t bytes, resident; /* of the mappings, or of the threads' stacks */
+};
+
+/* What all live blocks take, with the allocator's headers and rounding; inherited ones too. */
+struct trace_occupancy {
+	uint64_t in_use;
+	uint64_t resident; /* of that */
+	uint64_t active;   /* the resident pages that hold any of it */
+};
+
+/* The blocks of a site that keep the allocator from returning free memory next to them. */
+struct trace_pin {
+	uint32_t site;
+	uint32_t reserved;
+	struct trace_amount amount;
+	uint64_t pinned;
+};
+
+enum trace_pointer_flag {
+	POINTER_HAS_OFFSET = 1 << 0, /* it lay in a block of the parent node, at `offset` */
+	POINTER_TO_START = 1 << 1,
+};
+
+/* The pointer by which the first block of a retention node was reached. */
+struct trace_pointer {
+	uint32_t retention_node;
+	uint32_t flags;
+	uint64_t offset;
+	uint64_t inherited; /* the node's blocks if a forked child inherited them: its amount is then 0 */
+};
 
 extern const char *const leak_kind_names[LEAK_KINDS];
 extern const char *const resource_kind_names[RESOURCE_KINDS];

@@ -31,6 +31,7 @@
 #include "runtime/output/launcher.h"
 #include "runtime/output/live_file.h"
 #include "runtime/output/live_profile.h"
+#include "runtime/output/live_resources.h"
 #include "runtime/output/output_paths.h"
 #include "runtime/output/standard_error.h"
 #include "runtime/record/context.h"
@@ -114,6 +115,7 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ children_start },
 	/* The runtime has closed its own descriptors by now. */
 	{ descriptors_start, descriptors_restart_in_child },
+	{ [AFTER_FORK] = live_resources_restart_in_child },
 	{ tracking_start, [BEFORE_EXEC] = tracking_note_vfork_child },
 
 	/* Last come the handlers through which a fork, an exit or a signal calls back into all of the above. */

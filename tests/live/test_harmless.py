@@ -1,6 +1,8 @@
 """A look at a running process changes nothing that the process can see."""
 
 import errno
+import os
+import re
 import selectors
 import signal
 import time
@@ -74,3 +76,37 @@ def test_the_programs_own_signal_still_ends_a_wait(leaktrace, build, looks):
         harness.wait_until(lambda: is_asleep(service.pid))
         service.process.send_signal(signal.SIGUSR1)
         assert service.process.communicate()[0] == f"-1 {errno.EINTR}\n"
+
+
+@pytest.fixture
+def hoarder(leaktrace, build):
+    with serving(leaktrace, build(harness.SUBJECTS / "hoarder.c")) as running:
+        yield running
+
+
+def faults_of_children(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().split()[10])
+
+
+def test_a_copy_does_the_check_and_the_program_never_sees_it(leaktrace, hoarder):
+    look(leaktrace, hoarder.pid)
+    harness.wait_until(lambda: faults_of_children(hoarder.pid))
+    assert hoarder.send("children") == "0"
+    assert Path(f"/proc/{hoarder.pid}/task/{hoarder.pid}/children").read_text() == ""
+    assert sorted(os.listdir(f"/proc/{hoarder.pid}/fd")) == ["0", "1", "2"]
+
+
+def test_a_pointer_that_a_copy_lacks_makes_no_leak(leaktrace, hoarder):
+    hoarder.send("hide 1")
+    result = leaktrace.tool("check", hoarder.pid)
+    assert result.status == 0, result.stderr
+
+
+def test_no_stop_does_not_wake_the_process(leaktrace, hoarder):
+    hoarder.send("block 3")
+    hoarder.process.send_signal(signal.SIGSTOP)
+    os.waitpid(hoarder.process.pid, os.WUNTRACED)
+    assert leaktrace.tool("snapshot", "--no-stop", hoarder.pid, "quiet.trace").status == 0
+    assert re.findall(r"(?:Sig|Shd)Pnd:\s+(\w+)", Path(f"/proc/{hoarder.pid}/status").read_text()) == ["0" * 16] * 2
+    result = leaktrace.tool("report", "quiet.trace")
+    assert result.status == 125 and "3,145,728 bytes in 3 blocks from hold_block" in result.stderr

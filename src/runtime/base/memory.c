@@ -20,6 +20,13 @@ static size_t slab_left = sizeof first_slab;
 static char static_pool[STATIC_POOL_SIZE] BULKY;
 static _Atomic size_t static_pool_used; /* relaxed: it only hands out distinct pieces */
 
+static bool is_marked;
+
+void memory_mark_mappings(void)
+{
+	is_marked = true;
+}
+
 static bool is_in_static_pool(const void *memory)
 {
 	return (uintptr_t)memory - (uintptr_t)static_pool < sizeof static_pool;
@@ -56,6 +63,9 @@ void *memory_map(size_t size)
 	/* Large mappings are touched sparsely; where huge pages are the default, each touch would cost 2 MB. */
 	if (memory && size >= (2 << 20))
 		SYSCALL(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
+	/* This advice hardly affects anonymous memory, but shows in /proc. */
+	if (memory && is_marked)
+		SYSCALL(SYS_madvise, memory, size, MADV_RANDOM);
 	return memory;
 }
 

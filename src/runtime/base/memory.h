@@ -13,6 +13,9 @@ void memory_unmap(void *memory, size_t size);
 /* Turns whole pages back into zeros. */
 void memory_discard(void *memory, size_t size);
 
+/* From now on each mapping is marked, so that the command can tell it from the program's. Call it at the start. */
+void memory_mark_mappings(void);
+
 /* Small allocations that are never freed, aligned to a cache line. Takes the lock. */
 void *memory_keep(size_t size);
 char *memory_keep_string(const char *string);

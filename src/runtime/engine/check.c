@@ -2,6 +2,7 @@
 
 #include "runtime/base/exclusive.h"
 #include "runtime/base/process.h"
+#include "runtime/engine/clone.h"
 #include "runtime/engine/crash.h"
 #include "runtime/engine/drain.h"
 #include "runtime/engine/guard_errors.h"
@@ -36,6 +37,8 @@ struct job {
 	const struct snapshot *own;
 	void (*use)(struct findings *findings, void *data);
 	void *data;
+	bool wants_copy;
+	enum clone_side side;
 };
 
 static bool is_ours(uintptr_t pc)
@@ -80,27 +83,58 @@ static void summarise(struct trace_summary *summary)
 	}
 }
 
+static void settle(void *findings)
+{
+	if (local.thread)
+		thread_read_name(local.thread);
+	modules_refresh();
+	summarise(&((struct findings *)findings)->summary);
+}
+
+static void measure(void *occupancy)
+{
+	occupancy_measure(occupancy, true);
+}
+
 static void examine(void *data)
 {
 	const struct job *job = data;
 	struct findings *findings = job->findings;
 
-	if (local.thread)
-		thread_read_name(local.thread);
-	modules_refresh();
-	summarise(&findings->summary);
+	/* The scan would bring pages in. A block that the program has made unreadable only ends this. */
+	if (findings->occupancy && fault_try(measure, findings->occupancy))
+		findings->occupancy->totals = (struct trace_occupancy){ 0 };
 	guard_errors_check_all(&findings->summary);
 	if (findings->ending != ENDING_FAULT && !findings->skips_leak_check && !process_unchecked_reason())
 		leak_check(job->own, &findings->retention);
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		findings->summary.totals[kind] = findings->retention.totals[kind];
-	if (tracking_kinds & FINDING_MAPPINGS && findings->ending != ENDING_FAULT && !process_unchecked_reason())
+	if (tracking_judged_kinds & FINDING_MAPPINGS && findings->ending != ENDING_FAULT && !process_unchecked_reason())
 		inventory_take_mappings(findings, job->own);
 }
 
 static void examine_resources(void *findings)
 {
 	inventory_take_others(findings);
+}
+
+static bool fails_to_list_resources(struct findings *findings)
+{
+	return tracking_judged_kinds && fault_try(examine_resources, findings);
+}
+
+/* What needs the process's own descriptors and children is done first. Returns whether the records are damaged. */
+static bool examine_in_copy(struct job *job)
+{
+	pages_end();
+	if (fails_to_list_resources(job->findings))
+		return true;
+	event_log_conclude(job->findings);
+	job->side = clone_start(job->findings->own_descriptors);
+	if (job->side == CLONE_ORIGINAL)
+		return false;
+	pages_begin();
+	return fault_try(examine, job);
 }
 
 static void stop_and_examine(struct job *job)
@@ -113,10 +147,12 @@ static void stop_and_examine(struct job *job)
 	job->findings->stopped = world_stop();
 	if (job->own->crash)
 		job->findings->crash = crash_describe(job->own, job->findings->stopped);
-	bool is_damaged = job->findings->stopped && fault_try(examine, job);
+	bool is_damaged = job->findings->stopped && fault_try(settle, job->findings);
 
+	if (job->findings->stopped && !is_damaged)
+		is_damaged = job->wants_copy ? examine_in_copy(job) : fault_try(examine, job);
 	pages_end();
-	if (is_damaged || (job->findings->stopped && tracking_kinds && fault_try(examine_resources, job->findings)))
+	if (is_damaged || (job->findings->stopped && !job->wants_copy && fails_to_list_resources(job->findings)))
 		process_give_up("leaktrace's own records are damaged; the program may have overwritten them");
 	fault_catching_end();
 }
@@ -124,7 +160,6 @@ static void stop_and_examine(struct job *job)
 /* Adds what the program has said through the API. */
 static void conclude(struct findings *findings)
 {
-	event_log_conclude(findings);
 	if (!findings->stopped)
 		return;
 	if (pause_has_never_ended() && findings->ending != ENDING_RUNNING && !findings->summary.allocated.blocks)
@@ -141,11 +176,18 @@ static void stop_and_use(void *data)
 
 	findings->age = process_age();
 	stop_and_examine(job);
-	conclude(findings);
-	job->use(findings, job->data);
+	if (job->side == CLONE_NONE)
+		event_log_conclude(findings);
+	if (job->side != CLONE_ORIGINAL) {
+		conclude(findings);
+		job->use(findings, job->data);
+	}
+	if (job->side == CLONE_COPY)
+		system_exit(0);
 	if (findings->ending != ENDING_RUNNING)
 		return;
-	blocks_clear_marks();
+	if (job->side == CLONE_NONE)
+		blocks_clear_marks();
 	retention_free(&findings->retention);
 	inventory_free(findings);
 	world_resume();
@@ -158,6 +200,13 @@ void check_run(struct findings *findings, const struct snapshot *own,
 
 	program_hooks_ask(findings);
 	(findings->ending == ENDING_RUNNING ? exclusive_call : exclusive_call_last)(stop_and_use, &job);
+}
+
+void check_run_in_copy(struct findings *findings, const struct snapshot *own,
+		       void (*use)(struct findings *findings, void *data), void *data)
+{
+	program_hooks_ask(findings);
+	exclusive_call(stop_and_use, &(struct job){ findings, own, use, data, .wants_copy = true });
 }
 
 int check_write_to(struct trace_sink sink, const struct findings *findings)

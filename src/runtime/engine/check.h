@@ -13,6 +13,13 @@ void check_run(struct findings *findings, const struct snapshot *own,
 	       void (*use)(struct findings *findings, void *data), void *data);
 
 /*
+ * The same for a process that goes on, but it stops only until a copy of it has been made, which keeps the findings'
+ * `own_descriptors`. There `use` is called, and the copy ends. If no copy can be made, this is check_run().
+ */
+void check_run_in_copy(struct findings *findings, const struct snapshot *own,
+		       void (*use)(struct findings *findings, void *data), void *data);
+
+/*
  * The state of the program's innermost frame outside the runtime, or outside `function` if that is among its callers.
  */
 struct snapshot check_snapshot(uintptr_t function);

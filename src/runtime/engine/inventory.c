@@ -176,10 +176,10 @@ void inventory_take_others(struct findings *findings)
 	struct inventory inventory = { findings };
 
 	tracking_settle();
-	if (tracking_kinds & FINDING_THREADS && !glibc_each_thread(note_if_ended, &inventory.ended_threads))
+	if (tracking_judged_kinds & FINDING_THREADS && !glibc_each_thread(note_if_ended, &inventory.ended_threads))
 		process_give_up("the C library's list of threads is damaged");
 	handles_each(add_if_left, &inventory);
-	if (tracking_kinds & FINDING_DESCRIPTORS) {
+	if (tracking_judged_kinds & FINDING_DESCRIPTORS) {
 		glibc_each_stream(add_to_set, &inventory.in_glibc_streams);
 		if (!open_files_each(descriptors_highest(), add_descriptor, &inventory))
 			process_give_up("its seccomp filter forbids listing its descriptors; allow fcntl");

@@ -3,7 +3,9 @@
 #include "common/live_format.h"
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
+#include "runtime/blocks/blocks.h"
 #include "runtime/engine/check.h"
+#include "runtime/engine/clone.h"
 #include "runtime/engine/world.h"
 #include "runtime/os/glibc.h"
 #include "runtime/os/system.h"
@@ -24,9 +26,10 @@ enum { WAITING_LIMIT = 8 };
 /* The numbers of the sockets that wait for an answer, or 0. Whichever thread sets `serving` answers them all. */
 static _Atomic uint64_t waiting[WAITING_LIMIT];
 static atomic_flag serving;
+static uint64_t copied_request; /* the last that was given to a copy; only the serving thread touches it */
 
 struct answer {
-	int trace;
+	int connection, trace;
 	int32_t error; /* errno */
 };
 
@@ -74,17 +77,7 @@ static int connect_to(uint64_t request)
 	return -1;
 }
 
-/* The trace goes to memory, so that the threads never wait for a reader. */
-static void write_trace(struct findings *findings, void *data)
-{
-	struct answer *answer = data;
-	struct write_guard guard = write_guard_begin();
-
-	answer->error = -check_write(answer->trace, findings);
-	write_guard_end(guard);
-}
-
-static void send_answer(int connection, struct answer *answer)
+static void send_answer(struct answer *answer)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof answer->trace)] = { 0 };
 	struct msghdr message = { .msg_iov = &(struct iovec){ &answer->error, sizeof answer->error }, .msg_iovlen = 1 };
@@ -97,36 +90,64 @@ static void send_answer(int connection, struct answer *answer)
 		message.msg_control = control;
 		message.msg_controllen = sizeof control;
 	}
-	SYSCALL(SYS_sendmsg, connection, &message, MSG_NOSIGNAL);
+	SYSCALL(SYS_sendmsg, answer->connection, &message, MSG_NOSIGNAL);
 }
 
-static void check_into(struct answer *answer, int connection, const ucontext_t *context)
+/* The trace goes to memory, so that the threads never wait for a reader. */
+static void answer_with_trace(struct findings *findings, void *data)
 {
-	struct findings findings = { .ending = ENDING_RUNNING, .profile = true, .retention.with_reachable = true };
+	struct answer *answer = data;
+	struct write_guard guard = write_guard_begin();
+
+	answer->error = -check_write(answer->trace, findings);
+	write_guard_end(guard);
+	send_answer(answer);
+	answer->error = 0;
+}
+
+static void check_into(struct answer *answer, bool is_in_copy, const ucontext_t *context)
+{
+	struct occupancy occupancy = { 0 };
+	struct findings findings = { .ending = ENDING_RUNNING,
+				     .profile = true,
+				     .retention = { .with_reachable = true,
+						    .with_inherited = process.forked && !blocks_may_be_builtin() },
+				     .own_descriptors = { answer->connection, answer->trace },
+				     .occupancy = &occupancy };
 	struct snapshot own = { .context = context };
 
-	answer->trace = (int)SYSCALL(SYS_memfd_create, "leaktrace", MFD_CLOEXEC);
-	answer->error = answer->trace < 0 ? -answer->trace : EBUSY;
-	findings.own_descriptors[0] = connection;
-	findings.own_descriptors[1] = answer->trace;
 	arch_registers_of_context(context, &own.registers);
-	if (answer->trace >= 0)
-		check_run(&findings, &own, write_trace, answer);
+	(is_in_copy ? check_run_in_copy : check_run)(&findings, &own, answer_with_trace, answer);
+	vector_free(&occupancy.pins);
 }
 
 static void serve(uint64_t request, const ucontext_t *context)
 {
-	int connection = request ? connect_to(request) : -1;
-	struct answer answer = { -1, EPERM };
+	bool is_in_copy = (request & LIVE_REQUEST_KIND) == LIVE_IN_COPY;
 
-	if (connection < 0)
+	if ((request & LIVE_REQUEST_KIND) == LIVE_DONE) {
+		clone_reap((request ^ LIVE_DONE ^ LIVE_IN_COPY) == copied_request);
 		return;
-	if (is_entitled(connection))
-		check_into(&answer, connection, context);
-	send_answer(connection, &answer);
+	}
+	struct answer answer = { request ? connect_to(request) : -1, -1 };
+
+	if (answer.connection < 0)
+		return;
+	if (!is_entitled(answer.connection))
+		answer.error = EPERM;
+	else if (!clone_reap(false) && is_in_copy)
+		answer.error = EAGAIN;
+	else if ((answer.trace = (int)SYSCALL(SYS_memfd_create, "leaktrace", MFD_CLOEXEC)) < 0)
+		answer.error = -answer.trace;
+	else
+		check_into(&answer, is_in_copy, context);
+	if (answer.error)
+		send_answer(&answer);
+	else if (is_in_copy)
+		copied_request = request;
 	if (answer.trace >= 0)
 		system_close(answer.trace);
-	system_close(connection);
+	system_close(answer.connection);
 }
 
 void requests_serve(siginfo_t *info, ucontext_t *context)
@@ -155,4 +176,5 @@ void requests_restart_in_child(void)
 	for (size_t i = 0; i < WAITING_LIMIT; i++)
 		STORE_RELAXED(&waiting[i], 0);
 	atomic_flag_clear(&serving);
+	clone_restart_in_child();
 }

@@ -6,6 +6,7 @@
 #include "runtime/engine/side_stack.h"
 #include "runtime/os/system.h"
 #include "runtime/output/event_log.h"
+#include "runtime/output/live_resources.h"
 #include "runtime/record/annotations.h"
 #include "runtime/record/context.h"
 #include "runtime/record/labels.h"
@@ -30,17 +31,23 @@ struct call {
 		uint64_t serial;
 		struct range range;
 	};
-	bool is_replacement;
+	bool is_replacement, is_joinable;
 	struct thread *self;
 	struct caller caller;
 };
 
-unsigned tracking_kinds;
+unsigned tracking_kinds, tracking_judged_kinds;
 static _Atomic bool has_shared_clones;
 
 void tracking_start(void)
 {
-	tracking_kinds = options_tracked(&settings);
+	tracking_judged_kinds = options_tracked(&settings);
+	tracking_kinds = options_followed(&settings);
+}
+
+static bool is_judged(enum resource_kind kind)
+{
+	return tracking_judged_kinds & FINDING_OF_RESOURCE(kind);
 }
 
 /* Asking the kernel each time would cost more than all the rest. */
@@ -71,7 +78,7 @@ static struct origin origin_of(const struct call *call)
 
 static void log_event(struct thread *self, enum log_event event, struct handle handle, uint64_t bytes)
 {
-	if (event_log_is_on && self && tree_is_own(handle.origin.site))
+	if (event_log_is_on && is_judged(handle.kind) && self && tree_is_own(handle.origin.site))
 		event_log_add(self, &(struct log_row){ .event = event,
 						       .type = resource_kind_names[handle.kind],
 						       .bytes = bytes,
@@ -81,6 +88,8 @@ static void log_event(struct thread *self, enum log_event event, struct handle h
 
 static void add_handle(struct thread *self, struct handle handle)
 {
+	if (!is_judged(handle.kind))
+		return;
 	handles_add(handle);
 	log_event(self, LOG_CREATE, handle, 0);
 }
@@ -129,6 +138,13 @@ static void log_close(struct thread *self, int descriptor, struct descriptor_sta
 			  (struct handle){ RESOURCE_DESCRIPTOR, (uintptr_t)descriptor, { state.opened } }, 0);
 }
 
+/* From within a wrapper this has to wait for the descriptor's next change. */
+static void publish_descriptor(const struct call *call, int descriptor)
+{
+	if (call->self)
+		live_resources_update_descriptor(descriptor);
+}
+
 static void open_descriptor(struct call *call)
 {
 	int descriptor = call->handle.descriptor;
@@ -137,6 +153,7 @@ static void open_descriptor(struct call *call)
 	if (call->is_replacement)
 		log_close(call->self, descriptor, descriptors_state(descriptor));
 	descriptors_note_open(descriptor, origin, call->is_replacement);
+	publish_descriptor(call, descriptor);
 	if (!descriptors_state(descriptor).is_in_stream)
 		log_event(call->self, LOG_CREATE, (struct handle){ RESOURCE_DESCRIPTOR, (uintptr_t)descriptor, origin },
 			  0);
@@ -159,7 +176,8 @@ static void close_descriptor(struct call *call)
 {
 	int descriptor = call->handle.descriptor;
 
-	descriptors_note_close(descriptor, call->before, site_of(call));
+	descriptors_note_close(descriptor, call->before, is_judged(RESOURCE_DESCRIPTOR) ? site_of(call) : 0);
+	publish_descriptor(call, descriptor);
 	log_close(call->self, descriptor, call->before);
 	if (call->self && call->self->tracker)
 		close_runs_add_success(&call->self->tracker->closes, descriptor);
@@ -169,10 +187,11 @@ static void close_descriptor(struct call *call)
 static void fail_to_close(struct call *call)
 {
 	struct close_failure failure = { call->handle.descriptor, call->self->facts.tid, site_of(call), call->before };
-	struct tracker *tracker = tracker_of(call->self);
+	struct tracker *tracker = is_judged(RESOURCE_DESCRIPTOR) ? tracker_of(call->self) : NULL;
 
 	if (call->before.is_open)
 		descriptors_note_close(failure.descriptor, call->before, 0);
+	publish_descriptor(call, failure.descriptor);
 	if (!tracker)
 		return;
 	if (failure.descriptor <= 2 || call->before.is_listing || pause_applies(call->self))
@@ -196,8 +215,10 @@ static void close_range_of_descriptors(struct call *call)
 		struct descriptor_state state = descriptors_state((int)number);
 
 		log_close(call->self, (int)number, state);
-		if (state.is_open)
-			descriptors_note_close((int)number, state, site);
+		if (!state.is_open)
+			continue;
+		descriptors_note_close((int)number, state, site);
+		publish_descriptor(call, (int)number);
 	}
 }
 
@@ -217,6 +238,7 @@ static void open_stream(struct call *call)
 	else
 		descriptors_note_open(descriptor, call->handle.origin, false);
 	descriptors_note_stream(descriptor, call->sort == DESCRIPTOR_IS_LISTING);
+	publish_descriptor(call, descriptor);
 	if (call->self)
 		add_handle(call->self, call->handle);
 }
@@ -243,9 +265,23 @@ static void create(struct call *call)
 	add_handle(call->self, call->handle);
 }
 
-void tracking_create_thread(enum heap_function function, uintptr_t thread)
+static void create_thread(struct call *call)
 {
-	perform(&(struct call){ create, false, function, { RESOURCE_THREAD, thread, .descriptor = -1 } });
+	call->handle.origin = origin_of(call);
+	if (call->is_joinable)
+		add_handle(call->self, call->handle);
+	live_resources_add_thread(call->handle.value, call->handle.origin.site, call->is_joinable, call->serial);
+}
+
+void tracking_create_thread(enum heap_function function, uintptr_t thread, bool is_joinable, uint64_t releases)
+{
+	if (is_joinable || settings.live)
+		perform(&(struct call){ create_thread,
+					false,
+					function,
+					{ RESOURCE_THREAD, thread, .descriptor = -1 },
+					.serial = releases,
+					.is_joinable = is_joinable });
 }
 
 void tracking_create_child(enum heap_function function, int pid)
@@ -257,7 +293,9 @@ void tracking_create_child(enum heap_function function, int pid)
 
 static void dispose(struct call *call)
 {
-	if (handles_remove(&call->handle, call->serial))
+	if (call->handle.kind == RESOURCE_THREAD)
+		live_resources_release_thread(call->handle.value);
+	if (is_judged(call->handle.kind) && handles_remove(&call->handle, call->serial))
 		log_event(call->self, LOG_DESTROY, call->handle, 0);
 }
 
@@ -304,6 +342,7 @@ static void add_mapping(void *data)
 	struct mapping_part part = { call->range, origin_of(call) };
 
 	mapping_origins_add(part);
+	live_resources_update_mappings();
 	log_mapping(call->self, LOG_CREATE, part);
 }
 
@@ -333,6 +372,7 @@ void tracking_unmap(struct range range, uint64_t serial)
 {
 	struct mapping_part removed = mapping_origins_remove(range, serial);
 
+	live_resources_update_mappings();
 	if (event_log_is_on)
 		side_stack_call(engine_thread(), log_unmapping, &removed);
 }
@@ -347,6 +387,7 @@ void tracking_remap(struct mapping_part part, struct range from, struct range to
 	tracking_unmap(from, serial);
 	part.range = to;
 	mapping_origins_add(part);
+	live_resources_update_mappings();
 	if (event_log_is_on)
 		side_stack_call(engine_thread(), log_remapping, &part);
 }

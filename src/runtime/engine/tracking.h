@@ -12,6 +12,8 @@
 
 /* A set of enum finding; empty until the runtime has started. Nothing below may be called for another kind. */
 extern INTERNAL unsigned tracking_kinds;
+/* Those of them that can be findings. LIVE follows some only to show them. */
+extern INTERNAL unsigned tracking_judged_kinds;
 
 void tracking_start(void);
 
@@ -28,7 +30,8 @@ enum stream_descriptor { DESCRIPTOR_IS_NEW, DESCRIPTOR_IS_GIVEN, DESCRIPTOR_IS_L
 void tracking_open_stream(enum heap_function function, uintptr_t stream, int descriptor, enum stream_descriptor sort);
 void tracking_forget_streams(void);
 
-void tracking_create_thread(enum heap_function function, uintptr_t thread);
+/* `releases` is live_resources_releases() from before the call. */
+void tracking_create_thread(enum heap_function function, uintptr_t thread, bool is_joinable, uint64_t releases);
 /* This one may be called whatever is tracked, and with the result of a fork that failed. */
 void tracking_create_child(enum heap_function function, int pid);
 /* `serial` is handles_serial() from before the call. For a stream this comes before the call, which frees it. */

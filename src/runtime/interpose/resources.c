@@ -8,6 +8,7 @@
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
+#include "runtime/output/live_resources.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -225,10 +226,12 @@ static long start_thread(const struct call *call)
 
 	if (attributes)
 		IN_LIBC(pthread_attr_getdetachstate)(attributes, &state);
+	uint64_t releases = live_resources_releases();
 	long result = make(call);
 
-	if ((int)result == 0 && state == PTHREAD_CREATE_JOINABLE && system_can_read((uintptr_t)call->with[0]))
-		tracking_create_thread(call->function, *(const pthread_t *)call->with[0]);
+	if ((int)result == 0 && system_can_read((uintptr_t)call->with[0]))
+		tracking_create_thread(call->function, *(const pthread_t *)call->with[0],
+				       state == PTHREAD_CREATE_JOINABLE, releases);
 	return result;
 }
 
@@ -413,7 +416,7 @@ static NOINLINE void *choose(struct choice *choice, const char *name, void *wrap
 void resources_start(void)
 {
 #define CHOOSE(name, ...) real_##name = choose(&choice, #name, wrapped_##name);
-	unsigned kinds = options_tracked(&settings);
+	unsigned kinds = options_followed(&settings);
 	struct choice choice;
 
 	bool fails_calls = settings.inject == KEY_OF_NO_CALL || settings.inject & KEY_IS_OF_IO;
@@ -437,7 +440,9 @@ void resources_start(void)
 		CHOOSE(vfork)
 		choose(&choice, "__vfork", wrapped_vfork);
 	}
-	if (choice.count && !(redirect_bindings(symbols_libc(), choice.wrappers, choice.count) &&
-			      redirect_lookups(symbols_libc(), choice.wrappers, choice.count)))
+	if (choice.count &&
+	    !(redirect_bindings(symbols_libc(), choice.wrappers, choice.count) &&
+	      redirect_lookups(symbols_libc(), choice.wrappers, choice.count)) &&
+	    options_tracked(&settings))
 		process_give_up("its resources cannot be tracked, because a security policy forbids mprotect");
 }

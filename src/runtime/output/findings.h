@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/gate.h"
+#include "runtime/blocks/occupancy.h"
 #include "runtime/scan/retention.h"
 
 struct resource {
@@ -26,6 +27,7 @@ struct findings {
 	struct vector descriptions;  /* of char: one string after another */
 	struct vector held_mappings; /* of struct trace_held_mapping */
 	int own_descriptors[2];      /* what the caller has opened for this check, or 0 */
+	struct occupancy *occupancy; /* filled in unless it is NULL */
 	struct trace_crash crash;    /* its signal is 0 if there was none */
 };
 

@@ -179,6 +179,20 @@ void live_file_restart_in_child(void)
 	*file.path = *file.link = '\0';
 }
 
+bool live_file_make_private(void)
+{
+	long copy = file.header ? SYSCALL(SYS_mmap, NULL, file.backed, PROT_READ | PROT_WRITE,
+					  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)
+				: 0;
+
+	if (copy <= 0)
+		return !file.header;
+	memcpy((void *)copy, file.header, file.backed);
+	SYSCALL(SYS_munmap, file.header, file.capacity);
+	file.capacity = file.backed;
+	return SYSCALL(SYS_mremap, copy, file.backed, file.backed, MREMAP_MAYMOVE | MREMAP_FIXED, file.header) > 0;
+}
+
 void *live_file_append(uint32_t type, size_t size, size_t alignment)
 {
 	ASSERT_LOCKED();

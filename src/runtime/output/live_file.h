@@ -30,3 +30,6 @@ void live_file_restore(void);
 
 /* Changes the file's owner. Call while the process still has the right to. */
 void live_file_hand_over(uid_t user);
+
+/* In a copy of the process: replaces the file by memory that holds what it does now. */
+bool live_file_make_private(void);

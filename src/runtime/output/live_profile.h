@@ -12,3 +12,9 @@ void live_profile_restart_in_child(void);
 
 /* Gives a new site its counters in the file, after its stack. Call inside a section. */
 counters_placer live_profile_place_counters;
+
+/* Writes the stack of a resource, unless the file has it. Hold the lock. */
+void live_profile_publish_stack(context_id site);
+
+/* Visits every node that the file has. The world must be stopped. */
+void live_profile_each_node(void (*visit)(context_id node));

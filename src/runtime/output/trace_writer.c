@@ -4,7 +4,9 @@
 #include "runtime/base/process.h"
 #include "runtime/frameworks/frameworks.h"
 #include "runtime/os/system.h"
+#include "runtime/output/live_profile.h"
 #include "runtime/record/errors.h"
+#include "runtime/record/keep.h"
 #include "runtime/record/test_roots.h"
 #include "runtime/record/timeline.h"
 
@@ -106,6 +108,22 @@ static void write_retention(const struct retention *retention)
 	}
 	VECTOR_EACH (struct trace_link, link, &retention->links)
 		WRITE(TRACE_LINKS, PIECE(*link));
+	if (retention->pointers.count)
+		WRITE(TRACE_POINTERS,
+		      { retention->pointers.items, retention->pointers.count * sizeof(struct trace_pointer) });
+}
+
+/* The command adds the process's resources to the trace, so it gets all stacks of the live profile. */
+static void write_occupancy(const struct occupancy *occupancy)
+{
+	WRITE(TRACE_OCCUPANCY, PIECE(occupancy->totals));
+	VECTOR_EACH (struct trace_pin, pin, &occupancy->pins) {
+		pin->site = pin->site < CHUNK_NODES ? 0 : keep_site(pin->site);
+		trace_writer_select_stack(pin->site);
+	}
+	if (occupancy->pins.count)
+		WRITE(TRACE_PINS, { occupancy->pins.items, occupancy->pins.count * sizeof(struct trace_pin) });
+	live_profile_each_node(trace_writer_select_stack);
 }
 
 static void write_errors(void)
@@ -177,6 +195,8 @@ bool trace_writer_begin(struct trace_sink sink, const struct findings *findings)
 		return false;
 	ASSERT_WORLD_STOPPED();
 	write_retention(&findings->retention);
+	if (findings->occupancy)
+		write_occupancy(findings->occupancy);
 	write_errors();
 	trace_writer_select_stack(findings->crash.stack);
 	if (findings->profile)

@@ -126,13 +126,13 @@ static void inherit(int descriptor, void *unused)
 
 void descriptors_restart_in_child(void)
 {
-	if (pages && !open_files_each(highest, inherit, NULL))
+	if (pages && !open_files_each(highest, inherit, NULL) && options_tracked(&settings) & FINDING_DESCRIPTORS)
 		process_give_up("its seccomp filter forbids listing its descriptors; allow fcntl");
 }
 
 void descriptors_start(void)
 {
-	if (options_tracked(&settings) & FINDING_DESCRIPTORS)
+	if (options_followed(&settings) & FINDING_DESCRIPTORS)
 		pages = memory_map(PAGES * sizeof *pages);
 	descriptors_restart_in_child();
 }

@@ -6,6 +6,7 @@
 
 /* Guarded by the lock. The kernel hands out ever lower addresses, so in this order most additions are at the end. */
 static struct vector parts;
+static size_t first_changed;
 static _Atomic uint64_t last_serial;
 
 static struct mapping_part *part_at(size_t index)
@@ -28,12 +29,26 @@ static size_t first_starting_below(uintptr_t address)
 	return low;
 }
 
+void mapping_origins_note_change(size_t position)
+{
+	first_changed = smaller(first_changed, position);
+}
+
+size_t mapping_origins_take_first_changed(void)
+{
+	size_t position = first_changed;
+
+	first_changed = SIZE_MAX;
+	return position;
+}
+
 static bool insert(size_t index, struct mapping_part part)
 {
 	if (!VECTOR_PUSH(&parts, struct mapping_part))
 		return false;
 	memmove(part_at(index + 1), part_at(index), (parts.count - 1 - index) * sizeof part);
 	*part_at(index) = part;
+	mapping_origins_note_change(index);
 	return true;
 }
 
@@ -42,6 +57,7 @@ static size_t cut(size_t index, struct range range)
 {
 	struct mapping_part *part = part_at(index), below = *part;
 
+	mapping_origins_note_change(index);
 	below.range.end = range.start;
 	if (part->range.end > range.end) {
 		part->range.start = range.end;

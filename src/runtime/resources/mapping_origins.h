@@ -26,5 +26,9 @@ struct mapping_part mapping_origins_remove(struct range range, uint64_t serial);
 /* The part that holds an address, or all zeros. */
 struct mapping_part mapping_origins_at(uintptr_t address);
 
-/* Of struct mapping_part, from the highest address down. The world must be stopped. */
+/* Of struct mapping_part, from the highest address down. Hold the lock, or have the world stopped. */
 const struct vector *mapping_origins_list(void);
+
+/* Hold the lock for these two. The list is the same before the position that the second returns as at its last call. */
+void mapping_origins_note_change(size_t position);
+size_t mapping_origins_take_first_changed(void);

@@ -23,6 +23,7 @@ enum { MOST_SORTED = 1 << 20 };
 struct interior_only {
 	struct block block;
 	retention_id holder;
+	uintptr_t place;
 	struct trace_root root;
 };
 
@@ -35,10 +36,35 @@ static void enqueue(struct marker *marker, const struct block *block, retention_
 			  (struct queued_block){ block->address, (uint32_t)smaller(size, UINT32_MAX), node });
 }
 
+static NOINLINE void note_pointer(struct marker *marker, const struct block *block, retention_id node)
+{
+	struct block holder;
+	bool is_in_block = marker->holder && block_index_find(&marker->index, marker->place, &holder);
+
+	retention_set_pointer(marker->retention, node, is_in_block ? &holder : NULL, marker->place,
+			      marker->word == block->address);
+}
+
+ALWAYS_INLINE void enqueue_counted(struct marker *marker, const struct block *block, retention_id node)
+{
+	if (unlikely(retention_lacks_pointer(marker->retention, node)) && marker->phase <= PHASE_POSSIBLE)
+		note_pointer(marker, block, node);
+	enqueue(marker, block, node);
+}
+
 static void count(struct marker *marker, const struct block *block, enum leak_kind kind, enum mark mark)
 {
 	*block->mark = mark;
-	enqueue(marker, block, retention_add(marker->retention, marker->holder, kind, block));
+	enqueue_counted(marker, block, retention_add(marker->retention, marker->holder, kind, block));
+}
+
+/* Every inherited block is a root anyway. Following it from a global only gives its own blocks a better path. */
+static NOINLINE void reach_inherited(struct marker *marker, const struct block *block)
+{
+	if (marker->phase != PHASE_REACHABLE || *block->mark != UNREACHED || block->site < CHUNK_NODES)
+		return;
+	*block->mark = COUNTED;
+	enqueue_counted(marker, block, retention_add_inherited(marker->retention, marker->holder, block));
 }
 
 static bool is_loaders(struct marker *marker, const struct block *block)
@@ -68,7 +94,7 @@ static NOINLINE void reach_interior(struct marker *marker, const struct block *b
 
 	*block->mark = INTERIOR_ONLY;
 	if (pending)
-		*pending = (struct interior_only){ *block, marker->holder, marker->retention->root };
+		*pending = (struct interior_only){ *block, marker->holder, marker->place, marker->retention->root };
 }
 
 ALWAYS_INLINE void reach(struct marker *marker, const struct block *block, uintptr_t pointer)
@@ -138,6 +164,8 @@ static void follow_oldest_candidate(struct marker *marker)
 	if (!is_inside && !marker->index.may_have_empty_arrays)
 		return;
 	marker->holder = candidate->holder;
+	marker->place = candidate->place;
+	marker->word = candidate->word;
 	if (unlikely(marker->is_in_global)) {
 		marker->retention->root.id = 0;
 		marker->retention->root.address = candidate->place - marker->root_bias;
@@ -146,6 +174,8 @@ static void follow_oldest_candidate(struct marker *marker)
 		return reach_empty_array(marker, candidate->word);
 	if (tree_is_own(block.site))
 		reach(marker, &block, candidate->word);
+	else if (unlikely(marker->retention->with_inherited))
+		reach_inherited(marker, &block);
 	if (unlikely(marker->pools.list.count))
 		reach_container(marker, &block, candidate->word);
 }
@@ -360,6 +390,8 @@ void marker_mark_possible(struct marker *marker)
 		if (!pending->holder)
 			retention_set_root(marker->retention, pending->root);
 		marker->holder = pending->holder;
+		marker->place = pending->place;
+		marker->word = 0;
 		count(marker, &pending->block, LEAK_POSSIBLE, COUNTED);
 	}
 	drain_queue(marker);

@@ -36,6 +36,7 @@ struct marker {
 	enum phase phase;
 	retention_id swept;    /* of the block that is being scanned; 0 for a root */
 	retention_id holder;   /* the same, for the pointer that is being followed */
+	uintptr_t place, word; /* where that pointer lies, and its value */
 	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
 	bool has_cycle;        /* a pointer has led back to a leader */
 	bool is_in_global;     /* then each word is a root of its own */

@@ -83,15 +83,9 @@ static void count(struct trace_retention_node *node, size_t size)
 	}
 }
 
-retention_id retention_add(struct retention *retention, retention_id parent, enum leak_kind kind,
-			   const struct block *block)
+ALWAYS_INLINE retention_id node_for(struct retention *retention, retention_id parent, enum leak_kind kind,
+				    const struct block *block)
 {
-	retention->totals[kind].blocks++;
-	retention->totals[kind].bytes += block->size;
-	if (kind == LEAK_REACHABLE && !retention->with_reachable)
-		return 0;
-	if (kind == LEAK_DEFINITE && retention->on_definite)
-		retention->on_definite(block);
 	uint32_t root = parent || kind == LEAK_DEFINITE || !retention->with_reachable ? 0 : current_root(retention);
 	context_id site = keep_site(block->site);
 	uint64_t key = key_of(parent, root, kind, site);
@@ -106,9 +100,62 @@ retention_id retention_add(struct retention *retention, retention_id parent, enu
 		retention->last_key = key;
 		retention->last_id = id;
 	}
-	if (retention->last_id)
-		count(node_at(retention, retention->last_id), block->size);
 	return retention->last_id;
+}
+
+retention_id retention_add(struct retention *retention, retention_id parent, enum leak_kind kind,
+			   const struct block *block)
+{
+	retention->totals[kind].blocks++;
+	retention->totals[kind].bytes += block->size;
+	if (kind == LEAK_REACHABLE && !retention->with_reachable)
+		return 0;
+	if (kind == LEAK_DEFINITE && retention->on_definite)
+		retention->on_definite(block);
+	retention_id node = node_for(retention, parent, kind, block);
+
+	if (node)
+		count(node_at(retention, node), block->size);
+	return node;
+}
+
+static struct trace_pointer *pointer_of(struct retention *retention, retention_id node)
+{
+	while (retention->pointers.count < node) {
+		struct trace_pointer *added = VECTOR_PUSH(&retention->pointers, struct trace_pointer);
+
+		if (!added)
+			return NULL;
+		*added = (struct trace_pointer){ (uint32_t)retention->pointers.count };
+	}
+	return node ? (struct trace_pointer *)retention->pointers.items + node - 1 : NULL;
+}
+
+/* A new node's first block is counted along with its pointer. */
+retention_id retention_add_inherited(struct retention *retention, retention_id parent, const struct block *block)
+{
+	retention_id node = node_for(retention, parent, LEAK_REACHABLE, block);
+
+	if (node && !retention_lacks_pointer(retention, node))
+		pointer_of(retention, node)->inherited++;
+	return node;
+}
+
+void retention_set_pointer(struct retention *retention, retention_id node, const struct block *holder, uintptr_t place,
+			   bool is_to_start)
+{
+	struct trace_pointer *pointer = pointer_of(retention, node);
+	retention_id parent = node_at(retention, node)->parent;
+
+	if (!pointer)
+		return;
+	pointer->inherited = !node_at(retention, node)->amount.blocks;
+	pointer->flags = is_to_start ? POINTER_TO_START : 0;
+	/* A path that skips a step has another parent. */
+	if (holder && parent && node_at(retention, parent)->site == keep_site(holder->site)) {
+		pointer->flags |= POINTER_HAS_OFFSET;
+		pointer->offset = place - holder->address;
+	}
 }
 
 void retention_link(struct retention *retention, retention_id node, context_id site)
@@ -129,6 +176,7 @@ void retention_free(struct retention *retention)
 	vector_free(&retention->list);
 	vector_free(&retention->roots);
 	vector_free(&retention->links);
+	vector_free(&retention->pointers);
 	map_free(&retention->by_key);
 	map_free(&retention->known_links);
 }

@@ -20,8 +20,8 @@ extern const struct command command_table[];
 
 const struct command *commands_find(const char *name);
 
-extern const struct flag inject_flags[], tree_flags[], why_flags[], diff_flags[], top_flags[], request_flags[],
-	events_flags[];
+extern const struct flag inject_flags[], tree_flags[], why_flags[], diff_flags[], top_flags[], watch_flags[],
+	snapshot_flags[], check_flags[], events_flags[];
 
 /* help.c */
 void help_print_overview(FILE *out);
@@ -37,6 +37,7 @@ int command_tree(const struct invocation *invocation);
 int command_why(const struct invocation *invocation);
 int command_diff(const struct invocation *invocation);
 int command_top(const struct invocation *invocation);
+int command_watch(const struct invocation *invocation);
 int command_snapshot(const struct invocation *invocation);
 int command_check(const struct invocation *invocation);
 int command_events(const struct invocation *invocation);

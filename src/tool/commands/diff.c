@@ -2,25 +2,22 @@
 #include "tool/commands/commands.h"
 
 #include "tool/base/message.h"
+#include "tool/commands/answers.h"
 #include "tool/commands/measures.h"
 #include "tool/commands/pipeline.h"
+#include "tool/render/html/growth.h"
+#include "tool/render/json/memory.h"
 #include "tool/render/json/usage.h"
-#include "tool/render/shared/describe_usage.h"
+#include "tool/render/text/memory.h"
 
 const struct flag diff_flags[] = {
 	{ "measure", "NAME",
-	  "What to compare: live (the default), leaked, peak, allocated, allocations or short-lived; or the "
-	  "descriptors, streams, mappings, threads or children that were left behind." },
+	  "What to compare: live (the default), leaked, peak, allocated, allocations or short-lived; the resident "
+	  "set of snapshots; or the descriptors, streams, mappings, threads or children that were left behind." },
 	{ "max-growth", "SIZE|PERCENT%", "Fail if the total grew by more than this." },
 	{ "limit", "COUNT", "How many contexts to list (default 10; all with --detail all)." },
 	{ "json", NULL, "Print the answer as JSON." },
 	{ NULL },
-};
-
-struct budget {
-	bool is_set, is_percent;
-	uint64_t amount;
-	double percent;
 };
 
 struct settings {
@@ -28,36 +25,16 @@ struct settings {
 	struct usage_style style;
 	struct budget amount, blocks;
 	bool as_json;
+	bool gates_resident; /* the budget is for the resident set, and the contexts are the live heap's */
 };
-
-static bool parse_growth(const char *given, struct budget *budget, GError **error)
-{
-	g_autofree char *text = g_strstrip(g_strdup(given));
-	struct options scratch;
-	char cause[256], *end = NULL;
-	struct text cause_text = TEXT_OVER(cause);
-
-	*budget = (struct budget){ .is_set = true, .is_percent = g_str_has_suffix(text, "%") };
-	if (budget->is_percent) {
-		budget->percent = g_ascii_strtod(text, &end);
-		return (g_ascii_isdigit(*text) && g_str_equal(g_strchug(end), "%")) ||
-		       message_fail(error, "--max-growth: '%.40s' is not a percentage such as 5%%", given);
-	}
-	options_init(&scratch);
-	if (!*text || !options_set(&scratch, options_named("MAX_BYTES"), text, "/", &cause_text))
-		return message_fail(error, "--max-growth: %s", *text ? cause : "it needs a size or a percentage");
-	budget->amount = scratch.max_bytes;
-	return true;
-}
 
 /* MAX_BYTES and MAX_BLOCKS are what is tolerated here too, if they were given. */
 static bool parse_settings(const struct invocation *invocation, struct settings *settings, GError **error)
 {
-	const char *growth = invocation_flag(invocation, "max-growth");
-
 	*settings = (struct settings){
 		.measure = MEASURE_LIVE,
 		.as_json = invocation_flag(invocation, "json") != NULL,
+		.gates_resident = g_strcmp0(invocation_flag(invocation, "measure"), "resident") == 0,
 		.amount = { invocation_is_set(invocation, options_named("MAX_BYTES")), false,
 			    invocation->options.max_bytes },
 		.blocks = { invocation_is_set(invocation, options_named("MAX_BLOCKS")), false,
@@ -66,14 +43,15 @@ static bool parse_settings(const struct invocation *invocation, struct settings 
 	if (invocation->operand_count > 2)
 		return message_fail(error, "diff compares two traces or directories, and was given %u",
 				    invocation->operand_count);
-	if (!measures_parse(invocation, &settings->measure, error))
+	if (!settings->gates_resident && !measures_parse(invocation, &settings->measure, error))
 		return false;
 	if (!measure_table[settings->measure].in_bytes && invocation_is_flagged(invocation, options_named("MAX_BYTES")))
 		return message_fail(error, "--measure %s counts blocks, so it takes --max-blocks, not --max-bytes",
 				    measure_table[settings->measure].name);
 	settings->amount.is_set &= measure_table[settings->measure].in_bytes;
 	return measures_parse_style(invocation, &settings->style, error) &&
-	       (!growth || parse_growth(growth, &settings->amount, error));
+	       answers_parse_budget(invocation, &settings->amount, error) &&
+	       answers_write(invocation, NULL, NULL, NULL, error);
 }
 
 static struct pipeline *load(const struct invocation *invocation, const char *path, const struct settings *settings,
@@ -82,51 +60,72 @@ static struct pipeline *load(const struct invocation *invocation, const char *pa
 	struct pipeline *pipeline = pipeline_new(invocation, error);
 	bool gates = settings->amount.is_set || settings->blocks.is_set;
 
-	if (pipeline && !(pipeline_add_path(pipeline, path, error) &&
-			  measures_check(pipeline_model(pipeline), settings->measure, gates, error)))
+	if (pipeline &&
+	    !(pipeline_add_path(pipeline, path, error) &&
+	      measures_check(pipeline_model(pipeline), settings->measure, gates, error) &&
+	      (!settings->gates_resident || pipeline_model(pipeline)->profile->memory->is_known ||
+	       message_fail(error, "%s does not hold the resident set; `leaktrace snapshot` saves it", path))))
 		g_clear_pointer(&pipeline, pipeline_free);
 	return pipeline;
 }
 
-/* Adds a clause if there is a budget. */
-static bool is_within(const struct budget *budget, int64_t before, int64_t growth, const char *unit, GString *reason)
-{
-	double share = MIN((double)before * budget->percent / 100, (double)INT64_MAX);
-	uint64_t allowed = budget->is_percent ? (uint64_t)MAX(share, 0) : budget->amount;
-	bool within = growth <= 0 || (uint64_t)growth <= allowed;
+struct comparison {
+	struct diff_answer answer; /* first, for the writers */
+	const struct settings *settings;
+};
 
-	if (!budget->is_set)
-		return true;
-	g_string_append_printf(reason, "%s%s %s, %s the budget of %s", reason->len ? "; " : "",
-			       DIFFERENCE(growth, false), wording_plural(unit).text, within ? "within" : "over",
-			       COUNT(allowed, unit));
-	if (budget->is_percent)
-		g_string_append_printf(reason, " (%g%%)", budget->percent);
-	return within;
+static void write_json(FILE *out, const void *data)
+{
+	const struct comparison *comparison = data;
+	const struct diff_answer *answer = &comparison->answer;
+	unsigned limit = comparison->settings->style.limit;
+	json_t *document = json_usage_growth(answer->growth, answer->measure, limit);
+
+	SET(document, "memory", json_memory_change(answer->older, answer->newer, limit));
+	json_values_write(out, document);
 }
 
-static void print_growth(const struct growth *growth, const struct settings *settings)
+static void write_text(FILE *out, const void *data)
 {
-	struct page page = page_for_standard_output();
+	const struct comparison *comparison = data;
+	const struct diff_answer *answer = &comparison->answer;
+	struct page page = out == stdout ? page_for_standard_output() : (struct page){ .out = out };
 
-	if (settings->as_json)
-		json_values_write(stdout, json_usage_growth(growth, settings->measure, settings->style.limit));
-	else
-		text_usage_print_growth(&page, growth, settings->measure, settings->style);
+	text_usage_print_growth(&page, answer->growth, answer->measure, comparison->settings->style);
+	if (answer->measure == MEASURE_LIVE)
+		text_memory_print_change(&page, answer->older, answer->newer, comparison->settings->style);
 }
 
-static int compare(const struct model *older, const struct model *newer, const struct settings *settings)
+static bool is_within_budgets(const struct diff_answer *answer, const struct settings *settings, GString *reason)
 {
+	const struct measure_spec *measure = &measure_table[settings->measure];
+	struct change total = answer->growth->total;
+
+	if (settings->gates_resident) {
+		total.before = (int64_t)memory_resident(&answer->older->profile->memory->figures);
+		total.after = (int64_t)memory_resident(&answer->newer->profile->memory->figures);
+	}
+	bool passes = answers_are_within(&settings->amount, total.before, change_amount(&total),
+					 measure->in_bytes ? "byte" : measure->noun, reason);
+
+	return answers_are_within(&settings->blocks, 0, change_blocks(&total), measure->noun, reason) && passes;
+}
+
+static int compare(const struct invocation *invocation, const struct model *older, const struct model *newer,
+		   const struct settings *settings)
+{
+	static const struct answer_writers writers = { render_html_diff, write_json, write_text };
 	const struct options *options = newer->options;
 	struct growth growth = growth_between(older, newer, settings->measure);
-	const char *noun = measure_table[settings->measure].noun;
+	struct comparison comparison = { { older, newer, &growth, settings->measure }, settings };
 	g_autoptr(GString) reason = g_string_new(NULL);
-	bool passes = is_within(&settings->amount, growth.total.before, change_amount(&growth.total),
-				measure_table[settings->measure].in_bytes ? "byte" : noun, reason);
+	g_autoptr(GError) error = NULL;
+	bool passes = is_within_budgets(&comparison.answer, settings, reason);
 
-	passes &= is_within(&settings->blocks, 0, change_blocks(&growth.total), noun, reason);
+	comparison.answer.budget = (struct budget_verdict){ passes ? VERDICT_PASS : VERDICT_FAIL, reason->str };
 	if (!passes || !options->quiet || settings->as_json)
-		print_growth(&growth, settings);
+		(settings->as_json ? write_json : write_text)(stdout, &comparison);
+	answers_write(invocation, &writers, &comparison, newer->processes->pdata[0], &error);
 	if (!passes || !options->quiet) {
 		measures_print_notices(older);
 		measures_print_notices(newer);
@@ -134,7 +133,7 @@ static int compare(const struct model *older, const struct model *newer, const s
 			message_print("%s: %s", passes ? "PASS" : "FAIL", reason->str);
 	}
 	growth_clear(&growth);
-	return passes ? 0 : (int)options->exit_code;
+	return error ? message_refuse(error) : passes ? 0 : (int)options->exit_code;
 }
 
 int command_diff(const struct invocation *invocation)
@@ -146,7 +145,8 @@ int command_diff(const struct invocation *invocation)
 		return message_refuse(error);
 	struct pipeline *older = load(invocation, invocation->operands[0], &settings, &error);
 	struct pipeline *newer = older ? load(invocation, invocation->operands[1], &settings, &error) : NULL;
-	int status = newer ? compare(pipeline_model(older), pipeline_model(newer), &settings) : message_refuse(error);
+	int status = newer ? compare(invocation, pipeline_model(older), pipeline_model(newer), &settings)
+			   : message_refuse(error);
 
 	g_clear_pointer(&older, pipeline_free);
 	g_clear_pointer(&newer, pipeline_free);

@@ -10,6 +10,7 @@
 #include "tool/gate/suppressions.h"
 #include "tool/live/target.h"
 #include "tool/trace/copy.h"
+#include "tool/trace/latest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ struct pipeline {
 	struct report_input input;
 	struct report *report;
 	FILE *traces; /* a copy of all that were added, if OUTPUT wants one */
+	struct latest *latest;
 	int command_pid;
 	bool has_wait_status;
 	int wait_status; /* the command's */
@@ -82,8 +84,10 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 						 .wants_library_owned = invocation->valgrind.given,
 						 .listing = invocation->valgrind.listing };
 	pipeline->suppressions = suppressions_attach(model, error);
-	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error))
+	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error)) {
+		pipeline->latest = latest_new(pipeline_input(pipeline));
 		return pipeline;
+	}
 	pipeline_free(pipeline);
 	return NULL;
 }
@@ -93,6 +97,7 @@ void pipeline_free(struct pipeline *pipeline)
 	g_clear_pointer(&pipeline->report, report_free);
 	g_clear_pointer(&pipeline->input.baseline, baseline_free);
 	g_clear_pointer(&pipeline->suppressions, suppressions_free);
+	g_clear_pointer(&pipeline->latest, latest_free);
 	fingerprints_free(pipeline->input.fingerprints);
 	model_free(pipeline->input.model);
 	g_strfreev(pipeline->input.command_line);
@@ -141,7 +146,7 @@ struct trace_input pipeline_input(const struct pipeline *pipeline)
 
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error)
 {
-	struct trace_input traces = pipeline_input(pipeline);
+	struct trace_input traces = latest_input(pipeline->latest);
 
 	if (!target_is_process_id(path) || access(path, F_OK) == 0)
 		return trace_input_path(&traces, path, error);
@@ -157,6 +162,13 @@ bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name
 	struct trace_input traces = pipeline_input(pipeline);
 
 	return trace_input_stream(&traces, file, name, error);
+}
+
+bool pipeline_add_bytes(struct pipeline *pipeline, const GByteArray *trace, const char *name, GError **error)
+{
+	struct trace_input traces = latest_input(pipeline->latest);
+
+	return trace_input_bytes(&traces, trace, name, error);
 }
 
 bool pipeline_copy_trace(struct pipeline *pipeline, const GByteArray *trace, GError **error)
@@ -178,6 +190,12 @@ struct pipeline *pipeline_load(const struct invocation *invocation, GError **err
 
 struct model *pipeline_model(const struct pipeline *pipeline)
 {
+	unsigned left_out = latest_flush(pipeline->latest);
+
+	if (left_out && !pipeline->options->quiet)
+		message_print("note: only the last trace of each process counts, which leaves out %s; `leaktrace "
+			      "watch` reads a series",
+			      COUNT(left_out, "earlier snapshot"));
 	return pipeline->input.model;
 }
 
@@ -228,6 +246,7 @@ const struct report *pipeline_report(struct pipeline *pipeline)
 {
 	struct report_input *input = &pipeline->input;
 
+	input->model = pipeline_model(pipeline);
 	input->suppressions = suppressions_entries(pipeline->suppressions);
 	input->command = find_command(pipeline);
 	input->has_wait_status = find_wait_status(pipeline, &input->wait_status);

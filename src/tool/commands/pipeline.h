@@ -42,8 +42,12 @@ void pipeline_set_wait_status(struct pipeline *pipeline, int wait_status);
 /* What merges a trace, and saves it for OUTPUT. */
 struct trace_input pipeline_input(const struct pipeline *pipeline);
 
-/* Merges a path as trace_input_path() reads it, or the live profile of a process id. The files may then be removed. */
+/* Merges a path as trace_input_path() reads it, or the live profile of a process id. The files may then be removed. Of
+ * several snapshots of one process, only the latest counts. */
 bool pipeline_add_path(struct pipeline *pipeline, const char *path, GError **error);
+bool pipeline_add_bytes(struct pipeline *pipeline, const GByteArray *trace, const char *name, GError **error);
+
+/* Merges every trace in a file. */
 bool pipeline_add_stream(struct pipeline *pipeline, FILE *file, const char *name, GError **error);
 
 /* Adds a trace to those that OUTPUT saves, without merging it. */

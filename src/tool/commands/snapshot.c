@@ -9,30 +9,36 @@
 #include "tool/commands/output_plan.h"
 #include "tool/commands/outputs.h"
 #include "tool/commands/pipeline.h"
-#include "tool/live/request.h"
-#include "tool/trace/copy.h"
+#include "tool/live/look.h"
+#include "tool/render/text/memory.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { DEFAULT_TIMEOUT = 30 };
 
-const struct flag request_flags[] = {
-	{ "timeout", "SECONDS", "How long to wait for the process (default 30)." },
+#define TIMEOUT_FLAG                                                                   \
+	{                                                                              \
+		"timeout", "SECONDS", "How long to wait for the process (default 30)." \
+	}
+
+const struct flag check_flags[] = { TIMEOUT_FLAG, { NULL } };
+
+const struct flag snapshot_flags[] = {
+	{ "no-stop", NULL,
+	  "Save only the counters and the resident set, without a leak check. The process notices nothing." },
+	TIMEOUT_FLAG,
 	{ NULL },
 };
 
-static FILE *fetch(const struct invocation *invocation, const struct target *target, GError **error)
+static GByteArray *fetch(const struct invocation *invocation, const struct target *target, GError **error)
 {
-	unsigned seconds = DEFAULT_TIMEOUT;
-	int trace = measures_parse_count(invocation, "timeout", &seconds, error) ? request_trace(target, seconds, error)
-										 : -1;
-	FILE *file = trace < 0 ? NULL : fdopen(trace, "rb");
+	struct look_settings settings = { &invocation->options, !invocation_flag(invocation, "no-stop"),
+					  DEFAULT_TIMEOUT };
 
-	if (trace >= 0 && !file)
-		message_fail(error, "cannot read the trace of %s: %s", target->name, g_strerror(errno));
-	return file;
+	return measures_parse_count(invocation, "timeout", &settings.seconds, error)
+		       ? look_take(target, settings, error)
+		       : NULL;
 }
 
 /* NAME.PID.1.trace, then NAME.PID.2.trace: no snapshot replaces another. */
@@ -91,20 +97,37 @@ static char *name_of_trace(const struct target *target)
 	return g_strdup_printf("the trace of process %d", target->pid);
 }
 
+/* Standard output has the file's name, for scripts. */
+static void print_memory(const struct invocation *invocation, const GByteArray *trace)
+{
+	g_autofree struct options *options = g_memdup2(&invocation->options, sizeof *options);
+	struct page page = { stderr, page_wants_colour(STDERR_FILENO) };
+	struct usage_style style;
+
+	options->only = options->skip = NULL;
+
+	struct model *model = model_new(options);
+	struct trace_input input = model_input(model, NULL);
+
+	if (measures_parse_style(invocation, &style, NULL) && trace_input_bytes(&input, trace, "the snapshot", NULL))
+		text_memory_print(&page, model, style);
+	model_free(model);
+}
+
 static void save(const struct invocation *invocation, const struct target *target, GError **error)
 {
 	g_autofree char *path = choose_path(invocation, target, error);
-	g_autofree char *name = name_of_trace(target);
 	bool is_piped = path && g_str_equal(path, "-");
-	FILE *file =
+	g_autoptr(GByteArray) trace =
 		path && (is_piped || check_path(invocation, path, error)) ? fetch(invocation, target, error) : NULL;
-	g_autoptr(GByteArray) trace = file ? trace_copy_read(&invocation->options, file, name, error) : NULL;
 
-	g_clear_pointer(&file, fclose);
-	if (trace && is_piped)
+	if (trace && is_piped) {
 		write_bytes(stdout, trace);
-	else if (trace && output_file_write(path, write_bytes, trace, error))
+	} else if (trace && output_file_write(path, write_bytes, trace, error)) {
+		if (!invocation->options.quiet)
+			print_memory(invocation, trace);
 		puts(path);
+	}
 }
 
 int command_snapshot(const struct invocation *invocation)
@@ -123,11 +146,10 @@ int command_snapshot(const struct invocation *invocation)
 static bool add_process(struct pipeline *pipeline, const struct invocation *invocation, const char *pid, GError **error)
 {
 	struct target *target = target_open(pid, error);
-	FILE *trace = target ? fetch(invocation, target, error) : NULL;
+	g_autoptr(GByteArray) trace = target ? fetch(invocation, target, error) : NULL;
 	g_autofree char *name = trace ? name_of_trace(target) : NULL;
-	bool added = trace && pipeline_add_stream(pipeline, trace, name, error);
+	bool added = trace && pipeline_add_bytes(pipeline, trace, name, error);
 
-	g_clear_pointer(&trace, fclose);
 	g_clear_pointer(&target, target_free);
 	return added;
 }

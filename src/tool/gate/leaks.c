@@ -34,7 +34,7 @@ static bool is_library_owned(const struct report *report, const struct retention
 
 static bool is_among(const struct retention_node *node, unsigned findings)
 {
-	return !node->suppression && findings & 1U << node->kind;
+	return !node->suppression && (node->amount.blocks || !node->pointer.inherited) && findings & 1U << node->kind;
 }
 
 static void list_fixed(struct report *report)

@@ -13,18 +13,31 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { MILLISECONDS = 1000, BACKLOG = 8 };
+enum { MILLISECONDS = 1000, BACKLOG = 8, RETRY_MICROSECONDS = 100000 };
+
+static int milliseconds_in(unsigned seconds)
+{
+	return (int)MIN(seconds, G_MAXINT / MILLISECONDS) * MILLISECONDS;
+}
 
 static bool is_readable(int descriptor, int milliseconds)
 {
 	return poll(&(struct pollfd){ descriptor, POLLIN }, 1, milliseconds) > 0;
 }
 
-static int listen_for(uint64_t *request, GError **error)
+static bool send_request(const struct target *target, uint64_t request)
+{
+	return sigqueue(target->pid, LIVE_SIGNAL, (union sigval){ .sival_ptr = (void *)request }) == 0;
+}
+
+static int listen_for(uint64_t kind, uint64_t *request, GError **error)
 {
 	struct sockaddr_un address = { AF_UNIX };
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	bool ready = listener >= 0 && getrandom(request, sizeof *request, 0) == sizeof *request;
+
+	*request = (*request & ~LIVE_REQUEST_KIND) | kind;
+
 	int length = g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, LIVE_SOCKET, *request);
 
 	if (ready &&
@@ -74,7 +87,7 @@ static int await_connection(const struct target *target, int listener, uint64_t 
 	while (g_get_monotonic_time() < deadline) {
 		if (!can_be_asked(target, error))
 			return -1;
-		if (sigqueue(target->pid, LIVE_SIGNAL, (union sigval){ .sival_ptr = (void *)request }) != 0) {
+		if (!send_request(target, request)) {
 			message_fail(error, "cannot signal %s (pid %d): %s", target->name, target->pid,
 				     g_strerror(errno));
 			return -1;
@@ -103,14 +116,14 @@ static int receive(int connection, unsigned seconds, int *trace)
 				  .msg_control = control,
 				  .msg_controllen = sizeof control };
 
-	if (!is_readable(connection, (int)MIN(seconds, G_MAXINT / MILLISECONDS) * MILLISECONDS))
+	if (!is_readable(connection, milliseconds_in(seconds)))
 		return ETIMEDOUT;
 	if (recvmsg(connection, &message, MSG_CMSG_CLOEXEC) != sizeof cause)
 		return ECONNRESET;
 	const struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
 
 	if (cause || !rights || rights->cmsg_type != SCM_RIGHTS)
-		return cause ? cause : EPROTO;
+		return cause > 0 ? cause : EPROTO;
 	memcpy(trace, CMSG_DATA(rights), sizeof *trace);
 	/* Reading a pipe could last for ever. */
 	if (lseek(*trace, 0, SEEK_SET) == 0)
@@ -120,11 +133,21 @@ static int receive(int connection, unsigned seconds, int *trace)
 	return EPROTO;
 }
 
-int request_trace(const struct target *target, unsigned seconds, GError **error)
+/* The copy's end of the connection closes as it exits, and then the process can reap it without waiting. */
+static void have_copy_reaped(const struct target *target, int connection, uint64_t request, unsigned seconds)
 {
-	WITH_OWN_RIGHTS;
+	char byte = 0;
+
+	if (is_readable(connection, milliseconds_in(seconds)) && read(connection, &byte, 1) <= 0 &&
+	    target_is_alive(target))
+		send_request(target, (request & ~LIVE_REQUEST_KIND) | LIVE_DONE);
+}
+
+/* Returns 0, an errno, or -1 if it has set `error`. */
+static int ask_once(const struct target *target, bool in_copy, unsigned seconds, int *trace, GError **error)
+{
 	uint64_t request = 0;
-	int listener = listen_for(&request, error), trace = -1;
+	int listener = listen_for(in_copy ? LIVE_IN_COPY : 0, &request, error);
 
 	if (listener < 0)
 		return -1;
@@ -133,10 +156,27 @@ int request_trace(const struct target *target, unsigned seconds, GError **error)
 	close(listener);
 	if (connection < 0)
 		return -1;
-	int cause = receive(connection, seconds, &trace);
+	int cause = receive(connection, seconds, trace);
 
+	if (in_copy && cause != EAGAIN && cause != ETIMEDOUT)
+		have_copy_reaped(target, connection, request, seconds);
 	close(connection);
-	if (cause)
+	return cause;
+}
+
+int request_trace(const struct target *target, bool in_copy, unsigned seconds, GError **error)
+{
+	WITH_OWN_RIGHTS;
+	gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
+	int trace = -1, cause = 0;
+
+	while ((cause = ask_once(target, in_copy, seconds, &trace, error)) == EAGAIN &&
+	       g_get_monotonic_time() < deadline)
+		g_usleep(RETRY_MICROSECONDS);
+	if (cause == EAGAIN)
+		message_fail(error, "%s (pid %d) was busy with an earlier check for %u s", target->name, target->pid,
+			     seconds);
+	else if (cause > 0)
 		message_fail(error, "%s (pid %d) gave no trace: %s", target->name, target->pid, g_strerror(cause));
 	return trace;
 }

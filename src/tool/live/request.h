@@ -3,5 +3,6 @@
 
 #include "tool/live/target.h"
 
-/* Returns the descriptor of a file that holds the trace, at its start, or -1. `seconds` bounds each wait. */
-int request_trace(const struct target *target, unsigned seconds, GError **error);
+/* Returns the descriptor of a file that holds the trace, at its start, or -1. `seconds` bounds each wait. With
+ * `in_copy`, the process stops only to make a copy of itself. */
+int request_trace(const struct target *target, bool in_copy, unsigned seconds, GError **error);

@@ -3,6 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
+#include "tool/live/discovery.h"
 #include "tool/trace/live.h"
 
 #include <errno.h>
@@ -164,6 +165,8 @@ static struct search find_file(struct target *target)
 
 static bool attach(struct target *target, GError **error)
 {
+	target->pid = discovery_follow(target->pid);
+
 	struct search search = find_file(target);
 	uid_t caller = rights_own_user();
 
@@ -225,6 +228,15 @@ struct target *target_open_profile(const char *pid, GError **error)
 bool target_is_process_id(const char *word)
 {
 	return parse_pid(word) != 0;
+}
+
+bool target_has_profile(int pid)
+{
+	struct target *target = g_memdup2(&(struct target){ .pid = pid, .file = -1 }, sizeof *target);
+	bool has_profile = find_file(target).trust == TRUST_RUNNING;
+
+	target_free(target);
+	return has_profile;
 }
 
 char *target_find_profile(const char *pid)

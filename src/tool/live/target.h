@@ -18,7 +18,8 @@ struct target {
 	bool handles_signal; /* it handles the signal that asks for a trace */
 };
 
-/* Fails, saying why, unless `pid` names a running process with LIVE=1 that this user may look at. */
+/* Fails, saying why, unless `pid` names a running process with LIVE=1 that this user may look at. For the id of
+ * `leaktrace run`, it opens the program that that has started. */
 struct target *target_open(const char *pid, GError **error);
 
 /* The same for a process that may have ended. Only `pid`, `file` and `path` are sure to be set. */
@@ -27,6 +28,9 @@ void target_free(struct target *target);
 
 /* False once the process has ended or replaced its program. */
 bool target_is_alive(const struct target *target);
+
+/* Whether a process runs, and has a live profile that this user can read. */
+bool target_has_profile(int pid);
 
 bool target_is_process_id(const char *word);
 

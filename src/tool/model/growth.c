@@ -97,13 +97,14 @@ static int by_growth(const void *first, const void *second)
 {
 	int64_t left = change_amount(*(void *const *)first), right = change_amount(*(void *const *)second);
 
+	if (left == right)
+		return table_descending_signed(change_blocks(*(void *const *)first),
+					       change_blocks(*(void *const *)second));
 	return table_descending_signed(left, right);
 }
 
-struct growth growth_between(const struct model *older, const struct model *newer, enum measure measure)
+static struct growth compare(const GPtrArray *before, const GPtrArray *after)
 {
-	g_autoptr(GPtrArray) before = usage_by_stack(older, measure);
-	g_autoptr(GPtrArray) after = usage_by_stack(newer, measure);
 	g_autoptr(GPtrArray) seen = g_ptr_array_new();
 	g_autoptr(GHashTable) old_builds = builds_of(before);
 	g_autoptr(GHashTable) new_builds = builds_of(after);
@@ -120,6 +121,22 @@ struct growth growth_between(const struct model *older, const struct model *newe
 			g_ptr_array_add(matcher.growth.changes, g_memdup2(seen->pdata[i], sizeof(struct change)));
 	g_ptr_array_sort(matcher.growth.changes, by_growth);
 	return matcher.growth;
+}
+
+struct growth growth_between(const struct model *older, const struct model *newer, enum measure measure)
+{
+	g_autoptr(GPtrArray) before = usage_by_stack(older, measure);
+	g_autoptr(GPtrArray) after = usage_by_stack(newer, measure);
+
+	return compare(before, after);
+}
+
+struct growth growth_of_holdings(const struct model *older, const struct model *newer, enum holding_kind kind)
+{
+	g_autoptr(GPtrArray) before = memory_holdings(older, kind);
+	g_autoptr(GPtrArray) after = memory_holdings(newer, kind);
+
+	return compare(before, after);
 }
 
 void growth_clear(struct growth *growth)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tool/model/usage.h"
+#include "tool/model/memory.h"
 
 struct change {
 	const struct stack *stack; /* the newer model's, if it has the context */
@@ -19,6 +19,7 @@ struct growth {
 
 /* The models must outlive the result. */
 struct growth growth_between(const struct model *older, const struct model *newer, enum measure measure);
+struct growth growth_of_holdings(const struct model *older, const struct model *newer, enum holding_kind kind);
 void growth_clear(struct growth *growth);
 
 static inline int64_t change_amount(const struct change *change)

@@ -3,6 +3,7 @@
 #include "tool/base/table.h"
 #include "tool/model/annotations.h"
 #include "tool/model/breakdown.h"
+#include "tool/model/memory.h"
 #include "tool/model/profile.h"
 #include "tool/model/roles.h"
 #include "tool/trace/trace.h"
@@ -195,6 +196,21 @@ static void suppress_retention_nodes(struct merge *merge)
 	}
 }
 
+static void merge_pointers(const struct trace *trace, struct retention_node **merged)
+{
+	size_t position = 0;
+	const struct trace_pointer *pointers = trace_next_record(trace, TRACE_POINTERS, 0, &position);
+
+	for (size_t i = 0; pointers && i < trace_record_size(pointers) / sizeof *pointers; i++) {
+		int index = trace_index(trace->retention_nodes, pointers[i].retention_node);
+
+		if (index != TRACE_ABSENT && merged[index]->pointer.retention_node)
+			merged[index]->pointer.inherited += pointers[i].inherited;
+		else if (index != TRACE_ABSENT)
+			merged[index]->pointer = pointers[i];
+	}
+}
+
 static void merge_retention_nodes(struct merge *merge)
 {
 	const GArray *rows = merge->trace->retention_nodes;
@@ -218,6 +234,7 @@ static void merge_retention_nodes(struct merge *merge)
 		if (!node->suppression)
 			amount_add(&site_of(merge, row->site)->held[row->kind], row->estimate);
 	}
+	merge_pointers(merge->trace, merged);
 	g_free((void *)merged);
 }
 
@@ -428,6 +445,7 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 		annotations_merge(model, &source);
 		if (!(trace->injected.flags & INJECTED_FINDING))
 			breakdown_merge(model, &source);
+		memory_merge(model->profile->memory, &source);
 	}
 	if (model->sites_by_number)
 		number_sites(&merge);

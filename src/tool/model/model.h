@@ -49,7 +49,8 @@ struct retention_node {
 	const struct suppression *suppression; /* the entry that matches it or an ancestor, or NULL */
 	const struct injection *injection;     /* or NULL */
 	struct trace_amount amount, estimate;
-	GArray *tests; /* struct test_share, or NULL */
+	struct trace_pointer pointer; /* the first process's, with all inherited blocks; or zeros */
+	GArray *tests;                /* struct test_share, or NULL */
 	struct process_set seen_in;
 };
 
@@ -80,6 +81,7 @@ struct profile {
 	struct breakdown *breakdown;     /* by process */
 	struct annotations *annotations; /* scopes and objects */
 	struct resources *resources;
+	struct memory *memory;
 	struct profile_index *index; /* private */
 };
 

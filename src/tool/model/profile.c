@@ -2,6 +2,7 @@
 
 #include "tool/base/table.h"
 #include "tool/model/breakdown.h"
+#include "tool/model/memory.h"
 #include "tool/model/resources.h"
 
 struct profile_index {
@@ -39,6 +40,7 @@ struct profile *profile_new(void)
 				     .breakdown = breakdown_new(),
 				     .annotations = annotations_new(),
 				     .resources = resources_new(),
+				     .memory = memory_new(),
 				     .index = g_memdup2(&index, sizeof index) };
 	return profile;
 }
@@ -52,6 +54,7 @@ void profile_free(struct profile *profile)
 	breakdown_free(profile->breakdown);
 	annotations_free(profile->annotations);
 	resources_free(profile->resources);
+	memory_free(profile->memory);
 	g_hash_table_unref(profile->index->members);
 	g_ptr_array_unref(profile->index->roots);
 	g_free(profile->index);

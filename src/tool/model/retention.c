@@ -1,6 +1,7 @@
 #include "tool/model/retention.h"
 
 #include "tool/base/table.h"
+#include "tool/model/member_names.h"
 #include "tool/model/resources.h"
 
 struct builder {
@@ -9,6 +10,7 @@ struct builder {
 	GHashTable *named_roots, *sites, *paths;
 	GHashTable *shares;  /* struct share, by stack */
 	GHashTable *by_node; /* the path of each retention node */
+	struct member_names *members;
 };
 
 /* What one stack adds to its site. */
@@ -96,7 +98,14 @@ static void add_retention_node(struct builder *builder, const struct retention_n
 	struct named_root *named_root =
 		parent ? (struct named_root *)parent->named_root : named_root_of(builder, node->root);
 	struct retention_path *path = path_of(builder, named_root, parent, count_at_site(builder, node));
+	const char *member = member_names_add(builder->members, node);
 
+	/* A node that has been merged into a step above says nothing about how that step is reached. */
+	if (path->parent == parent && node->amount.bytes >= path->member_bytes) {
+		path->member = member;
+		path->member_bytes = node->amount.bytes + 1;
+	}
+	path->inherited += node->pointer.inherited;
 	amount_add(&path->amount, node->amount);
 	amount_add(&path->estimate, node->estimate);
 	if (node->kind == LEAK_POSSIBLE)
@@ -147,6 +156,32 @@ static void free_site(void *site)
 	g_free(site);
 }
 
+static bool is_only_inherited(const struct retention_path *path)
+{
+	return path->inherited && !path->amount.blocks;
+}
+
+/* What a forked child inherited is not its own, and is listed only on the way to what is. */
+static void set_inherited_aside(struct retention *retention)
+{
+	struct retention_site *steps = g_new0(struct retention_site, 1);
+
+	steps->paths = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(retention->steps, steps);
+	for (unsigned i = retention->sites->len; i--;) {
+		GPtrArray *paths = ((struct retention_site *)retention->sites->pdata[i])->paths;
+
+		for (unsigned at = paths->len; at--;)
+			if (is_only_inherited(paths->pdata[at]))
+				g_ptr_array_add(steps->paths, g_ptr_array_steal_index(paths, at));
+		if (!paths->len)
+			g_ptr_array_add(retention->steps, g_ptr_array_steal_index(retention->sites, i));
+	}
+	for (unsigned i = retention->named_roots->len; steps->paths->len && i--;)
+		if (!((struct named_root *)retention->named_roots->pdata[i])->retained.blocks)
+			g_ptr_array_add(retention->idle_roots, g_ptr_array_steal_index(retention->named_roots, i));
+}
+
 struct retention *retention_new(const struct model *model)
 {
 	g_autoptr(GHashTable) named_roots = table_new(NULL);
@@ -155,11 +190,15 @@ struct retention *retention_new(const struct model *model)
 	g_autoptr(GHashTable) shares = table_new(g_free);
 	g_autoptr(GHashTable) by_node = g_hash_table_new(NULL, NULL);
 	struct retention *retention = g_new(struct retention, 1);
-	struct builder builder = { model, retention, named_roots, sites, paths, shares, by_node };
+	struct builder builder = {
+		model, retention, named_roots, sites, paths, shares, by_node, member_names_new(model)
+	};
 
 	*retention = (struct retention){ .named_roots = g_ptr_array_new_with_free_func(g_free),
 					 .sites = g_ptr_array_new_with_free_func(free_site),
 					 .mappings = mappings_of(model),
+					 .idle_roots = g_ptr_array_new_with_free_func(g_free),
+					 .steps = g_ptr_array_new_with_free_func(free_site),
 					 .variables = model->variables };
 	for (unsigned i = 0; i < model->profile->retention_nodes->len; i++) {
 		const struct retention_node *node = model->profile->retention_nodes->pdata[i];
@@ -167,6 +206,8 @@ struct retention *retention_new(const struct model *model)
 		if (node->kind == LEAK_REACHABLE || node->kind == LEAK_POSSIBLE)
 			add_retention_node(&builder, node);
 	}
+	member_names_free(builder.members);
+	set_inherited_aside(retention);
 	SORT_BY(retention->named_roots, struct named_root, retained.bytes);
 	SORT_BY(retention->sites, struct retention_site, amount.bytes);
 	for (unsigned i = 0; i < retention->sites->len; i++)
@@ -180,6 +221,8 @@ void retention_free(struct retention *retention)
 	g_ptr_array_unref(retention->named_roots);
 	g_ptr_array_unref(retention->sites);
 	g_ptr_array_unref(retention->mappings);
+	g_ptr_array_unref(retention->steps);
+	g_ptr_array_unref(retention->idle_roots);
 	g_free(retention);
 }
 

@@ -22,6 +22,9 @@ struct retention_path {
 	const struct retention_site *site;
 	struct trace_amount amount, estimate;
 	struct trace_amount interior; /* the part of `estimate` that only interior pointers reach */
+	uint64_t inherited;           /* blocks of the parent process, which are only a step */
+	const char *member;           /* the expression for the pointer to most of the blocks, or NULL */
+	uint64_t member_bytes;        /* private */
 };
 
 /* All blocks that one source line allocated. */
@@ -43,6 +46,7 @@ struct retention_mapping {
 struct retention {
 	struct trace_amount total;
 	GPtrArray *named_roots, *sites, *mappings; /* largest first */
+	GPtrArray *steps, *idle_roots;             /* private: the sites and roots that have only inherited blocks */
 	struct variables *variables;               /* the model's */
 };
 

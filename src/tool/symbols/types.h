@@ -21,3 +21,6 @@ bool types_is_structure(Dwarf_Die *type);
  * itself. It leaves out the members that are private to the language's library. False if no pointer lies there.
  */
 bool types_append_path(Dwarf_Die *type, uint64_t offset, GString *path);
+
+/* The same, and gives the pointer's type; or that of the union, if several of its members could be the pointer. */
+bool types_find_pointer(Dwarf_Die *type, uint64_t offset, GString *path, Dwarf_Die *pointer);

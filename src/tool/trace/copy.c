@@ -1,7 +1,6 @@
 #include "tool/trace/copy.h"
 
 #include "tool/base/message.h"
-#include "tool/base/rights.h"
 #include "tool/trace/writer.h"
 
 #include <errno.h>
@@ -53,20 +52,4 @@ void trace_copy_mask_arguments(struct trace *trace, const struct options *option
 	g_ptr_array_set_size(arguments, 0);
 	for (char *at = line->strings; arguments->len < line->count; at += strlen(at) + 1)
 		g_ptr_array_add(arguments, at);
-}
-
-GByteArray *trace_copy_read(const struct options *options, FILE *file, const char *name, GError **error)
-{
-	WITH_LIMITED_RIGHTS;
-	struct trace *trace = trace_read(file, name, error);
-	struct command_line line;
-
-	if (!trace)
-		return NULL;
-	trace_copy_mask_arguments(trace, options, &line);
-
-	GByteArray *bytes = trace_copy_with_command_line(trace, &line);
-
-	trace_free(trace);
-	return bytes;
 }

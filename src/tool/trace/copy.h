@@ -10,8 +10,5 @@ void trace_copy_mask_arguments(struct trace *trace, const struct options *option
 /* The bytes of `trace`, with `line` as its command line. */
 GByteArray *trace_copy_with_command_line(const struct trace *trace, const struct command_line *line);
 
-/* Reads one trace and does both of the above. `name` is for messages. */
-GByteArray *trace_copy_read(const struct options *options, FILE *file, const char *name, GError **error);
-
 /* Appends a trace to `copy`. Does nothing if `copy` is NULL. */
 bool trace_copy_append(FILE *copy, const GByteArray *trace, GError **error);

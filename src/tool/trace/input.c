@@ -42,18 +42,24 @@ bool trace_input_stream(const struct trace_input *input, FILE *file, const char 
 	return true;
 }
 
-bool trace_input_live_profile(const struct trace_input *input, int descriptor, const char *name, GError **error)
+bool trace_input_bytes(const struct trace_input *input, const GByteArray *trace, const char *name, GError **error)
 {
-	WITH_LIMITED_RIGHTS;
-	g_autoptr(GByteArray) trace = trace_live_read(descriptor, name, error);
-	FILE *memory = trace ? fmemopen(trace->data, trace->len, "rb") : NULL;
+	FILE *memory = fmemopen(trace->data, trace->len, "rb");
 
 	if (!memory)
-		return trace && message_fail(error, "cannot read %s: %s", name, g_strerror(errno));
+		return message_fail(error, "cannot read %s: %s", name, g_strerror(errno));
 	bool loaded = trace_input_stream(input, memory, name, error);
 
 	fclose(memory);
 	return loaded;
+}
+
+bool trace_input_live_profile(const struct trace_input *input, int descriptor, const char *name, GError **error)
+{
+	WITH_LIMITED_RIGHTS;
+	g_autoptr(GByteArray) trace = trace_live_read(descriptor, name, error);
+
+	return trace && trace_input_bytes(input, trace, name, error);
 }
 
 static bool load_file(const struct trace_input *input, const char *path, GError **error)

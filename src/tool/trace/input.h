@@ -19,6 +19,7 @@ bool trace_input_path(const struct trace_input *input, const char *path, GError 
 
 /* The same for a file that is already open. `name` is for messages. */
 bool trace_input_stream(const struct trace_input *input, FILE *file, const char *name, GError **error);
+bool trace_input_bytes(const struct trace_input *input, const GByteArray *trace, const char *name, GError **error);
 bool trace_input_live_profile(const struct trace_input *input, int descriptor, const char *name, GError **error);
 
 /* The paths of the files that trace_input_path() would read from a directory, or NULL with errno set. */

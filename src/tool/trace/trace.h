@@ -81,5 +81,11 @@ int trace_index(const GArray *rows, uint32_t id);
  */
 const void *trace_next_record(const struct trace *trace, uint32_t type, size_t size, size_t *position);
 
+/* The size of such a record. */
+static inline size_t trace_record_size(const void *record)
+{
+	return ((const struct trace_record *)record)[-1].size;
+}
+
 /* For trace_read(): sorts the arrays, and returns what is wrong with their contents, or NULL. */
 const char *trace_check(struct trace *trace);

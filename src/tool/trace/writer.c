@@ -27,6 +27,11 @@ void trace_writer_finish(GByteArray *trace)
 	trace_writer_add(trace, TRACE_END, &checksum, sizeof checksum);
 }
 
+void trace_writer_reopen(GByteArray *trace)
+{
+	g_byte_array_set_size(trace, trace->len - sizeof(struct trace_record) - sizeof(uint64_t));
+}
+
 GByteArray *trace_writer_unchecked(struct trace_process process, const char *executable, const char *reason)
 {
 	const char *strings[] = { executable, "" /* the directory */, "" /* the allocator */ };

@@ -1,4 +1,4 @@
-foreach name : ['baseline', 'damaged_trace', 'names', 'suppression_matching', 'wording']
+foreach name : ['baseline', 'damaged_trace', 'names', 'steady', 'suppression_matching', 'wording']
   program = executable(
     'test_' + name,
     'test_@0@.c'.format(name),

@@ -2,13 +2,14 @@
 
 #include "tool/render/html/assets.h"
 #include "tool/render/html/findings.h"
+#include "tool/render/html/memory.h"
+#include "tool/render/html/page.h"
 #include "tool/render/html/processes.h"
 #include "tool/render/html/timeline.h"
 #include "tool/render/html/usage.h"
 #include "tool/render/json/report.h"
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_losses.h"
-#include "tool/render/shared/xml.h"
 
 /* Looking at the whole profile opens more files than the report did, and may find them changed. */
 static void add_later_notices(json_t *notices, const struct report *report)
@@ -31,6 +32,7 @@ static json_t *report_without_findings(const struct report *whole)
 	json_t *document = json_report(&report);
 
 	json_object_del(document, "scope_instances");
+	json_object_del(document, "memory");
 	return document;
 }
 
@@ -112,6 +114,8 @@ static json_t *document_of(const struct report *report)
 	html_findings_add(&writer);
 	html_usage_add_peak(&writer);
 	SET(document, "retention", html_usage_add_retention(&writer));
+	SET(document, "resident", html_memory_add(&writer, model, NULL));
+	html_memory_add_holdings(&writer, model);
 	SET(document, "lists", writer.lists);
 	SET(document, "profiles", profiles_value(&writer, flame));
 	SET(document, "flame", html_flame_finish(flame));
@@ -121,48 +125,7 @@ static json_t *document_of(const struct report *report)
 	return document;
 }
 
-/* A '<' can only stand in a string, where this escape means the same; so nothing can end the script element. */
-static int write_escaped(const char *text, size_t size, void *out)
+void render_html(FILE *out, const void *report)
 {
-	for (size_t i = 0; i < size; i++)
-		if (text[i] == '<')
-			fputs("\\u003c", out);
-		else
-			putc_unlocked(text[i], out);
-	return 0;
-}
-
-static char *policy_hash(const unsigned char *text)
-{
-	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-	uint8_t digest[32];
-	size_t size = sizeof digest;
-
-	g_checksum_update(checksum, text, -1);
-	g_checksum_get_digest(checksum, digest, &size);
-	return g_base64_encode(digest, size);
-}
-
-/* The policy lets the page run its own script and styles, and load nothing. */
-void render_html(FILE *out, const void *data)
-{
-	const struct report *report = data;
-	g_autofree char *script_hash = policy_hash(html_script);
-	g_autofree char *styles_hash = policy_hash(html_styles);
-	const char *verdict = report->headline.text;
-	g_autofree char *reason = xml_escape(report->reason);
-	json_t *document = document_of(report);
-
-	fprintf(out,
-		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		"<meta http-equiv=\"Content-Security-Policy\" "
-		"content=\"default-src 'none'; script-src 'sha256-%s'; style-src 'sha256-%s'\">\n"
-		"<title>leaktrace</title>\n<style>%s</style>\n</head>\n<body>\n"
-		"<noscript><h1>%s</h1><p>%s</p><p>The rest of this report needs JavaScript.</p></noscript>\n"
-		"<script type=\"application/json\" id=\"report\">",
-		script_hash, styles_hash, (const char *)html_styles, verdict, reason);
-	json_dump_callback(document, write_escaped, out, JSON_COMPACT);
-	fprintf(out, "</script>\n<script>%s</script>\n</body>\n</html>\n", (const char *)html_script);
-	json_decref(document);
+	html_page_write(out, html_script, document_of(report));
 }

@@ -152,8 +152,13 @@ static void add_site(struct html_writer *writer, const struct retention *retenti
 	struct card card = new_holder_card(writer, "held", percentage(site->amount.bytes, retention->total.bytes).text,
 					   site->stack, figure);
 
-	for (unsigned i = 0; i < MIN(site->paths->len, PATH_LIMIT); i++)
+	for (unsigned i = 0; i < MIN(site->paths->len, PATH_LIMIT); i++) {
+		g_autofree char *member = describe_member(site->paths->pdata[i]);
+
 		card_add_path(card, describe_path(retention, site->paths->pdata[i]));
+		if (member)
+			card_say(card, TONE_PLAIN, "%s", member);
+	}
 	if (site->paths->len > PATH_LIMIT)
 		card_say(card, TONE_PLAIN, "and %s", COUNT(site->paths->len - PATH_LIMIT, "smaller path"));
 	card_add_stack(card, site->stack, site->stack_count > 1 ? "most of it allocated at" : "allocated at");

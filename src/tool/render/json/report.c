@@ -2,6 +2,7 @@
 #include "tool/render/json/report.h"
 
 #include "tool/render/json/annotations.h"
+#include "tool/render/json/memory.h"
 #include "tool/render/json/values.h"
 #include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_injection.h"
@@ -441,6 +442,7 @@ json_t *json_report(const struct report *report)
 	add_lists(&(struct writer){ report, frames }, document);
 	SET(document, "allocator",
 	    allocator_value(report->peak_process ? report->peak_process->allocator : NULL, summary));
+	SET(document, "memory", json_memory(report->input.model));
 	SET(document, "guards",
 	    json_pack("{s:o, s:o}", "guarded", json_values_count(summary->guarded), "unguarded",
 		      json_values_count(summary->unguarded)));

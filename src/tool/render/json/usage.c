@@ -17,12 +17,17 @@ static json_t *path_value(GPtrArray *list)
 static json_t *site_value(const struct retention *retention, const struct retention_site *site, unsigned path_limit)
 {
 	unsigned shown = MIN(site->paths->len, path_limit);
-	json_t *value = json_values_amount(site->amount), *paths = json_array();
+	json_t *value = json_values_amount(site->amount), *paths = json_array(), *members = json_array();
 
-	for (unsigned i = 0; i < shown; i++)
-		json_array_append_new(paths, path_value(describe_path(retention, site->paths->pdata[i])));
+	for (unsigned i = 0; i < shown; i++) {
+		const struct retention_path *path = site->paths->pdata[i];
+
+		json_array_append_new(paths, path_value(describe_path(retention, path)));
+		json_array_append_new(members, json_values_text(path->member));
+	}
 	SET(value, "origin", json_values_take_text(describe_origin(site->stack)));
 	SET(value, "paths", paths);
+	SET(value, "members", members);
 	SET(value, "other_paths", json_values_count(site->paths->len - shown));
 	SET(value, "stack", json_report_stack(site->stack));
 	return value;
@@ -82,13 +87,18 @@ static json_t *change_value(const struct change *change)
 	return value;
 }
 
-json_t *json_usage_growth(const struct growth *growth, enum measure measure, unsigned limit)
+json_t *json_usage_changes(const struct growth *growth, unsigned limit)
 {
 	json_t *contexts = json_array();
 
 	for (unsigned i = 0; i < MIN(growth->changes->len, limit); i++)
 		json_array_append_new(contexts, change_value(growth->changes->pdata[i]));
+	return contexts;
+}
+
+json_t *json_usage_growth(const struct growth *growth, enum measure measure, unsigned limit)
+{
 	return json_pack("{s:i, s:s, s:o, s:o, s:o}", "schema", JSON_SCHEMA, "measure", measure_table[measure].name,
 			 "total", change_value(&growth->total), "context_count",
-			 json_values_count(growth->changes->len), "contexts", contexts);
+			 json_values_count(growth->changes->len), "contexts", json_usage_changes(growth, limit));
 }

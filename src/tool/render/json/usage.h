@@ -12,5 +12,6 @@ struct retention_limits {
 
 json_t *json_usage_retention(const struct retention *retention, struct retention_limits limits);
 
-/* Lists the `limit` contexts that grew most. */
+/* These list the `limit` contexts that grew most. */
+json_t *json_usage_changes(const struct growth *growth, unsigned limit);
 json_t *json_usage_growth(const struct growth *growth, enum measure measure, unsigned limit);

@@ -3,6 +3,7 @@
 #include "tool/render/shared/source.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct words describe_difference(int64_t difference, bool in_bytes)
 {
@@ -59,6 +60,8 @@ static char *describe_step(const struct retention_path *path, bool is_end)
 		path->site->origin ? describe_function(path->site->origin, true) : describe_origin(path->site->stack);
 	bool is_interior = path->interior.blocks > amount.blocks / 2;
 
+	if (path->inherited && !is_end)
+		return g_strdup_printf("%s from %s", COUNT(path->inherited, "inherited block"), origin);
 	if (is_end)
 		return g_strdup_printf("%s, %s, from %s%s", COUNT(amount.blocks, "block"), SIZE(amount.bytes), origin,
 				       is_interior ? " (by interior pointers)" : "");
@@ -73,6 +76,18 @@ GPtrArray *describe_path(const struct retention *retention, const struct retenti
 	for (const struct retention_path *path = end; path; path = path->parent)
 		g_ptr_array_insert(steps, 1, describe_step(path, path == end));
 	return steps;
+}
+
+char *describe_member(const struct retention_path *end)
+{
+	const struct retention_path *named = end;
+
+	while (named && !named->member)
+		named = named->parent;
+	/* The bare name of a global is on the path already. */
+	if (!named || (!named->parent && !strpbrk(named->member, ".[")))
+		return NULL;
+	return g_strdup_printf("%s %s", named == end ? "held in" : "reached through", named->member);
 }
 
 static char *describe_maker(const struct stack *stack)

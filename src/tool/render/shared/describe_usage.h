@@ -16,3 +16,6 @@ GPtrArray *describe_path(const struct retention *retention, const struct retenti
 
 /* The same for a mapping. */
 GPtrArray *describe_mapping_path(const struct retention *retention, const struct retention_mapping *mapping);
+
+/* "held in server->sessions", or the part of the way that can be named; NULL if none can. */
+char *describe_member(const struct retention_path *end);

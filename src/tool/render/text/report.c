@@ -5,6 +5,7 @@
 #include "tool/render/text/findings.h"
 #include "tool/render/text/losses.h"
 #include "tool/render/text/maintenance.h"
+#include "tool/render/text/memory.h"
 #include "tool/render/text/processes.h"
 #include "tool/render/text/resources.h"
 #include "tool/render/text/usage.h"
@@ -136,6 +137,9 @@ static void print_report(struct page *page, const struct report *report)
 		text_processes_print(page, report);
 	if (in_full && report->peak_process)
 		print_totals(page, report);
+	text_memory_print(page, report->input.model,
+			  (struct usage_style){ options->detail == DETAIL_TOTALS ? 0 : G_MAXUINT,
+						options->detail != DETAIL_ALL });
 	print_verdict(page, report);
 }
 

@@ -1,11 +1,16 @@
 /* One screen of `leaktrace top`. */
 #pragma once
 
-#include "tool/live/watch.h"
+#include "tool/live/discovery.h"
+#include "tool/live/trends.h"
 #include "tool/render/shared/page.h"
 
-/* The lines that a screen has besides the rows of its two tables. */
-enum { TOP_FIXED_LINES = 8 };
+/* Lines are cut to `columns`. Each table gets at most `rows` rows, or with 0 its share of a screen of `lines`. */
+struct top_room {
+	unsigned rows, lines, columns;
+};
 
-/* Each table gets at most `rows` rows, and lines are cut to `columns`. */
-void text_top_print(struct page *page, const struct watch *watch, unsigned rows, unsigned columns);
+void text_top_print(struct page *page, const struct trends *trends, struct top_room room);
+
+/* `processes` is from discovery_describe_all(). */
+void text_top_print_processes(struct page *page, const GPtrArray *processes);

@@ -50,7 +50,11 @@ static void print_site(struct page *page, const struct retention *retention, uns
 	page_line(page, STYLE_BOLD, "#%u %s in %s (%.1f%%) from %s", index + 1, SIZE(site->amount.bytes),
 		  COUNT(site->amount.blocks, "block"), percent(site->amount.bytes, retention->total.bytes), origin);
 	for (unsigned i = 0; i < shown; i++) {
+		g_autofree char *member = describe_member(site->paths->pdata[i]);
+
 		print_path(page, describe_path(retention, site->paths->pdata[i]));
+		if (member)
+			page_line(page, STYLE_BOLD, "    %s", member);
 		rest -= ((struct retention_path *)site->paths->pdata[i])->estimate.bytes;
 	}
 	print_rest(page, site->paths->len - shown, "other path", SIZE(rest));

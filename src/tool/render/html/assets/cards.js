@@ -1,5 +1,5 @@
 /* Lays out the cards of card.c, and lists of them. */
-/* global make, number, data, view, Portions, disclosure, originText, frameText, stackList */
+/* global make, makeSvg, number, data, view, Portions, disclosure, originText, frameText, stackList */
 /* exported cardHeading, drawCard, CardList */
 
 const FIRST_TESTS = 5;
@@ -33,14 +33,25 @@ function bodyItem({ text, tone, heading, stack, closed, lines, path, tests }) {
 	return heading ? [make('h3', heading), stackList(stack)] : make(`p.fact.${tone}`, text);
 }
 
+function sparkline(levels) {
+	const [width, height] = [120, 24];
+	const [lowest, highest] = [Math.min(...levels), Math.max(...levels)];
+	const point = (level, index) =>
+		`${width * index / (levels.length - 1)},${height - 1 - (height - 2) * (level - lowest) / (highest - lowest)}`;
+
+	return makeSvg('svg', { class: 'sparkline', width, height, 'aria-hidden': 'true' },
+		makeSvg('polyline', { points: levels.map(point).join(' ') }));
+}
+
 /* Each of `remarks` is a line below the title; false ones are left out. */
-function cardHeading({ badge, tone, message, stack, figure }, remarks) {
+function cardHeading({ badge, tone, message, stack, figure, levels }, remarks) {
 	const origin = stack !== null && make('span.origin', originText(stack));
 
 	return [
 		make(`span.badge.${tone}`, badge),
 		make('span.title', message && make('span.message', message), origin,
 			remarks.filter(Boolean).map(remark => make('span.remark', remark))),
+		levels && sparkline(levels),
 		make('span.figure', figure),
 	];
 }

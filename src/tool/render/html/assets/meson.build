@@ -14,9 +14,12 @@ html_parts = {
     'flame_graph.js',
     'flame.js',
     'tables.js',
+    'memory.js',
+    'frame.js',
     'page.js',
   ],
-  'html_styles': ['page.css', 'overview.css', 'findings.css', 'charts.css', 'narrow.css'],
+  'html_growth_script': ['elements.js', 'view.js', 'stacks.js', 'cards.js', 'memory.js', 'frame.js', 'growth_page.js'],
+  'html_styles': ['page.css', 'overview.css', 'findings.css', 'charts.css', 'memory.css', 'narrow.css'],
 }
 
 html_assets = []

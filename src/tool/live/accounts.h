@@ -1,0 +1,24 @@
+/* Splits the resident set of a running process into its parts. The process notices nothing. */
+#pragma once
+
+#include "tool/trace/trace.h"
+
+struct accounts {
+	bool is_known;              /* false if the kernel does not show the process's memory to this user */
+	struct trace_memory memory; /* see accounts_settle() */
+	GArray *holdings;           /* of struct trace_holding */
+	bool copy_may_differ;       /* a copy of the process would lack some of its memory, or see it change */
+
+	/* The rest is private: the resident memory that is the allocator's for certain, and that which may be. */
+	uint64_t in_arenas, loose;
+	uint64_t live, live_in_large_blocks; /* estimates */
+	uint64_t free_in_arenas;
+	bool is_glibc, has_older_blocks, knows_free;
+};
+
+/* `profile` is the live profile, as a trace. */
+struct accounts accounts_take(int pid, const struct trace *profile);
+void accounts_clear(struct accounts *accounts);
+
+/* Divides the allocator's memory into live and free: exactly with a snapshot's `occupancy`, by estimate with NULL. */
+void accounts_settle(struct accounts *accounts, const struct trace_occupancy *occupancy);

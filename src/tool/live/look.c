@@ -1,0 +1,137 @@
+#include "tool/live/look.h"
+
+#include "tool/base/message.h"
+#include "tool/base/rights.h"
+#include "tool/live/accounts.h"
+#include "tool/live/request.h"
+#include "tool/trace/copy.h"
+#include "tool/trace/live.h"
+#include "tool/trace/writer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define HIDDEN_NOTICE                                                                                                 \
+	"the resident set is not shown: only root may read the mappings of a process that has changed its user, and " \
+	"its runtime must be as new as this command"
+
+enum { NANOSECONDS_IN_MICROSECOND = 1000 };
+
+/* Closes the file. */
+static struct trace *read_trace(FILE *file, const struct target *target, GError **error)
+{
+	WITH_LIMITED_RIGHTS;
+	g_autofree char *name = g_strdup_printf("the trace of process %d", target->pid);
+	struct trace *trace = file ? trace_read(file, name, error) : NULL;
+
+	if (file)
+		fclose(file);
+	else
+		message_fail(error, "cannot read %s: %s", name, g_strerror(errno));
+	return trace;
+}
+
+/* The file knows only the time of the heap's last change. */
+static struct trace *read_profile(const struct target *target, GError **error)
+{
+	uint64_t now = (uint64_t)g_get_monotonic_time() * NANOSECONDS_IN_MICROSECOND;
+	g_autoptr(GByteArray) bytes = trace_live_read(target->file, target->path, error);
+	struct trace *trace = bytes ? read_trace(fmemopen(bytes->data, bytes->len, "rb"), target, error) : NULL;
+
+	if (trace)
+		trace->process.duration = MAX(trace->process.duration, now - MIN(now, trace->process.image));
+	return trace;
+}
+
+static struct trace *ask(const struct target *target, bool in_copy, unsigned seconds, GError **error)
+{
+	int descriptor = request_trace(target, in_copy, seconds, error);
+
+	return descriptor < 0 ? NULL : read_trace(fdopen(descriptor, "rb"), target, error);
+}
+
+/* Each page that the process writes to while its copy is checked takes memory twice. */
+static bool has_room_for_copy(const struct accounts *accounts)
+{
+	const uint64_t *parts = accounts->memory.parts;
+
+	return accounts->memory.limit_kind == LIMIT_UNKNOWN ||
+	       accounts->memory.room >= (parts[PART_HEAP] + parts[PART_MAPPINGS] + parts[PART_OTHER]) / 2;
+}
+
+/* Where a copy may have missed a pointer, only the process itself can say that a block is lost. */
+static struct trace *check(const struct target *target, const struct accounts *accounts, unsigned seconds,
+			   GError **error)
+{
+	bool in_copy = has_room_for_copy(accounts);
+	struct trace *trace = ask(target, in_copy, seconds, error);
+
+	if (!trace || !in_copy || !accounts->copy_may_differ ||
+	    !(trace->summary.totals[LEAK_DEFINITE].blocks || trace->summary.totals[LEAK_POSSIBLE].blocks))
+		return trace;
+	trace_free(trace);
+	return ask(target, false, seconds, error);
+}
+
+/* The allocator cannot be asked: a stopped thread may hold its locks. */
+static void add_allocator_figures(struct trace *trace, const struct accounts *accounts,
+				  const struct trace_occupancy *occupancy)
+{
+	size_t position = 0;
+	struct trace_summary *summary = (void *)trace_next_record(trace, TRACE_SUMMARY, sizeof *summary, &position);
+	const uint64_t *parts = accounts->memory.parts;
+	bool is_exact = occupancy && occupancy->in_use && !accounts->has_older_blocks;
+
+	if (!summary)
+		return;
+	summary->allocator_in_use = is_exact ? occupancy->in_use : parts[PART_HEAP];
+	summary->allocator_resident = parts[PART_HEAP] + parts[PART_ALLOCATOR_FREE];
+	summary->allocator_active = MIN(is_exact ? occupancy->active : parts[PART_HEAP], summary->allocator_resident);
+	summary->allocator_retained = accounts->memory.allocator_retained;
+}
+
+static GByteArray *with_accounts(struct trace *trace, struct accounts *accounts, const struct options *options)
+{
+	size_t position = 0;
+	const struct trace_occupancy *occupancy =
+		trace_next_record(trace, TRACE_OCCUPANCY, sizeof *occupancy, &position);
+	struct command_line line;
+
+	accounts_settle(accounts, occupancy);
+	if (accounts->is_known)
+		add_allocator_figures(trace, accounts, occupancy);
+	trace_copy_mask_arguments(trace, options, &line);
+
+	GByteArray *bytes = trace_copy_with_command_line(trace, &line);
+
+	trace_writer_reopen(bytes);
+	if (accounts->is_known)
+		trace_writer_add(bytes, TRACE_MEMORY, &accounts->memory, sizeof accounts->memory);
+	else
+		trace_writer_add(bytes, TRACE_NOTICE, HIDDEN_NOTICE, sizeof HIDDEN_NOTICE);
+	if (accounts->holdings->len)
+		trace_writer_add(bytes, TRACE_HOLDINGS, accounts->holdings->data,
+				 accounts->holdings->len * sizeof(struct trace_holding));
+	trace_writer_finish(bytes);
+	return bytes;
+}
+
+/* The accounts come first, so that they have nothing of the check's own, and the trace has all their stacks. */
+GByteArray *look_take(const struct target *target, struct look_settings settings, GError **error)
+{
+	struct trace *trace = read_profile(target, error);
+
+	if (!trace)
+		return NULL;
+	struct accounts accounts = accounts_take(target->pid, trace);
+
+	if (settings.stops) {
+		trace_free(trace);
+		trace = check(target, &accounts, settings.seconds, error);
+	}
+	GByteArray *bytes = trace ? with_accounts(trace, &accounts, settings.options) : NULL;
+
+	g_clear_pointer(&trace, trace_free);
+	accounts_clear(&accounts);
+	return bytes;
+}

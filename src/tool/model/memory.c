@@ -1,0 +1,227 @@
+#include "tool/model/memory.h"
+
+#include "tool/base/table.h"
+#include "tool/trace/trace.h"
+
+#include <inttypes.h>
+
+/* Free memory is worth a look from this size and this part of the resident set; a pin, from this part of it. */
+enum { MUCH_FREE = 4 << 20, MUCH_FREE_FRACTION = 10, PIN_FRACTION = 20 };
+
+const char *const holding_kind_names[HOLDING_KINDS] = { "heap", "mapping", "thread", "descriptor", "pin" };
+const char *const memory_part_names[MEMORY_PARTS] = { "heap",  "allocator_free", "mappings", "stacks",
+						      "files", "leaktrace",      "other" };
+
+struct entry {
+	const struct context *context; /* or NULL */
+	enum holding_kind kind;
+	uint64_t amount, count, size;
+};
+
+struct memory *memory_new(void)
+{
+	return g_memdup2(&(struct memory){ .holdings = g_array_new(false, false, sizeof(struct entry)) },
+			 sizeof(struct memory));
+}
+
+void memory_free(struct memory *memory)
+{
+	g_array_unref(memory->holdings);
+	g_free(memory);
+}
+
+static void merge_figures(struct memory *memory, const struct trace_memory *more)
+{
+	struct trace_memory *sum = &memory->figures;
+
+	for (int part = 0; part < MEMORY_PARTS; part++)
+		sum->parts[part] += more->parts[part];
+	sum->swapped += more->swapped;
+	sum->older += more->older;
+	if (more->limit_kind < MEMORY_LIMITS && (!memory->is_known || more->room < sum->room)) {
+		sum->limit_kind = more->limit_kind;
+		sum->limit = more->limit;
+		sum->room = more->room;
+		sum->descriptor_limit = more->descriptor_limit;
+	}
+	memory->is_known = true;
+}
+
+static void merge_holding(struct memory *memory, const struct annotation_source *source,
+			  const struct trace_holding *row)
+{
+	struct entry entry = { source->context_of(source->merge, row->site),
+			       row->kind == RESOURCE_MAPPING  ? HOLDING_MAPPING
+			       : row->kind == RESOURCE_THREAD ? HOLDING_THREAD
+							      : HOLDING_DESCRIPTOR,
+			       row->resident, row->count, row->bytes };
+
+	if (entry.kind != HOLDING_DESCRIPTOR || row->kind == RESOURCE_DESCRIPTOR)
+		g_array_append_val(memory->holdings, entry);
+}
+
+/* The runtime takes a small gap between blocks for resident, which it is not once the allocator has trimmed it. */
+static void merge_pins(struct memory *memory, const struct annotation_source *source, const struct trace_pin *pins,
+		       uint64_t free_bytes)
+{
+	size_t count = trace_record_size(pins) / sizeof *pins;
+	double total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		total += (double)pins[i].pinned;
+	double scale = MIN((double)MIN(free_bytes, INT64_MAX / 2) / MAX(total, 1), 1);
+
+	for (size_t i = 0; i < count; i++) {
+		struct entry entry = { source->context_of(source->merge, pins[i].site), HOLDING_PIN,
+				       (uint64_t)((double)pins[i].pinned * scale), pins[i].amount.blocks,
+				       pins[i].amount.bytes };
+
+		g_array_append_val(memory->holdings, entry);
+	}
+}
+
+static const void *record_of(const struct trace *trace, uint32_t type, size_t size)
+{
+	size_t position = 0;
+
+	return trace_next_record(trace, type, size, &position);
+}
+
+void memory_merge(struct memory *memory, const struct annotation_source *source)
+{
+	const struct trace *trace = source->trace;
+
+	if (trace->process.ending < ENDING_RUNNING)
+		return;
+	const struct trace_memory *figures = record_of(trace, TRACE_MEMORY, sizeof *figures);
+	const struct trace_holding *holdings = record_of(trace, TRACE_HOLDINGS, 0);
+	const struct trace_pin *pins = record_of(trace, TRACE_PINS, 0);
+
+	if (figures)
+		merge_figures(memory, figures);
+	for (size_t i = 0; holdings && i < trace_record_size(holdings) / sizeof *holdings; i++)
+		merge_holding(memory, source, &holdings[i]);
+	memory->has_pins |= record_of(trace, TRACE_OCCUPANCY, 0) != NULL;
+	if (figures && pins)
+		merge_pins(memory, source, pins, figures->parts[PART_ALLOCATOR_FREE]);
+}
+
+uint64_t memory_resident(const struct trace_memory *figures)
+{
+	uint64_t sum = 0;
+
+	for (int part = 0; part < MEMORY_PARTS; part++)
+		sum += figures->parts[part];
+	return sum;
+}
+
+bool memory_has_much_free(const struct trace_memory *figures)
+{
+	return figures->parts[PART_ALLOCATOR_FREE] >= MAX(MUCH_FREE, memory_resident(figures) / MUCH_FREE_FRACTION);
+}
+
+static int by_size(const void *first, const void *second)
+{
+	const struct holding *left = *(void *const *)first, *right = *(void *const *)second;
+
+	return left->usage.amount != right->usage.amount
+		       ? table_descending_signed(left->usage.amount, right->usage.amount)
+		       : table_descending_signed(left->usage.blocks, right->usage.blocks);
+}
+
+static void add_to(GPtrArray *list, GHashTable *index, const void *key, const struct holding *more)
+{
+	struct holding *sum = table_find(index, KEY(more->kind, key));
+
+	if (!sum) {
+		g_ptr_array_add(list, table_put(index, KEY(more->kind, key), g_memdup2(more, sizeof *more)));
+		return;
+	}
+	figure_add(&sum->usage.amount, more->usage.amount);
+	figure_add(&sum->usage.blocks, more->usage.blocks);
+	figure_add(&sum->size, more->size);
+}
+
+static int64_t figure_of(uint64_t value)
+{
+	return (int64_t)MIN(value, INT64_MAX);
+}
+
+GPtrArray *memory_holdings(const struct model *model, enum holding_kind kind)
+{
+	const struct memory *memory = model->profile->memory;
+	g_autoptr(GHashTable) index = table_new(NULL);
+	g_autoptr(GPtrArray) usages = kind == HOLDING_HEAP ? usage_by_stack(model, MEASURE_LIVE) : NULL;
+	GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
+
+	for (unsigned i = 0; usages && i < usages->len; i++) {
+		const struct usage *usage = usages->pdata[i];
+
+		add_to(list, index, usage->stack, &(struct holding){ *usage, kind, usage->amount });
+	}
+	for (unsigned i = 0; i < memory->holdings->len; i++) {
+		const struct entry *entry = &g_array_index(memory->holdings, struct entry, i);
+
+		if (entry->kind != kind)
+			continue;
+		const struct stack *stack = contexts_stack(
+			model->contexts, entry->context ? entry->context
+							: contexts_enter(model->contexts, NULL,
+									 &(struct location){ .kind = FRAME_OMITTED }));
+
+		add_to(list, index, stack,
+		       &(struct holding){ { stack, figure_of(entry->amount), figure_of(entry->count) },
+					  kind,
+					  figure_of(entry->size) });
+	}
+	g_ptr_array_sort(list, by_size);
+	while (kind == HOLDING_PIN && list->len &&
+	       (!memory_has_much_free(&memory->figures) ||
+		(list->len > 1 && (uint64_t)((struct holding *)list->pdata[list->len - 1])->usage.amount <
+					  memory->figures.parts[PART_ALLOCATOR_FREE] / PIN_FRACTION)))
+		g_ptr_array_remove_index(list, list->len - 1);
+	return list;
+}
+
+/* The marked frame's line, and the names of its callers. */
+static const char *key_of(const struct model *model, const struct stack *stack)
+{
+	const struct frame *origin = stack_origin_frame(stack);
+	g_autoptr(GString) key = g_string_new(NULL);
+
+	for (unsigned i = 0; i < stack->count; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (frame == origin)
+			g_string_append_printf(key, "%s:%" PRIu64 " ", frame->file ? frame->file : "",
+					       frame->line ? frame->line : frame->offset);
+		if (key->len && frame->function)
+			g_string_append_printf(key, "%s\n", frame->function);
+		else if (key->len && !origin->function)
+			g_string_append_printf(key, "%p+%" PRIu64 "\n", (const void *)frame->module, frame->offset);
+	}
+	return symbols_intern(model->symbols, key->str);
+}
+
+GPtrArray *memory_rows(const struct model *model, GHashTable *keys)
+{
+	g_autoptr(GHashTable) index = table_new(NULL);
+	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
+
+	for (enum holding_kind kind = 0; kind < HOLDING_PIN; kind++) {
+		g_autoptr(GPtrArray) holdings = memory_holdings(model, kind);
+
+		for (unsigned i = 0; i < holdings->len; i++) {
+			struct holding *holding = holdings->pdata[i];
+
+			holding->key = g_hash_table_lookup(keys, holding->usage.stack);
+			if (!holding->key) {
+				holding->key = key_of(model, holding->usage.stack);
+				g_hash_table_insert(keys, (void *)holding->usage.stack, (void *)holding->key);
+			}
+			add_to(rows, index, holding->key, holding);
+		}
+	}
+	g_ptr_array_sort(rows, by_size);
+	return rows;
+}

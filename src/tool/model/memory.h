@@ -1,0 +1,54 @@
+/* The resident set of the processes that were looked at while they ran, and what holds its parts. */
+#pragma once
+
+#include "tool/model/annotations.h"
+#include "tool/model/usage.h"
+
+enum holding_kind {
+	HOLDING_HEAP,
+	HOLDING_MAPPING,
+	HOLDING_THREAD,
+	HOLDING_DESCRIPTOR,
+	HOLDING_PIN, /* blocks that keep free memory from being returned */
+	HOLDING_KINDS,
+};
+
+/* "heap", "mapping", "thread", "descriptor" */
+extern const char *const holding_kind_names[HOLDING_KINDS];
+/* As in JSON. */
+extern const char *const memory_part_names[MEMORY_PARTS];
+
+/* What one stack has of one kind. The stack is empty if it is not known. */
+struct holding {
+	/* It comes first, so that an array of these is one of usages. */
+	struct usage
+		usage; /* `amount` is live for the heap, pinned for pins, and else resident; `blocks` is the number */
+	enum holding_kind kind;
+	int64_t size;    /* mapped, or of the pinning blocks */
+	const char *key; /* from memory_rows() */
+};
+
+struct memory {
+	bool is_known;               /* some trace has the figures */
+	struct trace_memory figures; /* added up, with the limit that leaves the least room */
+	bool has_pins;               /* some trace was searched for them */
+	GArray *holdings;            /* private */
+};
+
+struct memory *memory_new(void);
+void memory_free(struct memory *memory);
+void memory_merge(struct memory *memory, const struct annotation_source *source);
+
+uint64_t memory_resident(const struct trace_memory *figures);
+
+/* Whether so much is free in the allocator that it is worth asking why. */
+bool memory_has_much_free(const struct trace_memory *figures);
+
+/* A struct holding for each stack, largest first; of the pins, only those that matter. The array owns them. */
+GPtrArray *memory_holdings(const struct model *model, enum holding_kind kind);
+
+/*
+ * The same for all kinds but pins, with stacks that differ only in their callers' lines taken together under the
+ * largest. Equal keys are the same pointer for the model's life. `keys` is a table of the caller's that remembers them.
+ */
+GPtrArray *memory_rows(const struct model *model, GHashTable *keys);

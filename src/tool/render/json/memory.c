@@ -1,0 +1,152 @@
+#include "tool/render/json/memory.h"
+
+#include "tool/live/discovery.h"
+#include "tool/render/json/report.h"
+#include "tool/render/json/usage.h"
+#include "tool/render/shared/describe_memory.h"
+
+static const char *const list_names[HOLDING_KINDS] = { "heap", "mappings", "threads", "descriptors", "pins" };
+
+json_t *json_memory_parts(const struct trace_memory *figures)
+{
+	json_t *parts = json_object();
+
+	for (int part = 0; part < MEMORY_PARTS; part++)
+		SET(parts, memory_part_names[part], json_values_count(figures->parts[part]));
+	return json_pack("{s:o, s:o}", "resident_bytes", json_values_count(memory_resident(figures)), "parts", parts);
+}
+
+static json_t *holding_value(const struct holding *holding)
+{
+	json_t *value = json_pack("{s:s, s:I, s:I}", "kind", holding_kind_names[holding->kind], "count",
+				  (json_int_t)holding->usage.blocks, "bytes", (json_int_t)holding->size);
+
+	if (holding->kind != HOLDING_HEAP && holding->kind != HOLDING_DESCRIPTOR)
+		SET(value, holding->kind == HOLDING_PIN ? "pinned_bytes" : "resident_bytes",
+		    json_integer(holding->usage.amount));
+	SET(value, "origin", json_values_take_text(describe_holder(holding)));
+	SET(value, "stack", json_report_stack(holding->usage.stack));
+	return value;
+}
+
+json_t *json_memory(const struct model *model)
+{
+	const struct trace_memory *figures = &model->profile->memory->figures;
+	bool has_limit = figures->limit_kind != LIMIT_UNKNOWN;
+
+	if (!model->profile->memory->is_known)
+		return json_null();
+	json_t *value = json_memory_parts(figures);
+
+	SET(value, "swapped_bytes", json_values_count(figures->swapped));
+	SET(value, "limit_bytes", has_limit ? json_values_count(figures->limit) : json_null());
+	SET(value, "available_bytes", has_limit ? json_values_count(figures->room) : json_null());
+	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_KINDS; kind++) {
+		g_autoptr(GPtrArray) holdings = memory_holdings(model, kind);
+		json_t *list = json_array();
+
+		for (unsigned i = 0; i < holdings->len; i++)
+			json_array_append_new(list, holding_value(holdings->pdata[i]));
+		SET(value, list_names[kind], list);
+	}
+	return value;
+}
+
+json_t *json_memory_change(const struct model *older, const struct model *newer, unsigned limit)
+{
+	if (!older->profile->memory->is_known || !newer->profile->memory->is_known)
+		return json_null();
+	json_t *value = json_pack("{s:o, s:o}", "before", json_memory(older), "after", json_memory(newer));
+
+	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_PIN; kind++) {
+		struct growth growth = growth_of_holdings(older, newer, kind);
+
+		SET(value, list_names[kind], json_usage_changes(&growth, limit));
+		growth_clear(&growth);
+	}
+	return value;
+}
+
+static json_t *answer_about(const struct model *model, double seconds)
+{
+	const struct process *process = model->processes->pdata[0];
+	json_t *command = json_array(), *notices = json_array();
+
+	for (char **word = process->command; *word; word++)
+		json_array_append_new(command, json_values_text(*word));
+	for (unsigned i = 0; i < model->notices->len; i++)
+		json_array_append_new(notices, json_values_text(model->notices->pdata[i]));
+	return json_pack("{s:i, s:i, s:o, s:f, s:o, s:o}", "schema", JSON_SCHEMA, "pid", process->pid, "command",
+			 command, "seconds", seconds, "memory", json_memory(model), "notices", notices);
+}
+
+json_t *json_memory_top(const struct trends *trends, unsigned limit)
+{
+	const struct trace_summary *summary = &trends_process(trends)->summary;
+	struct trace_amount live = amount_less(summary->allocated, summary->freed);
+	json_t *value = answer_about(trends->model, trends->seconds), *contexts = json_array();
+	unsigned listed[HOLDING_KINDS] = { 0 };
+
+	for (unsigned i = 0; i < trends->list->len; i++) {
+		const struct trend *trend = &g_array_index(trends->list, struct trend, i);
+
+		if (listed[trend->now.kind]++ >= limit)
+			continue;
+		json_t *context = holding_value(&trend->now);
+
+		SET(context, "per_second", json_real(trend_rate(trend)));
+		json_array_append_new(contexts, context);
+	}
+	SET(value, "heap",
+	    json_pack("{s:o, s:o, s:o, s:f}", "live_blocks", json_values_count(live.blocks), "live_bytes",
+		      json_values_count(live.bytes), "peak_bytes", json_values_count(summary->peak.bytes), "per_second",
+		      trends->heap_rate));
+	SET(value, "contexts", contexts);
+	return value;
+}
+
+static json_t *time_left(double seconds)
+{
+	return seconds < 0 ? json_null() : json_real(seconds);
+}
+
+json_t *json_memory_outlook(const struct model *model, const struct outlook *outlook, unsigned limit)
+{
+	json_t *value = answer_about(model, outlook->seconds), *growing = json_array(), *parts = json_object();
+
+	for (unsigned i = 0; i < MIN(outlook->growers->len, limit); i++) {
+		const struct grower *grower = outlook->growers->pdata[i];
+		json_t *entry = holding_value(&grower->now);
+
+		SET(entry, "per_second", json_real(grower_rate(grower)));
+		SET(entry, "bytes_per_second", json_real(grower->bytes.per_second));
+		SET(entry, "growth_bytes", json_integer(grower->bytes.growth));
+		json_array_append_new(growing, entry);
+	}
+	for (int part = 0; part < MEMORY_PARTS; part++)
+		if (outlook->parts[part].grows)
+			SET(parts, memory_part_names[part], json_real(outlook->parts[part].per_second));
+	SET(value, "readings", json_values_count(outlook->readings));
+	SET(value, "growing", growing);
+	SET(value, "growing_parts", parts);
+	SET(value, "growth_bytes", json_integer(outlook->bytes));
+	SET(value, "growth_resources", json_integer(outlook->resources));
+	SET(value, "seconds_to_memory_limit", time_left(outlook->seconds_to_memory_limit));
+	SET(value, "seconds_to_descriptor_limit", time_left(outlook->seconds_to_descriptor_limit));
+	return value;
+}
+
+json_t *json_memory_processes(const GPtrArray *processes)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const struct listed_process *process = processes->pdata[i];
+
+		json_array_append_new(list,
+				      json_pack("{s:i, s:i, s:o, s:o}", "pid", process->pid, "parent", process->parent,
+						"resident_bytes", json_values_count(process->resident), "name",
+						json_values_text(process->name)));
+	}
+	return json_pack("{s:i, s:o}", "schema", JSON_SCHEMA, "processes", list);
+}

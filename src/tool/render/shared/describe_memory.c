@@ -1,0 +1,158 @@
+#include "tool/render/shared/describe_memory.h"
+
+const char *const memory_part_phrases[MEMORY_PARTS] = {
+	[PART_HEAP] = "live heap",    [PART_ALLOCATOR_FREE] = "free in the allocator",
+	[PART_MAPPINGS] = "mappings", [PART_STACKS] = "thread stacks",
+	[PART_FILES] = "files",       [PART_LEAKTRACE] = "leaktrace",
+	[PART_OTHER] = "other",
+};
+
+static const char *const nouns[HOLDING_KINDS] = { "block", "mapping", "thread", "descriptor", "block" };
+
+char *describe_holder(const struct holding *holding)
+{
+	if (holding->usage.stack->count || holding->kind == HOLDING_HEAP)
+		return describe_origin(holding->usage.stack);
+	return g_strdup(holding->kind == HOLDING_PIN ? "code that ran while tracking was off"
+						     : "before leaktrace started, or inside libc");
+}
+
+char *describe_holding(const struct holding *holding)
+{
+	uint64_t amount = (uint64_t)holding->usage.amount;
+	struct words count = wording_count((uint64_t)holding->usage.blocks, nouns[holding->kind]);
+
+	switch (holding->kind) {
+	case HOLDING_HEAP:
+		return g_strdup_printf("%s in %s", SIZE(amount), count.text);
+	case HOLDING_MAPPING:
+		return g_strdup_printf("%s of %s, %s resident", count.text, SIZE((uint64_t)holding->size),
+				       SIZE(amount));
+	case HOLDING_PIN:
+		return g_strdup_printf("%s free, pinned by %s in %s", SIZE(amount), SIZE((uint64_t)holding->size),
+				       count.text);
+	default:
+		return amount ? g_strdup_printf("%s with %s of stack", count.text, SIZE(amount)) : g_strdup(count.text);
+	}
+}
+
+char *describe_holding_change(enum holding_kind kind, int64_t bytes, int64_t count)
+{
+	const char *plural = count == 1 || count == -1 ? "" : "s";
+
+	if (!bytes)
+		return g_strdup_printf("%s %s%s", DIFFERENCE(count, false), nouns[kind], plural);
+	return g_strdup_printf("%s%s in %s %s%s", DIFFERENCE(bytes, true), kind == HOLDING_HEAP ? "" : " resident",
+			       DIFFERENCE(count, false), nouns[kind], plural);
+}
+
+char *describe_limit(const struct trace_memory *figures)
+{
+	if (figures->limit_kind == LIMIT_UNKNOWN)
+		return NULL;
+	return g_strdup_printf(figures->limit_kind == LIMIT_OF_CGROUP ? "the cgroup's limit of %s" : "the machine's %s",
+			       SIZE(figures->limit));
+}
+
+struct words describe_time(double seconds)
+{
+	static const struct {
+		double seconds;
+		const char *name;
+	} units[] = { { 86400 * 365, "years" }, { 86400, "days" }, { 3600, "h" }, { 60, "min" }, { 1, "s" } };
+	struct words words;
+	size_t unit = 0;
+
+	while (unit + 1 < G_N_ELEMENTS(units) && seconds < 2 * units[unit].seconds)
+		unit++;
+	double number = seconds / units[unit].seconds;
+
+	g_snprintf(words.text, sizeof words.text, "%.*f %s", number < 10, number, units[unit].name);
+	return words;
+}
+
+/* A slow leak reads better by the minute or the hour. */
+struct words describe_rate(enum holding_kind kind, double per_second)
+{
+	const char *unit = per_second >= 1 ? "s" : per_second * 60 >= 1 ? "min" : "h";
+	double rate = per_second * (*unit == 's' ? 1 : *unit == 'm' ? 60 : 3600);
+	struct words words;
+
+	if (kind == HOLDING_THREAD || kind == HOLDING_DESCRIPTOR)
+		g_snprintf(words.text, sizeof words.text, "+%.1f %ss/%s", rate, nouns[kind], unit);
+	else
+		g_snprintf(words.text, sizeof words.text, "+%s/%s", SIZE((uint64_t)CLAMP(rate, 0, 0x1p62)), unit);
+	return words;
+}
+
+char *describe_grower(const struct grower *grower)
+{
+	g_autofree char *now = describe_holding(&grower->now);
+
+	return g_strdup_printf("grew by %s to %s",
+			       grower->now.kind >= HOLDING_THREAD ? NUMBER((uint64_t)grower->count.growth)
+								  : SIZE((uint64_t)grower->bytes.growth),
+			       now);
+}
+
+static void add_amount(GString *text, int64_t amount, const char *words)
+{
+	if (amount > 0)
+		g_string_append_printf(text, "%s%s", text->len ? " and " : "", words);
+}
+
+char *describe_outlook(const struct outlook *outlook)
+{
+	int64_t counts[HOLDING_KINDS] = { 0 };
+	g_autoptr(GString) amounts = g_string_new(NULL);
+
+	if (outlook->readings < STEADY_LEAST_READINGS)
+		return g_strdup_printf("%s cannot show steady growth; it takes %d", COUNT(outlook->readings, "reading"),
+				       STEADY_LEAST_READINGS);
+	for (unsigned i = 0; i < outlook->growers->len; i++) {
+		const struct grower *grower = outlook->growers->pdata[i];
+
+		figure_add(&counts[grower->now.kind], grower->count.growth);
+	}
+	add_amount(amounts, outlook->bytes, SIZE((uint64_t)outlook->bytes));
+	for (enum holding_kind kind = HOLDING_THREAD; kind <= HOLDING_DESCRIPTOR; kind++)
+		add_amount(amounts, counts[kind], COUNT((uint64_t)counts[kind], nouns[kind]));
+	if (!amounts->len)
+		return g_strdup_printf("nothing grew steadily in %s", describe_time(outlook->seconds).text);
+	return g_strdup_printf("steady growth of %s in %s", amounts->str, describe_time(outlook->seconds).text);
+}
+
+GPtrArray *describe_outlook_details(const struct outlook *outlook)
+{
+	const struct trace_memory *last =
+		&g_array_index(outlook->figures, struct trace_memory, outlook->figures->len - 1);
+	g_autofree char *limit = describe_limit(last);
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	for (int part = 0; part < MEMORY_PARTS; part++)
+		if (outlook->parts[part].grows)
+			g_ptr_array_add(
+				lines,
+				g_strdup_printf("%s: %s that no one context explains", memory_part_phrases[part],
+						describe_rate(HOLDING_HEAP, outlook->parts[part].per_second).text));
+	if (outlook->seconds_to_memory_limit >= 0)
+		g_ptr_array_add(lines, g_strdup_printf("at %s, it reaches %s in %s",
+						       describe_rate(HOLDING_HEAP, outlook->resident_per_second).text,
+						       limit, describe_time(outlook->seconds_to_memory_limit).text));
+	if (outlook->seconds_to_descriptor_limit >= 0)
+		g_ptr_array_add(lines, g_strdup_printf("it reaches its limit of %s in %s",
+						       COUNT(last->descriptor_limit, "descriptor"),
+						       describe_time(outlook->seconds_to_descriptor_limit).text));
+	return lines;
+}
+
+GPtrArray *describe_memory_remarks(const struct trace_memory *figures)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	if (figures->older > memory_resident(figures) / 20)
+		g_ptr_array_add(lines, g_strdup("\"other\" is heap or mappings from before the attach"));
+	if (figures->swapped)
+		g_ptr_array_add(lines, g_strdup_printf("%s more is swapped out", SIZE(figures->swapped)));
+	return lines;
+}

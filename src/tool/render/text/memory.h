@@ -1,0 +1,22 @@
+/* Prints the resident set of a running process, how it has changed, and what grows steadily. */
+#pragma once
+
+#include "tool/model/series.h"
+#include "tool/render/text/usage.h"
+
+/* A line for each part. `before` may be NULL. */
+void text_memory_print_parts(struct page *page, const struct trace_memory *figures, const struct trace_memory *before);
+
+/* The blocks that pin free memory, if there is much of that. */
+void text_memory_print_pins(struct page *page, const struct model *model, struct usage_style style);
+
+/* Both of those, and the largest holders of mappings, threads and descriptors; nothing for other processes' traces. */
+void text_memory_print(struct page *page, const struct model *model, struct usage_style style);
+
+/* For `diff`: the parts, the resources that changed, and the newer pins. */
+void text_memory_print_change(struct page *page, const struct model *older, const struct model *newer,
+			      struct usage_style style);
+
+/* For `watch`. The model has the last reading. */
+void text_memory_print_outlook(struct page *page, const struct model *model, const struct outlook *outlook,
+			       struct usage_style style);
