@@ -7,9 +7,9 @@
  * records of a trace (see trace_format.h; TRACE_OPTIONAL applies here too), mixed with LIVE_COUNTERS records. Records
  * are only ever appended, and the counters in them are updated in place.
  *
- * To ask for a trace, the command listens on the abstract socket LIVE_SOCKET and queues LIVE_SIGNAL, whose value is the
- * number in the socket's name. The process connects and sends one int32_t: either 0, with the descriptor of a file that
- * holds the trace, or an errno. Each side checks its peer's credentials first.
+ * To ask for a trace, the command listens on the abstract socket LIVE_SOCKET and queues LIVE_SIGNAL for one thread; its
+ * value is the number in the socket's name. The process connects and sends one int32_t: either 0, with the descriptor
+ * of a file that holds the trace, or an errno. Each side checks its peer's credentials first.
  *
  * If the number starts with LIVE_IN_COPY, the process stops only to make a copy of itself, which answers in its place.
  * It answers EAGAIN while an earlier copy is at work. Once the copy has closed the connection, the command queues the

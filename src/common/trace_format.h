@@ -455,11 +455,12 @@ enum memory_limit { LIMIT_UNKNOWN, LIMIT_OF_MACHINE, LIMIT_OF_CGROUP, MEMORY_LIM
 struct trace_memory {
 	uint64_t parts[MEMORY_PARTS];
 	uint64_t swapped;
-	uint64_t older;              /* of PART_OTHER: what may be from before leaktrace was attached */
-	uint64_t allocator_retained; /* what the allocator has mapped that is not resident */
-	uint64_t limit, room;        /* the nearest limit, and how much more can be used until it is reached */
-	uint64_t descriptor_limit;   /* or 0 */
-	uint32_t limit_kind;         /* enum memory_limit */
+	uint64_t older;                       /* of PART_OTHER: what may be from before leaktrace was attached */
+	uint64_t allocator_retained;          /* what the allocator has mapped that is not resident */
+	uint64_t limit, room;                 /* the nearest limit, and how much more can be used until it is reached */
+	uint64_t descriptor_limit;            /* or 0 */
+	uint64_t address_limit, address_room; /* RLIMIT_AS or RLIMIT_DATA, whichever leaves less; or 0 */
+	uint32_t limit_kind;                  /* enum memory_limit */
 	uint32_t reserved;
 };
 
@@ -468,7 +469,7 @@ struct trace_holding {
 	uint32_t kind; /* enum resource_kind */
 	uint32_t site; /* 0 if it is not known */
 	uint64_t count;
-	uint64_t bytes, resident; /* of the mappings, or of the threads' stacks */
+	uint64_t bytes, resident; /* of the mappings or the threads' stacks; a file does not count as resident */
 };
 
 /* What all live blocks take, with the allocator's headers and rounding; inherited ones too. */

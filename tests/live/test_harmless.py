@@ -1,6 +1,7 @@
 """A look at a running process changes nothing that the process can see."""
 
 import errno
+import json
 import os
 import re
 import selectors
@@ -110,3 +111,71 @@ def test_no_stop_does_not_wake_the_process(leaktrace, hoarder):
     assert re.findall(r"(?:Sig|Shd)Pnd:\s+(\w+)", Path(f"/proc/{hoarder.pid}/status").read_text()) == ["0" * 16] * 2
     result = leaktrace.tool("report", "quiet.trace")
     assert result.status == 125 and "3,145,728 bytes in 3 blocks from hold_block" in result.stderr
+
+
+def test_no_copy_checks_the_process_itself(leaktrace, hoarder):
+    assert leaktrace.tool("check", "--no-copy", hoarder.pid).status == 0
+    assert hoarder.send("children") == "0" and faults_of_children(hoarder.pid) == 0
+
+
+@pytest.mark.parametrize("room, is_copied", [(1, False), (100, True)])
+def test_no_copy_is_made_near_the_cgroups_limit(leaktrace, build, unshared, tmp_path, room, is_copied):
+    """The cgroup is a mock, in a mount namespace of the test's own."""
+    script = f"""
+        set -e
+        mount -t tmpfs none /sys/fs/cgroup
+        (cd /sys/fs/cgroup; mkdir memory
+        echo {(50 + room) << 20} | tee memory.max >memory/memory.limit_in_bytes
+        echo {70 << 20} | tee memory.current >memory/memory.usage_in_bytes
+        echo inactive_file {20 << 20} >memory.stat; echo total_inactive_file {20 << 20} >memory/memory.stat)
+        mkfifo commands answers
+        LD_PRELOAD={leaktrace.library} LEAKTRACE_LIVE=1 {build(harness.SUBJECTS / "hoarder.c")} <commands >answers &
+        exec 3>commands 4<answers
+        echo block 8 >&3; read pid <&4
+        {leaktrace.command} check --output check.json $pid
+        echo children >&3; read children <&4
+        cut -d ' ' -f 11 /proc/$pid/stat
+        exec 3>&-; wait"""
+    result = leaktrace.native(*unshared, "sh", "-c", script)
+    assert result.status == 0 and (int(result.stdout) > 0) == is_copied, result.stderr
+    memory = json.loads((tmp_path / "check.json").read_text())["memory"]
+    assert (memory["limit_bytes"], memory["available_bytes"]) == ((50 + room) << 20, room << 20)
+
+
+SIGNALS_ITSELF_WHILE_STOPPED = """
+#include <leaktrace.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/time.h>
+#include <unistd.h>
+_Thread_local volatile int handled;
+volatile int spurious;
+void *volatile kept;
+static void note(int signal) { handled = 1; }
+static void *wait_again_and_again(void *unused) {
+    for (;;) {
+        handled = 0;
+        poll(NULL, 0, -1);
+        spurious += !handled;
+    }
+}
+int main(void) {
+    sigset_t alarm = { { 1 << (SIGALRM - 1) } };
+    signal(SIGALRM, note);
+    kept = calloc(1, 100);
+    for (int i = 0; i < 4; i++)
+        pthread_create(&(pthread_t){ 0 }, NULL, wait_again_and_again, NULL);
+    pthread_sigmask(SIG_BLOCK, &alarm, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
+    for (int i = 0; i < 30; i++)
+        leaktrace_check();
+    printf("%d\\n", spurious);
+}
+"""
+
+
+def test_a_signal_for_the_process_ends_only_its_handlers_wait(leaktrace, build):
+    assert leaktrace.run(build(SIGNALS_ITSELF_WHILE_STOPPED), options=["--live"]).stdout == "0\n"

@@ -156,7 +156,8 @@ def test_why_names_members_and_follows_inherited_blocks(leaktrace, hoarder):
     assert why["sites"][1]["paths"][0][1:3] == ["1 inherited block from server_new"] * 2
     assert why["blocks"] == 100 and "held in server->sessions.buckets[]\n" in leaktrace.tool("why", trace).stdout
     leaktrace.tool("report", "--show", "all,reachable", "--output", "report.json", trace)
-    assert [leak["blocks"] for leak in json.loads((leaktrace.directory / "report.json").read_text())["leaks"]] == [50, 50]
+    leaks = json.loads((leaktrace.directory / "report.json").read_text())["leaks"]
+    assert [leak["blocks"] for leak in leaks] == [50, 50]
 
 
 def test_top_follows_run_and_lists_the_processes(leaktrace, build):

@@ -31,7 +31,7 @@ def growing(report):
 
 
 def steps_of(pid):
-    return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1])
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def test_each_way_to_grow_is_named_and_the_full_cache_is_not(leaktrace, build, tmp_path):
@@ -67,7 +67,8 @@ def test_the_fastest_comes_first_with_the_time_that_is_left(leaktrace, hoarder):
     assert report["seconds_to_memory_limit"] == pytest.approx(
         report["memory"]["available_bytes"] / (12 << 20) * report["seconds"])
     text = leaktrace.tool("watch", directory).stdout
-    assert "steady growth of 12.0 MiB and 20 descriptors in" in text and re.search(r"#1 mapping: \+.*/s from map_seg", text)
+    assert "steady growth of 12.0 MiB and 20 descriptors in" in text
+    assert re.search(r"#1 mapping: \+.*/s from map_segment", text)
 
 
 @pytest.mark.parametrize("flags, status", [
@@ -145,3 +146,12 @@ def test_snapshots_that_are_too_few_or_of_several_processes_are_refused(leaktrac
 def test_bad_arguments_to_watch(leaktrace, words, message):
     result = leaktrace.tool("watch", *words, "2147483647")
     assert result.status == 125 and message in result.stderr
+
+
+def test_an_address_space_limit_counts_what_is_mapped(leaktrace, build):
+    with serving(leaktrace, "prlimit", f"--as={1 << 30}", build(harness.SUBJECTS / "hoarder.c")) as service:
+        directory = series(leaktrace, service, [["map 4"]] * 4)
+        size = int(re.search(r"VmSize:\s+(\d+)", Path(f"/proc/{service.pid}/status").read_text())[1]) << 10
+    report = answer(leaktrace, "watch", directory)
+    assert report["seconds_to_memory_limit"] == pytest.approx(((1 << 30) - size) / (24 << 20) * report["seconds"])
+    assert "it reaches its limit of 1.0 GiB of address space in" in leaktrace.tool("watch", directory).stdout

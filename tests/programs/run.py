@@ -43,6 +43,7 @@ RUN_OPTIONS = {
     "jemalloc": ["--allocator", "jemalloc"],
     "guard": ["--guard", "overflow"],
     "redzone": ["--guard", "redzone"],
+    "live": ["--live"],
     "verify": ["--verify-stacks"],
     "libunwind": ["--unwinder", "libunwind"],
 }

@@ -7,7 +7,7 @@ from programs import run
 
 TOOLS = ("run", "preload", "native", "jemalloc")
 # runtime/test_guards.py runs verdicts/ and stacks/ with guards.
-MORE_TOOLS = {"hosts": ("guard", "redzone", "libunwind"), "verdicts": ("redzone",),
+MORE_TOOLS = {"hosts": ("guard", "redzone", "libunwind", "live"), "verdicts": ("redzone",),
               "stacks": ("verify", "libunwind")}
 
 CASES = [

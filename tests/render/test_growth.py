@@ -130,7 +130,7 @@ def test_diff_sees_a_peak_that_has_passed(leaktrace, record):
     (["diff", "--max-growth", "0", "--only", "nothing", "a.trace", "a.trace"], "leave out every process"),
     (["diff", "--measure", "allocations", "--max-bytes", "1", "a.trace", "a.trace"], "takes --max-blocks"),
     (["diff", "--output", "diff.sarif", "a.trace", "a.trace"], "as .html, .json or .txt"),
-        (["why", "--output", "why.json", "a.trace"], "why writes no --output file"),
+    (["why", "--output", "why.json", "a.trace"], "why writes no --output file"),
     (["why", "--limit", "-1", "a.trace"], "--limit: '-1'"),
     (["why", "server"], "not a leaktrace trace"),
 ])

@@ -1,6 +1,7 @@
 #include "runtime/engine/interruptions.h"
 
 #include "runtime/os/glibc.h"
+#include "runtime/os/seccomp.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/unwind/step.h"
@@ -11,6 +12,7 @@
 
 /* How many frames, and how much stack, a function of libc's may take to get to its system call. */
 enum { WAIT_FRAMES = 4, WAIT_STACK = 1024 };
+enum { NAPS_FOR_MAIN_THREAD = 5, FIRST_REAL_TIME_SIGNAL = 32 };
 
 /* In the upper half of a timeout's register, which the kernel ignores, this marks a call that is being repeated. */
 #define REPEATED 0x6c65616b00000000UL
@@ -53,21 +55,45 @@ static uintptr_t find_libc_frame(const ucontext_t *context, const char *function
 	return 0;
 }
 
-/* While the handler blocks them, even signals that the program ignores stay pending. */
-static bool program_has_signal(const ucontext_t *context)
+/* Those that would run a handler in this thread. While they are blocked here, even ignored ones stay pending. */
+static uint64_t pending_signals(const ucontext_t *context)
 {
-	uint64_t pending = 0, blocked = 0;
+	uint64_t pending = 0, blocked = 0, handled = 0;
 
 	__builtin_memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
 	SYSCALL(SYS_rt_sigpending, &pending, sizeof pending);
 	for (pending &= ~blocked & ~SIGNAL_BIT(GLIBC_BROADCAST_SIGNAL); pending; pending &= pending - 1) {
 		struct kernel_action action = { 0 };
+		int signal = __builtin_ctzl(pending) + 1;
 
-		SYSCALL(SYS_rt_sigaction, __builtin_ctzl(pending) + 1, NULL, &action, sizeof action.mask);
-		if ((uintptr_t)action.handler > (uintptr_t)SIG_IGN)
-			return true;
+		SYSCALL(SYS_rt_sigaction, signal, NULL, &action, sizeof action.mask);
+		handled |= (uintptr_t)action.handler > (uintptr_t)SIG_IGN ? SIGNAL_BIT(signal) : 0;
 	}
-	return false;
+	return handled;
+}
+
+/*
+ * A signal for the whole process is pending in every thread, but must end the wait only of the one that handles it. So
+ * a thread takes it and sends it to itself; the main thread first, as the kernel would have chosen. That could reorder
+ * real-time signals, so those are left alone.
+ */
+static bool takes_programs_signal(const ucontext_t *context)
+{
+	uint64_t pending = pending_signals(context);
+	siginfo_t info = { 0 };
+
+	for (int i = 0; pending && i < NAPS_FOR_MAIN_THREAD && !glibc_is_main_thread(glibc_self()); i++) {
+		system_sleep(MILLISECOND);
+		pending = pending_signals(context);
+	}
+	if (!pending || pending >= SIGNAL_BIT(FIRST_REAL_TIME_SIGNAL) ||
+	    !seccomp_allows(SYS_rt_tgsigqueueinfo, (const long[6]){ system_pid(), system_tid() }))
+		return pending != 0;
+	long signal = SYSCALL(SYS_rt_sigtimedwait, &pending, &info, &(struct timespec){ 0 }, sizeof pending);
+
+	if (signal > 0)
+		SYSCALL(SYS_rt_tgsigqueueinfo, system_pid(), system_tid(), signal, &info);
+	return signal != -EAGAIN;
 }
 
 /* Nobody knows when such a wait began, so it counts from its first interruption, and later ones add nothing. */
@@ -98,8 +124,7 @@ void interruptions_hide(ucontext_t *context, uint64_t time)
 	long result = 0;
 
 	/* A signal of the program's own that came meanwhile must end the wait, as it would have. */
-	if (!arch_system_call_result(context, &result) || (result != -EINTR && result <= 0) ||
-	    program_has_signal(context))
+	if (takes_programs_signal(context) || !arch_system_call_result(context, &result) || (result != -EINTR && result <= 0))
 		return;
 	arch_registers_of_context(context, &registers);
 	if (local.wait.frame - registers.value[REGISTER_SP] < WAIT_STACK)

@@ -17,24 +17,27 @@
 
 enum { DEFAULT_TIMEOUT = 30 };
 
-#define TIMEOUT_FLAG                                                                   \
-	{                                                                              \
-		"timeout", "SECONDS", "How long to wait for the process (default 30)." \
-	}
+#define TIMEOUT_HELP "How long to wait for the process (default 30)."
+#define NO_COPY_HELP "Stop the process for the whole check, rather than check a copy of it."
 
-const struct flag check_flags[] = { TIMEOUT_FLAG, { NULL } };
+const struct flag check_flags[] = {
+	{ "no-copy", NULL, NO_COPY_HELP },
+	{ "timeout", "SECONDS", TIMEOUT_HELP },
+	{ NULL },
+};
 
 const struct flag snapshot_flags[] = {
 	{ "no-stop", NULL,
 	  "Save only the counters and the resident set, without a leak check. The process notices nothing." },
-	TIMEOUT_FLAG,
+	{ "no-copy", NULL, NO_COPY_HELP },
+	{ "timeout", "SECONDS", TIMEOUT_HELP },
 	{ NULL },
 };
 
 static GByteArray *fetch(const struct invocation *invocation, const struct target *target, GError **error)
 {
 	struct look_settings settings = { &invocation->options, !invocation_flag(invocation, "no-stop"),
-					  DEFAULT_TIMEOUT };
+					  DEFAULT_TIMEOUT, invocation_flag(invocation, "no-copy") != NULL };
 
 	return measures_parse_count(invocation, "timeout", &settings.seconds, error)
 		       ? look_take(target, settings, error)

@@ -1,5 +1,6 @@
 #include "tool/live/accounts.h"
 
+#include "common/run_protocol.h"
 #include "tool/base/amount.h"
 #include "tool/base/table.h"
 #include "tool/live/arenas.h"
@@ -7,7 +8,6 @@
 #include "tool/live/limits.h"
 #include "tool/live/proc.h"
 
-#include <string.h>
 #include <unistd.h>
 
 /* What glibc adds to a block on average, from which size it may map one, and how it aligns a thread's heap. */
@@ -56,25 +56,11 @@ static GArray *claims_of(const struct trace *profile, const struct holdings *hol
 	return claims;
 }
 
-static bool is_anonymous(const struct area *area)
-{
-	return !*area->name || g_str_has_prefix(area->name, "[anon:") || g_str_equal(area->name, "[heap]");
-}
-
-static bool is_shared_memory(const struct area *area)
-{
-	static const char *const prefixes[] = { "/dev/zero", "/dev/shm/", "/memfd:", "/SYSV", "[anon_shmem:" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-		if (g_str_has_prefix(area->name, prefixes[i]))
-			return true;
-	return false;
-}
-
 /* The live profile, and the journal in the directory of `run`. */
 static bool is_runtimes_file(const struct area *area)
 {
-	return area->flags & AREA_SHARED && (strstr(area->name, "/" LIVE_PREFIX) || strstr(area->name, "/leaktrace-"));
+	return area->flags & AREA_SHARED && (g_pattern_match_simple("*/" LIVE_PREFIX "*" LIVE_ENDING "*", area->name) ||
+					     g_pattern_match_simple("*/leaktrace-*/" RUN_JOURNAL "*", area->name));
 }
 
 static bool is_thread_heap(const struct area *area)
@@ -98,12 +84,12 @@ static uint64_t *account_of(const struct survey *survey, const struct area *area
 	struct accounts *accounts = survey->accounts;
 	uint64_t *parts = accounts->memory.parts;
 
-	if (is_runtimes_file(area) || (is_anonymous(area) && area->flags & AREA_RANDOM_ACCESS))
+	if (is_runtimes_file(area) || (area_is_anonymous(area) && area->flags & AREA_RANDOM_ACCESS))
 		return &parts[PART_LEAKTRACE];
 	if (g_str_equal(area->name, "[stack]"))
 		return &parts[PART_STACKS];
-	if (!is_anonymous(area))
-		return &parts[is_shared_memory(area) ? PART_MAPPINGS : PART_FILES];
+	if (!area_is_anonymous(area))
+		return &parts[area_is_file(area) ? PART_FILES : PART_MAPPINGS];
 	if (g_str_equal(area->name, "[heap]") || (accounts->is_glibc && is_thread_heap(area)))
 		return &accounts->in_arenas;
 	return is_stack(survey, area) ? &parts[PART_STACKS] : &accounts->loose;
@@ -119,7 +105,7 @@ static void survey_area(struct survey *survey, const struct area *area)
 	while (survey->next_claim < survey->claims->len && claims[survey->next_claim].end <= area->start)
 		survey->next_claim++;
 	for (unsigned i = survey->next_claim; i < survey->claims->len && claims[i].start < area->end; i++) {
-		if (claims[i].end <= area->start || (!is_anonymous(area) && claims[i].part != PART_LEAKTRACE))
+		if (claims[i].end <= area->start || (!area_is_anonymous(area) && claims[i].part != PART_LEAKTRACE))
 			continue;
 		uint64_t claimed = areas_resident_in(survey->areas, area, claims[i].start, claims[i].end);
 

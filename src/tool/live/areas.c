@@ -72,6 +72,21 @@ void areas_free(struct areas *areas)
 	g_free(areas);
 }
 
+bool area_is_anonymous(const struct area *area)
+{
+	return !*area->name || g_str_has_prefix(area->name, "[anon:") || g_str_equal(area->name, "[heap]");
+}
+
+bool area_is_file(const struct area *area)
+{
+	static const char *const shared_memory[] = { "/dev/zero", "/dev/shm/", "/memfd:", "/SYSV", "[anon_shmem:" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(shared_memory); i++)
+		if (g_str_has_prefix(area->name, shared_memory[i]))
+			return false;
+	return !area_is_anonymous(area);
+}
+
 static int compare_with_area(const void *address, const void *element)
 {
 	const struct area *area = element;

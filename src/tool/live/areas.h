@@ -31,6 +31,10 @@ struct areas {
 struct areas *areas_read(int pid);
 void areas_free(struct areas *areas);
 
+/* Whether it is private memory that no file backs; and whether it is neither that nor shared memory. */
+bool area_is_anonymous(const struct area *area);
+bool area_is_file(const struct area *area);
+
 /* The area that holds an address, or NULL. */
 const struct area *areas_find(const struct areas *areas, uint64_t address);
 

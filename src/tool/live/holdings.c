@@ -124,6 +124,7 @@ static struct trace_holding *count(struct tally *tally, enum resource_kind kind,
 	return holding;
 }
 
+/* A file that is being read in is no growth: the kernel drops its pages when it needs them. */
 static void count_mapping(struct tally *tally, const struct live_resource *mapping)
 {
 	struct trace_holding *holding = count(tally, RESOURCE_MAPPING, mapping->site);
@@ -134,7 +135,7 @@ static void count_mapping(struct tally *tally, const struct live_resource *mappi
 
 	holding->bytes += mapping->size;
 	for (; area != last && area->start < end; area++)
-		holding->resident += areas_resident_in(tally->areas, area, mapping->id, end);
+		holding->resident += area_is_file(area) ? 0 : areas_resident_in(tally->areas, area, mapping->id, end);
 }
 
 static void count_thread(struct tally *tally, uint32_t site, uint64_t descriptor)

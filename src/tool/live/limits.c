@@ -71,12 +71,23 @@ static void consider_groups(struct trace_memory *memory, const char *line)
 	}
 }
 
+static void consider_addresses(struct trace_memory *memory, uint64_t limit, uint64_t used)
+{
+	uint64_t room = limit - MIN(used, limit);
+
+	if (!limit || (memory->address_limit && room >= memory->address_room))
+		return;
+	memory->address_limit = limit;
+	memory->address_room = room;
+}
+
 void limits_read(int pid, struct trace_memory *memory)
 {
 	WITH_OWN_RIGHTS;
 	g_autofree char *machine = read_in("/proc", "meminfo");
 	g_autofree char *groups = proc_read(pid, "cgroup");
 	g_autofree char *limits = proc_read(pid, "limits");
+	g_autofree char *status = proc_read(proc_running_thread(pid), "status");
 	g_auto(GStrv) lines = g_strsplit(groups ? groups : "", "\n", -1);
 
 	if (proc_number(machine, "MemTotal:", 0))
@@ -84,5 +95,8 @@ void limits_read(int pid, struct trace_memory *memory)
 			 proc_number(machine, "MemAvailable:", 0) * KIB);
 	for (char **line = lines; *line; line++)
 		consider_groups(memory, *line);
+	consider_addresses(memory, proc_number(limits, "Max address space", 0),
+			   proc_number(status, "VmSize:", 0) * KIB);
+	consider_addresses(memory, proc_number(limits, "Max data size", 0), proc_number(status, "VmData:", 0) * KIB);
 	memory->descriptor_limit = proc_number(limits, "Max open files", 0);
 }

@@ -60,17 +60,17 @@ static bool has_room_for_copy(const struct accounts *accounts)
 }
 
 /* Where a copy may have missed a pointer, only the process itself can say that a block is lost. */
-static struct trace *check(const struct target *target, const struct accounts *accounts, unsigned seconds,
+static struct trace *check(const struct target *target, const struct accounts *accounts, struct look_settings settings,
 			   GError **error)
 {
-	bool in_copy = has_room_for_copy(accounts);
-	struct trace *trace = ask(target, in_copy, seconds, error);
+	bool in_copy = !settings.avoids_copy && has_room_for_copy(accounts);
+	struct trace *trace = ask(target, in_copy, settings.seconds, error);
 
 	if (!trace || !in_copy || !accounts->copy_may_differ ||
 	    !(trace->summary.totals[LEAK_DEFINITE].blocks || trace->summary.totals[LEAK_POSSIBLE].blocks))
 		return trace;
 	trace_free(trace);
-	return ask(target, false, seconds, error);
+	return ask(target, false, settings.seconds, error);
 }
 
 /* The allocator cannot be asked: a stopped thread may hold its locks. */
@@ -127,7 +127,7 @@ GByteArray *look_take(const struct target *target, struct look_settings settings
 
 	if (settings.stops) {
 		trace_free(trace);
-		trace = check(target, &accounts, settings.seconds, error);
+		trace = check(target, &accounts, settings, error);
 	}
 	GByteArray *bytes = trace ? with_accounts(trace, &accounts, settings.options) : NULL;
 

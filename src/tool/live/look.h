@@ -8,6 +8,7 @@ struct look_settings {
 	const struct options *options; /* for ARGUMENTS */
 	bool stops;                    /* for a leak check; otherwise the trace has only the counters */
 	unsigned seconds;              /* bounds each wait for the process */
+	bool avoids_copy;              /* the process stops for the whole check */
 };
 
 /* The bytes of the trace, or NULL. */

@@ -3,6 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
+#include "tool/live/proc.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -25,9 +27,18 @@ static bool is_readable(int descriptor, int milliseconds)
 	return poll(&(struct pollfd){ descriptor, POLLIN }, 1, milliseconds) > 0;
 }
 
+/*
+ * A signal for the whole process may wake one thread and be taken by another. The first would then return from
+ * epoll_wait with EINTR, and no handler could hide that.
+ */
 static bool send_request(const struct target *target, uint64_t request)
 {
-	return sigqueue(target->pid, LIVE_SIGNAL, (union sigval){ .sival_ptr = (void *)request }) == 0;
+	siginfo_t info = { .si_signo = LIVE_SIGNAL, .si_code = SI_QUEUE };
+
+	info.si_pid = getpid();
+	info.si_uid = getuid();
+	info.si_value.sival_ptr = (void *)request;
+	return syscall(SYS_rt_tgsigqueueinfo, target->pid, proc_running_thread(target->pid), LIVE_SIGNAL, &info) == 0;
 }
 
 static int listen_for(uint64_t kind, uint64_t *request, GError **error)

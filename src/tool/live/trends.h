@@ -30,8 +30,13 @@ bool trends_read(struct trends *trends, GError **error);
 /* The process, as of the last reading. */
 const struct process *trends_process(const struct trends *trends);
 
-/* Bytes, but for threads and descriptors their number. */
+/* Threads and descriptors grow in number, as do mappings of which nothing is resident. The rest grow in bytes. */
+static inline bool trend_is_in_number(const struct trend *trend)
+{
+	return trend->now.kind >= HOLDING_THREAD || (trend->now.kind == HOLDING_MAPPING && !trend->now.usage.amount);
+}
+
 static inline double trend_rate(const struct trend *trend)
 {
-	return trend->now.kind >= HOLDING_THREAD ? trend->count_rate : trend->amount_rate;
+	return trend_is_in_number(trend) ? trend->count_rate : trend->amount_rate;
 }

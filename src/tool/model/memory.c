@@ -43,6 +43,8 @@ static void merge_figures(struct memory *memory, const struct trace_memory *more
 		sum->limit = more->limit;
 		sum->room = more->room;
 		sum->descriptor_limit = more->descriptor_limit;
+		sum->address_limit = more->address_limit;
+		sum->address_room = more->address_room;
 	}
 	memory->is_known = true;
 }

@@ -161,14 +161,16 @@ static void add_if_growing(struct outlook *outlook, struct history *history, str
 		steady = judge(history, judged = FIGURE_SIZE);
 	if (!steady.grows)
 		return;
-	struct grower grower = { { { row.usage.stack, history->figures[FIGURE_AMOUNT][last],
-				     history->figures[FIGURE_COUNT][last] },
-				   row.kind,
-				   history->figures[FIGURE_SIZE][last] },
-				 judged == FIGURE_COUNT ? change_of(history, FIGURE_AMOUNT) : steady,
-				 judged == FIGURE_COUNT ? steady : change_of(history, FIGURE_COUNT),
-				 judged != FIGURE_SIZE,
-				 g_array_new(false, false, sizeof(int64_t)) };
+	struct grower grower = {
+		{ { row.usage.stack, history->figures[FIGURE_AMOUNT][last], history->figures[FIGURE_COUNT][last] },
+		  row.kind,
+		  history->figures[FIGURE_SIZE][last] },
+		judged == FIGURE_COUNT ? change_of(history, FIGURE_AMOUNT) : steady,
+		judged == FIGURE_COUNT ? steady : change_of(history, FIGURE_COUNT),
+		judged != FIGURE_SIZE,
+		row.kind == HOLDING_HEAP ? steady.per_second : change_of(history, FIGURE_SIZE).per_second,
+		g_array_new(false, false, sizeof(int64_t))
+	};
 
 	g_array_append_vals(grower.levels, history->figures[judged], history->count);
 	g_ptr_array_add(outlook->growers, g_memdup2(&grower, sizeof grower));
@@ -238,6 +240,7 @@ static void add_up_growers(struct outlook *outlook, const struct series *series)
 		figure_add(&outlook->bytes, grower->bytes.growth);
 		figure_add(&outlook->resources, grower->now.kind >= HOLDING_THREAD ? grower->count.growth : 0);
 		outlook->resident_per_second += grower->is_resident ? grower->bytes.per_second : 0;
+		outlook->mapped_per_second += grower->mapped_per_second;
 		descriptors_per_second += grower->now.kind == HOLDING_DESCRIPTOR ? grower->count.per_second : 0;
 	}
 	for (unsigned i = 0; i < last->levels->len; i++) {
@@ -258,9 +261,18 @@ static void add_up_parts(struct outlook *outlook, struct history *history)
 	for (int part = 0; part < MEMORY_PARTS; part++) {
 		figure_add(&outlook->bytes, outlook->parts[part].growth);
 		outlook->resident_per_second += outlook->parts[part].per_second;
+		outlook->mapped_per_second += part <= PART_ALLOCATOR_FREE ? outlook->parts[part].per_second : 0;
 	}
 	if (outlook->resident_per_second > 0 && last->limit_kind != LIMIT_UNKNOWN)
 		outlook->seconds_to_memory_limit = (double)last->room / outlook->resident_per_second;
+	if (outlook->mapped_per_second <= 0 || !last->address_limit)
+		return;
+	double seconds = (double)last->address_room / outlook->mapped_per_second;
+
+	outlook->is_limited_by_addresses =
+		outlook->seconds_to_memory_limit < 0 || seconds < outlook->seconds_to_memory_limit;
+	if (outlook->is_limited_by_addresses)
+		outlook->seconds_to_memory_limit = seconds;
 }
 
 static int by_time(const void *first, const void *second)

@@ -17,6 +17,7 @@ struct grower {
 	struct holding now;
 	struct steady bytes, count; /* the bytes are the mapped ones if only those grow */
 	bool is_resident;
+	double mapped_per_second;
 	GArray *levels; /* of int64_t, for each reading: the bytes, or the number of threads or descriptors */
 };
 
@@ -28,7 +29,8 @@ struct outlook {
 	GPtrArray *growers;                /* the most bytes a second first */
 	struct steady parts[MEMORY_PARTS]; /* growth that none of those explains */
 	int64_t bytes, resources;          /* all that growth: in bytes, and in threads and descriptors */
-	double resident_per_second;
+	double resident_per_second, mapped_per_second;
+	bool is_limited_by_addresses; /* that limit comes before the one on resident memory */
 	double seconds_to_memory_limit, seconds_to_descriptor_limit; /* negative if that does not come */
 };
 

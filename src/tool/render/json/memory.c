@@ -94,7 +94,8 @@ json_t *json_memory_top(const struct trends *trends, unsigned limit)
 			continue;
 		json_t *context = holding_value(&trend->now);
 
-		SET(context, "per_second", json_real(trend_rate(trend)));
+		SET(context, "per_second",
+		    json_real(trend->now.kind >= HOLDING_THREAD ? trend->count_rate : trend->amount_rate));
 		json_array_append_new(contexts, context);
 	}
 	SET(value, "heap",

@@ -26,6 +26,8 @@ char *describe_holding(const struct holding *holding)
 	case HOLDING_HEAP:
 		return g_strdup_printf("%s in %s", SIZE(amount), count.text);
 	case HOLDING_MAPPING:
+		if (!amount)
+			return g_strdup_printf("%s of %s", count.text, SIZE((uint64_t)holding->size));
 		return g_strdup_printf("%s of %s, %s resident", count.text, SIZE((uint64_t)holding->size),
 				       SIZE(amount));
 	case HOLDING_PIN:
@@ -126,7 +128,10 @@ GPtrArray *describe_outlook_details(const struct outlook *outlook)
 {
 	const struct trace_memory *last =
 		&g_array_index(outlook->figures, struct trace_memory, outlook->figures->len - 1);
-	g_autofree char *limit = describe_limit(last);
+	g_autofree char *limit = outlook->is_limited_by_addresses ? g_strdup_printf("its limit of %s of address space",
+										    SIZE(last->address_limit))
+								  : describe_limit(last);
+	double rate = outlook->is_limited_by_addresses ? outlook->mapped_per_second : outlook->resident_per_second;
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	for (int part = 0; part < MEMORY_PARTS; part++)
@@ -136,9 +141,9 @@ GPtrArray *describe_outlook_details(const struct outlook *outlook)
 				g_strdup_printf("%s: %s that no one context explains", memory_part_phrases[part],
 						describe_rate(HOLDING_HEAP, outlook->parts[part].per_second).text));
 	if (outlook->seconds_to_memory_limit >= 0)
-		g_ptr_array_add(lines, g_strdup_printf("at %s, it reaches %s in %s",
-						       describe_rate(HOLDING_HEAP, outlook->resident_per_second).text,
-						       limit, describe_time(outlook->seconds_to_memory_limit).text));
+		g_ptr_array_add(lines,
+				g_strdup_printf("at %s, it reaches %s in %s", describe_rate(HOLDING_HEAP, rate).text,
+						limit, describe_time(outlook->seconds_to_memory_limit).text));
 	if (outlook->seconds_to_descriptor_limit >= 0)
 		g_ptr_array_add(lines, g_strdup_printf("it reaches its limit of %s in %s",
 						       COUNT(last->descriptor_limit, "descriptor"),

@@ -133,7 +133,7 @@ static char *rate_text(const struct trend *trend)
 
 	if (rate == 0)
 		return g_strdup("-");
-	if (trend->now.kind >= HOLDING_THREAD)
+	if (trend_is_in_number(trend))
 		return g_strdup_printf("%+.1f/s", rate);
 	return g_strconcat(DIFFERENCE((int64_t)CLAMP(rate, -0x1p62, 0x1p62), true), "/s", NULL);
 }
@@ -153,7 +153,7 @@ static void print_table(struct page *page, enum table table, const GPtrArray *ro
 		g_autofree char *rate = rate_text(&row->trend);
 
 		page_print(page, STYLE_PLAIN, ROW_FORMAT,
-			   usage->amount || row->trend.now.kind < HOLDING_THREAD ? SIZE((uint64_t)usage->amount) : "-",
+			   usage->amount || row->trend.now.kind == HOLDING_HEAP ? SIZE((uint64_t)usage->amount) : "-",
 			   NUMBER((uint64_t)usage->blocks), rate);
 		page_print(page, STYLE_BOLD, "%.*s", (int)row->origin_length, row->text);
 		page_line(page, STYLE_PLAIN, "%s", row->text + row->origin_length);

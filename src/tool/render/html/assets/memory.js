@@ -66,5 +66,5 @@ function listSection(name, title, lead, opensFirst) {
 }
 
 function holdingsSection() {
-	return listSection('holdings', 'Mappings, threads and descriptors', 'All that the process has, leaked or not.', false);
+	return listSection('holdings', 'Mappings, threads and descriptors', 'All that it has, leaked or not.', false);
 }
