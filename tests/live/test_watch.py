@@ -155,3 +155,10 @@ def test_an_address_space_limit_counts_what_is_mapped(leaktrace, build):
     report = answer(leaktrace, "watch", directory)
     assert report["seconds_to_memory_limit"] == pytest.approx(((1 << 30) - size) / (24 << 20) * report["seconds"])
     assert "it reaches its limit of 1.0 GiB of address space in" in leaktrace.tool("watch", directory).stdout
+
+
+@pytest.mark.parametrize("start", [6, 17])
+def test_an_array_that_doubles_is_named_with_or_without_a_step(leaktrace, hoarder, start):
+    hoarder.send(f"append {start}")
+    report = answer(leaktrace, "watch", series(leaktrace, hoarder, [["append 1"]] * 6))
+    assert growing(report) == [("heap", "append")] and round(report["growth_bytes"] / (1 << 20)) == 5

@@ -61,6 +61,17 @@ KEEP static void hold_untouched(void)
 	held[held_count++] = malloc(256L * MIB);
 }
 
+KEEP static void append(void)
+{
+	static char *array;
+	static size_t length, capacity;
+
+	if (length == capacity)
+		array = realloc(array, capacity = capacity ? 2 * capacity : MIB);
+	memset(array + length, 1, MIB);
+	length += MIB;
+}
+
 KEEP static void map_segment(void)
 {
 	char *segment = mmap(NULL, 2L * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -175,6 +186,7 @@ static long obey(const char *command, long count)
 		{ "job", start_job },         { "join", join_job },       { "linger", start_lingering },
 		{ "release", end_lingering }, { "open", open_log },       { "close", close_log },
 		{ "fragment", fragment },     { "thin", thin_out },       { "trim", trim },
+		{ "append", append },
 	};
 
 	for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)

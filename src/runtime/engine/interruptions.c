@@ -124,7 +124,8 @@ void interruptions_hide(ucontext_t *context, uint64_t time)
 	long result = 0;
 
 	/* A signal of the program's own that came meanwhile must end the wait, as it would have. */
-	if (takes_programs_signal(context) || !arch_system_call_result(context, &result) || (result != -EINTR && result <= 0))
+	if (takes_programs_signal(context) || !arch_system_call_result(context, &result) ||
+	    (result != -EINTR && result <= 0))
 		return;
 	arch_registers_of_context(context, &registers);
 	if (local.wait.frame - registers.value[REGISTER_SP] < WAIT_STACK)

@@ -9,6 +9,9 @@ enum { MOST_READINGS = 128 };
 /* The parts are partly estimates, so their own growth counts only from this size, and this part of all growth. */
 enum { LEAST_PART_GROWTH = 1 << 20, PART_FRACTION = 4 };
 
+/* A block of this size may be touched only bit by bit. A small one takes up to so much more than it was asked for. */
+enum { LARGE_BLOCK = 1 << 20, MOST_OVERHEAD = 24 };
+
 enum figure { FIGURE_AMOUNT, FIGURE_COUNT, FIGURE_SIZE, FIGURES };
 
 struct level {
@@ -114,6 +117,10 @@ struct history {
 	unsigned *cursors;
 	int64_t *figures[FIGURES];
 	int64_t *explained[MEMORY_PARTS]; /* by the growers so far */
+	int64_t *overhead;                /* of their blocks */
+	struct holding large; /* of the contexts with large blocks that do not grow, the likeliest to be filling */
+	int64_t large_rise;
+	bool is_filling;
 };
 
 static const struct reading *reading_at(const struct history *history, unsigned index)
@@ -150,6 +157,28 @@ static struct steady change_of(const struct history *history, enum figure figure
 	return (struct steady){ false, seconds > 0 ? MAX(growth, 0) / seconds : 0, (int64_t)CLAMP(growth, 0, 0x1p62) };
 }
 
+static struct holding last_of(const struct history *history, struct holding row)
+{
+	unsigned last = history->count - 1;
+
+	return (struct holding){ { row.usage.stack, history->figures[FIGURE_AMOUNT][last],
+				   history->figures[FIGURE_COUNT][last] },
+				 row.kind,
+				 history->figures[FIGURE_SIZE][last] };
+}
+
+static void note_if_large(struct history *history, struct holding now)
+{
+	int64_t rise = change_of(history, FIGURE_AMOUNT).growth;
+
+	if (now.kind != HOLDING_HEAP || now.usage.blocks <= 0 || now.usage.amount / now.usage.blocks < LARGE_BLOCK ||
+	    rise < history->large_rise ||
+	    (rise == history->large_rise && now.usage.amount <= history->large.usage.amount))
+		return;
+	history->large = now;
+	history->large_rise = rise;
+}
+
 static void add_if_growing(struct outlook *outlook, struct history *history, struct holding row)
 {
 	static const enum memory_part parts[] = { PART_HEAP, PART_MAPPINGS, PART_STACKS };
@@ -160,28 +189,61 @@ static void add_if_growing(struct outlook *outlook, struct history *history, str
 	if (!steady.grows && row.kind == HOLDING_MAPPING)
 		steady = judge(history, judged = FIGURE_SIZE);
 	if (!steady.grows)
-		return;
-	struct grower grower = {
-		{ { row.usage.stack, history->figures[FIGURE_AMOUNT][last], history->figures[FIGURE_COUNT][last] },
-		  row.kind,
-		  history->figures[FIGURE_SIZE][last] },
-		judged == FIGURE_COUNT ? change_of(history, FIGURE_AMOUNT) : steady,
-		judged == FIGURE_COUNT ? steady : change_of(history, FIGURE_COUNT),
-		judged != FIGURE_SIZE,
-		row.kind == HOLDING_HEAP ? steady.per_second : change_of(history, FIGURE_SIZE).per_second,
-		g_array_new(false, false, sizeof(int64_t))
-	};
+		return note_if_large(history, last_of(history, row));
+	struct grower grower = { last_of(history, row),
+				 judged == FIGURE_COUNT ? change_of(history, FIGURE_AMOUNT) : steady,
+				 judged == FIGURE_COUNT ? steady : change_of(history, FIGURE_COUNT),
+				 judged != FIGURE_SIZE,
+				 row.kind == HOLDING_HEAP ? steady.per_second
+							  : change_of(history, FIGURE_SIZE).per_second,
+				 .levels = g_array_new(false, false, sizeof(int64_t)) };
 
 	g_array_append_vals(grower.levels, history->figures[judged], history->count);
 	g_ptr_array_add(outlook->growers, g_memdup2(&grower, sizeof grower));
 	for (unsigned i = 0; row.kind != HOLDING_DESCRIPTOR && i <= last; i++)
 		figure_add(&history->explained[parts[row.kind]][i], history->figures[FIGURE_AMOUNT][i]);
+	for (unsigned i = 0; row.kind == HOLDING_HEAP && i <= last; i++)
+		figure_add(&history->overhead[i],
+			   (int64_t)((uint64_t)history->figures[FIGURE_COUNT][i] * MOST_OVERHEAD));
+}
+
+/*
+ * An array that doubles grows in rare steps, but becomes resident steadily. It gets the allocator's unexplained growth
+ * if it took such a step, or if the heap has been larger than all that is resident, so that some of it was untouched.
+ */
+static void add_if_filling(struct outlook *outlook, struct history *history)
+{
+	int64_t *levels = history->figures[FIGURE_AMOUNT], explained = 0;
+	bool has_evidence = history->large_rise > 0;
+
+	for (unsigned i = 0; i < history->count; i++) {
+		const struct reading *reading = reading_at(history, i);
+		uint64_t resident = reading->figures.parts[PART_HEAP] + reading->figures.parts[PART_ALLOCATOR_FREE];
+
+		has_evidence |= (uint64_t)reading->live > resident + LARGE_BLOCK;
+		levels[i] = (int64_t)(resident - (uint64_t)history->explained[PART_HEAP][i] -
+				      (uint64_t)history->overhead[i]);
+	}
+	for (unsigned i = 0; i < outlook->growers->len; i++)
+		figure_add(&explained, ((struct grower *)outlook->growers->pdata[i])->bytes.growth);
+
+	struct steady steady = judge(history, FIGURE_AMOUNT);
+
+	if (!has_evidence || !steady.grows || steady.growth > history->large.usage.amount ||
+	    steady.growth < MAX(LEAST_PART_GROWTH, explained / PART_FRACTION))
+		return;
+	struct grower grower = { history->large, steady, .is_resident = true, .is_filling = true,
+				 .levels = g_array_new(false, false, sizeof(int64_t)) };
+
+	g_array_append_vals(grower.levels, levels, history->count);
+	g_ptr_array_add(outlook->growers, g_memdup2(&grower, sizeof grower));
+	history->is_filling = true;
 }
 
 /* Files are left out: the kernel drops their pages when it needs the memory. */
 static void judge_parts(struct outlook *outlook, struct history *history, int64_t explained)
 {
-	for (int part = 0; part < MEMORY_PARTS; part++) {
+	for (int part = history->is_filling ? PART_MAPPINGS : 0; part < MEMORY_PARTS; part++) {
 		for (unsigned i = 0; i < history->count; i++) {
 			const struct reading *reading = reading_at(history, i);
 			bool is_counted = part == PART_HEAP && !reading->figures.older;
@@ -313,17 +375,19 @@ struct outlook series_outlook(struct series *series)
 	struct outlook outlook = start_outlook(series);
 	unsigned count = series->readings->len;
 	g_autofree unsigned *cursors = g_new0(unsigned, count);
-	g_autofree int64_t *room = g_new0(int64_t, (size_t)count * (FIGURES + MEMORY_PARTS));
+	g_autofree int64_t *room = g_new0(int64_t, (size_t)count * (FIGURES + MEMORY_PARTS + 1));
 	struct history history = { series, (const void *)outlook.times->data, count, cursors };
 
 	for (size_t i = 0; i < FIGURES; i++)
 		history.figures[i] = room + i * count;
 	for (size_t i = 0; i < MEMORY_PARTS; i++)
 		history.explained[i] = room + (FIGURES + i) * count;
+	history.overhead = room + (size_t)(FIGURES + MEMORY_PARTS) * count;
 	for (unsigned row = 0; row < series->rows->len; row++) {
 		load_row(&history, row);
 		add_if_growing(&outlook, &history, g_array_index(series->rows, struct holding, row));
 	}
+	add_if_filling(&outlook, &history);
 	fold_into_threads(outlook.growers);
 	g_ptr_array_sort(outlook.growers, by_speed);
 	add_up_growers(&outlook, series);

@@ -18,7 +18,8 @@ struct grower {
 	struct steady bytes, count; /* the bytes are the mapped ones if only those grow */
 	bool is_resident;
 	double mapped_per_second;
-	GArray *levels; /* of int64_t, for each reading: the bytes, or the number of threads or descriptors */
+	bool is_filling; /* its large blocks are, by inference, what is becoming resident */
+	GArray *levels;  /* of int64_t, for each reading: the bytes, or the number of threads or descriptors */
 };
 
 struct outlook {

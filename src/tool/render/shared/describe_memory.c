@@ -91,6 +91,9 @@ char *describe_grower(const struct grower *grower)
 {
 	g_autofree char *now = describe_holding(&grower->now);
 
+	if (grower->is_filling)
+		return g_strdup_printf("%s more became resident, most likely of these %s",
+				       SIZE((uint64_t)grower->bytes.growth), now);
 	return g_strdup_printf("grew by %s to %s",
 			       grower->now.kind >= HOLDING_THREAD ? NUMBER((uint64_t)grower->count.growth)
 								  : SIZE((uint64_t)grower->bytes.growth),
