@@ -188,3 +188,42 @@ def test_rows_that_read_the_same_are_one(leaktrace, build):
         text = leaktrace.tool("top", "--interval", "0.01", service.pid).stdout
         assert re.findall(r"([\d.]+ KiB) +(\d+) +- +add_entry", text) == [("58.6 KiB", "2")]
         assert by_function(top(leaktrace, service.pid)["contexts"])["add_entry"] == 2
+
+
+SHUFFLES_MAPPINGS = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+enum { PAGES = 3000 };
+char owners[PAGES], *base;
+long page;
+#define MAP(at, count) (mmap(base + at * page, count * page, PROT_NONE, flags, -1, 0) != MAP_FAILED)
+const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+__attribute__((noipa)) int first(int at, int count) { return MAP(at, count) ? 1 : 0; }
+__attribute__((noipa)) int second(int at, int count) { return MAP(at, count) ? 2 : 0; }
+int main(void) {
+    long sizes[3] = { 0 };
+    page = getpagesize();
+    base = (char *)0x2000000000;
+    for (int step = 0; step < 60000; step++) {
+        int count = 1 + rand() % (step % 10000 ? 6 : PAGES * 9 / 10), at = rand() % (PAGES - count);
+        int owner = step % 3 == 1 ? first(at, count) : step % 3 == 2 ? second(at, count) : 0;
+        if (step % 3 == 0)
+            munmap(base + at * page, count * page);
+        for (int i = 0; (owner || step % 3 == 0) && i < count; i++)
+            owners[at + i] = owner;
+    }
+    for (int i = 0; i < PAGES; i++)
+        sizes[owners[i]] += page;
+    getchar();
+    dprintf(1, "%d\\n%ld %ld\\n", getpid(), sizes[1], sizes[2]);
+    pause();
+}
+"""
+
+
+def test_mappings_stay_exact_while_they_are_split_and_replaced(leaktrace, build):
+    with serving(leaktrace, build(SHUFFLES_MAPPINGS)) as service:
+        sizes = dict(zip(["first", "second"], map(int, service.process.stdout.readline().split())))
+        assert by_function(top(leaktrace, service.pid)["memory"]["mappings"], "bytes") == sizes

@@ -19,7 +19,6 @@ struct thread_slot {
 
 /* All guarded by the lock. For each kind, the records in the file, with NULL for one that was never needed. */
 static struct vector records[RESOURCE_KINDS];
-static size_t mapping_count;
 static struct vector threads;       /* of struct thread_slot, in the order of the slots */
 static struct map thread_positions; /* plus 1 */
 static size_t next_pruning = FIRST_PRUNING;
@@ -54,23 +53,24 @@ static void put(size_t index, struct live_resource resource)
 	*slot = resource;
 }
 
+static void publish_mapping(size_t position, const struct mapping_part *part)
+{
+	put(position, part ? (struct live_resource){ part->origin.site, RESOURCE_MAPPING, LIVE_SLOT_HELD, part->range.start,
+						     part->range.end - part->range.start }
+			   : (struct live_resource){ .kind = RESOURCE_MAPPING });
+}
+
+static void publish_mappings(bool all)
+{
+	lock_acquire();
+	mapping_origins_each_change(all, publish_mapping);
+	lock_release();
+}
+
 void live_resources_update_mappings(void)
 {
-	if (!settings.live)
-		return;
-	lock_acquire();
-	const struct vector *parts = mapping_origins_list();
-
-	for (size_t i = mapping_origins_take_first_changed(); i < parts->count; i++) {
-		const struct mapping_part *part = (const struct mapping_part *)parts->items + i;
-
-		put(i, (struct live_resource){ part->origin.site, RESOURCE_MAPPING, LIVE_SLOT_HELD, part->range.start,
-					       part->range.end - part->range.start });
-	}
-	for (; mapping_count > parts->count; mapping_count--)
-		put(mapping_count - 1, (struct live_resource){ .kind = RESOURCE_MAPPING });
-	mapping_count = parts->count;
-	lock_release();
+	if (settings.live)
+		publish_mappings(false);
 }
 
 void live_resources_update_descriptor(int descriptor)
@@ -173,10 +173,9 @@ void live_resources_restart_in_child(void)
 		return;
 	for (int kind = 0; kind < RESOURCE_KINDS; kind++)
 		records[kind].count = 0;
-	mapping_count = threads.count = 0;
+	threads.count = 0;
 	map_free(&thread_positions);
-	mapping_origins_note_change(0);
-	live_resources_update_mappings();
+	publish_mappings(true);
 	for (int descriptor = 0; descriptor <= descriptors_highest(); descriptor++)
 		if (descriptors_state(descriptor).is_open)
 			live_resources_update_descriptor(descriptor);

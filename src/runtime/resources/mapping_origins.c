@@ -4,9 +4,15 @@
 
 #include <string.h>
 
-/* Guarded by the lock. The kernel hands out ever lower addresses, so in this order most additions are at the end. */
+enum { FEW_GAPS = 64 };
+
+/*
+ * Guarded by the lock. The kernel hands out ever lower addresses, so in this order most additions are at the end. It
+ * also fills its holes, so a removal leaves an empty part, a gap, and few parts have to move. No gap lies inside a part.
+ */
 static struct vector parts;
-static size_t first_changed;
+static size_t gaps;
+static struct range changed = { SIZE_MAX, 0 }; /* positions */
 static _Atomic uint64_t last_serial;
 
 static struct mapping_part *part_at(size_t index)
@@ -29,46 +35,58 @@ static size_t first_starting_below(uintptr_t address)
 	return low;
 }
 
-void mapping_origins_note_change(size_t position)
+static bool is_gap(const struct mapping_part *part)
 {
-	first_changed = smaller(first_changed, position);
+	return part->range.start == part->range.end;
 }
 
-size_t mapping_origins_take_first_changed(void)
+static void note_change(size_t first, size_t end)
 {
-	size_t position = first_changed;
-
-	first_changed = SIZE_MAX;
-	return position;
+	changed = (struct range){ smaller(changed.start, first), larger(changed.end, end) };
 }
 
 static bool insert(size_t index, struct mapping_part part)
 {
-	if (!VECTOR_PUSH(&parts, struct mapping_part))
+	size_t gap = index && is_gap(part_at(index - 1)) ? --index : index;
+
+	while (gap < parts.count && !is_gap(part_at(gap)))
+		gap++;
+	if (gap < parts.count)
+		gaps--;
+	else if (!VECTOR_PUSH(&parts, struct mapping_part))
 		return false;
-	memmove(part_at(index + 1), part_at(index), (parts.count - 1 - index) * sizeof part);
+	memmove(part_at(index + 1), part_at(index), (gap - index) * sizeof part);
 	*part_at(index) = part;
-	mapping_origins_note_change(index);
+	note_change(index, gap + 1);
 	return true;
 }
 
-/* Returns how many parts are left in its place. */
+static void close_gaps(void)
+{
+	size_t count = 0;
+
+	VECTOR_EACH (struct mapping_part, part, &parts)
+		if (!is_gap(part))
+			*part_at(count++) = *part;
+	note_change(0, parts.count);
+	parts.count = count;
+	gaps = 0;
+}
+
+/* Returns how many parts, or gaps, are left in its place. */
 static size_t cut(size_t index, struct range range)
 {
 	struct mapping_part *part = part_at(index), below = *part;
 
-	mapping_origins_note_change(index);
+	note_change(index, index + 1);
 	below.range.end = range.start;
 	if (part->range.end > range.end) {
 		part->range.start = range.end;
 		return 1 + (below.range.start < range.start && insert(index + 1, below));
 	}
-	if (below.range.start < range.start) {
-		*part = below;
-		return 1;
-	}
-	memmove(part, part + 1, (--parts.count - index) * sizeof *part);
-	return 0;
+	part->range.end = larger(part->range.start, range.start);
+	gaps += is_gap(part);
+	return 1;
 }
 
 uint64_t mapping_origins_serial(void)
@@ -83,7 +101,7 @@ struct mapping_part mapping_origins_remove(struct range range, uint64_t serial)
 	lock_acquire();
 	for (size_t index = first_starting_below(range.end);
 	     range.start < range.end && index < parts.count && part_at(index)->range.end > range.start;) {
-		if (part_at(index)->serial > serial) {
+		if (part_at(index)->serial > serial || is_gap(part_at(index))) {
 			index++;
 			continue;
 		}
@@ -92,6 +110,8 @@ struct mapping_part mapping_origins_remove(struct range range, uint64_t serial)
 						smaller(removed.range.end, range.end) };
 		index += cut(index, range);
 	}
+	if (gaps > FEW_GAPS + parts.count / 2)
+		close_gaps();
 	lock_release();
 	return removed;
 }
@@ -102,7 +122,13 @@ void mapping_origins_add(struct mapping_part part)
 	mapping_origins_remove(part.range, UINT64_MAX);
 	part.serial = ++last_serial;
 	part.mapping = part.mapping ? part.mapping : part.serial;
-	insert(first_starting_below(part.range.start), part);
+
+	size_t index = first_starting_below(part.range.start);
+
+	for (size_t above = index; above-- && is_gap(part_at(above)) && part_at(above)->range.start < part.range.end;)
+		part_at(above)->range = (struct range){ part.range.end, part.range.end };
+	if (!is_gap(&part))
+		insert(index, part);
 	lock_release();
 }
 
@@ -121,5 +147,16 @@ struct mapping_part mapping_origins_at(uintptr_t address)
 
 const struct vector *mapping_origins_list(void)
 {
+	if (gaps)
+		close_gaps();
 	return &parts;
+}
+
+void mapping_origins_each_change(bool of_all, void (*visit)(size_t position, const struct mapping_part *part))
+{
+	if (of_all)
+		note_change(0, parts.count);
+	for (size_t index = changed.start; index < changed.end; index++)
+		visit(index, index < parts.count && !is_gap(part_at(index)) ? part_at(index) : NULL);
+	changed = (struct range){ SIZE_MAX, 0 };
 }

@@ -26,9 +26,11 @@ struct mapping_part mapping_origins_remove(struct range range, uint64_t serial);
 /* The part that holds an address, or all zeros. */
 struct mapping_part mapping_origins_at(uintptr_t address);
 
-/* Of struct mapping_part, from the highest address down. Hold the lock, or have the world stopped. */
+/* Of struct mapping_part, from the highest address down. The world must be stopped. */
 const struct vector *mapping_origins_list(void);
 
-/* Hold the lock for these two. The list is the same before the position that the second returns as at its last call. */
-void mapping_origins_note_change(size_t position);
-size_t mapping_origins_take_first_changed(void);
+/*
+ * For keeping a copy: visits each position whose part has changed since the last call, with NULL if it has none now.
+ * Hold the lock.
+ */
+void mapping_origins_each_change(bool of_all, void (*visit)(size_t position, const struct mapping_part *part));
