@@ -19,7 +19,8 @@ struct trace_call {
 struct trace_launch_and_exit {
 	uint64_t launch; /* the image of the process that last called exec, which names a launch file */
 	uint32_t exit;   /* the stack that called exit, or 0 */
-	uint32_t reserved;
+	/* The program's own handler got a SIGSEGV. After a failed call, that is the trace's crash. */
+	uint32_t has_caught_fault;
 };
 
 /*

@@ -120,7 +120,8 @@ def test_the_c_librarys_own_faults_are_left_out(leaktrace, failures):
 
 def test_a_limit_is_spent_on_distinct_sites_first(leaktrace, failures):
     result = inject(leaktrace, failures, "many_callers", "crashes", options=["--limit", "4"])
-    assert (result.report["injection"]["tried"], len(result.report["crashes"]), len(result.report["leaks"])) == (4, 1, 1)
+    report = result.report
+    assert (report["injection"]["tried"], len(report["crashes"]), len(report["leaks"])) == (4, 1, 1)
 
 
 def test_a_crash_fails_the_gate(leaktrace, failures):
@@ -129,6 +130,20 @@ def test_a_crash_fails_the_gate(leaktrace, failures):
     assert (result.status, crash["signal"], crash["hang"]) == (23, signal.SIGSEGV, False)
     assert summary(crash) == ("crashes", "malloc", "ENOMEM", "obtain")
     assert inject(leaktrace, failures, "crashes", options=["--fail-on", "definite"]).status == 0
+
+
+@pytest.mark.parametrize("way", ["catches_crash", "exits_at_crash", "aborts_at_crash"])
+def test_a_crash_that_the_programs_handler_gets_is_a_crash_and_no_leak(way, leaktrace, failures):
+    result = inject(leaktrace, failures, way)
+    [crash] = findings(result.report)
+    assert (result.status, crash["signal"], functions(crash["stack"])[0]) == (23, signal.SIGSEGV, "crashes")
+    again = leaktrace.run(failures, way, options=["--inject", crash["injected"]["key"]])
+    assert again.status != 0 and [summary(each) for each in again.report["crashes"]] == [summary(crash)]
+
+
+def test_a_fault_that_the_first_run_handles_too_is_no_crash(leaktrace, failures):
+    result = inject(leaktrace, failures, "pair", "faults_on_purpose")
+    assert [finding["kind"] for finding in findings(result.report)] == ["definite"]
 
 
 def test_a_double_free(leaktrace, failures):
@@ -162,6 +177,11 @@ def test_giving_up_is_counted_and_is_no_finding(leaktrace, failures):
     result = inject(leaktrace, failures, "gives_up")
     assert (result.status, findings(result.report), result.report["injection"]["gave_up"]) == (0, [], 3)
     assert "PASS" in result.stderr and "4 of 4 calls tried (3 gave up)" in result.stderr
+
+
+def test_a_run_that_could_not_be_checked_counts_as_giving_up(leaktrace, failures):
+    result = inject(leaktrace, failures, "vanishes")
+    assert result.status == 0 and "3 of 3 calls tried (3 gave up)" in result.stderr
 
 
 def test_the_first_run_is_gated_as_by_run_and_its_leaks_are_not_repeated(leaktrace, failures):

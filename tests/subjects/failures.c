@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
@@ -80,6 +81,45 @@ APART void crashes(void)
 
 	*block = 1;
 	free((void *)block);
+}
+
+static sigjmp_buf next_test;
+
+static void go_on(int signal)
+{
+	siglongjmp(next_test, signal);
+}
+
+APART void catches_crash(void)
+{
+	signal(SIGSEGV, go_on);
+	if (sigsetjmp(next_test, true))
+		return;
+	void *abandoned = obtain(5);
+
+	crashes();
+	free(abandoned);
+}
+
+APART void exits_at_crash(void)
+{
+	signal(SIGSEGV, _exit);
+	crashes();
+}
+
+APART void aborts_at_crash(void)
+{
+	signal(SIGSEGV, (void (*)(int))abort);
+	crashes();
+}
+
+APART void faults_on_purpose(void)
+{
+	static volatile char *volatile nowhere;
+
+	signal(SIGSEGV, go_on);
+	if (!sigsetjmp(next_test, true))
+		*nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 APART void frees_twice(void)
@@ -163,6 +203,21 @@ APART void gives_up(void)
 		close(file);
 }
 
+APART void vanishes(void)
+{
+	void *first = obtain(8), *second = obtain(9), *third = obtain(10);
+
+	if (!first)
+		raise(SIGKILL);
+	if (!second)
+		raise(SIGTERM);
+	if (!third)
+		execlp("true", "true", NULL);
+	free(first);
+	free(second);
+	free(third);
+}
+
 APART void always_leaks(void)
 {
 	USE(obtain(100));
@@ -208,7 +263,7 @@ APART void allocates_in_every_way(void)
 	report("posix_memalign", error, error);
 	TRY("calloc", !(blocks[1] = calloc(1, 10)));
 	TRY("aligned_alloc", !(blocks[2] = aligned_alloc(64, 64)));
-	TRY("strdup", !(blocks[3] = strdup(getenv("PATH"))));
+	TRY("strdup", !(blocks[3] = strdup(program_invocation_name)));
 	TRY("malloc of nothing", !(blocks[4] = obtain(0)));
 	if (TRY("malloc", !(blocks[5] = obtain(100))) && TRY("realloc", !(grown = realloc(blocks[5], 1000))))
 		TRY("realloc to less", !(blocks[5] = realloc(grown, 10)));
@@ -280,12 +335,17 @@ int main(int count, char **arguments)
 		     { "loses_two", loses_two },
 		     { "sets_locale", sets_locale },
 		     { "crashes", crashes },
+		     { "catches_crash", catches_crash },
+		     { "exits_at_crash", exits_at_crash },
+		     { "aborts_at_crash", aborts_at_crash },
+		     { "faults_on_purpose", faults_on_purpose },
 		     { "frees_twice", frees_twice },
 		     { "overflows", overflows },
 		     { "hangs", hangs },
 		     { "leaves_a_daemon", leaves_a_daemon },
 		     { "leaks_then_hangs", leaks_then_hangs },
 		     { "gives_up", gives_up },
+		     { "vanishes", vanishes },
 		     { "always_leaks", always_leaks },
 		     { "runs_once", runs_once },
 		     { "handles_everything", handles_everything } };

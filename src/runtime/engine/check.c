@@ -145,7 +145,8 @@ static void stop_and_examine(struct job *job)
 			"rt_sigprocmask and rt_sigreturn");
 	pages_begin();
 	job->findings->stopped = world_stop();
-	if (job->own->crash)
+	job->findings->crash = injection_caught_crash();
+	if (job->own->crash && !job->findings->crash.signal)
 		job->findings->crash = crash_describe(job->own, job->findings->stopped);
 	bool is_damaged = job->findings->stopped && fault_try(settle, job->findings);
 

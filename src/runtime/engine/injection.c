@@ -4,6 +4,7 @@
 #include "runtime/base/lock.h"
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
+#include "runtime/engine/crash.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/side_stack.h"
 #include "runtime/frameworks/test_case.h"
@@ -33,6 +34,10 @@ static const struct test_case *_Atomic test_to_end_with;
 static _Atomic bool is_over;
 /* The C++ library's operator new tries malloc once more before it calls the new-handler or throws. */
 static const struct thread *_Atomic retrying_thread;
+
+/* The thread that sets the first writes the second. */
+static _Atomic bool has_caught_fault;
+static struct trace_crash caught_crash;
 
 /* A debugger's breakpoint here stops at the call that fails. */
 EXPORT void leaktrace_call_fails(void);
@@ -67,6 +72,7 @@ void injection_restart_in_child(void)
 {
 	calls.count = 0;
 	test_to_end_with = NULL;
+	caught_crash = (struct trace_crash){ 0 };
 }
 
 /* The loader gets at malloc directly, and through libc. */
@@ -197,6 +203,30 @@ NOINLINE bool injection_fails_call(enum heap_function function, int error)
 	return call.fails;
 }
 
+/* Garbage collectors and the like fault on purpose, but mostly elsewhere, and not only after a failed call. */
+void injection_note_caught_fault(siginfo_t *info, ucontext_t *context)
+{
+	enum { NULL_PAGES = 64 << 10 };
+	struct snapshot own = { .context = context, .crash = info };
+
+	if (!settings.inject || info->si_code <= 0 || !process_is_current() ||
+	    ((uintptr_t)info->si_addr >= NULL_PAGES && !test_case_current()) ||
+	    atomic_exchange(&has_caught_fault, true) || !has_failed)
+		return;
+	struct thread *self = ENGINE_ENTER();
+
+	if (self) {
+		arch_registers_of_context(context, &own.registers);
+		caught_crash = crash_describe_caught(self, &own);
+		section_leave();
+	}
+}
+
+struct trace_crash injection_caught_crash(void)
+{
+	return caught_crash;
+}
+
 void injection_note_exit(const struct snapshot *own)
 {
 	struct thread *self = settings.inject && own && !is_over ? ENGINE_ENTER() : NULL;
@@ -211,6 +241,7 @@ void injection_write(void)
 {
 	if (!settings.inject)
 		return;
+	launch_and_exit.has_caught_fault = lists_calls ? has_caught_fault : caught_crash.signal != 0;
 	RECORD(trace_stream_add, TRACE_LAUNCH_AND_EXIT, PIECE(launch_and_exit));
 	trace_writer_select_stack(launch_and_exit.exit);
 	VECTOR_EACH (struct trace_call, call, &calls) {

@@ -22,6 +22,11 @@ bool injection_is_over(void);
 /* Outside a section. The caller reports `error` as its function does. */
 bool injection_fails_call(enum heap_function function, int error);
 
+/* Before a SIGSEGV goes to the program's handler. A test framework's would go on with the next test. */
+void injection_note_caught_fault(siginfo_t *info, ucontext_t *context);
+/* The first such fault after the failed call, or zeros. */
+struct trace_crash injection_caught_crash(void);
+
 /* As the process ends. `own` is the frame that called exit, or NULL. */
 void injection_note_exit(const struct snapshot *own);
 /* Adds its records to the trace that is being written. */

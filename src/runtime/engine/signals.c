@@ -7,6 +7,7 @@
 #include "runtime/blocks/guards.h"
 #include "runtime/engine/faults.h"
 #include "runtime/engine/finish.h"
+#include "runtime/engine/injection.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -84,6 +85,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 		return;
 	if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
 		return on_fatal_signal(signal, info, context);
+	injection_note_caught_fault(info, context);
 	if (action.sa_flags & SA_RESETHAND)
 		set_fault_action(&(struct sigaction){ .sa_handler = SIG_DFL });
 	action.sa_sigaction(signal, info, context);
@@ -216,6 +218,6 @@ void signals_start(void)
 	}
 	/* Without it, a stack overflow would leave no room for the handler. */
 	lend_stack(&(void *){ main_signal_stack });
-	if (guards_use_pages())
+	if (guards_use_pages() || settings.inject)
 		signals_examine_faults();
 }

@@ -210,6 +210,12 @@ static bool gives_up(const struct outcome *outcome, const struct trace_view *vie
 						: injection_is_giving_up(signal_of(sighting), stack);
 }
 
+static bool is_new_crash(const struct outcome *outcome, const struct trace_view *view, const struct sighting *sighting)
+{
+	return sighting->class == CLASS_OF_CRASH && !survey_has_seen(outcome->survey, view, sighting) &&
+	       !gives_up(outcome, view, sighting);
+}
+
 static bool is_wanted_leak(const struct trace_view *view, const struct sighting *sighting)
 {
 	unsigned kind = ((const struct trace_retention_node *)sighting->row)->kind;
@@ -218,10 +224,8 @@ static bool is_wanted_leak(const struct trace_view *view, const struct sighting 
 }
 
 /* A process that crashes or gives up has no chance to release anything, and the compiler drops the pointers. */
-static bool counts(const struct trace_view *view, const struct sighting *sighting, bool gave_up)
+static bool counts(const struct trace_view *view, const struct sighting *sighting, bool gave_up, bool has_finished)
 {
-	bool has_finished = !gave_up && view->trace->process.ending == ENDING_EXIT;
-
 	if (sighting->class < CLASS_OF_ERROR)
 		return has_finished && is_wanted_leak(view, sighting);
 	if (sighting->class < CLASS_OF_RESOURCE)
@@ -244,17 +248,26 @@ void outcome_observe(void *data, const struct trace_view *view)
 	g_autoptr(GArray) sightings = survey_sightings(view->trace);
 	g_autoptr(GArray) novelties = g_array_new(false, false, sizeof(struct novelty));
 	const struct sighting *first = (const void *)sightings->data;
-	bool gave_up = false;
+	bool gave_up = false, has_crashed = false;
 
-	for (unsigned i = 0; !outcome->has_timed_out && i < sightings->len; i++)
+	for (unsigned i = 0; !outcome->has_timed_out && i < sightings->len; i++) {
 		gave_up |= gives_up(outcome, view, &first[i]);
+		has_crashed |= is_new_crash(outcome, view, &first[i]);
+	}
+	/* The program's handler of a fault may exit, or jump to the next test. */
+	gave_up &= !has_crashed;
+
+	bool has_finished = !gave_up && !has_crashed && view->trace->process.ending == ENDING_EXIT;
+
 	outcome->gave_up |= gave_up;
-	outcome->is_cut_short |= gave_up || view->trace->process.ending != ENDING_EXIT;
+	outcome->is_cut_short |= !has_finished;
+	outcome->is_checked |= view->trace->injected.key &&
+			       (has_finished || has_crashed || view->trace->process.ending == ENDING_FAULT);
 	g_array_set_clear_func(novelties, clear_novelty);
 	for (unsigned i = 0; i < sightings->len; i++)
-		if (outcome->has_timed_out
-			    ? shows_hang(view, &first[i])
-			    : counts(view, &first[i], gave_up) && !survey_has_seen(outcome->survey, view, &first[i]))
+		if (outcome->has_timed_out ? shows_hang(view, &first[i])
+					   : counts(view, &first[i], gave_up, has_finished) &&
+						     !survey_has_seen(outcome->survey, view, &first[i]))
 			add_novelty(novelties, outcome, view, &first[i]);
 	for (unsigned i = 0; i < novelties->len; i++)
 		consider(outcome, view, &g_array_index(novelties, struct novelty, i),

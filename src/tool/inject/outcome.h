@@ -22,6 +22,7 @@ struct outcome {
 	GPtrArray *candidates; /* with distinct causes */
 	bool gave_up;          /* a process ended on purpose */
 	bool is_cut_short;     /* or by a signal */
+	bool is_checked;       /* a process in which the call failed ran to its end, or to a fault */
 };
 
 void outcome_free_candidate(void *candidate);

@@ -160,7 +160,8 @@ static bool examine(struct search *search, unsigned slot, GError **error)
 		return start(search, slot, error);
 	search->counts.tried++;
 	search->counts.not_reached += !result->has_injected && job->attempts == 1;
-	search->counts.gave_up += outcome.gave_up;
+	search->counts.gave_up +=
+		outcome.gave_up || (result->has_injected && !outcome.has_timed_out && !outcome.is_checked);
 	search->counts.timed_out += outcome.has_timed_out;
 	search->counts.not_repeated += is_missing || has_doubts;
 	progress_advance(&search->progress);

@@ -70,8 +70,19 @@ static struct key key_of(const struct trace_view *view, const struct sighting *s
 	return KEY(sighting->class, contexts_stack(view->model->contexts, trace_view_context(view, sighting->node)));
 }
 
+/* A program that handles faults in an ordinary run may do so anywhere. */
+static struct key key_of_caught_faults(const struct trace_view *view)
+{
+	return KEY(CLASS_OF_CRASH, symbols_intern(view->model->symbols, view->trace->executable));
+}
+
 bool survey_has_seen(const struct survey *survey, const struct trace_view *view, const struct sighting *sighting)
 {
+	const struct trace_launch_and_exit *ending = launch_and_exit_of(view->trace);
+
+	if (sighting->class == CLASS_OF_CRASH && ending && ending->has_caught_fault &&
+	    table_find(survey->sightings, key_of_caught_faults(view)))
+		return true;
 	return table_find(survey->sightings, key_of(view, sighting));
 }
 
@@ -89,6 +100,8 @@ void survey_observe(void *data, const struct trace_view *view)
 		if (call.context)
 			g_array_append_val(survey->calls, call);
 	}
+	if (origin && origin->has_caught_fault)
+		table_put(survey->sightings, key_of_caught_faults(view), survey);
 	for (unsigned i = 0; i < sightings->len; i++) {
 		const struct sighting *sighting = &g_array_index(sightings, struct sighting, i);
 
