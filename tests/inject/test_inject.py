@@ -146,6 +146,11 @@ def test_a_fault_that_the_first_run_handles_too_is_no_crash(leaktrace, failures)
     assert [finding["kind"] for finding in findings(result.report)] == ["definite"]
 
 
+def test_a_pipe_within_one_process_never_fails(leaktrace, failures):
+    result = inject(leaktrace, failures, "wakes_itself")
+    assert (result.status, result.report["injection"]["contexts"]) == (0, 1)
+
+
 def test_a_double_free(leaktrace, failures):
     result = inject(leaktrace, failures, "frees_twice")
     assert (result.status, [error["kind"] for error in findings(result.report)]) == (23, ["double-free"])

@@ -122,6 +122,19 @@ APART void faults_on_purpose(void)
 		*nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
+APART void wakes_itself(void)
+{
+	int ends[2];
+	char byte;
+
+	if (pipe(ends) != 0)
+		return;
+	USE(write(ends[1], "", 1));
+	USE(read(ends[0], &byte, 1));
+	close(ends[0]);
+	close(ends[1]);
+}
+
 APART void frees_twice(void)
 {
 	void *first = obtain(8), *second = obtain(9);
@@ -339,6 +352,7 @@ int main(int count, char **arguments)
 		     { "exits_at_crash", exits_at_crash },
 		     { "aborts_at_crash", aborts_at_crash },
 		     { "faults_on_purpose", faults_on_purpose },
+		     { "wakes_itself", wakes_itself },
 		     { "frees_twice", frees_twice },
 		     { "overflows", overflows },
 		     { "hangs", hangs },

@@ -5,6 +5,7 @@
 #include "runtime/os/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <threads.h>
@@ -51,6 +52,8 @@
 	X(pthread_create, PTHREAD_CREATE, EAGAIN, EAGAIN, NOTHING) X(thrd_create, THRD_CREATE, thrd_error, EAGAIN, NOTHING)
 /* clang-format on */
 
+enum { STANDARD_ERROR = 2 };
+
 struct subject {
 	bool exists;
 	int descriptor;
@@ -63,13 +66,30 @@ struct subject {
 
 typedef long any_function(long a, long b, long c, long d, long e, long f);
 
+/* As for a pipe that wakes an event loop. The two ends get the lowest free numbers, so they are seldom far apart. */
+static bool has_both_ends(int descriptor, const struct stat *pipe)
+{
+	enum { REACH = 8 };
+	long mode = SYSCALL(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE;
+
+	for (int other = descriptor - REACH; other <= descriptor + REACH; other++) {
+		struct stat file = { 0 };
+
+		if (other > STANDARD_ERROR && other != descriptor && SYSCALL(SYS_fstat, other, &file) == 0 &&
+		    file.st_ino == pipe->st_ino && file.st_dev == pipe->st_dev &&
+		    (SYSCALL(SYS_fcntl, other, F_GETFL) & O_ACCMODE) != mode)
+			return true;
+	}
+	return false;
+}
+
 /*
  * The error that suits the kind of file, or 0 if the kernel has none for it, as for an eventfd. A key must work
  * whatever the standard descriptors are. Nobody checks what is written to standard error.
  */
 static int error_for(struct subject subject, int error)
 {
-	enum { IS_FILE_BUFFER = 0x2000, STANDARD_ERROR = 2 };
+	enum { IS_FILE_BUFFER = 0x2000 };
 	struct stat file = { 0 };
 
 	if (subject.stream)
@@ -79,7 +99,11 @@ static int error_for(struct subject subject, int error)
 		return 0;
 	if (subject.descriptor > STANDARD_ERROR && S_ISSOCK(file.st_mode))
 		return ECONNRESET;
-	return subject.descriptor > STANDARD_ERROR && S_ISFIFO(file.st_mode) && error == ENOSPC ? EPIPE : error;
+	if (subject.descriptor <= STANDARD_ERROR || !S_ISFIFO(file.st_mode))
+		return error;
+	if (has_both_ends(subject.descriptor, &file))
+		return 0;
+	return error == ENOSPC ? EPIPE : error;
 }
 
 static NOINLINE bool fails(enum heap_function function, int error, struct subject subject)
