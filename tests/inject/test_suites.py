@@ -33,6 +33,11 @@ def test_a_process_that_depends_on_the_others_runs_with_them(leaktrace, failures
     assert (len(findings(result.report)), runs(leaktrace)) == (1, 4)
 
 
+def test_a_budget_is_not_used_up_before_the_first_call(leaktrace, failures):
+    result = inject(leaktrace, "sh", "-c", "./failures crashes pair; true", options=["--budget", "0.001"])
+    assert (result.status, len(result.report["crashes"])) == (23, 1)
+
+
 def test_a_confined_process_never_runs_outside(leaktrace, failures, unshared):
     result = inject(leaktrace, "sh", "-c", 'echo >>log; "$@" ./failures pair; true', "sh", *unshared)
     assert (len(findings(result.report)), runs(leaktrace)) == (1, 4)

@@ -177,7 +177,8 @@ static bool try_all(struct search *search, int64_t deadline, GError **error)
 		unsigned running = 0, slot = 0;
 
 		for (unsigned i = 0; i < search->trials->len; i++) {
-			if (!search->jobs[i].call && next < search->calls->len && g_get_monotonic_time() < deadline) {
+			if (!search->jobs[i].call && next < search->calls->len &&
+			    (!next || g_get_monotonic_time() < deadline)) {
 				const struct call *call = &g_array_index(search->calls, struct call, next++);
 
 				search->jobs[i] = (struct job){ call, programs_of_call(search->programs, call) };
@@ -202,7 +203,6 @@ static bool run_trials(struct search *search, GError **error)
 {
 	const struct search_options *options = search->options;
 	struct model *model = search->report->input.model;
-	int64_t deadline = options->budget ? g_get_monotonic_time() + options->budget : G_MAXINT64;
 
 	while (search->trials->len < MIN(options->jobs, search->calls->len)) {
 		struct trial *trial = trial_new(search->setup, error);
@@ -219,6 +219,9 @@ static bool run_trials(struct search *search, GError **error)
 		search->counts.flags |= SEARCH_INTERRUPTED;
 		return true;
 	}
+	/* Trying the programs alone takes as long as the whole command. */
+	int64_t deadline = options->budget ? g_get_monotonic_time() + options->budget : G_MAXINT64;
+
 	search->progress = progress_start("failing calls", search->calls->len);
 	search->progress.deadline = options->budget ? deadline : 0;
 
