@@ -126,6 +126,36 @@ static bool has_types(Dwarf_Die *function)
 	return false;
 }
 
+static bool is_floating(Dwarf_Die *type)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word encoding = 0;
+
+	return dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding) == 0 &&
+	       encoding == DW_ATE_float;
+}
+
+/* Such a result comes back in the floating-point registers. */
+static bool is_all_floating(Dwarf_Die *type, int depth)
+{
+	Dwarf_Die part, inner;
+	bool has_members = false;
+
+	if (dwarf_tag(type) == DW_TAG_array_type)
+		return depth < NESTING_LIMIT && types_of(type, &inner) && is_all_floating(&inner, depth + 1);
+	if (!types_is_structure(type) || depth == NESTING_LIMIT)
+		return is_floating(type);
+	for (int missing = dwarf_child(type, &part); !missing; missing = dwarf_siblingof(&part, &part)) {
+		if ((dwarf_tag(&part) != DW_TAG_member && dwarf_tag(&part) != DW_TAG_inheritance) ||
+		    dwarf_hasattr(&part, DW_AT_declaration))
+			continue;
+		if (!types_of(&part, &inner) || !is_all_floating(&inner, depth + 1))
+			return false;
+		has_members = true;
+	}
+	return has_members;
+}
+
 int locals_result_words(struct symbols *symbols, const struct module *module, uint64_t address, unsigned depth)
 {
 	g_autoptr(GArray) functions = debug_info_functions(symbols_debug_info_of(symbols, module), &address);
@@ -137,17 +167,10 @@ int locals_result_words(struct symbols *symbols, const struct module *module, ui
 		return has_types(function) ? 0 : -1;
 	uint64_t size = types_size(&type);
 
+	if (is_all_floating(&type, 0))
+		return 0;
 	/* A larger structure is returned in memory, whose address comes back. */
 	return types_is_pointer(&type) || !size || size > 2UL * WORD ? 1 : (int)(size / WORD);
-}
-
-static bool is_floating(Dwarf_Die *type)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word encoding = 0;
-
-	return dwarf_formudata(dwarf_attr(type, DW_AT_encoding, &attribute), &encoding) == 0 &&
-	       encoding == DW_ATE_float;
 }
 
 /* It stops at a structure, whose registers take more to tell. */
