@@ -134,6 +134,7 @@ struct trace_history {
 	struct trace_activation path[HISTORY_PATH];
 
 	struct trace_course course;
+	uint64_t course_found_holder; /* it stored the pointer, so the history may go on where earlier ones ended */
 
 	struct trace_holder cycle; /* a block that still holds it, and is lost with it */
 };

@@ -186,7 +186,7 @@ runtime_sources = builtin_heap_sources + files(
   'engine/world.c',
 )
 if architecture == 'x86_64'
-  runtime_sources += files('os/x86_64/trampoline.S')
+  runtime_sources += files('os/x86_64/stores.c', 'os/x86_64/trampoline.S')
 endif
 # What only the library has, and no unit test.
 library_sources = files(

@@ -41,7 +41,7 @@ def source_line(frame):
 
 
 PART = "last held by node->name.parts[2], in a block from node_new"
-RETURNED = "which returned without freeing it or passing it on"
+RETURNED = "which returned without freeing it"
 RELEASED = {
     "through_wrapper": f"{PART}, which node_free freed",
     "racing": f"{PART}, which node_free freed",
@@ -56,10 +56,14 @@ WATCHED = {
     "in_thread": ("overwritten", f"{PART}, until wipe overwrote it"),
     "local_overwritten": ("overwritten",
                           "last held by own.title, a local of local_overwritten, until clear overwrote it"),
+    "brief_member": ("overwritten", f"{PART}, until wipe overwrote it"),
+    "brief_global": ("overwritten", "last held by the global settings.title, until reset_settings overwrote it"),
+    "thread_result": ("unknown", "where it was lost is not known: it was last seen as the result of a thread"),
     "taken_out": ("returned", f"last held by taken, a local of taken_out, {RETURNED}"),
     "detached": ("returned", f"last held by taken, a local of detached, {RETURNED}"),
     "out_parameter": ("returned", f"last held by own.title, a local of out_parameter, {RETURNED}"),
     "ignored": ("returned", f"last held by a local of ignore_result, {RETURNED}"),
+    "floating_result": ("returned", f"last held by a local of measure, {RETURNED}"),
     "through_inlined": ("returned", f"last held by a local of through_inlined, {RETURNED}"),
     "recursive": ("returned", f"last held by deep, a local of recursive, {RETURNED}"),
     "rare": ("returned", f"last held by reply, a local of handle, {RETURNED}"),
@@ -117,6 +121,28 @@ def test_blocks_of_one_leak_that_were_lost_in_two_ways(leaktrace, losses, probes
 def test_the_earlier_holder_is_noted(leaktrace, losses, probes):
     notes = only_loss(explain(leaktrace, losses, "taken_out"))["notes"]
     assert notes[-1].startswith("before that it was held by node->name.parts[2], in a block from node_new")
+
+
+def test_a_holder_that_a_local_outlived_is_noted(leaktrace, build, probes):
+    loss = only_loss(explain(leaktrace, build(SUBJECTS / "losses.c", "-O0"), "brief_beside_local"))
+    assert sentence(loss) == f"last held by kept, a local of brief_beside_local, {RETURNED}"
+    assert loss["notes"][-1].startswith("for a while it was also held by node->name.parts[2]")
+
+
+def test_a_pointer_that_moves_on_between_two_calls(leaktrace, losses, probes):
+    assert "the global settings.title, until reset_settings" in sentence(
+        only_loss(explain(leaktrace, losses, "brief_after_move")))
+
+
+def test_a_free_behind_one_of_several_jumps_is_not_pinned_on_the_first(leaktrace, build):
+    loss = only_loss(explain(leaktrace, build(SUBJECTS / "losses.c", "-O2"), "through_jumps"))
+    assert "which dispatch or a function that it called freed" in loss["description"]
+
+
+def test_an_inlined_function_may_have_returned_its_copy(leaktrace, build, probes):
+    loss = only_loss(explain(leaktrace, build(SUBJECTS / "losses.c", "-O2"), "stolen_inline"))
+    assert sentence(loss).startswith("last known to be held by the global settings.title")
+    assert loss["notes"][0].endswith("may have returned it to stolen_inline")
 
 
 def test_a_store_too_far_from_a_call_is_placed_between_two(leaktrace, losses):

@@ -412,6 +412,136 @@ APART void through_inlined(void)
 	other_work();
 }
 
+APART void set_part(struct node *node, char *part)
+{
+	node->name.parts[2] = part;
+}
+
+/* In the next four, a holder comes and goes between two calls of the heap. */
+APART void brief_member(void)
+{
+	struct node *node = node_new();
+
+	set_part(node, leak_text());
+	wipe(node);
+	node_free(node);
+	USE(0);
+}
+
+APART void brief_global(void)
+{
+	/* The search for the holder faults here. */
+	USE(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	settings.title = leak_text();
+	reset_settings();
+	USE(0);
+}
+
+APART void brief_beside_local(void)
+{
+	struct node *node = node_new();
+	char *kept = leak_text();
+
+	set_part(node, kept);
+	wipe(node);
+	node_free(node);
+	USE(kept);
+}
+
+APART char *move_part(struct node *node)
+{
+	char *part = settings.title = node->name.parts[2];
+
+	USE(0);
+	node->name.parts[2] = NULL;
+	return part;
+}
+
+APART void brief_after_move(void)
+{
+	struct node *node = filled_node();
+
+	other_work();
+	move_part(node);
+	reset_settings();
+	node_free(node);
+	USE(0);
+}
+
+static void *give_result(void *unused)
+{
+	(void)unused;
+	return leak_text();
+}
+
+APART void thread_result(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, give_result, NULL);
+	pthread_join(thread, NULL);
+}
+
+APART void free_small(struct node *node)
+{
+	free(node);
+}
+
+APART void free_large(struct node *node)
+{
+	free(node);
+}
+
+APART void dispatch(struct node *node)
+{
+	if (node->value.number)
+		free_small(node);
+	else
+		free_large(node);
+}
+
+APART void through_jumps(void)
+{
+	dispatch(filled_node());
+	USE(0);
+}
+
+static inline char *steal_title(void)
+{
+	char *stolen = settings.title;
+
+	settings.title = NULL;
+	USE(stolen);
+	return stolen;
+}
+
+APART void stolen_inline(void)
+{
+	fill(&settings.title);
+	other_work();
+
+	char *title = steal_title();
+
+	other_work();
+	USE(*title);
+}
+
+struct point {
+	double coordinates[2];
+};
+
+/* As in ignore_result, the first result register has the pointer. */
+APART struct point measure(void)
+{
+	leak_text();
+	return (struct point){ { 1, 2 } };
+}
+
+APART void floating_result(void)
+{
+	USE((long)measure().coordinates[0]);
+}
+
 int main(int count, char **arguments)
 {
 #define WAY(name)           \
@@ -445,6 +575,14 @@ int main(int count, char **arguments)
 		     WAY(from_input),
 		     WAY(hangs_again),
 		     WAY(through_inlined),
+		     WAY(brief_member),
+		     WAY(brief_global),
+		     WAY(brief_beside_local),
+		     WAY(brief_after_move),
+		     WAY(thread_result),
+		     WAY(through_jumps),
+		     WAY(stolen_inline),
+		     WAY(floating_result),
 		     WAY(other_work) };
 
 	for (size_t i = 0; count == 2 && i < sizeof ways / sizeof *ways; i++)

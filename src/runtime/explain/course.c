@@ -55,6 +55,24 @@ void course_step(struct course *course, struct range block, const struct registe
 	}
 }
 
+/* Each costs a search. */
+bool course_note_store(struct course *course, struct range block, struct range stored)
+{
+	enum { MOST_STORES = 8 };
+
+	if (course->thread != &local || course->store_count == MOST_STORES)
+		return false;
+	for (uintptr_t at = stored.start; at < stored.end; at += sizeof(uintptr_t)) {
+		if (at == course->stored_at || range_holds(block, at) || !range_holds(block, *(const any_word *)at))
+			continue;
+		course->store_count++;
+		course->stored_at = at;
+		course->has_new_holder = true;
+		return true;
+	}
+	return false;
+}
+
 static context_id node_of(struct thread *self, uintptr_t pc)
 {
 	return pc ? tree_child(&self->tree, 0, frames_at_instruction(pc), ROOM_FOR_CALLERS) : 0;

@@ -16,6 +16,9 @@ struct course {
 	unsigned depth; /* of the present function: 0 is the call itself */
 	uintptr_t cfas[PASSING_DEPTH + 1];
 	uintptr_t skipped_cfa; /* of a call that was not given the pointer, while that runs */
+	unsigned store_count;  /* how often it has stored the pointer outside the stack */
+	uintptr_t stored_at;   /* the last such word */
+	bool has_new_holder;   /* that word is not watched yet */
 	uint64_t instruction_count, passing_count;
 	uintptr_t instructions[COURSE_INSTRUCTIONS]; /* a ring, like the next */
 	struct passing {
@@ -29,6 +32,9 @@ void course_begin(struct course *course, uintptr_t sp, uintptr_t cfa);
 
 /* From the signal handler, after the instruction at `previous_pc`, which is 0 if it is not known. */
 void course_step(struct course *course, struct range block, const struct registers *registers, uintptr_t previous_pc);
+
+/* The same. Returns whether that instruction has given the block a holder, by writing to `stored`. */
+bool course_note_store(struct course *course, struct range block, struct range stored);
 
 /* Call inside a section. All zeros unless it is complete. */
 struct trace_course course_describe(struct thread *self, const struct course *course);

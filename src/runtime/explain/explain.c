@@ -71,7 +71,7 @@ static struct moment observe_call(struct thread *self, enum heap_function functi
 		caller->pc = returns_real_address(caller->sp);
 	if (subjects.count) {
 		moment.context = context_of_stack(self, function, *caller);
-		watches_check(&moment, false);
+		watches_check(&moment, NULL);
 		watches_search_if_due();
 	}
 	return moment;
@@ -161,7 +161,7 @@ static void follow_if_planned(struct explained_call *call, const struct block *b
 	}
 	path_begin_at_allocation(call->moment.self, subject, moment_frame(&call->moment));
 	watches_ask_for_search(subject, false);
-	watches_check(&(struct moment){ call->moment.self, block->site }, false);
+	watches_check(&(struct moment){ call->moment.self, block->site }, NULL);
 }
 
 bool explain_after_call(struct explained_call *call, const void *result, size_t size)
@@ -252,7 +252,7 @@ bool explain_return(struct thread *self, struct registers *registers)
 		VECTOR_EACH (struct wait, each, &ended)
 			follow_return(&moment, each);
 		vector_free(&ended);
-		watches_check(&moment, false);
+		watches_check(&moment, NULL);
 		steps = resume(self, cfa);
 	}
 	*(any_word *)probes_return_slot(cfa) = registers->pc;
@@ -281,7 +281,10 @@ void explain_store(struct thread *self, const struct registers *registers)
 {
 	lock_acquire();
 	interrupt(self, registers->value[REGISTER_SP]);
-	watches_check(&(struct moment){ self, context_of_registers(self, *registers), *registers }, true);
+	watches_check(&(struct moment){ self, context_of_registers(self, *registers), *registers },
+		      stepping_has_watched);
+	/* The pointer may have moved to a holder that lets go before the next call. */
+	watches_search_if_due();
 	resume(self, 0);
 	lock_release();
 }

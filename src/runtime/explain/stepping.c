@@ -9,6 +9,8 @@
 #include <sys/single_threaded.h>
 
 enum { MOST_WORDS = 16, MOST_COURSES = 64, STEPS_PER_WINDOW = 100000, STEPS_IN_ALL = 400000, REACH = 4096 };
+/* For how many calls of the heap a holder is stepped after, once a course has stored to it. */
+enum { NEW_HOLDER_CALLS = 4 };
 
 void (*stepping_on_store)(struct registers *registers);
 
@@ -20,6 +22,7 @@ static struct word {
 static size_t word_count;
 static struct subject *courses[MOST_COURSES]; /* some may have ended, or be another thread's */
 static size_t course_count;
+static struct range stack;
 static uintptr_t previous_pc;
 static bool was_system_call;
 static uint64_t steps, last_step;
@@ -32,6 +35,14 @@ static void add_if_in_window(const struct holder *holder, void *unused)
 	(void)unused;
 	if (subjects_calls >= window.first && subjects_calls < window.end && word_count < MOST_WORDS)
 		words[word_count++] = (struct word){ holder->address, holder->value };
+}
+
+bool stepping_has_watched(uintptr_t address)
+{
+	for (size_t i = 0; i < word_count; i++)
+		if (words[i].address == address)
+			return true;
+	return false;
 }
 
 void stepping_suspend(void)
@@ -78,18 +89,36 @@ static bool prepare_courses(struct thread *self, uintptr_t cfa)
 	return any;
 }
 
+/* No earlier run has seen these holders, so they come and go between two searches. */
+static void watch_new_holders(void)
+{
+	for (size_t i = 0; i < course_count; i++) {
+		struct subject *subject = courses[i];
+
+		if (subject->course.thread != &local || !subject->course.has_new_holder)
+			continue;
+		subject->course.has_new_holder = false;
+		subject->history.course_found_holder = true;
+		subject->window = (struct call_window){ subjects_calls, subjects_calls + NEW_HOLDER_CALLS };
+		watches_ask_for_search(subject, true);
+		watches_search_now();
+	}
+}
+
 bool stepping_prepare(struct thread *self, uintptr_t cfa)
 {
 	if (!stepping_on_store || steps >= STEPS_IN_ALL) {
 		stepping_abandon();
 		return false;
 	}
+	watch_new_holders();
 	word_count = 0;
 	watches_each(add_if_in_window, NULL);
 	if (!prepare_courses(self, cfa) && !word_count)
 		return false;
 	last_step = steps + STEPS_PER_WINDOW;
 	previous_pc = 0;
+	stack = self->walk.stack;
 	STORE_RELAXED(&stepper, &local);
 	return true;
 }
@@ -124,12 +153,15 @@ static const struct word *changed_word(void)
 }
 
 /* The kernel or another thread may have made the change. Then the next call of the heap notes it. */
-static bool report(const struct word *word, struct registers registers)
+static bool was_changed_by_step(const struct word *word, const struct registers *registers)
 {
-	if (!previous_pc || was_system_call ||
-	    !(__libc_single_threaded ||
-	      probes_could_address(&registers, (struct range){ word->address - REACH, word->address + REACH })))
-		return false;
+	return previous_pc && !was_system_call &&
+	       (__libc_single_threaded ||
+		probes_could_address(registers, (struct range){ word->address - REACH, word->address + REACH }));
+}
+
+static bool report(struct registers registers)
+{
 	registers.pc = previous_pc;
 	stepping_on_store(&registers);
 	return LOAD_RELAXED(&stepper) == &local;
@@ -139,13 +171,18 @@ static bool report(const struct word *word, struct registers registers)
 static bool examine(const struct registers *registers)
 {
 	const struct word *word = changed_word();
-	bool is_needed = word_count;
+	struct range stored = previous_pc ? probes_words_stored(registers, previous_pc) : (struct range){ 0 };
+	bool is_needed = word_count, has_new_holder = false;
 
 	for (size_t i = 0; i < course_count; i++) {
 		course_step(&courses[i]->course, courses[i]->block, registers, previous_pc);
 		is_needed |= needs_steps(&courses[i]->course);
+		has_new_holder |= !range_holds(stack, stored.start) &&
+				  course_note_store(&courses[i]->course, courses[i]->block, stored);
 	}
-	return word ? report(word, *registers) : is_needed;
+	if (word)
+		return was_changed_by_step(word, registers) && report(*registers);
+	return has_new_holder ? report(*registers) : is_needed;
 }
 
 static void on_trap(int signal, siginfo_t *info, void *data)

@@ -8,6 +8,8 @@
 
 /* Called from the signal handler, with the registers after the store and the store's own pc. */
 extern INTERNAL void (*stepping_on_store)(struct registers *registers);
+/* During that call: whether the word at an address was compared after each instruction. */
+bool stepping_has_watched(uintptr_t address);
 
 /* Hold the lock for these three. The runtime's own work is not stepped through, so that calls the first. */
 void stepping_suspend(void);

@@ -189,10 +189,10 @@ bool watches_check_local(struct moment *moment, const struct subject *subject, s
 }
 
 /* An end may remove other watches, so the loop starts again after each. */
-void watches_check(struct moment *moment, bool is_exact)
+void watches_check(struct moment *moment, bool (*is_exact)(uintptr_t address))
 {
 	for (size_t i = 0; i < watches.count;)
-		i = check(moment, i, is_exact) ? 0 : i + 1;
+		i = check(moment, i, is_exact && is_exact(watch_at(i)->holder.address)) ? 0 : i + 1;
 	last_context = moment->context;
 	last_call = subjects_calls;
 }

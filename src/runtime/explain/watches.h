@@ -26,8 +26,11 @@ const struct holder *watches_first_of(const struct subject *subject);
 /* Visits those that the calling thread may read. */
 void watches_each(holder_visitor *visit, void *data);
 
-/* Notes the holders that have changed since the last call. With `is_exact`, the moment's instruction changed them. */
-void watches_check(struct moment *moment, bool is_exact);
+/*
+ * Notes the holders that have changed since the last call. `is_exact`, if not NULL, says of a holder's address whether
+ * only the moment's instruction can have changed it.
+ */
+void watches_check(struct moment *moment, bool (*is_exact)(uintptr_t address));
 /* The same for a subject's local variable, if it lies in `memory`. Returns whether it has. */
 bool watches_check_local(struct moment *moment, const struct subject *subject, struct range memory);
 /* Notes a holder's end at this moment. Returns whether it counts as the last holder so far. */

@@ -32,6 +32,9 @@ long probes_next_system_call(const ucontext_t *context);
 /* Whether the instruction that has just run could have named an address, relative to a register or to itself. */
 bool probes_could_address(const struct registers *after, struct range memory);
 
+/* What the instruction at `previous_pc` has written, if it is one of the usual ways to store a pointer; else zeros. */
+struct range probes_words_stored(const struct registers *after, uintptr_t previous_pc);
+
 /* If the instruction at `previous_pc` was a call, the CFA of the function that it has entered; else 0. */
 uintptr_t probes_cfa_if_called(const struct registers *after, uintptr_t previous_pc);
 /* A bit for each register of the integer arguments that points into `memory`. */

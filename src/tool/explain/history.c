@@ -93,11 +93,13 @@ static char *describe_fate(const struct trace_history *history, const struct fra
 				       history->fate == FATE_UNMAPPED ? "unmapped" : "overwritten");
 	if (history->fate == FATE_OVERWRITTEN)
 		return g_strdup_printf("until %s overwrote it%s", function, place);
-	return g_strdup_printf("which %s %s%s", function,
-			       history->fate == FATE_FREED    ? "freed"
-			       : history->fate == FATE_SHRUNK ? "shrank"
-							      : "unmapped",
-			       place);
+
+	const char *verb = history->fate == FATE_FREED ? "freed" : history->fate == FATE_SHRUNK ? "shrank" : "unmapped";
+
+	/* It went on by one of several jumps, which leave no frame. */
+	if (frame && frame->tail_call && !frame->line)
+		return g_strdup_printf("which %s or a function that it called %s%s", function, verb, place);
+	return g_strdup_printf("which %s %s%s", function, verb, place);
 }
 
 /* Fills in all but the first word of the text: "held by ...". */
@@ -127,8 +129,21 @@ static struct loss *explain_holder(const struct trace_view *view, const struct t
 	return loss;
 }
 
-/* Whichever function took the pointer out before its holder let go may be the one that should free it. */
-static void note_copy(const struct trace_view *view, const struct trace_history *history, struct loss *loss)
+/* The function that an inlined one may return a pointer to, unseen; or NULL. */
+static const struct frame *receiver_of(const struct trace_view *view, const struct context *context,
+				       const struct frame *function)
+{
+	const struct frames *frames = contexts_frames(view->model->contexts, context);
+	unsigned depth = (unsigned)(function - frames->frame);
+
+	return depth + 1 < frames->count && naming_result_words(view, context, depth) != 0 ? function + 1 : NULL;
+}
+
+/*
+ * Whichever function took the pointer out before its holder let go may be the one that should free it. Returns whether
+ * that may have passed it on.
+ */
+static bool note_copy(const struct trace_view *view, const struct trace_history *history, struct loss *loss)
 {
 	for (size_t i = 0; !history->before && i < HISTORY_FRAMES; i++) {
 		OWNED_NAME name = naming_local(view, &history->frames[i], false);
@@ -137,11 +152,16 @@ static void note_copy(const struct trace_view *view, const struct trace_history 
 		    (history->holder.kind == HOLDER_LOCAL && !g_strcmp0(name.expression, loss->expression)))
 			continue;
 		g_autofree char *function = function_name(name.function);
+		const struct frame *receiver =
+			receiver_of(view, trace_view_context(view, history->frames[i].context), name.function);
+		g_autofree char *caller = receiver ? function_name(receiver) : g_strdup("");
 
 		g_ptr_array_add(loss->notes,
-				g_strdup_printf("%s, a local of %s, had a copy then", name.expression, function));
-		return;
+				g_strdup_printf("%s, a local of %s, had a copy then%s%s", name.expression, function,
+						receiver ? ", and may have returned it to " : "", caller));
+		return receiver;
 	}
+	return false;
 }
 
 static unsigned outermost_depth(const struct trace_view *view, const struct context *context)
@@ -252,7 +272,7 @@ static const char *describe_end(const struct trace_activation *call)
 {
 	if (call->flags & ACTIVATION_UNWOUND)
 		return "was left by an exception, a longjmp or the end of its thread";
-	return call->flags & ACTIVATION_RETURNED ? "returned without freeing it or passing it on"
+	return call->flags & ACTIVATION_RETURNED ? "returned without freeing it"
 						 : "dropped it, and still ran at the end";
 }
 
@@ -285,9 +305,12 @@ static struct loss *explain_call(const struct trace_view *view, const struct tra
 					     "information it is not known which of them return it",
 					     function, outer);
 	} else {
-		loss->text = g_strdup_printf("last held by %s%sa local of %s%s, which %s",
-					     name.expression ? name.expression : "", name.expression ? ", " : "",
-					     function, place, describe_end(call));
+		/* Only its course shows whether it stored the pointer somewhere for a moment. */
+		bool is_certain = name.expression || history->course_number == call->number;
+
+		loss->text = g_strdup_printf("last %sheld by %s%sa local of %s%s, which %s",
+					     is_certain ? "" : "known to be ", name.expression ? name.expression : "",
+					     name.expression ? ", " : "", function, place, describe_end(call));
 		if (!name.function)
 			note_inlined(view, context, frame, loss);
 		if (history->course_number == call->number)
@@ -298,6 +321,14 @@ static struct loss *explain_call(const struct trace_view *view, const struct tra
 	return loss;
 }
 
+/* The C library's function that starts a thread never returns. */
+static bool is_result_of_thread(const struct trace_view *view, const struct trace_activation *call)
+{
+	const struct stack *stack = stack_of(view, call->context);
+
+	return call->flags & ACTIVATION_GOT_RESULT && call->flags & ACTIVATION_UNWOUND && stack_is_of_runtime(stack);
+}
+
 static struct loss *explain_last(const struct trace_view *view, const struct trace_history *history)
 {
 	struct carriers carriers = find_carriers(view, history);
@@ -305,9 +336,10 @@ static struct loss *explain_last(const struct trace_view *view, const struct tra
 
 	if (holder && !carriers.last && !carriers.is_cut) {
 		g_autofree char *text = holder->text;
+		bool may_have_gone_on = note_copy(view, history, holder);
 
-		holder->text = g_strconcat(history->has_gap ? "last known to be " : "last ", text, NULL);
-		note_copy(view, history, holder);
+		holder->text =
+			g_strconcat(history->has_gap || may_have_gone_on ? "last known to be " : "last ", text, NULL);
 		return holder;
 	}
 	if (history->has_gap)
@@ -315,6 +347,8 @@ static struct loss *explain_last(const struct trace_view *view, const struct tra
 	else if (carriers.is_cut || !trace_view_context(view, carriers.last->context) ||
 		 carriers.last->flags & ACTIVATION_UNSEEN)
 		loss = history_unknown("it was in a local of a function whose return cannot be watched");
+	else if (is_result_of_thread(view, carriers.last))
+		loss = history_unknown("it was last seen as the result of a thread");
 	else
 		loss = explain_call(view, history, carriers);
 	if (holder) {

@@ -109,13 +109,52 @@ static bool is_settled(const struct answer *answer)
 	return !answer->entry.window.end && !answer->entry.activation;
 }
 
-static void add_answer(struct inquiry *inquiry, struct question *question, struct answer answer)
+/* The text from the holder on, which is the same however sure it is. */
+static const char *gist(const struct loss *loss)
+{
+	const char *holder = strstr(loss->text, "held by");
+
+	return holder ? holder : loss->text;
+}
+
+static bool is_alike(const struct loss *one, const struct loss *other)
+{
+	if (one->way != other->way || one->allocated != other->allocated || one->before != other->before)
+		return false;
+	/* The elements of one array are lost in one way. */
+	return (one->allocated && one->stack == other->stack) || strcmp(gist(one), gist(other)) == 0;
+}
+
+/* A call's course has shown a holder that lasted only a moment. A variable that had the pointer still outlives it. */
+static void correct(struct question *question, unsigned index, struct loss *holder)
+{
+	struct answer *old = &g_array_index(question->answers, struct answer, index);
+	struct loss *local = old->loss;
+
+	old->entry = (struct plan_entry){ old->entry.name };
+	if (local->expression) {
+		g_ptr_array_add(local->notes, g_strconcat("for a while it was also ", gist(holder), NULL));
+		return loss_free(holder);
+	}
+	old->loss = holder;
+	for (unsigned i = question->answers->len; i--;)
+		if (is_alike(g_array_index(question->answers, struct answer, i).loss, local))
+			g_array_remove_index(question->answers, i);
+	loss_free(local);
+}
+
+static void add_answer(struct inquiry *inquiry, struct question *question, struct answer answer, bool has_new_holder)
 {
 	for (unsigned i = 0; i < question->answers->len; i++) {
 		struct answer *old = &g_array_index(question->answers, struct answer, i);
 
 		if (memcmp(&old->entry.name, &answer.entry.name, sizeof answer.entry.name) != 0)
 			continue;
+		if (has_new_holder && old->entry.activation &&
+		    (answer.loss->way == LOSS_OVERWRITTEN || answer.loss->way == LOSS_HOLDER_FREED)) {
+			inquiry->has_learnt = true;
+			return correct(question, i, answer.loss);
+		}
 		if (worth(answer.loss) * 2 + is_settled(&answer) <= worth(old->loss) * 2 + is_settled(old))
 			return loss_free(answer.loss);
 		loss_free(old->loss);
@@ -144,16 +183,8 @@ static void observe_further_run(void *data, const struct trace_view *view)
 		struct loss *loss = history_explain(view, history);
 
 		entry.activation = entry.window.end ? 0 : loss->activation;
-		add_answer(inquiry, question, (struct answer){ entry, loss });
+		add_answer(inquiry, question, (struct answer){ entry, loss }, history->course_found_holder);
 	}
-}
-
-static bool is_alike(const struct loss *one, const struct loss *other)
-{
-	if (one->way != other->way || one->allocated != other->allocated || one->before != other->before)
-		return false;
-	/* The elements of one array are lost in one way. */
-	return (one->allocated && one->stack == other->stack) || strcmp(one->text, other->text) == 0;
 }
 
 static bool is_first_of_its_way(const struct question *question, unsigned index)

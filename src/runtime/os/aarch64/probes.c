@@ -40,6 +40,12 @@ bool probes_could_address(const struct registers *after, struct range memory)
 	return false;
 }
 
+struct range probes_words_stored(const struct registers *after, uintptr_t previous_pc)
+{
+	(void)after, (void)previous_pc;
+	return (struct range){ 0 };
+}
+
 uintptr_t probes_cfa_if_called(const struct registers *after, uintptr_t previous_pc)
 {
 	(void)after, (void)previous_pc;
