@@ -1,5 +1,6 @@
 # Compiled into both sides, each with its own flags.
 common_sources = files(
+  'bpf.c',
   'command_line.c',
   'error_kinds.c',
   'event_format.c',

@@ -1,5 +1,10 @@
 /* What each part of the runtime does at the start, in a forked child and around exec, and in which order. */
 #include "runtime/base/lifecycle.h"
+#include "common/attach_protocol.h"
+#include "runtime/attach/bindings.h"
+#include "runtime/attach/heap_wrappers.h"
+#include "runtime/attach/other_wrappers.h"
+#include "runtime/base/admission.h"
 #include "runtime/base/assertions.h"
 #include "runtime/base/exclusive.h"
 #include "runtime/base/process.h"
@@ -41,6 +46,9 @@
 #include "runtime/resources/kinds.h"
 #include "runtime/resources/objects.h"
 #include "runtime/unwind/libunwind.h"
+
+#include <string.h>
+#include <unistd.h>
 
 bool lifecycle_has_begun;
 
@@ -146,12 +154,23 @@ void lifecycle_start(void)
 	run_alone(START);
 }
 
+static bool is_loaded_by_attach(void)
+{
+	const struct link_map *object = _r_debug.r_map;
+
+	while (object && object->l_ld != _DYNAMIC)
+		object = object->l_next;
+	return object && strstr(object->l_name, ATTACH_PATH_MARK);
+}
+
 /*
  * The library is linked with -z initfirst: there is one thread, and not even libc's constructors have run. A wrapper
  * may have started the runtime already, but only here is it safe to load a library.
  */
 __attribute__((constructor)) static void construct(int count, char **arguments, char **environment)
 {
+	if (environ && is_loaded_by_attach())
+		return;
 	lifecycle_start();
 	libunwind_load(count, arguments, environment);
 }
@@ -169,4 +188,61 @@ void lifecycle_before_exec(void)
 void lifecycle_after_failed_exec(void)
 {
 	run_column(AFTER_FAILED_EXEC);
+}
+
+static void start_glibc_late(void)
+{
+	const char *lack = glibc_start_late();
+
+	if (lack)
+		process_give_up(lack);
+}
+
+static void start_admission(void)
+{
+	if (!admission_start())
+		process_give_up("the kernel could not keep its children out of its profile; that takes Linux 4.14");
+}
+
+/*
+ * The same for an attached process. Nothing here may end it, or take over its signals, its exit or its standard error.
+ * To each attachment the records of the one before are what a parent's are to a forked child.
+ */
+static void (*const attach_stages[][LIFECYCLE_STEPS])(void) = {
+	{ system_start },
+	{ symbols_start_late },
+	{ process_start_late },
+	{ start_glibc_late },
+	{ start_admission, admission_restart_in_child },
+	{ [LIFECYCLE_ATTACH_TO_CHILD] = exclusive_restart_in_child },
+	{ [LIFECYCLE_ATTACH_TO_CHILD] = world_restart_in_child },
+
+	/* The wrappers are only listed here. */
+	{ bindings_start },
+	{ waits_start },
+	{ resources_start },
+	{ mmap_start },
+	{ allocator_start, [LIFECYCLE_DETACH] = blocks_forget_all },
+	{ heap_wrappers_start },
+	{ other_wrappers_start },
+
+	{ frames_start, [LIFECYCLE_DETACH] = frames_unload_all },
+	{ [LIFECYCLE_ATTACH] = context_start, tree_restart_in_child },
+	{ [LIFECYCLE_DETACH] = keep_restart_in_child },
+	{ [LIFECYCLE_DETACH] = thread_forget_all },
+	{ [LIFECYCLE_ATTACH] = counters_start, counters_restart_in_child },
+
+	{ [LIFECYCLE_ATTACH_TO_CHILD] = requests_restart_in_child, requests_listen },
+	{ [LIFECYCLE_ATTACH] = live_profile_restart_in_child, live_file_restart_in_child },
+	{ descriptors_start, [LIFECYCLE_ATTACH] = descriptors_restart_in_child, descriptors_forget_all },
+	{ [LIFECYCLE_DETACH] = mapping_origins_forget_all },
+	{ [LIFECYCLE_ATTACH] = live_resources_restart_in_child },
+	{ tracking_start },
+};
+
+void lifecycle_run(enum lifecycle_step step)
+{
+	for (size_t row = 0; row < COUNT_OF(attach_stages); row++)
+		if (attach_stages[row][step])
+			attach_stages[row][step]();
 }

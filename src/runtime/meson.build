@@ -24,7 +24,6 @@ runtime_sources = builtin_heap_sources + files(
   'os' / architecture / 'arch.c',
   'os' / architecture / 'probes.c',
   'os' / architecture / 'switch.S',
-  'os/bpf.c',
   'os/elf_file.c',
   'os/fault.c',
   'os/glibc.c',
@@ -38,6 +37,7 @@ runtime_sources = builtin_heap_sources + files(
   'os/symbols.c',
   'os/system.c',
   'os/write_guard.c',
+  'base/admission.c',
   'base/arguments.c',
   'base/assertions.c',
   'base/exclusive.c',
@@ -222,6 +222,10 @@ library_sources = files(
   'api/queries.c',
   'api/scopes.c',
   'api/table.c',
+  'attach/attachment.c',
+  'attach/bindings.c',
+  'attach/heap_wrappers.c',
+  'attach/other_wrappers.c',
   'lifecycle.c',
 )
 

@@ -71,6 +71,7 @@ tool_sources = files(
   'live/accounts.c',
   'live/areas.c',
   'live/arenas.c',
+  'live/container.c',
   'live/discovery.c',
   'live/holdings.c',
   'live/limits.c',
@@ -148,6 +149,7 @@ tool_sources = files(
   'inject/survey.c',
   'commands/answers.c',
   'commands/api.c',
+  'commands/attach.c',
   'commands/commands.c',
   'commands/diff.c',
   'commands/events.c',
@@ -169,6 +171,23 @@ tool_sources = files(
   'commands/watch.c',
   'commands/why.c',
 )
+if architecture == 'x86_64'
+  tool_sources += files(
+    'attach/attach.c',
+    'attach/delivery.c',
+    'attach/filters.c',
+    'attach/image.c',
+    'attach/loan.c',
+    'attach/obstacles.c',
+    'attach/safe_point.c',
+    'attach/stub.S',
+    'attach/task.c',
+    'attach/tracee.c',
+    'attach/waits.c',
+  )
+else
+  tool_sources += files('attach/unsupported.c')
+endif
 
 tool_packages = {'glib-2.0': '>=2.68', 'jansson': '>=2.13', 'libdw': [], 'libelf': [], 'zlib': []}
 tool_libraries = [cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]

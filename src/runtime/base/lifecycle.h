@@ -14,6 +14,16 @@ void lifecycle_after_fork(void);
 void lifecycle_before_exec(void);
 void lifecycle_after_failed_exec(void);
 
+/* An attached process goes through these instead. Other threads run meanwhile, but no wrapper is admitted. */
+enum lifecycle_step {
+	LIFECYCLE_FIRST_ATTACH,
+	LIFECYCLE_ATTACH_TO_CHILD,
+	LIFECYCLE_ATTACH,
+	LIFECYCLE_DETACH,
+	LIFECYCLE_STEPS
+};
+void lifecycle_run(enum lifecycle_step step);
+
 /*
  * The runtime's constructor runs before all others, but another library may ask to be first too, and call a wrapper
  * first.

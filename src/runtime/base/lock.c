@@ -76,3 +76,8 @@ void lock_reset(void)
 {
 	atomic_store(&state, 0);
 }
+
+bool lock_is_free(void)
+{
+	return !LOAD_RELAXED(&state);
+}

@@ -10,6 +10,8 @@ void lock_acquire(void);
 void lock_release(void);
 /* By the calling thread. */
 bool lock_is_held(void);
+/* Whether no thread at all holds it. */
+bool lock_is_free(void);
 
 /* Forces the lock free. For the only running thread: in a forked child, or after stopping the world. */
 void lock_reset(void);

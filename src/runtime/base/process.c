@@ -1,5 +1,6 @@
 #include "runtime/base/process.h"
 
+#include "common/attach_protocol.h"
 #include "common/process_filter.h"
 #include "common/run_protocol.h"
 #include "runtime/base/arguments.h"
@@ -230,6 +231,51 @@ void process_restart_in_child(void)
 {
 	take_identity(process.pid);
 	process.forked = true;
+}
+
+/* A string that an earlier attach has kept is used again. */
+static bool keep_unless_same(const char **kept, const char *string)
+{
+	if (!*string)
+		*kept = NULL;
+	else if (!*kept || strcmp(*kept, string) != 0)
+		return (*kept = memory_keep_string(string));
+	return true;
+}
+
+bool process_configure(const struct attach_request *request)
+{
+	static struct command_line *line;
+	static char *no_variables[1];
+
+	if (!process.is_attached)
+		options_init(&settings);
+	process.is_attached = settings.live = true;
+	settings.allocator = ALLOCATOR_NATIVE;
+	settings.sample = request->sample;
+	settings.depth = request->depth;
+	settings.python = request->python;
+	process.environment = process.variables = no_variables;
+	take_identity((int)SYSCALL(SYS_getppid));
+	atomic_store(&unchecked_reason, NULL);
+	if (!line && !(line = memory_map(sizeof *line)))
+		return false;
+	process.arguments = memcpy(line->strings, request->arguments.strings, request->arguments.size);
+	process.arguments_size = request->arguments.size;
+	process.argument_count = request->arguments.count;
+	return keep_unless_same(&process.directory, SYSCALL(SYS_getcwd, scratch, PATH_MAX) > 0 ? scratch : ".") &&
+	       keep_unless_same(&process.executable, request->executable) &&
+	       keep_unless_same(&process.root, request->root) && keep_unless_same(&settings.dir, request->dir);
+}
+
+/* A debugger would open a name under /proc, and get whatever the program has under that descriptor by then. */
+void process_start_late(void)
+{
+	char *loaded_as = symbols_self()->l_name;
+
+	if (strncmp(loaded_as, "/proc/", strlen("/proc/")) == 0)
+		memcpy(loaded_as, ATTACH_COPY_NAME, sizeof ATTACH_COPY_NAME);
+	process.library = loaded_as;
 }
 
 uint64_t process_age(void)

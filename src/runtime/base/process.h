@@ -10,12 +10,14 @@ enum { MAX_NOTICES = 8 };
 struct process {
 	int pid, parent;
 	bool forked;
+	bool is_attached; /* the runtime was loaded by `leaktrace attach`, and has not seen the whole heap */
 	bool is_secure; /* AT_SECURE: whoever started it has fewer rights, so it is not checked and takes no options */
 	uint64_t image; /* see trace_process */
 	uint64_t start_time;    /* ns since 1970 */
 	const char *executable; /* these three are absolute */
 	const char *directory;
 	const char *library;
+	const char *root;          /* what goes before a module's path, for a command outside the container; or NULL */
 	const char *run_directory; /* NULL under a plain preload */
 	const char *arguments;     /* copied at the start, one string after another */
 	size_t arguments_size;
@@ -31,6 +33,12 @@ extern INTERNAL struct options settings;
 /* Reads the options; a bad one ends the process. */
 void process_start(void);
 void process_restart_in_child(void);
+
+/* For each attach, in place of process_start(). It reads nothing that the program may have changed. */
+struct attach_request;
+bool process_configure(const struct attach_request *request);
+/* After that, and after the symbols are known. */
+void process_start_late(void);
 
 /* Nanoseconds since the process started, or was forked. */
 uint64_t process_age(void);

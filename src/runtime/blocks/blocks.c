@@ -40,6 +40,16 @@ void blocks_adopt(void *pointer, size_t size, context_id site)
 		native_insert((uintptr_t)pointer, size, site, BLOCK_MALLOC);
 }
 
+bool blocks_take_displaced(uintptr_t address, size_t size, struct block *block)
+{
+	return table_take_displaced(table_grain(address, size, heap.dense_below), address, size, block);
+}
+
+void blocks_forget_all(void)
+{
+	table_clear();
+}
+
 static NOINLINE void *allocate_natively(struct blocks_thread *self, const struct request *request, context_id site)
 {
 	return native_allocate(&self->native, request, site);

@@ -182,6 +182,10 @@ void *blocks_resize_unknown(void *pointer, const struct request *request, contex
 
 /* Records a block that an allocator's own function has made. */
 void blocks_adopt(void *pointer, size_t size, context_id site);
+/* Marks as freed a live block whose record such a block's would damage, if there is one. */
+bool blocks_take_displaced(uintptr_t address, size_t size, struct block *block);
+/* Drops the records of all native blocks, and returns their memory. No other thread may be using them. */
+void blocks_forget_all(void);
 /* Clears a part of such a block. */
 void blocks_clear(char *block, size_t offset, size_t end);
 
@@ -218,7 +222,7 @@ size_t blocks_each_site(void (*visit)(context_id site, void *data), void *data);
 
 /* These two change a live block that no other thread frees meanwhile. */
 void blocks_set_site(const struct block *block, context_id site);
-/* Makes it BLOCK_WATCHED, if a block from malloc starts there. */
+/* Makes it BLOCK_WATCHED, if a block from malloc starts there. After an attach it may be an unknown one. */
 void blocks_watch(uintptr_t address);
 
 /*

@@ -1,4 +1,5 @@
 /* The part of blocks.h that finds blocks, and changes their records, while other threads run. */
+#include "runtime/base/process.h"
 #include "runtime/blocks/blocks.h"
 #include "runtime/blocks/builtin/redzone.h"
 #include "runtime/blocks/guarded/guard.h"
@@ -138,4 +139,6 @@ void blocks_watch(uintptr_t address)
 
 	if (blocks_find(address, &block) && block.state == BLOCK_MALLOC)
 		amend(&block, BLOCK_WATCHED, block.site);
+	else if (process.is_attached && !(block.state & BLOCK_LIVE))
+		native_insert(address, 1, UNTRACKED_SITE, BLOCK_WATCHED);
 }

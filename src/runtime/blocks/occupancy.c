@@ -85,11 +85,18 @@ static struct range visit_slot(struct survey *survey, const struct block *block,
 									   : align_up(block->size, CHUNK_STEP)) };
 }
 
+/* After an attach a block may have been freed unseen, and then anything may stand in its header's place. */
+static bool is_still_chunk(const struct block *block)
+{
+	return heap_chunk_of((const void *)block->address) - block->size <= 2 * system_page_size;
+}
+
 static void visit(struct block *block, void *data)
 {
 	struct survey *survey = data;
 	struct trace_occupancy *totals = &survey->occupancy->totals;
-	bool is_native = heap_knows_every_size() && block->state != BLOCK_WATCHED && !slab_around(block->address);
+	bool is_native = heap_knows_every_size() && block->state != BLOCK_WATCHED && !slab_around(block->address) &&
+			 (survey->knows_all_blocks || heap.kind != HEAP_GLIBC || is_still_chunk(block));
 	struct range extent = is_native && heap.kind == HEAP_GLIBC ? visit_chunk(survey, block)
 								   : visit_slot(survey, block, is_native);
 	uintptr_t first_page = align_down(extent.start, system_page_size);

@@ -104,6 +104,25 @@ void table_amend(uintptr_t address, enum block_state state, context_id site)
 	}
 }
 
+/* A block with a long size has the next cell too. */
+bool table_take_displaced(enum grain grain, uintptr_t address, size_t size, struct block *block)
+{
+	table_cell *leaf = table_leaf(grain, address);
+	size_t own = table_index(grain, address), last = smaller(own + (size >= CELL_LONG_SIZE), cell_count(grain) - 1);
+
+	for (size_t index = own - !!own; leaf && index <= last; index++) {
+		uint32_t value = LOAD_RELAXED(&leaf[index]);
+
+		if (!(value & BLOCK_LIVE) ||
+		    (index < own && (value >> CELL_SIZE_SHIFT & CELL_LONG_SIZE) != CELL_LONG_SIZE))
+			continue;
+		*block = table_decode(grain, leaf, align_down(address, LEAF_SPAN) + (index << grain_shift(grain)));
+		STORE_RELAXED(&leaf[index], 0);
+		return true;
+	}
+	return false;
+}
+
 struct iteration {
 	void (*visit)(struct block *block, void *data);
 	void *data;
@@ -192,4 +211,14 @@ static void clear_leaf_marks(struct iteration *iteration)
 void table_clear_marks(void)
 {
 	each_leaf(&(struct iteration){ 0 }, clear_leaf_marks);
+}
+
+static void clear_leaf(struct iteration *iteration)
+{
+	memory_discard(iteration->leaf, cell_count(iteration->grain) * sizeof(table_cell) + LEAF_SPARE_BYTES);
+}
+
+void table_clear(void)
+{
+	each_leaf(&(struct iteration){ 0 }, clear_leaf);
 }

@@ -152,6 +152,10 @@ ALWAYS_INLINE void table_prefetch(uintptr_t address)
 bool table_find(uintptr_t address, struct block *block);
 bool table_find_around(uintptr_t address, size_t reach, struct block *block);
 
+/* As blocks_take_displaced() and blocks_forget_all(). */
+bool table_take_displaced(enum grain grain, uintptr_t address, size_t size, struct block *block);
+void table_clear(void);
+
 /* Changes the state and site of a live block that the caller owns. */
 void table_amend(uintptr_t address, enum block_state state, context_id site);
 

@@ -93,7 +93,7 @@ static void settle(void *findings)
 
 static void measure(void *occupancy)
 {
-	occupancy_measure(occupancy, true);
+	occupancy_measure(occupancy, !process.is_attached);
 }
 
 static void examine(void *data)
@@ -105,7 +105,8 @@ static void examine(void *data)
 	if (findings->occupancy && fault_try(measure, findings->occupancy))
 		findings->occupancy->totals = (struct trace_occupancy){ 0 };
 	guard_errors_check_all(&findings->summary);
-	if (findings->ending != ENDING_FAULT && !findings->skips_leak_check && !process_unchecked_reason())
+	if (findings->ending != ENDING_FAULT && !findings->skips_leak_check && !process_unchecked_reason() &&
+	    !process.is_attached)
 		leak_check(job->own, &findings->retention);
 	for (int kind = 0; kind < LEAK_KINDS; kind++)
 		findings->summary.totals[kind] = findings->retention.totals[kind];

@@ -3,8 +3,6 @@
 #include "runtime/base/memory.h"
 #include "runtime/os/local.h"
 
-enum { SIDE_STACK_SIZE = 256 << 10 };
-
 /* A thread must not leave the signal stack: another signal would start from its top again. */
 static bool can_switch(const struct thread *self, uintptr_t sp)
 {

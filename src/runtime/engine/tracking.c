@@ -1,5 +1,6 @@
 #include "runtime/engine/tracking.h"
 
+#include "runtime/base/admission.h"
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
@@ -118,7 +119,7 @@ static void run_step(void *data)
 /* The stack begins with a few of the runtime's own frames, which reports leave out. */
 static NOINLINE void perform(struct call *call)
 {
-	if (is_in_borrowed_memory())
+	if (is_in_borrowed_memory() || (process.is_attached && !admission_enter()))
 		return;
 	call->caller = THIS_CALLER();
 	call->self = engine_enter(call->caller.sp);
@@ -128,6 +129,8 @@ static NOINLINE void perform(struct call *call)
 	} else if (call->needs_no_thread) {
 		call->step(call);
 	}
+	if (process.is_attached)
+		admission_leave();
 }
 
 /* A stream has rows of its own. */

@@ -2,6 +2,7 @@
 
 #include "runtime/base/lifecycle.h"
 #include "runtime/base/lock.h"
+#include "runtime/base/process.h"
 #include "runtime/base/range_set.h"
 #include "runtime/base/section.h"
 #include "runtime/blocks/allocator.h"
@@ -244,6 +245,8 @@ void mmap_start(void)
 {
 #define FIND_NEXT(name) next.name = symbols_next(#name).address;
 	MAPPING_WRAPPERS(FIND_NEXT)
+	if (process.is_attached)
+		return;
 	for (size_t i = 0; i < COUNT_OF(wrappers); i++)
 		if (symbols_next(wrappers[i].name).object != symbols_libc())
 			return;

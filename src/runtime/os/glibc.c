@@ -58,6 +58,14 @@ const char *glibc_start(void)
 	return NULL;
 }
 
+const char *glibc_start_late(void)
+{
+	const char *lack = glibc_start();
+
+	layout.main_thread = 0;
+	return lack;
+}
+
 /* The runtime starts before libc has set `environ`. The loader's mark points at argc, which argv follows. */
 char **glibc_startup_arguments(void)
 {
@@ -108,7 +116,8 @@ struct range glibc_stack_of(uintptr_t descriptor)
 					       glibc_tls_of(descriptor).start };
 		}
 	}
-	return (struct range){ 0 };
+	/* After a late start, the main thread is known only by having no such block. */
+	return !layout.main_thread && glibc_tid_of(descriptor) == system_pid() ? main_stack() : (struct range){ 0 };
 }
 
 bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *data)
@@ -182,16 +191,45 @@ struct range glibc_dtv_of(uintptr_t descriptor)
 	return (struct range){ vector, vector + count * DTV_ENTRY };
 }
 
-/*
- * The arena is not exported, and its layout varies. But it always ends with these fields, and is linked into a ring of
- * arenas: so far, to itself.
- */
-struct range glibc_find_main_arena(void)
+/* The arena is not exported, and its layout varies. But it always ends with its bins, a bit map and these fields. */
+enum { BINS_SIZE = 254 * sizeof(void *), BIN_SIZE = 16, BIN_MAP_SIZE = 16, SURROUNDINGS = 256 };
+struct arena_end {
+	uintptr_t next, next_free, attached_threads, system_memory, most_system_memory;
+};
+
+/* The arenas are linked into a ring: before the first allocation, the main one to itself. */
+static uintptr_t start_of_fresh_arena(uintptr_t end)
 {
-	enum { BINS_SIZE = 254 * sizeof(void *), SURROUNDINGS = 256 };
-	struct arena_end {
-		uintptr_t next, next_free, attached_threads, system_memory, most_system_memory;
-	};
+	const struct arena_end *arena = (const struct arena_end *)end;
+
+	return end - BINS_SIZE - arena->next < SURROUNDINGS && !arena->next_free && arena->attached_threads == 1
+		       ? arena->next
+		       : 0;
+}
+
+/* The last bin is never used, and an empty one points twice to a chunk that would lie just before it. */
+static bool follows_last_bin(uintptr_t end)
+{
+	const uintptr_t *bin = (const uintptr_t *)(end - BIN_MAP_SIZE - BIN_SIZE);
+
+	return bin[0] == (uintptr_t)bin - BIN_SIZE && bin[1] == bin[0];
+}
+
+/* The next arena, which may be this one, tells how long each is. */
+static uintptr_t start_of_used_arena(uintptr_t end)
+{
+	uintptr_t next = ((const struct arena_end *)end)->next;
+
+	if (!follows_last_bin(end) || !system_can_read(next) || !system_can_read(next + BINS_SIZE + SURROUNDINGS))
+		return 0;
+	for (size_t length = BINS_SIZE + SURROUNDINGS; length > BINS_SIZE; length -= sizeof(void *))
+		if (follows_last_bin(next + length))
+			return end - length;
+	return 0;
+}
+
+struct range glibc_find_main_arena(bool is_in_use)
+{
 	const struct link_map *libc = symbols_libc();
 	const Elf64_Ehdr *file = (const Elf64_Ehdr *)libc->l_addr;
 	const Elf64_Phdr *segments = (const Elf64_Phdr *)(libc->l_addr + file->e_phoff);
@@ -202,11 +240,10 @@ struct range glibc_find_main_arena(void)
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
 			continue;
 		for (uintptr_t at = end - sizeof(struct arena_end); at >= start + BINS_SIZE; at -= sizeof(void *)) {
-			const struct arena_end *arena = (const struct arena_end *)at;
+			uintptr_t arena = is_in_use ? start_of_used_arena(at) : start_of_fresh_arena(at);
 
-			if (at - BINS_SIZE - arena->next < SURROUNDINGS && !arena->next_free &&
-			    arena->attached_threads == 1)
-				return (struct range){ arena->next, at + sizeof *arena };
+			if (arena)
+				return (struct range){ arena, at + sizeof(struct arena_end) };
 		}
 	}
 	return (struct range){ 0 };

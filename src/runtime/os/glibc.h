@@ -13,6 +13,8 @@ enum { GLIBC_BROADCAST_SIGNAL = 33 };
 
 /* Call on the main thread. Returns what this libc lacks of all that is needed, or NULL. */
 const char *glibc_start(void);
+/* The same on any thread of a running process. */
+const char *glibc_start_late(void);
 
 char **glibc_startup_arguments(void);
 
@@ -52,8 +54,8 @@ void glibc_each_stream(void (*visit)(int descriptor, void *data), void *data);
 /* Changes `directory` and `folder` to where the file actions, which may be NULL, start a spawned program. */
 void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *directory, const char **folder);
 
-/* malloc's main arena, which lies among libc's data. Call before the first allocation. Empty if it is not found. */
-struct range glibc_find_main_arena(void);
+/* malloc's main arena, which lies among libc's data. Say whether malloc has been called. Empty if not found. */
+struct range glibc_find_main_arena(bool is_in_use);
 
 /*
  * CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time. 0 if a

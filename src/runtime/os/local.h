@@ -16,6 +16,7 @@ struct local {
 	bool section_is_pinned;            /* calls from outer frames do not mean that the section was abandoned */
 	bool is_forking;                   /* the section is that of a fork, which holds the lock */
 	bool has_vforked;                  /* since it last found itself not to be a vfork child; see tracking.h */
+	uint32_t attachment;               /* the number of the one that `thread` belongs to; see base/admission.h */
 	_Atomic uint64_t deferred;         /* a SIGNAL_BIT for each deferred signal */
 	const ucontext_t *_Atomic stopped; /* while the thread is stopped for a scan */
 	struct range signal_stack;         /* as the program or the runtime last set it */

@@ -7,6 +7,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+void (*redirect_collector)(const struct link_map *library, const struct redirection *list, size_t count);
+
 /* How the loader left the page at an address. Some layouts put symbols beside code, and bound references in RELRO. */
 static int protection_at(const struct link_map *object, uintptr_t address)
 {
@@ -40,6 +42,14 @@ static bool set_writable(const struct link_map *object, struct range range, bool
 }
 
 bool redirect_lookups(const struct link_map *library, const struct redirection *list, size_t count)
+{
+	if (!redirect_collector)
+		return redirect_lookups_now(library, list, count);
+	redirect_collector(library, list, count);
+	return true;
+}
+
+bool redirect_lookups_now(const struct link_map *library, const struct redirection *list, size_t count)
 {
 	struct range table = { UINTPTR_MAX, 0 };
 	Elf64_Sym *symbols[2 * count]; /* each one's default version, and then an older one */
@@ -117,6 +127,8 @@ bool redirect_bindings(const struct link_map *library, const struct redirection 
 	struct range span = { UINTPTR_MAX, 0 };
 	bool done = true;
 
+	if (redirect_collector)
+		return true;
 	for (size_t i = 0; i < count; i++) {
 		former[i] = (uintptr_t)symbols_in(library, list[i].name).address;
 		if (former[i])

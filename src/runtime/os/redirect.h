@@ -13,8 +13,13 @@ struct redirection {
 	void *target;
 };
 
+/* If set, redirect_lookups() only tells it, and redirect_bindings() does nothing: see attach/bindings.h. */
+extern void (*redirect_collector)(const struct link_map *library, const struct redirection *list, size_t count);
+
 /* Changes the library's own symbol table, which is what later lookups read, RTLD_DEEPBIND ones too. */
 bool redirect_lookups(const struct link_map *library, const struct redirection *list, size_t count);
+/* The same, whether or not there is a collector. */
+bool redirect_lookups_now(const struct link_map *library, const struct redirection *list, size_t count);
 
 /* Whether that is certain to succeed. Security policies may forbid it where the table lies beside code. */
 bool redirect_lookups_will_work(const struct link_map *library);

@@ -1,7 +1,7 @@
 #include "runtime/os/seccomp.h"
 
+#include "common/bpf.h"
 #include "runtime/os/arch.h"
-#include "runtime/os/bpf.h"
 #include "runtime/os/local.h"
 #include "runtime/os/system.h"
 

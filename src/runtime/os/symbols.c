@@ -14,6 +14,8 @@ struct tables {
 };
 
 static const struct link_map *self, *libc, *last_at_startup;
+static bool is_late;
+void *(*symbols_override)(const Elf64_Sym *symbol);
 
 /* Start-up makes some 200 searches in these. Objects that are there by then are never unloaded. */
 static struct {
@@ -131,7 +133,9 @@ struct definition symbols_in(const struct link_map *object, const char *name)
 		return (struct definition){ 0 };
 	void *address = (void *)(object->l_addr + symbol->st_value);
 
-	if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+	if (unlikely(symbols_override) && symbols_override(symbol))
+		address = symbols_override(symbol);
+	else if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
 		address = ((void *(*)(uint64_t))address)(0);
 	return (struct definition){ address, symbol->st_size, object };
 }
@@ -165,6 +169,19 @@ void symbols_start(void)
 	libc = symbols_first("gnu_get_libc_version").object;
 }
 
+void symbols_start_late(void)
+{
+	is_late = true;
+	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+		if (object->l_ld == _DYNAMIC)
+			self = object;
+		if (!libc && symbols_entry(object, "gnu_get_libc_version"))
+			libc = object;
+		if (object == libc || object->l_addr == _r_debug.r_ldbase)
+			last_at_startup = object;
+	}
+}
+
 const struct link_map *symbols_self(void)
 {
 	return self;
@@ -194,6 +211,8 @@ const struct link_map *symbols_preempting_object(const char *name)
 
 struct definition symbols_after(const struct link_map *object, const char *name)
 {
+	if (is_late && object == self)
+		return symbols_first(name);
 	return search(object == last_at_startup ? NULL : object->l_next, last_at_startup, name);
 }
 

@@ -17,6 +17,15 @@ struct definition {
 /* Notes the objects that were loaded at start-up. Those are never unloaded, so searching them needs no lock. */
 void symbols_start(void);
 
+/*
+ * The same in a running process, where the runtime was loaded last. Only the objects up to libc and the loader count,
+ * and all of them as coming after the runtime.
+ */
+void symbols_start_late(void);
+
+/* If set, it gives the address that a symbol is to have for the runtime, or NULL for the one in its table. */
+extern INTERNAL void *(*symbols_override)(const Elf64_Sym *symbol);
+
 const struct link_map *symbols_self(void);
 const struct link_map *symbols_libc(void);
 

@@ -166,6 +166,11 @@ struct live_header *live_file_create(void)
 	return file.header;
 }
 
+bool live_file_exists(void)
+{
+	return file.header;
+}
+
 /* If a signal handler forked, the wrapper that it interrupted may still write to counters; so their pages stay. */
 void live_file_restart_in_child(void)
 {

@@ -12,6 +12,8 @@
 /* Call while there is one thread. On failure it adds a notice to the report and returns NULL. */
 struct live_header *live_file_create(void);
 
+bool live_file_exists(void);
+
 /* A forked child unmaps its parent's file. */
 void live_file_restart_in_child(void);
 

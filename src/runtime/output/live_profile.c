@@ -134,6 +134,7 @@ void live_profile_start(void)
 	records_process(append, (struct trace_process){ .ending = ENDING_UNSCANNED, .flags = PROCESS_PROFILE });
 	heap_facts.arena_start = allocator_state_in_libc().start;
 	heap_facts.arena_end = allocator_state_in_libc().end;
+	heap_facts.has_older_blocks = process.is_attached;
 	RECORD(append, LIVE_HEAP, PIECE(heap_facts));
 	publish_modules();
 	live_file_commit();

@@ -26,7 +26,9 @@ void records_process(record_sink *sink, struct trace_process facts)
 
 void records_module(record_sink *sink, const struct module *module)
 {
-	RECORD(sink, TRACE_MODULE, PIECE(module->facts), STRING_PIECE(module->path));
+	const char *root = process.root && *module->path == '/' ? process.root : "";
+
+	RECORD(sink, TRACE_MODULE, PIECE(module->facts), { root, strlen(root) }, STRING_PIECE(module->path));
 }
 
 void records_frame(record_sink *sink, frame_id id)

@@ -1,5 +1,6 @@
 #include "runtime/output/trace_writer.h"
 
+#include "common/attach_protocol.h"
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
 #include "runtime/frameworks/frameworks.h"
@@ -208,7 +209,8 @@ int trace_writer_end(void)
 {
 	if (selection.nodes)
 		write_selection();
-	write_text(TRACE_UNCHECKED, process_unchecked_reason());
+	write_text(TRACE_UNCHECKED,
+		   process.is_attached && !process_unchecked_reason() ? ATTACH_NO_VERDICT : process_unchecked_reason());
 	return trace_stream_end();
 }
 

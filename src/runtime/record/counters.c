@@ -47,6 +47,11 @@ void counters_restart_in_child(void)
 	nested_frees = nested_bytes = 0;
 }
 
+void counters_free(struct counters *counters)
+{
+	memory_unmap(counters->sites, CHUNK_LIMIT * sizeof *counters->sites);
+}
+
 double counters_sample_weight(size_t size)
 {
 	return settings.sample ? 1 / random_chance_within((double)larger(size, 1) / (double)settings.sample) : 1;

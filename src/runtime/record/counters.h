@@ -23,6 +23,8 @@ struct counters {
 
 void counters_start(void);
 void counters_restart_in_child(void);
+/* For a thread's counters that are not used again. */
+void counters_free(struct counters *counters);
 
 /* Gives zeroed memory for one thread's counters of a site, or NULL. */
 typedef struct site_counters *counters_placer(context_id site);

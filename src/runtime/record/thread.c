@@ -152,6 +152,22 @@ void thread_read_name(struct thread *self)
 	SYSCALL(SYS_prctl, PR_GET_NAME, self->facts.name);
 }
 
+void thread_forget_all(void)
+{
+	for (struct thread *thread = first, *next; thread; thread = next) {
+		next = thread->next;
+		counters_free(&thread->counters);
+		map_free(&thread->callers);
+		map_free(&thread->tree.unlisted);
+		map_free(&thread->python.frames);
+		memory_unmap(thread->python.examined, SITE_LIMIT / 8);
+		memory_unmap(thread->side_stack, SIDE_STACK_SIZE);
+		memory_discard(thread, sizeof *thread);
+	}
+	first = cursor = NULL;
+	map_free(&by_descriptor);
+}
+
 /* The parent's records stay mapped: if a signal handler forked, the wrapper that it interrupted still uses one. */
 void thread_restart_in_child(void)
 {

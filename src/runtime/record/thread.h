@@ -14,7 +14,7 @@
 #include "runtime/unwind/predictor.h"
 
 /* More stack than a wrapper uses, with the allocator, at its deepest. */
-enum { ROOM_FOR_WRAPPERS = 16 << 10 };
+enum { ROOM_FOR_WRAPPERS = 16 << 10, SIDE_STACK_SIZE = 256 << 10 };
 
 /* Working space for a stack that the tree has no room for. */
 struct folded_stack {
@@ -78,6 +78,9 @@ uint64_t thread_all_cached_bytes(void);
 void thread_empty_caches(struct thread *self);
 
 void thread_read_name(struct thread *self);
+
+/* After a detach, once no wrapper is admitted: returns the memory of all records, which stay readable as zeros. */
+void thread_forget_all(void);
 
 void thread_restart_in_child(void);
 /* In a forked child: the annotations that the forking thread had, or NULL. */

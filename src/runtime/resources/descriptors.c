@@ -136,3 +136,11 @@ void descriptors_start(void)
 		pages = memory_map(PAGES * sizeof *pages);
 	descriptors_restart_in_child();
 }
+
+void descriptors_forget_all(void)
+{
+	for (int page = 0; pages && page <= highest / PAGE_RECORDS; page++)
+		if (pages[page])
+			memory_discard(pages[page], PAGE_RECORDS * sizeof(struct record));
+	highest = 0;
+}

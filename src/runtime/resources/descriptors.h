@@ -18,6 +18,8 @@ struct descriptor_state {
 /* These two take all that is open for inherited. */
 void descriptors_start(void);
 void descriptors_restart_in_child(void);
+/* After a detach, from when on they change unseen. */
+void descriptors_forget_all(void);
 
 struct descriptor_state descriptors_state(int descriptor);
 struct origin descriptors_origin(int descriptor);

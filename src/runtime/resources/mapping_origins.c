@@ -160,3 +160,10 @@ void mapping_origins_each_change(bool of_all, void (*visit)(size_t position, con
 		visit(index, index < parts.count && !is_gap(part_at(index)) ? part_at(index) : NULL);
 	changed = (struct range){ SIZE_MAX, 0 };
 }
+
+void mapping_origins_forget_all(void)
+{
+	vector_free(&parts);
+	gaps = 0;
+	changed = (struct range){ SIZE_MAX, 0 };
+}

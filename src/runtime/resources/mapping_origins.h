@@ -34,3 +34,6 @@ const struct vector *mapping_origins_list(void);
  * Hold the lock.
  */
 void mapping_origins_each_change(bool of_all, void (*visit)(size_t position, const struct mapping_part *part));
+
+/* After a detach, from when on they change unseen. */
+void mapping_origins_forget_all(void);

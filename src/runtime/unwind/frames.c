@@ -39,7 +39,7 @@ static struct rule_table *new_table(size_t capacity)
 void frames_start(void)
 {
 	frames_rules = new_table(FIRST_CAPACITY);
-	if (!frames_rules)
+	if (!frames_rules && !process.is_attached)
 		process_refuse("leaktrace: there is no memory to start in; raise the address-space limit\n");
 }
 
@@ -260,6 +260,13 @@ void frames_unload(const void *object)
 		atomic_fetch_add(&frames_generation, 1);
 	}
 	lock_release();
+}
+
+void frames_unload_all(void)
+{
+	for (const struct module *module = modules_first(); module; module = module->next)
+		if (module->object)
+			frames_unload(module->object);
 }
 
 frame_id frames_end(void)

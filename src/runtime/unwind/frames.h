@@ -94,6 +94,8 @@ const struct script *frames_script(frame_id id);
 
 /* Forgets the rules of the module that had this link map, if any. */
 void frames_unload(const void *object);
+/* The same for all modules, any of which may be unloaded unseen from now on. */
+void frames_unload_all(void);
 
 /* Ids run from 1 to below this. */
 frame_id frames_end(void);

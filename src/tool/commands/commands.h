@@ -21,7 +21,7 @@ extern const struct command command_table[];
 const struct command *commands_find(const char *name);
 
 extern const struct flag inject_flags[], tree_flags[], why_flags[], diff_flags[], top_flags[], watch_flags[],
-	snapshot_flags[], check_flags[], events_flags[];
+	snapshot_flags[], check_flags[], events_flags[], attach_flags[];
 
 /* help.c */
 void help_print_overview(FILE *out);
@@ -36,6 +36,8 @@ int command_baseline(const struct invocation *invocation);
 int command_tree(const struct invocation *invocation);
 int command_why(const struct invocation *invocation);
 int command_diff(const struct invocation *invocation);
+int command_attach(const struct invocation *invocation);
+int command_detach(const struct invocation *invocation);
 int command_top(const struct invocation *invocation);
 int command_watch(const struct invocation *invocation);
 int command_snapshot(const struct invocation *invocation);

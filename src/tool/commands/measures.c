@@ -1,5 +1,6 @@
 #include "tool/commands/measures.h"
 
+#include "common/attach_protocol.h"
 #include "tool/base/message.h"
 
 enum { BRIEF_LIMIT = 10 };
@@ -44,10 +45,19 @@ bool measures_parse_style(const struct invocation *invocation, struct usage_styl
 	return measures_parse_count(invocation, "limit", &style->limit, error);
 }
 
-/* A live profile lacks only the leak check; the counters of any other unchecked process may be wrong or missing. */
+static bool is_attached(const struct process *process)
+{
+	return g_strcmp0(process->reason, ATTACH_NO_VERDICT) == 0;
+}
+
+/*
+ * A live profile and an attached process lack only the leak check. The counters of any other unchecked process may be
+ * wrong or missing.
+ */
 static bool is_unreliable(const struct process *process)
 {
-	return process->state == PROCESS_UNCHECKED && process->record.ending != ENDING_UNSCANNED;
+	return process->state == PROCESS_UNCHECKED && process->record.ending != ENDING_UNSCANNED &&
+	       !is_attached(process);
 }
 
 static bool has_measure(const struct process *process, enum measure measure)
@@ -59,7 +69,8 @@ static bool has_measure(const struct process *process, enum measure measure)
 
 static bool refuse_process(const struct process *process, enum measure measure, GError **error)
 {
-	g_autofree char *reason = is_unreliable(process) ? process_explain_state(process) : NULL;
+	g_autofree char *reason =
+		is_unreliable(process) || is_attached(process) ? process_explain_state(process) : NULL;
 
 	if (reason)
 		return message_fail(error, "%s", reason);

@@ -3,6 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
+#include "tool/live/container.h"
 #include "tool/live/proc.h"
 
 #include <errno.h>
@@ -41,10 +42,10 @@ static bool send_request(const struct target *target, uint64_t request)
 	return syscall(SYS_rt_tgsigqueueinfo, target->pid, proc_running_thread(target->pid), LIVE_SIGNAL, &info) == 0;
 }
 
-static int listen_for(uint64_t kind, uint64_t *request, GError **error)
+static int listen_for(int pid, uint64_t kind, uint64_t *request, GError **error)
 {
 	struct sockaddr_un address = { AF_UNIX };
-	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int listener = container_socket(pid, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK);
 	bool ready = listener >= 0 && getrandom(request, sizeof *request, 0) == sizeof *request;
 
 	*request = (*request & ~LIVE_REQUEST_KIND) | kind;
@@ -158,7 +159,7 @@ static void have_copy_reaped(const struct target *target, int connection, uint64
 static int ask_once(const struct target *target, bool in_copy, unsigned seconds, int *trace, GError **error)
 {
 	uint64_t request = 0;
-	int listener = listen_for(in_copy ? LIVE_IN_COPY : 0, &request, error);
+	int listener = listen_for(target->pid, in_copy ? LIVE_IN_COPY : 0, &request, error);
 
 	if (listener < 0)
 		return -1;

@@ -3,6 +3,7 @@
 #include "common/live_format.h"
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
+#include "tool/live/container.h"
 #include "tool/live/discovery.h"
 #include "tool/trace/live.h"
 
@@ -42,10 +43,13 @@ static void clear_candidate(void *data)
 /* A link counts only if it keeps the name, and is its file's owner's or root's. */
 static bool open_candidate(struct candidate *candidate, const char *path)
 {
-	char *linked = g_file_read_link(path, NULL);
+	g_autofree char *linked = g_file_read_link(path, NULL);
+	const char *root = g_str_has_prefix(path, "/proc/") ? strstr(path, "/root/") + strlen("/root") : path;
 	struct stat entry;
 
-	*candidate = (struct candidate){ linked ? linked : g_strdup(path), -1 };
+	*candidate = (struct candidate){ linked ? g_strdup_printf("%.*s%s", (int)(root - path), path, linked)
+						: g_strdup(path),
+					 -1 };
 	if (lstat(path, &entry) != 0 || !g_str_has_suffix(candidate->path, strrchr(path, '/')))
 		return false;
 	candidate->file = open(candidate->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
@@ -54,13 +58,13 @@ static bool open_candidate(struct candidate *candidate, const char *path)
 	       trace_live_probe(candidate->file) == LIVE_PROFILE;
 }
 
-static GPtrArray *paths_for(int pid)
+static void add_paths(GPtrArray *paths, const char *root, int pid)
 {
 	static const char *const directories[] = { LIVE_DIRECTORIES };
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(directories); i++) {
-		g_autofree char *pattern = g_strdup_printf("%s/" LIVE_PREFIX "%d.*" LIVE_ENDING, directories[i], pid);
+		g_autofree char *pattern =
+			g_strdup_printf("%s%s/" LIVE_PREFIX "%d.*" LIVE_ENDING, root, directories[i], pid);
 		glob_t found = { 0 };
 
 		glob(pattern, 0, NULL, &found);
@@ -68,6 +72,17 @@ static GPtrArray *paths_for(int pid)
 			g_ptr_array_add(paths, g_strdup(found.gl_pathv[at]));
 		globfree(&found);
 	}
+}
+
+/* It may have made its file before it changed its root. */
+static GPtrArray *paths_for(int pid)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *root = container_root(pid);
+
+	if (*root)
+		add_paths(paths, root, container_own_pid(pid));
+	add_paths(paths, "", pid);
 	return paths;
 }
 
@@ -182,9 +197,9 @@ static bool attach(struct target *target, GError **error)
 	if (search.trust != TRUST_RUNNING)
 		return message_fail(
 			error,
-			"%s (pid %d) has no live profile; start it with `leaktrace run --live`, or with the "
-			"preload and LEAKTRACE_LIVE=1",
-			target->name, target->pid);
+			"%s (pid %d) has no live profile; begin one with `leaktrace attach %d`, or start it with "
+			"`leaktrace run --live` or with the preload and LEAKTRACE_LIVE=1",
+			target->name, target->pid, target->pid);
 	return rights_limit_to(target->user, error);
 }
 

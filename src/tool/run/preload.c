@@ -54,7 +54,7 @@ bool preload_can_use(const char *path)
 	return can_spell(path) && children_can_reach(path);
 }
 
-static char *find_library(GError **error)
+char *preload_find_library(GError **error)
 {
 	static const char *const places[] = { LIBDIR_FROM_BINDIR, "../runtime" /* in the build tree */ };
 	g_autofree char *command = realpath("/proc/self/exe", NULL);
@@ -126,7 +126,7 @@ static void add_inherited(GString *list)
 
 bool preload_export(const struct options *options, const char *directory, GError **error)
 {
-	g_autofree char *library = find_library(error);
+	g_autofree char *library = preload_find_library(error);
 	g_autofree char *path = library ? loadable_path(library, directory, error) : NULL;
 
 	if (!path)

@@ -5,6 +5,9 @@
 
 #include <glib.h>
 
+/* The library's real path, which the caller frees. */
+char *preload_find_library(GError **error);
+
 /* Whether our children could become another user and still be checked. */
 bool preload_children_can_change_user(void);
 

@@ -108,8 +108,8 @@ static void identify(void)
 		add_library(malloc_definition, known);
 	add_if_called_by_name(&known_heaps[HEAP_TCMALLOC]);
 	add_if_called_by_name(&known_heaps[HEAP_MIMALLOC]);
-	heap.main_arena = glibc_find_main_arena();
-	if (!heap.main_arena.start && (heap.kind == HEAP_GLIBC || heap.kind == HEAP_UNKNOWN))
+	heap.main_arena = glibc_find_main_arena(process.is_attached);
+	if (!heap.main_arena.start && !process.is_attached && (heap.kind == HEAP_GLIBC || heap.kind == HEAP_UNKNOWN))
 		process_give_up(
 			"this C library's allocator keeps its state in an unknown form, which could hide leaks");
 }

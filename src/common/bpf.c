@@ -1,4 +1,4 @@
-#include "runtime/os/bpf.h"
+#include "common/bpf.h"
 
 #include <string.h>
 

@@ -1,0 +1,17 @@
+/* A library whose one function allocates, through a function that NAME names. */
+#include <stdlib.h>
+
+__attribute__((noipa)) void *NAME(void)
+{
+	volatile char room[ROOM];
+	void *block = malloc(1000);
+
+	return room[0] = 0, block;
+}
+
+void *make(void)
+{
+	void *volatile block = NAME();
+
+	return block;
+}
