@@ -192,3 +192,14 @@ def test_a_failing_report_names_the_command_without_its_secrets(leaktrace, leaky
     assert "leaktrace explain -- ./leaky 0 'two words' '--password=***'\n" in report
     assert "leaktrace explain -- ./leaky\n" in leaktrace.preload("./leaky").stderr
     assert "explain" not in leaktrace.run(clean, options=["--show", "all"]).stderr.replace(str(clean), "")
+
+
+def test_more_holders_than_can_be_stepped_after_at_once(leaktrace, build, probes, tmp_path):
+    sizes = range(1, 41)
+    lines = ["#include <stdlib.h>", "void *volatile slots[41];", "int main(void) {",
+             *(f"slots[{size}] = malloc({size});" for size in sizes), "free(malloc(1));",
+             *(f"slots[{size}] = 0;" for size in sizes), "free(malloc(1));", "}"]
+    (tmp_path / "many.c").write_text("\n".join(lines))
+    leaks = explain(leaktrace, build(tmp_path / "many.c", "-O0", "-fno-builtin")).report["leaks"]
+    assert {leak["bytes"]: source_line(leak["lost"]["stack"][0]) for leak in leaks} == {
+        size: f"slots[{size}] = 0;" for size in sizes}
