@@ -134,7 +134,8 @@ struct trace_history {
 	struct trace_activation path[HISTORY_PATH];
 
 	struct trace_course course;
-	uint64_t course_found_holder; /* it stored the pointer, so the history may go on where earlier ones ended */
+	uint32_t has_left_out_holder; /* a later one, that pointed into the middle of the block */
+	uint32_t course_found_holder; /* it stored the pointer, so the history may go on where earlier ones ended */
 
 	struct trace_holder cycle; /* a block that still holds it, and is lost with it */
 };

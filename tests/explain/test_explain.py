@@ -64,6 +64,8 @@ WATCHED = {
     "out_parameter": ("returned", f"last held by own.title, a local of out_parameter, {RETURNED}"),
     "ignored": ("returned", f"last held by a local of ignore_result, {RETURNED}"),
     "floating_result": ("returned", f"last held by a local of measure, {RETURNED}"),
+    "behind_header": ("holder-freed", f"{PART}, which node_free freed"),
+    "behind_inlined_header": ("returned", f"last known to be held by a local of behind_inlined_header, {RETURNED}"),
     "through_inlined": ("returned", f"last held by a local of through_inlined, {RETURNED}"),
     "recursive": ("returned", f"last held by deep, a local of recursive, {RETURNED}"),
     "rare": ("returned", f"last held by reply, a local of handle, {RETURNED}"),

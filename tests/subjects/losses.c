@@ -542,6 +542,29 @@ APART void floating_result(void)
 	USE((long)measure().coordinates[0]);
 }
 
+APART char *text_with_header(void)
+{
+	return leak_text() + 8;
+}
+
+APART void behind_header(void)
+{
+	struct node *node = node_new();
+
+	node->name.parts[2] = text_with_header();
+	node_free(node);
+	USE(0);
+}
+
+APART void behind_inlined_header(void)
+{
+	struct node *node = node_new();
+
+	node->name.parts[2] = leak_text() + 8;
+	node_free(node);
+	USE(0);
+}
+
 int main(int count, char **arguments)
 {
 #define WAY(name)           \
@@ -583,6 +606,8 @@ int main(int count, char **arguments)
 		     WAY(through_jumps),
 		     WAY(stolen_inline),
 		     WAY(floating_result),
+		     WAY(behind_header),
+		     WAY(behind_inlined_header),
 		     WAY(other_work) };
 
 	for (size_t i = 0; count == 2 && i < sizeof ways / sizeof *ways; i++)

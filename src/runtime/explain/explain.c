@@ -217,6 +217,8 @@ static void follow_return(struct moment *moment, const struct wait *wait)
 		subject->course.is_paused = false;
 		return;
 	}
+	if (is_returned[0] && !subject->header && !subject->history.fate)
+		subject->header = results[0] - subject->block.start;
 	subject->changed = subjects_calls;
 	watches_ask_for_search(subject, true);
 	if (!is_returned[0]) {

@@ -11,6 +11,7 @@ struct subject {
 	uint64_t search_at;        /* when to look for its holders again, or UINT64_MAX */
 	bool search_is_needed;     /* without that search, a holder may go unseen */
 	unsigned watches;          /* how many holders are known */
+	uint64_t header;           /* how far into the block a function's result first pointed, as a wrapper's does */
 	unsigned path_length;
 	uint16_t activations; /* how many its path has had */
 	uint64_t planned_activation;

@@ -123,7 +123,7 @@ static bool is_cursor(const struct holder *holder)
 {
 	const struct subject *subject = holder->subject;
 
-	return holder->facts.depth &&
+	return holder->facts.depth && holder->facts.depth != subject->header &&
 	       (subject->is_carried || (subject->history.fate && !subject->history.holder.depth));
 }
 
@@ -134,7 +134,8 @@ bool watches_let_go(struct moment *moment, const struct holder *holder, enum hol
 
 	subject->changed = subjects_calls;
 	watches_ask_for_search(subject, true);
-	if (is_cursor(holder))
+	history->has_left_out_holder = is_cursor(holder);
+	if (history->has_left_out_holder)
 		return false;
 	if (holder->facts.kind == HOLDER_LOCAL)
 		history->holder_frame = history->path[subject->path_length - 1];

@@ -305,8 +305,10 @@ static struct loss *explain_call(const struct trace_view *view, const struct tra
 					     "information it is not known which of them return it",
 					     function, outer);
 	} else {
-		/* Only its course shows whether it stored the pointer somewhere for a moment. */
-		bool is_certain = name.expression || history->course_number == call->number;
+		/* Only its course shows whether it stored the pointer for a moment, and what seemed a cursor may have
+		 * owned it. */
+		bool is_certain =
+			name.expression || (history->course_number == call->number && !history->has_left_out_holder);
 
 		loss->text = g_strdup_printf("last %sheld by %s%sa local of %s%s, which %s",
 					     is_certain ? "" : "known to be ", name.expression ? name.expression : "",
