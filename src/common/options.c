@@ -120,7 +120,7 @@ const struct option_spec option_table[] = {
 	  "Freed memory that is not used again at once. With guard pages, auto is 256M.", quarantines },
 	{ "ALLOCATOR", OPTION_CHOICE, AT(allocator), "NAME", "auto",
 	  "Who serves the blocks: leaktrace's heap, the program's own allocator, or the system's jemalloc. auto is "
-	  "builtin, but native under LIVE and where the program brings or tunes an allocator.",
+	  "builtin, but native under LIVE, after attach, and where the program brings or tunes an allocator.",
 	  allocators },
 	{ "SAMPLE", OPTION_SIZE, AT(sample), "SIZE", "0",
 	  "Take a stack once per this many bytes on average; 0 takes every stack.", NULL, 0, 1ULL << 40 },

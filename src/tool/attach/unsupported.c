@@ -5,7 +5,8 @@
 enum attach_result attach_perform(const struct attach_job *job, GError **error)
 {
 	message_fail(error,
-		     "cannot attach to process %d: that works only on x86-64; start it with `leaktrace run --live`",
+		     "process %d cannot be attached to, because that works only on x86-64; start it with `leaktrace "
+		     "run --live`",
 		     job->pid);
 	return ATTACH_FAILED;
 }

@@ -134,7 +134,8 @@ static int list_processes(bool as_json)
 	else if (processes->len)
 		text_top_print_processes(&page, processes);
 	else
-		message_print("no process that you may look at has a live profile; `leaktrace run --live` starts one");
+		message_print("no process that you may look at has a live profile; `leaktrace attach PID` or "
+			      "`leaktrace run --live` starts one");
 	return 0;
 }
 
