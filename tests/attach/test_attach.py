@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from attaching import NEEDS_ATTACH, SUBJECTS, live_blocks, refusal, running, succeed
-from service import live_files
+from service import answer, live_files
 
 pytestmark = NEEDS_ATTACH
 
@@ -126,6 +126,13 @@ def test_frees_through_an_old_pointer_do_not_look_like_growth(leaktrace, attache
         attached.send("keep 50")
         attached.send("free-unseen 50")
     assert live_blocks(leaktrace, attached.pid)["keep"] <= 100
+
+
+def test_a_snapshot_may_find_a_thread_halfway_through_free(leaktrace, attached):
+    attached.send("keep 2")
+    attached.send("half-free")
+    succeed(leaktrace, "snapshot", attached.pid, "now.trace")
+    assert answer(leaktrace, "diff", "now.trace", "now.trace")["memory"]["after"]["pins"] == []
 
 
 def test_each_attach_starts_from_nothing(leaktrace, attached):

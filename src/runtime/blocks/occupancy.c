@@ -53,6 +53,15 @@ static uintptr_t heap_of(const size_t *block)
 	return block[-1] & CHUNK_IS_IN_THREAD_ARENA ? align_down((uintptr_t)block, THREAD_HEAP) : 1;
 }
 
+/* A thread may have been stopped in the allocator, with the flag changed but not yet the size before it. */
+static bool follows_free_chunk(const size_t *block)
+{
+	uintptr_t start = (uintptr_t)block - CHUNK_HEADER, before = start - block[-2];
+
+	return !(block[-1] & PREVIOUS_IS_IN_USE) && before < start && block[-2] % CHUNK_STEP == 0 &&
+	       system_can_read(before) && heap_chunk_of((const void *)(before + CHUNK_HEADER)) == block[-2];
+}
+
 /* glibc returns only the top of a heap, so a block pins all that is free below it. */
 static struct range visit_chunk(struct survey *survey, const struct block *block)
 {
@@ -65,7 +74,7 @@ static struct range visit_chunk(struct survey *survey, const struct block *block
 		return (struct range){ start - CHUNK_HEADER, chunk.end - CHUNK_HEADER };
 	if (survey->knows_all_blocks && survey->last_heap == former_heap)
 		pin(survey, block, (struct range){ survey->last_end, start }, true);
-	else if (!(words[-1] & PREVIOUS_IS_IN_USE) && words[-2] < start)
+	else if (follows_free_chunk(words))
 		pin(survey, block, (struct range){ start - words[-2], start }, true);
 	return chunk;
 }

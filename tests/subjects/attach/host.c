@@ -60,6 +60,13 @@ APART void use_library(void)
 	blocks[count++] = ((void *(*)(void))dlsym(library, "make"))();
 }
 
+/* As when free has marked the chunk before this one as free, and its last word is still a pointer. */
+APART void feign_half_done_free(size_t *block)
+{
+	block[-1] &= ~1UL;
+	block[-2] = (size_t)block - 4096;
+}
+
 static long confine(long number, unsigned action)
 {
 	struct sock_filter rules[] = {
@@ -110,6 +117,8 @@ static long perform(const char *command, const char *word)
 	else if (IS("free") || IS("free-unseen"))
 		while (number--)
 			IS("free") ? free(blocks[--count]) : saved->release(blocks[--count]);
+	else if (IS("half-free"))
+		feign_half_done_free(blocks[count - 1]);
 	else if (IS("load"))
 		return !(library = dlopen(word, RTLD_LAZY));
 	else if (IS("use"))
