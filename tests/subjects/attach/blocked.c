@@ -13,6 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef WAIT
+#define WAIT pause()
+#endif
+
 static void on_signal(int signal)
 {
 	(void)signal;

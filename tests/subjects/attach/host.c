@@ -102,7 +102,7 @@ static void *take_over(void *unused)
 
 static long perform(const char *command, const char *word)
 {
-	long number = atol(word);
+	long number = strtol(word, NULL, 10);
 	pthread_t thread;
 
 #define IS(name) (strcmp(command, name) == 0)
