@@ -82,6 +82,7 @@ ALLOWED = [
     Allowed("attach/*", "needs *", FEWER_PACKAGES, "only .ci/run installs the servers"),
     Allowed("explain/*", "returns and instructions are watched only on x86-64", NOT_X86 or EMULATED,
             "arm64 cannot step through itself"),
+    Allowed("peers/*", "client requests are answered only on x86-64", NOT_X86 or EMULATED, "no code patches them"),
     Allowed("api/*", "this gdb cannot call functions on this machine", AMX or NO_PTRACE,
             "older versions of gdb cannot restore the registers of a processor with AMX"),
 

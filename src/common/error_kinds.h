@@ -38,7 +38,9 @@ struct error_kind_spec {
 	KIND(DOUBLE_CLOSE, "double-close", .description = "A descriptor was closed twice.", \
 	     .freed_label = "first closed", .valgrind = { "FdBadClose", "is already closed" }) \
 	KIND(INVALID_CLOSE, "invalid-close", .description = "A descriptor that was never open was closed.", \
-	     .valgrind = { "FdBadUse", "was never created" })
+	     .valgrind = { "FdBadUse", "was never created" }) \
+	KIND(BAD_SIZE, "bad-size", .description = "A size was negative, or zero where the result of that varies.") \
+	KIND(BAD_ALIGNMENT, "bad-alignment", .description = "An alignment was not one that the function takes.")
 /* clang-format on */
 
 #define ERROR_KIND_ID(id, ...) ERROR_##id,
@@ -52,6 +54,7 @@ enum error_access {
 	ACCESS_PADDING,         /* an earlier write to the padding: the stack is the free or realloc that found it */
 	ACCESS_PADDING_AT_EXIT, /* such a write found at exit, or one to a filled block: there is no stack */
 	ACCESS_CLOSE,           /* a bad close: the stack is a site, and the address is the descriptor */
+	ACCESS_REQUEST,         /* an allocation: the stack is its site, and the address is the alignment */
 	ERROR_ACCESSES,
 };
 

@@ -7,6 +7,8 @@
 
 #include "common/resource_functions.h"
 
+#include <stdbool.h>
+
 /* A block must be released by a function of the family that allocated it. */
 enum heap_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
 
@@ -54,13 +56,23 @@ enum heap_call {
 	OTHER(POOL_FREE, "leaktrace_pool_free", FAMILY_MALLOC, CALL_NONE) \
 	OTHER(OBJECT_CREATED, "leaktrace_object_created", FAMILY_MALLOC, CALL_NONE) \
 	OTHER(OBJECT_DESTROYED, "leaktrace_object_destroyed", FAMILY_MALLOC, CALL_NONE) \
-	RESOURCE_FUNCTION_TABLE(OTHER)
+	RESOURCE_FUNCTION_TABLE(OTHER) \
+	OTHER(MALLOCLIKE_BLOCK, "VALGRIND_MALLOCLIKE_BLOCK", FAMILY_MALLOC, CALL_NONE) \
+	OTHER(FREELIKE_BLOCK, "VALGRIND_FREELIKE_BLOCK", FAMILY_MALLOC, CALL_NONE) \
+	OTHER(MEMPOOL_ALLOC, "VALGRIND_MEMPOOL_ALLOC", FAMILY_MALLOC, CALL_NONE) \
+	OTHER(MEMPOOL_FREE, "VALGRIND_MEMPOOL_FREE", FAMILY_MALLOC, CALL_NONE)
 /* clang-format on */
 
 #define HEAP_FUNCTION_ID(id, ...) FUNCTION_##id,
 enum heap_function { HEAP_FUNCTION_TABLE(HEAP_FUNCTION_ID, HEAP_FUNCTION_ID) HEAP_FUNCTIONS };
 /* Those that a block can come from lie below this. */
 enum { BLOCK_FUNCTIONS = FUNCTION_OPEN };
+
+/* Valgrind's stack of a client request has no frame for it. */
+static inline bool heap_function_is_request(enum heap_function function)
+{
+	return function >= FUNCTION_MALLOCLIKE_BLOCK && function <= FUNCTION_MEMPOOL_FREE;
+}
 
 extern const char *const heap_function_names[HEAP_FUNCTIONS];
 

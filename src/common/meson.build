@@ -13,6 +13,7 @@ common_sources = files(
   'process_filter.c',
   'program_file.c',
   'secret_names.c',
+  'sanitizer_options.c',
   'secrets.c',
   'text.c',
   'trace_format.c',

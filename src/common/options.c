@@ -52,6 +52,9 @@ static const struct option_word pythons[] = {
 static const struct option_word arguments[] = {
 	{ "masked", ARGUMENTS_MASKED }, { "none", ARGUMENTS_NONE }, { "all", ARGUMENTS_ALL }, { NULL }
 };
+static const struct option_word pointers[] = {
+	{ "aligned", 0 }, { "unaligned", POINTERS_UNALIGNED }, { "tagged", POINTERS_TAGGED }, { NULL }
+};
 static const struct option_word quarantines[] = { { "auto", QUARANTINE_AUTO }, { NULL } };
 static const struct option_word no_limit[] = { { "none", 0 }, { NULL } };
 
@@ -90,6 +93,16 @@ const struct option_spec option_table[] = {
 	  "Gate only processes whose executable's name or path matches." },
 	{ "SKIP", OPTION_LIST, AT(skip), "GLOBS", NULL,
 	  "Do not gate processes whose executable's name or path matches." },
+	{ "THROUGH", OPTION_LIST, AT(through), "GLOBS", NULL,
+	  "Gate only leaks that have a frame in a library or executable whose name or path matches." },
+	{ "POINTERS", OPTION_SET, AT(pointers), "KINDS", "aligned",
+	  "What keeps a block alive: also a pointer at any address, or one with tags in its top 16 or low 4 bits.",
+	  pointers },
+	{ "CLIENT_REQUESTS", OPTION_BOOLEAN, AT(client_requests), NULL, "off",
+	  "Answer Valgrind's client requests. Valgrind's flags turn this on." },
+	{ "CHECK_SIZES", OPTION_BOOLEAN, AT(check_sizes), NULL, "off",
+	  "Report the sizes and alignments that Valgrind objects to. It is on where leaktrace stands in for "
+	  "valgrind." },
 	{ "DEPTH", OPTION_NUMBER, AT(depth), "FRAMES", "64", "Frames kept of each stack.", NULL, 1, MAX_DEPTH },
 	{ "EXCLUDE", OPTION_LIST, AT(exclude), "SUBSTRINGS", NULL, "Fold matching functions out of stacks and trees." },
 	{ "DEBUG_DIRS", OPTION_PATHS, AT(debug_dirs), "DIRECTORIES", NULL,

@@ -45,6 +45,7 @@ enum guard_method { GUARD_METHOD_AUTO, GUARD_METHOD_MPROTECT };
 enum allocator_choice { ALLOCATOR_AUTO, ALLOCATOR_BUILTIN, ALLOCATOR_NATIVE, ALLOCATOR_JEMALLOC };
 enum unwinder { UNWINDER_FAST, UNWINDER_LIBUNWIND };
 enum arguments_mode { ARGUMENTS_MASKED, ARGUMENTS_NONE, ARGUMENTS_ALL };
+enum pointers { POINTERS_UNALIGNED = 1 << 0, POINTERS_TAGGED = 1 << 1 };
 enum python_mode { PYTHON_OFF, PYTHON_AUTO };
 
 enum output_format {
@@ -67,8 +68,10 @@ struct size_range {
 /* Strings are NULL when unset. Lists are joined by single commas, with no blanks around and no empty item. */
 struct options {
 	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events, *debug_dirs, *source_root;
+	const char *through;
 	bool quiet, live, enabled, profile, verify_stacks, gen_suppressions, unused_suppressions, github;
-	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments, unwinder;
+	bool client_requests, check_sizes;
+	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments, unwinder, pointers;
 	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample, inject;
 	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;
 	struct size_range guard_sizes;

@@ -2,6 +2,7 @@
 #include "common/options.h"
 
 #include "common/run_protocol.h"
+#include "common/sanitizer_options.h"
 
 #include <string.h>
 
@@ -385,6 +386,9 @@ static bool read_variable(struct options *options, const char *variable, const c
 bool options_read_environment(struct options *options, char *const *environment, const char *directory,
 			      struct text *messages)
 {
+	for (char *const *variable = environment; variable && *variable; variable++)
+		if (strncmp(*variable, SANITIZER_VARIABLE "=", strlen(SANITIZER_VARIABLE "=")) == 0)
+			sanitizer_options_translate(options, *variable + strlen(SANITIZER_VARIABLE "="), directory);
 	for (; environment && *environment; environment++) {
 		const char *variable = *environment;
 

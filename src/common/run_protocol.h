@@ -28,6 +28,7 @@
 #pragma once
 
 #include "common/options.h"
+#include "common/trace_format.h"
 
 #include <stdint.h>
 
@@ -61,6 +62,8 @@ struct check_answer {
 	uint64_t blocks;    /* lost blocks that are neither suppressed nor in the baseline */
 	uint64_t resources; /* the same for the kinds of resource in FAIL_ON */
 	uint64_t exceeds_budget;
+	uint64_t records; /* the stacks of definite and possible leaks */
+	struct trace_amount totals[LEAK_KINDS], suppressed;
 };
 
 /*

@@ -42,7 +42,7 @@ enum trace_type {
 	TRACE_LINKS,            /* trace_link[] */
 	TRACE_ERROR,            /* trace_error, then trace_event[]: the thread's last events, oldest first */
 	TRACE_TIMELINE,         /* trace_moment[] */
-	TRACE_SUPPRESSIONS,     /* string: what the program's __lsan_default_suppressions() returned */
+	TRACE_SUPPRESSIONS,     /* strings: entries that the program brought; their file, if they had one */
 	TRACE_SCOPE,            /* trace_scope; strings: name, type */
 	TRACE_METRIC,           /* trace_metric; string: name */
 	TRACE_ALLOCATION_SCOPE, /* trace_allocation_scope */

@@ -1,6 +1,7 @@
 /* What each part of the runtime does at the start, in a forked child and around exec, and in which order. */
 #include "runtime/base/lifecycle.h"
 #include "common/attach_protocol.h"
+#include "runtime/api/client_requests.h"
 #include "runtime/attach/bindings.h"
 #include "runtime/attach/heap_wrappers.h"
 #include "runtime/attach/other_wrappers.h"
@@ -119,7 +120,8 @@ static void (*const stages[][COLUMNS])(void) = {
 	/* This may give the child's thread its record, which needs the counters in their final place. */
 	{ [AFTER_FORK] = engine_restart_in_child },
 	{ [AFTER_FORK] = scopes_restart_in_child },
-	{ [AFTER_FORK] = program_hooks_restart_in_child },
+	{ program_hooks_start, program_hooks_restart_in_child },
+	{ client_requests_start },
 	{ children_start },
 	/* The runtime has closed its own descriptors by now. */
 	{ descriptors_start, descriptors_restart_in_child },

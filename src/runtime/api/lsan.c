@@ -10,6 +10,8 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/pause.h"
+#include "runtime/resources/mappings.h"
+#include "runtime/resources/regions.h"
 
 #include <stdio.h>
 
@@ -45,7 +47,14 @@ void __lsan_register_root_region(const void *start, size_t size)
 EXPORT void __lsan_unregister_root_region(const void *start, size_t size);
 void __lsan_unregister_root_region(const void *start, size_t size)
 {
-	leaktrace_remove_root(start, size);
+	struct thread *self = ANNOTATIONS_ENTER();
+
+	if (!self)
+		return;
+	/* To LeakSanitizer a mapping is a root only while it is registered. */
+	if (regions_remove(start, size))
+		mappings_remove((struct range){ (uintptr_t)start, (uintptr_t)start + size });
+	section_leave();
 }
 
 EXPORT int __lsan_do_recoverable_leak_check(void);

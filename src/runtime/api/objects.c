@@ -55,7 +55,7 @@ void leaktrace_pool_create(const void *pool, const char *name)
 	struct thread *self = ANNOTATIONS_ENTER();
 
 	if (self) {
-		pools_create(pool, name);
+		pools_create(pool, name, NULL);
 		section_leave();
 	}
 }
@@ -65,7 +65,8 @@ void leaktrace_pool_alloc(const void *pool, const void *block, size_t size)
 	struct thread *self = block ? ANNOTATIONS_ENTER() : NULL;
 
 	if (self) {
-		pools_allocate(self, pool, block, size, THIS_CALLER());
+		pools_allocate(&(struct pool_call){ self, pool, FUNCTION_POOL_ALLOC, THIS_CALLER() }, (uintptr_t)block,
+			       size);
 		section_leave();
 	}
 }
@@ -75,7 +76,7 @@ void leaktrace_pool_free(const void *pool, const void *block)
 	struct thread *self = block ? ANNOTATIONS_ENTER() : NULL;
 
 	if (self) {
-		pools_free(self, pool, block, THIS_CALLER());
+		pools_free(&(struct pool_call){ self, pool, FUNCTION_POOL_FREE, THIS_CALLER() }, (uintptr_t)block);
 		section_leave();
 	}
 }
@@ -85,7 +86,7 @@ void leaktrace_pool_clear(const void *pool)
 	struct thread *self = ANNOTATIONS_ENTER();
 
 	if (self) {
-		pools_free_all(self, pool, false, THIS_CALLER());
+		pools_free_all(&(struct pool_call){ self, pool, FUNCTION_POOL_FREE, THIS_CALLER() }, false);
 		section_leave();
 	}
 }
@@ -95,7 +96,7 @@ void leaktrace_pool_destroy(const void *pool)
 	struct thread *self = ANNOTATIONS_ENTER();
 
 	if (self) {
-		pools_free_all(self, pool, true, THIS_CALLER());
+		pools_free_all(&(struct pool_call){ self, pool, FUNCTION_POOL_FREE, THIS_CALLER() }, true);
 		section_leave();
 	}
 }

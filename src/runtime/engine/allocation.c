@@ -1,6 +1,8 @@
 #include "runtime/engine/allocation.h"
 
 #include "runtime/base/lifecycle.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/bad_sizes.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/guard_errors.h"
 #include "runtime/engine/injection.h"
@@ -41,7 +43,12 @@ ALWAYS_INLINE context_id site_of(const struct call *call)
 		return UNTRACKED_SITE;
 	if (unlikely(call->self->opens_namespace))
 		namespaces_adopt(call->self);
-	return context_of_allocation(call->self, call->request->function, call->release->caller, call->request->size);
+	context_id site =
+		context_of_allocation(call->self, call->request->function, call->release->caller, call->request->size);
+
+	if (unlikely(settings.check_sizes))
+		bad_sizes_check(call->self, call->request, site, call->release->address);
+	return site;
 }
 
 struct explained {
@@ -96,6 +103,9 @@ static void finish_allocation(const struct call *call, context_id site)
 	/* A fault on the guard page needs a stack for its handler. */
 	if (call->self && call->block && blocks_may_be_guarded((uintptr_t)call->block))
 		signals_lend_stack(call->self);
+	if (unlikely(settings.check_sizes) && call->self && call->block &&
+	    heap_function_family(call->request->function) != FAMILY_MALLOC)
+		bad_sizes_note_alignment((uintptr_t)call->block, call->request->alignment);
 	engine_record_allocation(call->self, call->block, call->request->size, site);
 }
 
@@ -139,7 +149,7 @@ static enum outcome claim_block(struct thread *self, const struct release *relea
 		guard_errors_check_padding(self, release, claim);
 	if (self && claim->family != heap_function_family(release->function))
 		bad_free_check_family(self, release, claim);
-	else if (self && claim->is_guarded && claim->family != FAMILY_MALLOC)
+	else if (self && (claim->is_guarded || settings.check_sizes) && claim->family != FAMILY_MALLOC)
 		bad_free_check_hints(self, release, claim);
 	if (claim->block.state == BLOCK_WATCHED)
 		frames_unload((const void *)release->address);

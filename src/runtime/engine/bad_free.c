@@ -3,6 +3,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/range_set.h"
 #include "runtime/blocks/guards.h"
+#include "runtime/engine/bad_sizes.h"
 #include "runtime/engine/operators.h"
 #include "runtime/os/symbols.h"
 #include "runtime/record/context.h"
@@ -61,7 +62,10 @@ void bad_free_check_hints(struct thread *self, const struct release *release, co
 	struct trace_error error = error_in_block(ERROR_MISMATCHED_FREE, &claim->block);
 	size_t size = release->extra >> HINT_SIZE_SHIFT, alignment = 0;
 
-	if (blocks_families_mix || !guards_recall_alignment(claim, &alignment))
+	if (!claim->is_guarded)
+		alignment = bad_sizes_take_alignment(release->address);
+	if (blocks_families_mix || claim->block.site == UNTRACKED_SITE ||
+	    (claim->is_guarded && !guards_recall_alignment(claim, &alignment)))
 		return;
 	if (release->extra & HINT_HAS_SIZE && size != claim->block.size)
 		error.mismatch = MISMATCH_OF_SIZE | (uint32_t)smaller(size, MISMATCH_LARGEST_SIZE);

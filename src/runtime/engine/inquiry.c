@@ -9,6 +9,7 @@
 #include "runtime/output/command.h"
 #include "runtime/output/plain_report.h"
 #include "runtime/record/labels.h"
+#include <string.h>
 
 struct inquiry {
 	struct check_request request;
@@ -43,8 +44,13 @@ static struct check_answer count_lost(const struct findings *findings)
 	struct gate_figures figures = findings_figures(findings);
 	struct gate_result result = gate_decide(&settings, CHECKED_KINDS(settings.fail_on), &figures);
 
-	return (struct check_answer){ result.charged.blocks, findings_count_resources(findings, settings.fail_on),
-				      result.leaks_fail };
+	struct check_answer answer = { result.charged.blocks, findings_count_resources(findings, settings.fail_on),
+				       result.leaks_fail };
+
+	memcpy(answer.totals, findings->summary.totals, sizeof answer.totals);
+	VECTOR_EACH (struct trace_retention_node, node, &findings->retention.list)
+		answer.records += node->amount.blocks && (node->kind == LEAK_DEFINITE || node->kind == LEAK_POSSIBLE);
+	return answer;
 }
 
 static bool ask_command(const struct findings *findings, struct inquiry *inquiry)
@@ -67,7 +73,8 @@ static void present(const struct findings *findings, struct inquiry *inquiry)
 {
 	if (ask_command(findings, inquiry))
 		return;
-	if (settings.suppressions || settings.baseline || findings->suppressions)
+	if (settings.suppressions || settings.baseline || findings->suppressions || findings->suppression_file_text ||
+	    settings.through)
 		inquiry->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
 	else if (!inquiry->request.is_silent)
 		plain_report_stacks(command_output(), findings);

@@ -26,10 +26,32 @@ static struct entry *name_pool(const void *address, const char *name)
 	return pool;
 }
 
-void pools_create(const void *pool, const char *name)
+void pools_create(const void *pool, const char *name, const void *inner)
 {
 	lock_acquire();
-	name_pool(pool, name);
+	struct entry *entry = name_pool(pool, name);
+
+	if (entry)
+		entry->inner_pool = inner;
+	lock_release();
+}
+
+bool pools_exists(const void *pool)
+{
+	lock_acquire();
+	bool exists = find_pool(pool);
+
+	lock_release();
+	return exists;
+}
+
+void pools_move(const void *pool, const void *address)
+{
+	lock_acquire();
+	struct entry *entry = find_pool(pool);
+
+	if (entry && !find_pool(address))
+		registry_move(entry, (uintptr_t)address);
 	lock_release();
 }
 
@@ -52,17 +74,17 @@ static void add_block(struct thread *self, struct entry *pool, uintptr_t address
 	declarations_begin(self, block);
 }
 
-void pools_allocate(struct thread *self, const void *pool, const void *block, size_t size, struct caller caller)
+void pools_allocate(const struct pool_call *call, uintptr_t block, size_t size)
 {
-	context_id site = keep_site(context_of_allocation(self, FUNCTION_POOL_ALLOC, caller, size));
+	context_id site = keep_site(context_of_allocation(call->self, call->function, call->caller, size));
 
 	lock_acquire();
-	struct entry *owner = find_pool(pool);
+	struct entry *owner = find_pool(call->pool);
 
-	if (!registry_is_plausible(block, size))
+	if (!registry_is_plausible((const void *)block, size))
 		process_add_notice("a pool block was left out: its size is over 16 TiB, or its start is no address");
-	else if (owner || (owner = name_pool(pool, NULL)))
-		add_block(self, owner, (uintptr_t)block, size, site);
+	else if (owner || (owner = name_pool(call->pool, NULL)))
+		add_block(call->self, owner, block, size, site);
 	lock_release();
 }
 
@@ -91,31 +113,87 @@ static void report_bad_free(struct thread *self, const struct entry *pool, uintp
 	errors_add(self, error);
 }
 
-void pools_free(struct thread *self, const void *pool, const void *block, struct caller caller)
+static void free_within(struct thread *self, struct entry *pool, const struct entry *outer, context_id site)
 {
-	context_id site = context_of_stack(self, FUNCTION_POOL_FREE, caller);
+	for (struct entry *block = pool ? pool->next : NULL, *next; block != pool; block = next) {
+		next = block->next;
+		if (block->address - outer->address < outer->size)
+			declarations_end(self, block, site);
+	}
+}
+
+static void end_block(struct thread *self, const struct entry *pool, struct entry *block, context_id site)
+{
+	if (pool->inner_pool)
+		free_within(self, find_pool(pool->inner_pool), block, site);
+	declarations_end(self, block, site);
+}
+
+void pools_free(const struct pool_call *call, uintptr_t block)
+{
+	context_id site = context_of_stack(call->self, call->function, call->caller);
 
 	lock_acquire();
-	const struct entry *owner = find_pool(pool);
-	struct entry *entry = registry_find(ENTRY_POOL_BLOCK, (uintptr_t)owner, (uintptr_t)block);
+	const struct entry *owner = find_pool(call->pool);
+	struct entry *entry = registry_find(ENTRY_POOL_BLOCK, (uintptr_t)owner, block);
 
-	if (entry)
-		declarations_end(self, entry, site);
+	if (owner && entry)
+		end_block(call->self, owner, entry, site);
 	else
-		report_bad_free(self, owner, (uintptr_t)block, site);
+		report_bad_free(call->self, owner, block, site);
 	lock_release();
 }
 
-void pools_free_all(struct thread *self, const void *address, bool forgets_pool, struct caller caller)
+void pools_free_all(const struct pool_call *call, bool forgets_pool)
 {
-	context_id site = context_of_stack(self, FUNCTION_POOL_FREE, caller);
+	context_id site = context_of_stack(call->self, call->function, call->caller);
 
 	lock_acquire();
-	struct entry *pool = find_pool(address);
+	struct entry *pool = find_pool(call->pool);
 
 	while (pool && pool->next != pool)
-		declarations_end(self, pool->next, site);
+		end_block(call->self, pool, pool->next, site);
 	if (pool && forgets_pool)
 		registry_remove(pool);
+	lock_release();
+}
+
+static void place_block(struct entry *block, struct range place)
+{
+	if (!registry_is_plausible((const void *)place.start, place.end - place.start))
+		return;
+	kinds_count_destruction(block, 0, 0);
+	registry_move(block, place.start);
+	block->size = place.end - place.start;
+	kinds_count_creation(block);
+}
+
+void pools_trim(const struct pool_call *call, struct range kept)
+{
+	context_id site = context_of_stack(call->self, call->function, call->caller);
+
+	lock_acquire();
+	struct entry *pool = find_pool(call->pool);
+
+	for (struct entry *block = pool ? pool->next : NULL, *next; block != pool; block = next) {
+		struct range rest = { larger(block->address, kept.start),
+				      smaller(block->address + block->size, kept.end) };
+
+		next = block->next;
+		if (rest.start >= rest.end && !range_holds(kept, block->address))
+			end_block(call->self, pool, block, site);
+		else if (rest.end - rest.start != block->size)
+			place_block(block, rest);
+	}
+	lock_release();
+}
+
+void pools_change(const void *pool, uintptr_t block, struct range place)
+{
+	lock_acquire();
+	struct entry *entry = registry_find(ENTRY_POOL_BLOCK, (uintptr_t)find_pool(pool), block);
+
+	if (entry)
+		place_block(entry, place);
 	lock_release();
 }

@@ -10,4 +10,9 @@ void program_hooks_ask(struct findings *findings);
 bool program_hooks_begin_early_check(void);
 void program_hooks_note_early_pass(void);
 
+/* For a program that changes Valgrind's options. The first fails for a second file. */
+bool program_hooks_add_suppressions(const char *path);
+void program_hooks_switch_check_at_exit(bool is_on);
+
+void program_hooks_start(void);
 void program_hooks_restart_in_child(void);

@@ -3,8 +3,18 @@
 #include "runtime/os/symbols.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const volatile void *const volatile own_address = &own_address;
+
+/*
+ * Before 2.76, GLib cuts small objects from pages of its own, which hides them. And it leaves stale pointers in its
+ * arrays. The environment itself stays as it is.
+ */
+static NOINLINE char *default_for_glib(const char *name)
+{
+	return strcmp(name, "G_SLICE") == 0 ? "always-malloc" : strcmp(name, "G_DEBUG") == 0 ? "gc-friendly" : NULL;
+}
 
 EXPORT char *getenv(const char *name)
 {
@@ -14,5 +24,7 @@ EXPORT char *getenv(const char *name)
 		return NULL;
 	if (unlikely(*name == 'G' || *name == 'C'))
 		frameworks_note_variable(name, THIS_CALLER());
-	return NEXT(getenv)(name);
+	char *value = NEXT(getenv)(name);
+
+	return likely(value || *name != 'G') ? value : default_for_glib(name);
 }

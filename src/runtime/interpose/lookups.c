@@ -16,6 +16,7 @@ struct lookups_trigger lookups_trigger;
 /* Guarded by the lock. */
 static bool (*waiting[MAX_WAITING])(void);
 static size_t waiting_count;
+static void (*loader_watcher)(void);
 
 static void note_lookup(const struct link_map *object, const char *name, uintptr_t slot, void *found)
 {
@@ -34,23 +35,28 @@ static bool is_dlsym_in_use(void)
 	return found;
 }
 
-/* A redirection that may fail must be tried at once: the choice of the allocator depends on it. */
 static void set_trigger(void)
 {
 	struct dl_find_object loader;
 
-	if (is_dlsym_in_use() || !redirect_lookups_will_work(symbols_libc()) ||
-	    _dl_find_object((void *)_r_debug.r_brk, &loader) != 0)
+	if (_dl_find_object((void *)_r_debug.r_brk, &loader) != 0)
 		return;
 	lookups_trigger.start = (uintptr_t)loader.dlfo_map_start;
 	lookups_trigger.size = (uintptr_t)loader.dlfo_map_end - lookups_trigger.start;
 }
 
+void lookups_watch_loader(void (*watcher)(void))
+{
+	loader_watcher = watcher;
+	set_trigger();
+}
+
+/* A redirection that may fail must be tried at once: the choice of the allocator depends on it. */
 bool lookups_redirect_when_needed(bool (*redirect)(void))
 {
 	static bool is_decided;
 
-	if (!is_decided)
+	if (!is_decided && !is_dlsym_in_use() && redirect_lookups_will_work(symbols_libc()))
 		set_trigger();
 	is_decided = true;
 	if (!lookups_trigger.size || waiting_count == MAX_WAITING)
@@ -69,8 +75,11 @@ void lookups_redirect_now(void)
 		if (!waiting[--waiting_count]())
 			process_give_up("the allocations of a library loaded with RTLD_DEEPBIND could not be seen, "
 					"because a security policy forbids mprotect");
-	STORE_RELEASE(&lookups_trigger.size, 0);
+	if (!loader_watcher)
+		STORE_RELEASE(&lookups_trigger.size, 0);
 	lock_release();
 	if (entered)
 		section_leave();
+	if (entered && loader_watcher)
+		loader_watcher();
 }

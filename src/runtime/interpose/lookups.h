@@ -10,7 +10,10 @@
 /* At start-up: calls `redirect` now and returns its result, or keeps it for later and returns true. */
 bool lookups_redirect_when_needed(bool (*redirect)(void));
 
-/* The loader's addresses. `size` is 0 unless a redirection waits. */
+/* At start-up: has this called before each calloc of the loader's, outside any lock of the runtime's. */
+void lookups_watch_loader(void (*watcher)(void));
+
+/* The loader's addresses. `size` is 0 unless a redirection waits, or there is a watcher. */
 extern INTERNAL struct lookups_trigger {
 	uintptr_t start;
 	_Atomic size_t size;

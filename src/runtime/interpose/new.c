@@ -3,6 +3,9 @@
 #include "runtime/engine/allocation.h"
 #include "runtime/interpose/wrappers.h"
 #include "runtime/os/symbols.h"
+#include "runtime/base/process.h"
+#include "runtime/engine/entry.h"
+#include "runtime/record/errors.h"
 
 #include <stdlib.h>
 
@@ -57,6 +60,18 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 	return (new_operator *)found.address;
 }
 
+static NOINLINE void *refuse_alignment(enum heap_function function, size_t alignment, struct caller caller)
+{
+	struct thread *self = settings.check_sizes ? engine_enter(caller.sp) : NULL;
+
+	if (self) {
+		errors_add(self, (struct trace_error){ ERROR_BAD_ALIGNMENT, ACCESS_REQUEST, .address = alignment,
+						       .stack = context_of_stack(self, function, caller) });
+		section_leave();
+	}
+	return NULL;
+}
+
 #define DEFINE_NEW(name, function, is_aligned)                                                                         \
 	EXPORT new_operator name;                                                                                      \
 	void *name(size_t size, size_t second, size_t third)                                                           \
@@ -64,7 +79,7 @@ static NOINLINE new_operator *library_operator(enum operator_index index)
 		if (unlikely(passed_to[INDEX##name]))                                                                  \
 			return ((new_operator *)passed_to[INDEX##name])(size, second, third);                          \
 		void *block = (is_aligned) && !is_power_of_two(second)                                                 \
-				      ? NULL                                                                           \
+				      ? refuse_alignment(function, second, THIS_CALLER())                                                           \
 				      : engine_allocate((struct request){ function, size, (is_aligned) ? second : 0 }, \
 							THIS_CALLER());                                                \
                                                                                                                        \

@@ -29,6 +29,7 @@ struct findings {
 	int own_descriptors[2];      /* what the caller has opened for this check, or 0 */
 	struct occupancy *occupancy; /* filled in unless it is NULL */
 	struct trace_crash crash;    /* its signal is 0 if there was none */
+	const char *suppression_file, *suppression_file_text; /* from LeakSanitizer's options; the text may be NULL */
 };
 
 /* The figures for the pass or fail decision, as if nothing were suppressed or known. */

@@ -25,7 +25,7 @@ struct launch {
 /* What the command needs of the environment. The rest is the program's: its library path could break the command. */
 static const char *const passed_on[] = { "PATH=",    "HOME=", "TERM=",       "FORCE_COLOR=",   "CLICOLOR", "NO_COLOR=",
 					 "COLUMNS=", "LANG=", "LC_",         "TMPDIR=",        "XDG_",     "GITHUB_",
-					 "CI=",      "CI_",   "DEBUGINFOD_", "QEMU_LD_PREFIX=" };
+					 "CI=",      "CI_",   "DEBUGINFOD_", "QEMU_LD_PREFIX=", "LSAN_OPTIONS=" };
 static char *environment[MAX_VARIABLES + 1];
 static size_t variable_count;
 
@@ -45,6 +45,15 @@ static void copy_environment(void)
 	is_copied = true;
 	for (char **variable = process.variables; *variable; variable++)
 		add_variable(*variable);
+	/* That of LSAN_OPTIONS may be relative to a directory that the program leaves. */
+	if (settings.output && !process_variable(process.variables, OPTION_PREFIX "OUTPUT")) {
+		size_t size = sizeof OPTION_PREFIX "OUTPUT=" + strlen(settings.output);
+		char *output = memory_keep(size);
+
+		if (output)
+			text_format(&(struct text){ output, .capacity = size }, OPTION_PREFIX "OUTPUT=%s", settings.output);
+		add_variable(output);
+	}
 	for (char **variable = process.environment; *variable; variable++)
 		for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 			if (**variable == *passed_on[i] && strncmp(*variable, passed_on[i], strlen(passed_on[i])) == 0)

@@ -146,7 +146,8 @@ void plain_report_stack(int descriptor, const char *caption, context_id site)
 /* The figures at their most lenient: without all that the command might find a reason to leave out. */
 static struct gate_figures at_best(struct gate_figures figures, const struct findings *findings)
 {
-	bool suppresses = settings.suppressions || findings->suppressions;
+	bool suppresses =
+		settings.suppressions || findings->suppressions || findings->suppression_file_text || settings.through;
 
 	if (settings.only || settings.skip)
 		return (struct gate_figures){ 0 };

@@ -95,6 +95,9 @@ static void write_process(const struct findings *findings)
 	for (size_t i = 0; process_notice(i); i++)
 		write_text(TRACE_NOTICE, process_notice(i));
 	write_text(TRACE_SUPPRESSIONS, findings->suppressions);
+	if (findings->suppression_file_text)
+		WRITE(TRACE_SUPPRESSIONS, STRING_PIECE(findings->suppression_file_text),
+		      STRING_PIECE(findings->suppression_file));
 	for (const struct module *module = modules_first(); module; module = module->next)
 		records_module(trace_stream_add, module);
 }

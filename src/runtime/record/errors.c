@@ -7,6 +7,8 @@
 #include "runtime/record/keep.h"
 
 /* Guarded by the lock. */
+static _Atomic uint64_t total;
+
 static struct vector list;
 static struct map positions; /* from kind and stack to the position in the list, plus 1 */
 
@@ -46,8 +48,14 @@ static void append(struct thread *self, struct trace_error facts, uint64_t key)
 	map_put(&positions, key, list.count);
 }
 
+uint64_t errors_total(void)
+{
+	return total;
+}
+
 void errors_add(struct thread *self, struct trace_error facts)
 {
+	total++;
 	ASSERT_IN_SECTION();
 	uint64_t key = (uint64_t)keep_site(facts.stack ? facts.stack : facts.allocated) << 8 | (facts.kind + 1);
 
@@ -71,6 +79,7 @@ size_t errors_list(const struct error **errors)
 
 void errors_restart_in_child(void)
 {
+	total = 0;
 	vector_free(&list);
 	map_free(&positions);
 }

@@ -14,6 +14,9 @@ struct error {
 /* Call inside a section. Adds the count; and unless `self` is NULL, the thread and its last heap events. */
 void errors_add(struct thread *self, struct trace_error facts);
 
+/* With their repeats. Call from anywhere. */
+uint64_t errors_total(void);
+
 /* The world must be stopped. */
 size_t errors_list(const struct error **errors);
 

@@ -104,7 +104,8 @@ void thread_finish_setup(struct thread *self)
 
 void thread_update_fast_paths(struct thread *self)
 {
-	local.quick = self->opens_namespace || LOAD_RELAXED(&thread_avoids_fast_paths) ? NULL : self;
+	local.quick =
+		self->opens_namespace || settings.check_sizes || LOAD_RELAXED(&thread_avoids_fast_paths) ? NULL : self;
 }
 
 struct thread *thread_first(void)

@@ -18,7 +18,7 @@ void regions_add(const void *start, size_t size)
 	lock_release();
 }
 
-void regions_remove(const void *start, size_t size)
+bool regions_remove(const void *start, size_t size)
 {
 	lock_acquire();
 	struct entry *region = registry_find(ENTRY_REGION, size, (uintptr_t)start);
@@ -28,4 +28,5 @@ void regions_remove(const void *start, size_t size)
 	else if (!--region->additions)
 		registry_remove(region);
 	lock_release();
+	return region;
 }

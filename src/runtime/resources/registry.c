@@ -95,7 +95,7 @@ struct entry *registry_add(enum entry_type type, uintptr_t qualifier, uintptr_t 
 	return entry;
 }
 
-void registry_remove(struct entry *entry)
+static void take_out(struct entry *entry)
 {
 	ASSERT_LOCKED();
 	struct entry **link = bucket_of(entry->type, entry->qualifier, entry->address);
@@ -103,6 +103,18 @@ void registry_remove(struct entry *entry)
 	while (*link != entry)
 		link = &(*link)->chain;
 	*link = entry->chain;
+}
+
+void registry_move(struct entry *entry, uintptr_t address)
+{
+	take_out(entry);
+	entry->address = address;
+	insert(entry);
+}
+
+void registry_remove(struct entry *entry)
+{
+	take_out(entry);
 	entry->previous->next = entry->next;
 	entry->next->previous = entry->previous;
 	*entry = (struct entry){ .chain = unused };

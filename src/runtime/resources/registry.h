@@ -27,7 +27,8 @@ struct entry {
 	enum entry_type type;
 	context_id site; /* UNTRACKED_SITE if it was declared during a pause */
 	size_t size;
-	unsigned additions; /* for a region: how often it was added */
+	unsigned additions;     /* for a region: how often it was added */
+	const void *inner_pool; /* for a pool: see pools_create() */
 	struct kind *kind;
 	struct {
 		uint32_t scope;
@@ -48,6 +49,9 @@ struct entry *registry_pool_block_at(uintptr_t address);
 
 /* The new entry is alone in its circular list. NULL if there is no memory. */
 struct entry *registry_add(enum entry_type type, uintptr_t qualifier, uintptr_t address);
+
+/* Gives it another address. */
+void registry_move(struct entry *entry, uintptr_t address);
 
 /* Also takes it out of its circular list. */
 void registry_remove(struct entry *entry);

@@ -15,6 +15,7 @@ static void mark_reachable(struct marker *marker, const struct snapshot *own)
 	if (!marker_has_reached_all(marker))
 		shared_memory_mark(marker);
 	marker_mark_reachable(marker);
+	marker_keep_containers(marker);
 }
 
 void leak_check(const struct snapshot *own, struct retention *retention)

@@ -1,5 +1,6 @@
 #include "runtime/scan/marker.h"
 
+#include "runtime/base/process.h"
 #include "runtime/blocks/list.h"
 #include "runtime/os/fault.h"
 #include "runtime/os/pages.h"
@@ -19,6 +20,8 @@ enum mark {
 
 enum { WORD = sizeof(uintptr_t), SMALL_RANGE = 16 << 10, SMALLEST_STACK = 1024, SITE_OF_LOADER = 1, SITE_OF_PROGRAM };
 enum { MOST_SORTED = 1 << 20 };
+
+unsigned marker_unused_roots;
 
 struct interior_only {
 	struct block block;
@@ -195,25 +198,43 @@ struct sweep {
 	struct range range;
 };
 
+ALWAYS_INLINE void consider(struct marker *marker, struct range span, uintptr_t word, uintptr_t place)
+{
+	if (!range_holds(span, word) || !block_index_may_find(&marker->index, word))
+		return;
+	blocks_prefetch_first(word);
+	blocks_prefetch_second(waiting_word(marker, WAITING_CANDIDATES / 3));
+	blocks_prefetch_third(waiting_word(marker, WAITING_CANDIDATES / 3 * 2));
+	marker->candidates[marker->candidates_found++ % WAITING_CANDIDATES] =
+		(struct candidate){ word, place, marker->swept };
+	if (marker->candidates_found - marker->candidates_followed == WAITING_CANDIDATES)
+		follow_oldest_candidate(marker);
+}
+
+static NOINLINE void sweep_for_unusual_pointers(struct marker *marker, struct range range)
+{
+	const uintptr_t address_bits = UINTPTR_MAX >> 16, low_tag = 15;
+	size_t step = settings.pointers & POINTERS_UNALIGNED ? 1 : WORD;
+
+	for (uintptr_t at = range.start; at + WORD <= range.end; at += step) {
+		uintptr_t word =
+			*(const any_word *)at & (settings.pointers & POINTERS_TAGGED ? address_bits : UINTPTR_MAX);
+
+		if (settings.pointers & POINTERS_TAGGED && word & low_tag)
+			consider(marker, marker->index.span, word & ~low_tag, at);
+		consider(marker, marker->index.span, word, at);
+	}
+}
+
 static void sweep_words(void *data)
 {
 	const struct sweep sweep = *(const struct sweep *)data;
-	struct marker *marker = sweep.marker;
-	const struct range span = marker->index.span;
+	const struct range span = sweep.marker->index.span;
 
-	for (uintptr_t at = sweep.range.start; at + WORD <= sweep.range.end; at += WORD) {
-		uintptr_t word = *(const any_word *)at;
-
-		if (!range_holds(span, word) || !block_index_may_find(&marker->index, word))
-			continue;
-		blocks_prefetch_first(word);
-		blocks_prefetch_second(waiting_word(marker, WAITING_CANDIDATES / 3));
-		blocks_prefetch_third(waiting_word(marker, WAITING_CANDIDATES / 3 * 2));
-		marker->candidates[marker->candidates_found++ % WAITING_CANDIDATES] =
-			(struct candidate){ word, at, marker->swept };
-		if (marker->candidates_found - marker->candidates_followed == WAITING_CANDIDATES)
-			follow_oldest_candidate(marker);
-	}
+	if (unlikely(settings.pointers))
+		return sweep_for_unusual_pointers(sweep.marker, sweep.range);
+	for (uintptr_t at = sweep.range.start; at + WORD <= sweep.range.end; at += WORD)
+		consider(sweep.marker, span, *(const any_word *)at, at);
 }
 
 static void sweep_readable(struct range range, void *marker)
@@ -336,14 +357,21 @@ void marker_arrange_dead(struct marker *marker)
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory)
 {
 	const struct trace_root *current = &marker->retention->root;
+	static const unsigned sorts[] = {
+		[ROOT_GLOBAL] = SANITIZER_GLOBALS, [ROOT_TLS] = SANITIZER_TLS, [ROOT_REGION] = SANITIZER_REGIONS
+	};
 
+	if (unlikely(marker_unused_roots & sorts[root.kind]))
+		return;
 	if (root.kind != current->kind || root.tid != current->tid || root.address != current->address ||
 	    root.module != current->module)
 		retention_set_root(marker->retention, root);
 	marker->is_in_global = root.kind == ROOT_GLOBAL;
 	marker->root_bias = marker->is_in_global ? modules_by_id(root.module)->facts.bias : 0;
 	/* Pointers are aligned within a block, and only a guarded block can itself be unaligned. */
-	memory.start = root.kind == ROOT_UNTRACKED ? memory.start : align_up(memory.start, WORD);
+	memory.start = root.kind == ROOT_UNTRACKED || settings.pointers & POINTERS_UNALIGNED
+			       ? memory.start
+			       : align_up(memory.start, WORD);
 	if (memory.start < memory.end)
 		sweep(marker, memory);
 	while (has_candidates(marker))
@@ -477,6 +505,23 @@ void marker_keep_loaders(struct marker *marker)
 {
 	retention_set_root(marker->retention, (struct trace_root){ .kind = ROOT_LOADER });
 	marker_each_block(marker, BLOCKS_OWN, keep_if_loaders);
+}
+
+void marker_keep_containers(struct marker *marker)
+{
+	VECTOR_EACH (struct block, block, &marker->pools.list) {
+		struct block container;
+
+		if (tree_is_own(block->site) &&
+		    heap_function_is_request(
+			    (enum heap_function)frames_describe(tree_node(block->site)->frame).value) &&
+		    block_index_find(&marker->index, block->address, &container) && *container.mark <= INTERIOR_ONLY &&
+		    tree_is_own(container.site)) {
+			*container.mark = COUNTED;
+			retention_set_root(marker->retention, (struct trace_root){ .kind = ROOT_UNTRACKED });
+			retention_add(marker->retention, 0, LEAK_REACHABLE, &container);
+		}
+	}
 }
 
 void marker_mark_lost(struct marker *marker)

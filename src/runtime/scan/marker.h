@@ -1,6 +1,7 @@
 /* Follows pointers from block to block, and gives each block its kind. Needs the world stopped and faults caught. */
 #pragma once
 
+#include "common/sanitizer_options.h"
 #include "runtime/blocks/index.h"
 #include "runtime/scan/pool_blocks.h"
 #include "runtime/scan/queue.h"
@@ -43,6 +44,9 @@ struct marker {
 	uintptr_t root_bias;   /* of the global's module */
 };
 
+/* The roots that LeakSanitizer's options leave out, as a set of enum sanitizer_root. */
+extern INTERNAL unsigned marker_unused_roots;
+
 /* Before any root: makes the blocks that are listed in `pools` count like the heap's. */
 void marker_admit_pool_blocks(struct marker *marker);
 
@@ -69,6 +73,8 @@ void marker_mark_reachable(struct marker *marker);
 bool marker_has_reached_all(struct marker *marker);
 /* Counts the loader's and the allocator's blocks as reachable. Call it after marker_mark_reachable(). */
 void marker_keep_loaders(struct marker *marker);
+/* As in Valgrind, a heap block is no leak while a client request has declared blocks in it. Call it after that. */
+void marker_keep_containers(struct marker *marker);
 void marker_mark_possible(struct marker *marker);
 void marker_mark_lost(struct marker *marker);
 

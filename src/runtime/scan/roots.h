@@ -9,6 +9,7 @@ struct snapshot {
 	struct registers registers;
 	const ucontext_t *context;        /* if a signal interrupted it there */
 	struct preserved_vectors vectors; /* if none did */
+	bool uses_red_zone;               /* though no signal interrupted it */
 	const siginfo_t *crash;           /* if that signal is a crash, of which the process dies */
 };
 

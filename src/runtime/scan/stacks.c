@@ -75,7 +75,7 @@ static struct walked walk_frames(const struct snapshot *point)
 	struct range start_code = { (uintptr_t)start.address, (uintptr_t)start.address + start.size };
 	struct registers registers = point->registers;
 	uintptr_t sp = registers.value[REGISTER_SP];
-	struct walked walked = { { { sp - (is_in_call(point) ? 0 : RED_ZONE), sp } }, 1 };
+	struct walked walked = { { { sp - (is_in_call(point) && !point->uses_red_zone ? 0 : RED_ZONE), sp } }, 1 };
 
 	for (int i = 0; i < MAX_FRAMES; i++) {
 		uintptr_t callee_pc = registers.pc, callee_sp = sp;
@@ -196,7 +196,10 @@ void stacks_mark(struct marker *marker, const struct thread_stacks *stacks)
 {
 	struct trace_root root = { .kind = ROOT_STACK, .tid = stacks->tid };
 
-	mark_registers(marker, root, &stacks->point);
+	if (!(marker_unused_roots & SANITIZER_REGISTERS))
+		mark_registers(marker, root, &stacks->point);
+	if (marker_unused_roots & SANITIZER_STACKS)
+		return;
 	marker_keep(marker, root, stacks->signal_stack);
 	for (const struct range *live = stacks->live; live < stacks->live + stacks->live_count; live++) {
 		marker_keep(marker, root, live->end - 1);

@@ -8,6 +8,7 @@
 #include "tool/render/text/stack.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 typedef bool api_handler(struct pipeline *pipeline, struct page *page, GError **error);
@@ -50,8 +51,12 @@ static uint64_t charged_resources(const struct report *report)
 
 static bool answer(const struct report *report, GError **error)
 {
-	struct check_answer answer = { report->charged.blocks, charged_resources(report), report->leaks_fail };
+	struct check_answer answer = { report->charged.blocks, charged_resources(report), report->leaks_fail,
+				       .suppressed = report->totals.suppressed };
 
+	memcpy(answer.totals, report->totals.kinds, sizeof answer.totals);
+	for (unsigned i = 0; i < report->leaks->len; i++)
+		answer.records += ((struct leak *)report->leaks->pdata[i])->kind != LEAK_INDIRECT;
 	if (report->verdict == VERDICT_UNCHECKED)
 		return message_fail(error, "%s", report->reason);
 	return pwrite(STDIN_FILENO, &answer, sizeof answer, 0) == sizeof answer ||

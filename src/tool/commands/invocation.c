@@ -110,7 +110,8 @@ static bool stands_alone(const struct parser *parser, const struct option_spec *
 static bool parse_long_flag(struct parser *parser, const char *word, GError **error)
 {
 	const char *equals = strchr(word, '='), *attached = equals ? equals + 1 : NULL;
-	g_autofree char *name = g_strndup(word, strcspn(word, "="));
+	size_t tool = parser->valgrind && g_str_has_prefix(word, "memcheck:") ? strlen("memcheck:") : 0;
+	g_autofree char *name = g_strndup(word + tool, strcspn(word + tool, "="));
 	const struct flag *flag = find_flag(parser->flags, name);
 	const struct option_spec *spec = options_named(name);
 	const struct option_spec *negated = g_str_has_prefix(name, "no-") ? options_named(name + 3) : NULL;
@@ -132,11 +133,8 @@ static bool parse_flag(struct parser *parser, const char *word, GError **error)
 {
 	static const struct {
 		const char *brief, *name;
-	} abbreviations[] = { { "-h", "help" },
-			      { "-q", "quiet" },
-			      { "-o", "output" },
-			      { "-v", "verbose" },
-			      { "-s", "show-error-list=yes" } };
+	} abbreviations[] = { { "-h", "help" },    { "-q", "quiet" },   { "-o", "output" },
+			      { "-v", "verbose" }, { "-d", "verbose" }, { "-s", "show-error-list=yes" } };
 
 	if (word[1] == '-')
 		return parse_long_flag(parser, word + 2, error);
@@ -210,6 +208,7 @@ struct invocation *invocation_parse(char **arguments, const struct flag *flags, 
 	parse_arguments(&parser, style & INVOCATION_WRAPS, error);
 	if (!*error)
 		valgrind_flags_apply(&valgrind, error);
+	g_slist_free(valgrind.taken);
 	/* A list with one bad name still names the others. */
 	if (*error && !invocation->options.output) {
 		const char *given = g_hash_table_lookup(invocation->values, options_named("OUTPUT"));
@@ -225,6 +224,7 @@ void invocation_free(struct invocation *invocation)
 	g_free(invocation->directory);
 	g_free(invocation->valgrind.log_file);
 	g_free(invocation->valgrind.xml_file);
+	g_clear_pointer(&invocation->valgrind_defaults, g_array_unref);
 	g_hash_table_unref(invocation->flags);
 	g_hash_table_unref(invocation->values);
 	g_free(invocation);

@@ -20,8 +20,10 @@ struct valgrind_request {
 	bool no_children;    /* --trace-children=no */
 	bool skips_children; /* SKIP came from --trace-children-skip, which never skips the command itself */
 	unsigned listing;    /* --track-fds, as an enum descriptor_listing */
-	int log_descriptor;  /* --log-fd */
-	char *log_file;      /* absolute patterns, or NULL */
+	bool ignores_mismatches, ignores_empty_realloc;
+	int log_descriptor, xml_descriptor; /* the second is 0 if there is none */
+	const char *user_comment;
+	char *log_file; /* absolute patterns, or NULL */
 	char *xml_file;
 };
 
@@ -33,8 +35,9 @@ struct invocation {
 
 	unsigned style; /* enum invocation_style */
 	char *directory;
-	GHashTable *flags;  /* private */
-	GHashTable *values; /* private */
+	GArray *valgrind_defaults; /* private */
+	GHashTable *flags;         /* private */
+	GHashTable *values;        /* private */
 };
 
 enum invocation_style {

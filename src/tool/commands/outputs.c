@@ -42,11 +42,12 @@ bool outputs_want_traces(const struct options *options)
 
 bool outputs_check(const struct invocation *invocation, GError **error)
 {
-	int descriptor = invocation->valgrind.log_descriptor;
+	int descriptor = invocation->valgrind.log_descriptor, xml = invocation->valgrind.xml_descriptor;
 
 	return output_plan_check(invocation, error) &&
 	       (descriptor == STDERR_FILENO || fcntl(descriptor, F_GETFD) >= 0 ||
-		message_fail(error, "--log-fd: descriptor %d is not open", descriptor));
+		message_fail(error, "--log-fd: descriptor %d is not open", descriptor)) &&
+	       (!xml || fcntl(xml, F_GETFD) >= 0 || message_fail(error, "--xml-fd: descriptor %d is not open", xml));
 }
 
 static bool write_file(const char *path, unsigned format, const struct invocation *invocation,
@@ -149,6 +150,11 @@ void outputs_print(const struct invocation *invocation, const struct report *rep
 	if (!silent && !(one_of_many && report->verdict == VERDICT_PASS && !report->crashes->len) &&
 	    invocation->options.github && g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true") == 0)
 		tell_github(report);
+	if (valgrind->xml_descriptor)
+		write_at_once(valgrind->xml_descriptor, render_valgrind_xml, report);
+	/* The log would spoil the XML. */
+	if (valgrind->xml_descriptor == valgrind->log_descriptor && !valgrind->log_file)
+		return;
 	if (valgrind->log_file && report->verdict == VERDICT_UNCHECKED)
 		message_print("UNCHECKED: %s", report->reason);
 	else if (valgrind->given && !valgrind->log_file)

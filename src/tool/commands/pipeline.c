@@ -75,6 +75,8 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 	struct pipeline *pipeline = g_new0(struct pipeline, 1);
 	struct model *model = model_new(&invocation->options);
 
+	model->ignores_mismatches = invocation->valgrind.ignores_mismatches;
+	model->ignores_empty_realloc = invocation->valgrind.ignores_empty_realloc;
 	pipeline->invocation = invocation;
 	pipeline->options = &invocation->options;
 	pipeline->updates_baseline = invocation_flag(invocation, FLAG_UPDATE_BASELINE) != NULL;
@@ -82,7 +84,8 @@ struct pipeline *pipeline_new(const struct invocation *invocation, GError **erro
 						 .fingerprints = fingerprints_new(model->contexts),
 						 .wants_sites = pipeline->updates_baseline,
 						 .wants_library_owned = invocation->valgrind.given,
-						 .listing = invocation->valgrind.listing };
+						 .listing = invocation->valgrind.listing,
+						 .user_comment = invocation->valgrind.user_comment };
 	pipeline->suppressions = suppressions_attach(model, error);
 	if (pipeline->suppressions && read_baseline(pipeline, error) && prepare_trace_copy(pipeline, error)) {
 		pipeline->latest = latest_new(pipeline_input(pipeline));

@@ -1,8 +1,11 @@
 #include "tool/commands/valgrind_flags.h"
 
 #include "tool/base/message.h"
+#include "tool/base/socket.h"
+#include "tool/commands/valgrind_defaults.h"
 #include "tool/gate/report.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 struct valgrind_flag;
@@ -12,7 +15,7 @@ typedef bool flag_handler(struct valgrind_flags *flags, const struct valgrind_fl
 
 struct valgrind_flag {
 	const char *name;
-	flag_handler *handler; /* NULL if the flag only tunes Valgrind itself */
+	flag_handler *handler; /* NULL if it has no effect */
 	const char *choices;   /* between bars, or NULL for any value */
 	const char *text;      /* the option that it sets, or the check that leaktrace does not make */
 	size_t offset;         /* of the field that remembers it */
@@ -45,8 +48,8 @@ static bool set_switch(struct valgrind_flags *flags, const struct valgrind_flag 
 static bool give_notice(struct valgrind_flags *flags G_GNUC_UNUSED, const struct valgrind_flag *flag, const char *value,
 			GError **error G_GNUC_UNUSED)
 {
-	if (!is(value, "no"))
-		message_print("note: --%s has no effect: leaktrace does not check %s", flag->name, flag->text);
+	if (!is(value, "no") && !is(value, "none"))
+		message_print("note: --%s has no effect: leaktrace %s", flag->name, flag->text);
 	return true;
 }
 
@@ -91,10 +94,27 @@ static bool set_descriptor(struct valgrind_flags *flags, const struct valgrind_f
 {
 	guint64 descriptor = 0;
 
-	if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXINT, &descriptor, NULL))
+	/* That is how Valgrind is told to keep no log. */
+	if (g_str_equal(value, "-1"))
+		descriptor = (guint64)open("/dev/null", O_WRONLY | O_CLOEXEC);
+	else if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXINT, &descriptor, NULL))
 		return message_fail(error, "--%s: '%.40s' is not a file descriptor", flag->name, value);
-	flags->invocation->valgrind.log_descriptor = (int)descriptor;
-	flags->invocation->valgrind.given = true;
+	G_STRUCT_MEMBER(int, &flags->invocation->valgrind, flag->offset) = (int)descriptor;
+	flags->invocation->valgrind.given |= g_str_equal(flag->name, "log-fd");
+	return true;
+}
+
+static bool set_if_no(struct valgrind_flags *flags, const struct valgrind_flag *flag, const char *value,
+		      GError **error G_GNUC_UNUSED)
+{
+	G_STRUCT_MEMBER(bool, &flags->invocation->valgrind, flag->offset) = is(value, "no");
+	return true;
+}
+
+static bool set_comment(struct valgrind_flags *flags, const struct valgrind_flag *flag G_GNUC_UNUSED, const char *value,
+			GError **error G_GNUC_UNUSED)
+{
+	flags->invocation->valgrind.user_comment = value;
 	return true;
 }
 
@@ -122,6 +142,11 @@ static bool set_file(struct valgrind_flags *flags, const struct valgrind_flag *f
 
 	if (!expand_variables(pattern, flag->name, error))
 		return false;
+	/* Valgrind counts the files of a process that forks. Here there is one for them all. */
+	for (char *at = pattern->str; (at = strchr(at, '%')) && at[1]; at += *at == '%' ? 2 : 1)
+		if (at[1] == 'n')
+			g_string_overwrite(g_string_erase(pattern, at - pattern->str, 1), (gsize)(at - pattern->str),
+					   "1");
 	g_free(*field);
 	*field = g_strdup(pattern->str);
 	return true;
@@ -129,7 +154,8 @@ static bool set_file(struct valgrind_flags *flags, const struct valgrind_flag *f
 
 #define YES_NO "|yes|no|"
 #define FIELD(name) .offset = offsetof(struct valgrind_flags, name)
-#define UNDEFINED "the use of uninitialised values"
+#define REQUEST(name) .offset = offsetof(struct valgrind_request, name)
+#define UNDEFINED "does not check the use of uninitialised values"
 
 static const struct valgrind_flag table[] = {
 	{ "tool", check_tool },
@@ -146,56 +172,66 @@ static const struct valgrind_flag table[] = {
 	{ "gen-suppressions", set_switch, "|no|yes|all|", "GEN_SUPPRESSIONS" },
 	{ "trace-children", set_children, YES_NO },
 	{ "track-fds", set_listing, "|no|bad|yes|all|" },
-	{ "log-fd", set_descriptor },
-	{ "log-file", set_file, .offset = offsetof(struct valgrind_request, log_file) },
-	{ "xml-file", set_file, .offset = offsetof(struct valgrind_request, xml_file) },
+	{ "log-fd", set_descriptor, REQUEST(log_descriptor) },
+	{ "xml-fd", set_descriptor, REQUEST(xml_descriptor) },
+	{ "log-socket", remember, FIELD(log_socket) },
+	{ "xml-socket", remember, FIELD(xml_socket) },
+	{ "xml-user-comment", set_comment },
+	{ "command-line-only", remember, YES_NO, FIELD(command_line_only) },
+	{ "show-mismatched-frees", set_if_no, YES_NO, REQUEST(ignores_mismatches) },
+	{ "show-realloc-size-zero", set_if_no, YES_NO, REQUEST(ignores_empty_realloc) },
+	{ "log-file", set_file, REQUEST(log_file) },
+	{ "xml-file", set_file, REQUEST(xml_file) },
 	{ "track-origins", give_notice, .text = UNDEFINED },
 	{ "undef-value-errors", give_notice, .text = UNDEFINED },
 	{ "expensive-definedness-checks", give_notice, .text = UNDEFINED },
 	{ "malloc-fill", give_notice, .text = UNDEFINED },
 	{ "partial-loads-ok", give_notice, .text = UNDEFINED },
 
-	{ "free-fill", give_notice, .text = "the use of freed blocks without --guard" },
-	{ "freelist-vol", give_notice, .text = "the use of freed blocks without --guard" },
-	{ "redzone-size", give_notice, .text = "overflows without --guard" },
-	{ "show-realloc-size-zero", give_notice, .text = "the sizes given to realloc" },
-	{ "exit-on-first-error" },
-	{ "child-silent-after-fork" },
-	{ "default-suppressions" },
-	{ "demangle" },
-	{ "error-limit" },
-	{ "error-markers" },
-	{ "fair-sched" },
-	{ "fullpath-after" },
-	{ "keep-debuginfo" },
-	{ "keep-stacktraces" },
-	{ "leak-check-heuristics" },
-	{ "leak-resolution" },
-	{ "main-stacksize" },
-	{ "max-stackframe" },
-	{ "max-threads" },
-	{ "read-inline-info" },
-	{ "read-var-info" },
-	{ "run-cxx-freeres" },
-	{ "run-libc-freeres" },
-	{ "show-below-main" },
-	{ "show-error-list" },
-	{ "show-mismatched-frees" },
-	{ "sim-hints" },
-	{ "smc-check" },
-	{ "soname-synonyms" },
-	{ "time-stamp" },
-	{ "verbose" },
-	{ "vgdb" },
-	{ "xml-user-comment" },
+	{ "free-fill", give_notice, .text = "does not check the use of freed blocks without --guard" },
+	{ "freelist-vol", give_notice, .text = "does not check the use of freed blocks without --guard" },
+	{ "redzone-size", give_notice, .text = "does not check overflows without --guard" },
+	{ "trace-children-skip-by-arg", give_notice, .text = "leaves processes out by their names; see --skip" },
+	{ "modify-fds", give_notice, .text = "leaves the numbers of descriptors as they are" },
+	{ "alignment", give_notice, .text = "aligns blocks as glibc does" },
+	{ "realloc-zero-bytes-frees", give_notice, .text = "treats realloc as glibc does" },
+	{ "xtree-memory", give_notice, .text = "writes its profiles with --output" },
+	{ "xtree-leak", give_notice, .text = "writes its profiles with --output" },
 };
+
+/* These only tune Valgrind itself. */
+/* clang-format off */
+static const char *const without_effect[] = {
+	"allow-mismatched-debuginfo", "aspace-minaddr", "avg-transtab-entry-size", "child-silent-after-fork",
+	"core-redzone-size", "debug-dump", "debuginfo-server", "default-suppressions", "demangle", "dsymutil",
+	"dump-error", "enable-debuginfod", "error-limit", "error-markers", "exit-on-first-error", "fair-sched",
+	"freelist-big-blocks", "fullpath-after", "ignore-range-below-sp", "ignore-ranges", "input-fd",
+	"keep-debuginfo", "keep-stacktraces", "kernel-variant", "leak-check-heuristics", "leak-resolution",
+	"main-stacksize", "max-guard-pages", "max-stackframe", "max-threads", "merge-recursive-frames",
+	"num-transtab-sectors", "profile-flags", "profile-heap", "profile-interval", "progress-interval",
+	"px-default", "px-file-backed", "read-inline-info", "read-var-info", "require-text-symbol",
+	"resync-filter", "run-cxx-freeres", "run-libc-freeres", "sanity-level", "scheduling-quantum",
+	"show-below-main", "show-emwarns", "show-error-list", "sigill-diagnostics", "sim-hints", "smc-check",
+	"soname-synonyms", "stats", "sym-offsets", "time-stamp", "trace-cfi", "trace-flags", "trace-malloc",
+	"trace-notabove", "trace-notbelow", "trace-redir", "trace-sched", "trace-signals", "trace-symtab",
+	"trace-symtab-patt", "trace-syscalls", "unw-stack-scan-frames", "unw-stack-scan-thresh",
+	"valgrind-stacksize", "verbose", "vex-guest-chase", "vex-guest-max-insns", "vex-iropt-fold-expr",
+	"vex-iropt-level", "vex-iropt-register-updates", "vex-iropt-unroll-thresh", "vex-iropt-verbosity",
+	"vex-regalloc-version", "vgdb", "vgdb-error", "vgdb-poll", "vgdb-prefix", "vgdb-shadow-registers",
+	"vgdb-stop-at", "wait-for-gdb", "workaround-gcc296-bugs", "xtree-compress-strings", "xtree-leak-file",
+	"xtree-memory-file",
+	NULL
+};
+/* clang-format on */
 
 static const struct valgrind_flag *find(const char *name)
 {
+	static const struct valgrind_flag harmless = { "" };
+
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
 		if (strcmp(table[i].name, name) == 0)
 			return &table[i];
-	return NULL;
+	return g_strv_contains(without_effect, name) ? &harmless : NULL;
 }
 
 static bool is_choice(const struct valgrind_flag *flag, const char *value)
@@ -219,6 +255,7 @@ bool valgrind_flags_take(struct valgrind_flags *flags, const char *name, const c
 	const struct valgrind_flag *flag = find(name);
 
 	flags->given = true;
+	flags->taken = g_slist_prepend(flags->taken, (void *)flag);
 	if (!flag->handler)
 		return true;
 	if (!value || !*value)
@@ -289,6 +326,58 @@ static bool show_descriptors(struct invocation *invocation, GError **error)
 	return invocation_set(invocation, spec, list->str, "track-fds", error);
 }
 
+/* The command line wins, and so do leaktrace's own variables. Suppression files add up. */
+static bool take_default(struct valgrind_flags *flags, const struct valgrind_default *given, GError **error)
+{
+	struct invocation *invocation = flags->invocation;
+	const struct valgrind_flag *flag = find(given->name);
+	const struct option_spec *own = options_named(given->name);
+
+	if (g_str_equal(given->name, "suppressions") && given->value) {
+		const char *variable = invocation_is_flagged(invocation, own) ? NULL : invocation->options.suppressions;
+
+		return (!variable || invocation_set(invocation, own, variable, given->name, error)) &&
+		       invocation_set(invocation, own, given->value, given->name, error);
+	}
+	if (g_str_equal(given->name, "quiet"))
+		return invocation_is_set(invocation, own) || invocation_set(invocation, own, "on", given->name, error);
+	if (!flag)
+		message_print("note: %s: --%.80s is not known, and has no effect", given->source, given->name);
+	bool sets_option = flag && (flag->handler == set_option || flag->handler == set_switch);
+
+	return !flag || g_slist_find(flags->taken, flag) ||
+	       (sets_option && invocation_is_set(invocation, options_named(flag->text))) ||
+	       valgrind_flags_take(flags, given->name, given->value, error);
+}
+
+static bool take_defaults(struct valgrind_flags *flags, GError **error)
+{
+	GArray *defaults = flags->invocation->valgrind_defaults = valgrind_defaults_read();
+
+	for (unsigned i = defaults->len; i--;) {
+		const struct valgrind_default *given = &g_array_index(defaults, struct valgrind_default, i);
+
+		if (!take_default(flags, given, error)) {
+			g_prefix_error(error, "%s: ", given->source);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool connect_to(const char *flag, const char *address, int *descriptor, GError **error)
+{
+	if (address && (*descriptor = socket_connect(address, error)) < 0)
+		g_prefix_error(error, "--%s: ", flag);
+	return *descriptor >= 0;
+}
+
+static bool turn_on(struct invocation *invocation, const char *option, GError **error)
+{
+	return invocation_is_set(invocation, options_named(option)) ||
+	       invocation_set(invocation, options_named(option), "on", option, error);
+}
+
 bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 {
 	struct invocation *invocation = flags->invocation;
@@ -297,11 +386,21 @@ bool valgrind_flags_apply(struct valgrind_flags *flags, GError **error)
 
 	if (!flags->given)
 		return true;
-	if (is(flags->xml, "yes") && !request->xml_file)
-		return message_fail(error, "--xml=yes needs --xml-file=FILE");
-	if (is(flags->xml, "no"))
+	if (!is(flags->command_line_only, "yes") && !take_defaults(flags, error))
+		return false;
+	if (is(flags->xml, "yes") && !request->xml_file && !request->xml_descriptor && !flags->xml_socket)
+		return message_fail(error, "--xml=yes needs --xml-file=FILE, --xml-fd or --xml-socket");
+	if (is(flags->xml, "no")) {
 		g_clear_pointer(&request->xml_file, g_free);
-	request->given |= flags->emulates_valgrind || request->log_file;
+		request->xml_descriptor = 0;
+		flags->xml_socket = NULL;
+	}
+	if (!connect_to("log-socket", flags->log_socket, &request->log_descriptor, error) ||
+	    !connect_to("xml-socket", flags->xml_socket, &request->xml_descriptor, error) ||
+	    !turn_on(invocation, "CLIENT_REQUESTS", error) ||
+	    (flags->emulates_valgrind && !turn_on(invocation, "CHECK_SIZES", error)))
+		return false;
+	request->given |= flags->emulates_valgrind || request->log_file || flags->log_socket;
 	/* Valgrind's summaries leave out the C library's own reachable blocks, and only a profile tells which. */
 	if (request->given && !invocation_set(invocation, options_named("PROFILE"), "on", "profile", error))
 		return false;

@@ -9,6 +9,8 @@ struct valgrind_flags {
 	bool emulates_valgrind; /* run in place of valgrind, so its defaults and wording apply */
 	bool given;
 	const char *leak_check, *error_kinds, *shown_kinds, *show_reachable, *show_possible, *xml;
+	const char *log_socket, *xml_socket, *command_line_only;
+	GSList *taken; /* the rows of those that have been given */
 };
 
 /* `value` is NULL if the flag has no '='. */

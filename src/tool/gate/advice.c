@@ -31,7 +31,7 @@ static void advise_on_debug_information(struct report *report)
 						module->name));
 }
 
-/* Before 2.76, GLib cuts small objects from pages of its own, and stops that by itself only under Valgrind. */
+/* Before 2.76, GLib cuts small objects from pages of its own, if G_SLICE is set and does not say otherwise. */
 static bool is_page_of_slices(const struct stack *stack)
 {
 	enum { GLIB_FRAMES = 6 };

@@ -109,6 +109,10 @@ char *coverage_explain_gap(const struct report *report)
 		return explain_lost_command(&report->input);
 	if (only_matches_none(report))
 		return explain_only(report);
+	if (report->options->through && report->input.command_line && report->checked &&
+	    !report->input.model->has_through_module)
+		return g_strdup_printf("THROUGH is '%s', which matches nothing that a gated process has loaded",
+				       report->options->through);
 	if (report->verdict == VERDICT_UNCHECKED)
 		return process_explain_state(report->faulted_process);
 	if (report->killed_process && report->options->fail_on & FINDING_KILLED)

@@ -113,6 +113,28 @@ static void match_function(struct matcher *matcher, const char *name, GPtrArray 
 	patterns_match(matcher->patterns[STEP_ANYTHING], name, matches);
 }
 
+/* One function of glibc's has many names, and which of them a checker shows depends on the symbols at hand. */
+static void match_libc_aliases(struct matcher *matcher, const char *name, GPtrArray *matches)
+{
+	static const char *const prefixes[] = { "__GI___libc_", "__GI__IO_", "__GI___", "__GI__", "__GI_", "_IO_new_",
+						"_IO_",         "__libc_",   "__new_",  "__",     "" };
+	size_t own = 0;
+
+	while (!g_str_has_prefix(name, prefixes[own]))
+		own++;
+	g_autofree char *base = g_strdup(name + strlen(prefixes[own]));
+
+	base[strcspn(base, "@")] = '\0';
+	if (g_str_has_suffix(base, "64"))
+		base[strlen(base) - strlen("64")] = '\0';
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(prefixes); i++) {
+		g_autofree char *alias = g_strconcat(prefixes[i / 2], base, i % 2 ? "64" : "", NULL);
+
+		patterns_match(matcher->patterns[STEP_FUNCTION], alias, matches);
+	}
+	patterns_match(matcher->patterns[STEP_ANYTHING], base, matches);
+}
+
 static void match_names(struct matcher *matcher, const struct frame *frame, GPtrArray *matches)
 {
 	match_function(matcher, frame->function, matches);
@@ -121,6 +143,11 @@ static void match_names(struct matcher *matcher, const struct frame *frame, GPtr
 	/* LeakSanitizer sees no mangled names: parts of them would match by accident. */
 	patterns_match(matcher->patterns[STEP_FUNCTION], frame->linkage ? frame->linkage : "???", matches);
 	patterns_match(matcher->patterns[STEP_FUNCTION], frame->alias, matches);
+	if (frame->name && frame->module && g_str_has_prefix(frame->module->name, "libc.so"))
+		match_libc_aliases(matcher, frame->name, matches);
+	/* LeakSanitizer's name for code that is gone. */
+	if (frame->language != LANGUAGE_PYTHON && (!frame->module || frame->module->was_unloaded))
+		patterns_match(matcher->patterns[STEP_ANYTHING], "<unknown module>", matches);
 	if (frame->name && (g_str_has_prefix(frame->name, "__libc_start_") || strcmp(frame->name, "_start") == 0))
 		patterns_match(matcher->patterns[STEP_FUNCTION], "(below main)", matches);
 }
@@ -221,7 +248,7 @@ static void advance_over_heap_function(struct walk *walk, enum heap_function fun
 {
 	const GPtrArray *matches = heap_function_matches(walk->matcher, function);
 
-	advance(walk, matches, false);
+	advance(walk, matches, heap_function_is_request(function));
 	if (heap_function_family(function) == FAMILY_MALLOC && valgrind_names[function][1]) {
 		g_autoptr(GPtrArray) outer = g_ptr_array_new();
 

@@ -146,6 +146,8 @@ static void collect_notices(struct report *report)
 
 	coverage_add_notices(report, notices);
 	copy_notices(report, model->notices);
+	if (model->suppressor.notices)
+		copy_notices(report, model->suppressor.notices);
 	copy_notices(report, symbols_notices(model->symbols));
 	if (report->summary.unguarded)
 		g_ptr_array_add(notices,

@@ -121,6 +121,7 @@ struct report_input {
 	int wait_status;                 /* as from waitpid() */
 	bool sets_status;                /* the verdict replaces the command's exit status */
 	enum descriptor_listing listing; /* what --track-fds asks for */
+	const char *user_comment;        /* for Valgrind's XML, or NULL */
 };
 
 struct report {

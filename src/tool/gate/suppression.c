@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_NOTICES = 10 };
+
 static void clear_step(void *step)
 {
 	g_free(((struct step *)step)->pattern);
@@ -150,7 +152,8 @@ static unsigned core_targets(const char *type)
 }
 
 /* Reads "Memcheck:Leak". The entry's targets stay 0 if it is not for leaktrace. */
-static bool read_type(struct lines *lines, const char *line, struct suppression *entry, GError **error)
+static bool read_type(struct lines *lines, const char *line, struct suppression *entry, GPtrArray *notices,
+		      GError **error)
 {
 	static const struct {
 		const char *name;
@@ -167,12 +170,13 @@ static bool read_type(struct lines *lines, const char *line, struct suppression 
 		{ "Jump" },
 		{ "Overlap" },
 		{ "Mempool" },
-		{ "FishyValue" },
-		{ "ReallocZero" },
-		{ "BadAlign" },
-		{ "BadSize" },
-		{ "SizeMismatch" },
-		{ "AlignMismatch" },
+		{ "UnsafeZeroSize", SUPPRESS_REQUEST },
+		{ "FishyValue", SUPPRESS_REQUEST },
+		{ "ReallocZero", SUPPRESS_REQUEST },
+		{ "BadAlign", SUPPRESS_REQUEST },
+		{ "BadSize", SUPPRESS_REQUEST },
+		{ "SizeMismatch", SUPPRESS_FREE },
+		{ "AlignMismatch", SUPPRESS_FREE },
 	};
 	const char *colon = strchr(line, ':');
 
@@ -197,7 +201,14 @@ static bool read_type(struct lines *lines, const char *line, struct suppression 
 		    !type[length + strspn(type + length, "0123456789")])
 			return true;
 	}
-	return lines_fail(lines, error, "'%.80s' is not one of Memcheck's types, such as Leak or Free", type);
+	entry->targets = 0;
+	if (notices->len < MOST_NOTICES)
+		g_ptr_array_add(
+			notices,
+			g_strdup_printf(
+				"%s:%u: the entry is skipped: '%.80s' is no type of Memcheck's that leaktrace knows",
+				lines->name, lines->number, type));
+	return true;
 }
 
 static bool read_kinds(struct lines *lines, const char *list, struct suppression *entry, GError **error)
@@ -224,6 +235,10 @@ static bool read_step(struct lines *lines, const char *line, struct suppression 
 
 	if (kinds && entry->targets & SUPPRESS_LEAKS)
 		return read_kinds(lines, kinds, entry, error);
+	/* FishyValue names the argument, as in "malloc(size)". */
+	if (entry->targets == SUPPRESS_REQUEST && !entry->steps->len && !strchr(line, ':') &&
+	    g_str_has_suffix(line, ")"))
+		return true;
 	if (strcmp(line, "...") == 0) {
 		add_step(entry, STEP_ELLIPSIS, NULL);
 		return true;
@@ -232,7 +247,11 @@ static bool read_step(struct lines *lines, const char *line, struct suppression 
 		const char *pattern = value_of(line, keywords[type]);
 
 		if (pattern) {
-			add_step(entry, type, pattern);
+			/* Valgrind shows a symbol's version, as in realpath@@GLIBC_2.3. */
+			g_autofree char *plain =
+				g_strndup(pattern, type == STEP_FUNCTION ? strcspn(pattern, "@") : strlen(pattern));
+
+			add_step(entry, type, plain);
 			return *pattern || lines_fail(lines, error, "'%s:' needs a pattern after it", keywords[type]);
 		}
 	}
@@ -294,7 +313,7 @@ static void skip_libc_steps(struct suppression *entry)
 	g_array_prepend_val(g_array_remove_range(entry->steps, 0, count), first);
 }
 
-static bool read_valgrind_entry(struct lines *lines, GPtrArray *entries, GError **error)
+static bool read_valgrind_entry(struct lines *lines, GPtrArray *entries, GPtrArray *notices, GError **error)
 {
 	struct suppression *entry = add_entry(entries, lines);
 	const char *line = NULL;
@@ -303,7 +322,7 @@ static bool read_valgrind_entry(struct lines *lines, GPtrArray *entries, GError 
 	for (; (line = next_line(lines)) && strcmp(line, "}") != 0 && strcmp(line, "{") != 0; count++) {
 		if (count == 0)
 			entry->name = g_strdup(line);
-		else if (count == 1 ? !read_type(lines, line, entry, error)
+		else if (count == 1 ? !read_type(lines, line, entry, notices, error)
 				    : entry->targets && !read_step(lines, line, entry, error))
 			return false;
 	}
@@ -321,10 +340,10 @@ static bool read_valgrind_entry(struct lines *lines, GPtrArray *entries, GError 
 	return true;
 }
 
-bool suppression_read_all(struct lines *lines, GPtrArray *entries, GError **error)
+bool suppression_read_all(struct lines *lines, GPtrArray *entries, GPtrArray *notices, GError **error)
 {
 	for (const char *line; (line = next_line(lines));)
-		if (strcmp(line, "{") == 0 ? !read_valgrind_entry(lines, entries, error)
+		if (strcmp(line, "{") == 0 ? !read_valgrind_entry(lines, entries, notices, error)
 					   : !read_sanitizer_entry(lines, line, entries, error))
 			return false;
 	return true;

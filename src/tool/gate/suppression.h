@@ -9,7 +9,8 @@ enum {
 	SUPPRESS_LEAKS = FINDING_ERRORS - 1,
 	SUPPRESS_FREE = 1 << 8,
 	SUPPRESS_ACCESS = 1 << 9,
-	SUPPRESS_CLOSE = 1 << 15
+	SUPPRESS_CLOSE = 1 << 15,
+	SUPPRESS_REQUEST = 1 << 16,
 };
 
 enum step_type {
@@ -38,5 +39,6 @@ struct suppression {
 
 void suppression_free(struct suppression *suppression);
 
-/* Appends a text's entries, leaving out those for other tools and for checks that leaktrace does not make. */
-bool suppression_read_all(struct lines *lines, GPtrArray *entries, GError **error);
+/* Appends a text's entries, leaving out those for other tools and for checks that leaktrace does not make. An unknown
+ * kind adds a sentence to `notices`. */
+bool suppression_read_all(struct lines *lines, GPtrArray *entries, GPtrArray *notices, GError **error);

@@ -11,10 +11,12 @@ struct set {
 };
 
 struct suppressions {
-	struct contexts *contexts;
+	struct model *model;
+	struct suppression outside; /* stands for all that THROUGH leaves out */
 	struct set *files;
+	GPtrArray *notices;
 	GHashTable *built_in;   /* sets, by their text */
-	GHashTable *of_process; /* one of those */
+	GHashTable *of_process; /* a list of those */
 };
 
 static struct set *set_new(void)
@@ -34,7 +36,7 @@ static void set_free(void *data)
 	g_free(set);
 }
 
-static bool add_built_in(void *self, const struct process *process, const char *text, GError **error)
+static bool add_built_in(void *self, const struct process *process, const char *text, const char *file, GError **error)
 {
 	struct suppressions *suppressions = self;
 	struct set *set = g_hash_table_lookup(suppressions->built_in, text);
@@ -43,8 +45,9 @@ static bool add_built_in(void *self, const struct process *process, const char *
 		struct lines lines;
 
 		set = set_new();
-		bool read = lines_over(&lines, "__lsan_default_suppressions()", text, strlen(text), error) &&
-			    suppression_read_all(&lines, set->entries, error);
+		bool read =
+			lines_over(&lines, *file ? file : "__lsan_default_suppressions()", text, strlen(text), error) &&
+			suppression_read_all(&lines, set->entries, suppressions->notices, error);
 
 		lines_close(&lines);
 		if (!read) {
@@ -53,7 +56,9 @@ static bool add_built_in(void *self, const struct process *process, const char *
 		}
 		g_hash_table_insert(suppressions->built_in, g_strdup(text), set);
 	}
-	g_hash_table_insert(suppressions->of_process, (void *)process, set);
+	GSList *others = g_slist_copy(g_hash_table_lookup(suppressions->of_process, process));
+
+	g_hash_table_insert(suppressions->of_process, (void *)process, g_slist_append(others, set));
 	return true;
 }
 
@@ -61,33 +66,54 @@ static bool applies(void *self, const struct process *process)
 {
 	const struct suppressions *suppressions = self;
 
-	return suppressions->files->entries->len || g_hash_table_contains(suppressions->of_process, process);
+	return suppressions->files->entries->len || suppressions->model->options->through ||
+	       g_hash_table_contains(suppressions->of_process, process);
 }
 
 static const struct suppression *match(struct suppressions *suppressions, const struct process *process,
 				       const struct context *context, unsigned targets)
 {
-	struct set *sets[] = { suppressions->files, g_hash_table_lookup(suppressions->of_process, process) };
+	GSList sets = { suppressions->files, g_hash_table_lookup(suppressions->of_process, process) };
 	const struct suppression *found = NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(sets) && context && !found; i++) {
-		if (!sets[i] || !sets[i]->entries->len)
+	for (const GSList *link = &sets; link && context && !found; link = link->next) {
+		struct set *set = link->data;
+
+		if (!set->entries->len)
 			continue;
-		if (!sets[i]->matcher)
-			sets[i]->matcher = matcher_new(sets[i]->entries, suppressions->contexts);
-		found = matcher_find(sets[i]->matcher, context, targets);
+		if (!set->matcher)
+			set->matcher = matcher_new(set->entries, suppressions->model->contexts);
+		found = matcher_find(set->matcher, context, targets);
 	}
 	return found;
+}
+
+/* A stack that was not taken whole may pass through anything. */
+static const struct suppression *match_outside(struct suppressions *suppressions, const struct context *context)
+{
+	const struct model *model = suppressions->model;
+
+	if (!model->options->through || !context)
+		return NULL;
+	for (; context; context = context->caller)
+		if (context->location->kind == FRAME_UNSAMPLED ||
+		    (context->location->module && model_is_through(model, context->location->module->path)))
+			return NULL;
+	return &suppressions->outside;
 }
 
 static const struct suppression *match_leak(void *self, const struct process *process, const struct context *site,
 					    enum leak_kind kind)
 {
-	return match(self, process, site, 1U << kind);
+	const struct suppression *found = match(self, process, site, 1U << kind);
+
+	return found ? found : match_outside(self, site);
 }
 
 static const struct suppression *match_error(void *self, const struct process *process, const struct heap_error *error)
 {
+	if (error->record.access == ACCESS_REQUEST)
+		return match(self, process, error->stack, SUPPRESS_REQUEST);
 	if (error->record.access == ACCESS_CLOSE)
 		return match(self, process, error->stack, SUPPRESS_CLOSE);
 	return match(self, process, error->stack ? error->stack : error->allocated,
@@ -114,12 +140,14 @@ static const struct suppression *match_resource(void *self, const struct resourc
 	const struct suppression *found =
 		match(self, resource->process, resource->context, FINDING_OF_RESOURCE(resource->record.kind));
 
-	found = found ? found : match_description(suppressions->files, resource);
-	return found ? found
-		     : match_description(g_hash_table_lookup(suppressions->of_process, resource->process), resource);
+	GSList sets = { suppressions->files, g_hash_table_lookup(suppressions->of_process, resource->process) };
+
+	for (const GSList *link = &sets; link && !found; link = link->next)
+		found = match_description(link->data, resource);
+	return found ? found : match_outside(suppressions, resource->context);
 }
 
-static bool read_files(const char *list, GPtrArray *entries, GError **error)
+static bool read_files(const char *list, GPtrArray *entries, GPtrArray *notices, GError **error)
 {
 	size_t length = 0;
 	bool read = true;
@@ -129,7 +157,7 @@ static bool read_files(const char *list, GPtrArray *entries, GError **error)
 		struct lines lines;
 
 		read = lines_open(&lines, path, "the suppression file", error) &&
-		       suppression_read_all(&lines, entries, error);
+		       suppression_read_all(&lines, entries, notices, error);
 		lines_close(&lines);
 	}
 	return read;
@@ -140,15 +168,19 @@ struct suppressions *suppressions_attach(struct model *model, GError **error)
 	struct suppressions *suppressions = g_new(struct suppressions, 1);
 
 	*suppressions =
-		(struct suppressions){ .contexts = model->contexts,
+		(struct suppressions){ .model = model,
+				       .outside = { "outside THROUGH", "THROUGH" },
 				       .files = set_new(),
+				       .notices = g_ptr_array_new_with_free_func(g_free),
 				       .built_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, set_free),
-				       .of_process = g_hash_table_new(NULL, NULL) };
-	if (!read_files(model->options->suppressions, suppressions->files->entries, error)) {
+				       .of_process =
+					       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free) };
+	if (!read_files(model->options->suppressions, suppressions->files->entries, suppressions->notices, error)) {
 		suppressions_free(suppressions);
 		return NULL;
 	}
 	model->suppressor = (struct suppressor){ .self = suppressions,
+						 .notices = suppressions->notices,
 						 .add_built_in = add_built_in,
 						 .applies = applies,
 						 .match_leak = match_leak,
@@ -160,6 +192,7 @@ struct suppressions *suppressions_attach(struct model *model, GError **error)
 void suppressions_free(struct suppressions *suppressions)
 {
 	set_free(suppressions->files);
+	g_ptr_array_unref(suppressions->notices);
 	g_hash_table_unref(suppressions->built_in);
 	g_hash_table_unref(suppressions->of_process);
 	g_free(suppressions);

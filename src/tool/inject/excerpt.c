@@ -62,6 +62,7 @@ uint32_t excerpt_module(struct excerpt *excerpt, const struct module *module)
 	struct trace_module row = { give_id(excerpt->modules, module) };
 
 	row.flags = module->is_virtual ? MODULE_VIRTUAL : module->system || module->own_library ? 0 : MODULE_EXECUTABLE;
+	row.flags |= module->was_unloaded ? MODULE_UNLOADED : 0;
 	for (const char *digits = module->build_id; digits && *digits && row.build_id_size < sizeof row.build_id;
 	     digits += 2)
 		row.build_id[row.build_id_size++] =

@@ -71,7 +71,8 @@ static struct excerpt *start_excerpt(const struct trace_view *view, const struct
 
 	ADD(excerpt, TRACE_RUNNERS, trace->runners);
 	for (unsigned i = 0; i < trace->suppressions->len; i++)
-		excerpt_add(excerpt, TRACE_SUPPRESSIONS, "", 0, trace->suppressions->pdata[i], NULL);
+		excerpt_add(excerpt, TRACE_SUPPRESSIONS, "", 0, trace->suppressions->pdata[i],
+			    trace->suppression_files->pdata[i]);
 	/* A library that left the stack by a tail call is in no frame. */
 	for (unsigned i = 0; i < trace->modules->len; i++) {
 		const struct trace_module *row = &g_array_index(trace->modules, struct trace_named_module, i).module;

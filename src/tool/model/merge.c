@@ -42,6 +42,7 @@ static const struct module *module_of(struct merge *merge, uint32_t id)
 						       row->module.build_id_size);
 
 		module->is_virtual = row->module.flags & MODULE_VIRTUAL;
+		module->was_unloaded |= (row->module.flags & MODULE_UNLOADED) != 0;
 		module->own_library = is_own_library(row);
 		module->last_used =
 			MIN(module->last_used, merge->trace->process.start_time + merge->trace->process.duration);
@@ -302,8 +303,12 @@ static void merge_error(struct merge *merge, const struct trace_error_entry *row
 				     .freed = context_of(merge, row->error.freed),
 				     .injection = merge->process->injection };
 
+	if (row->error.kind == ERROR_BAD_SIZE && !row->error.size && !row->error.address &&
+	    merge->model->ignores_empty_realloc)
+		return;
 	if (row->error.kind == ERROR_MISMATCHED_FREE &&
-	    (is_in_own_operator(merge, wanted.stack) || is_in_own_operator(merge, wanted.allocated)))
+	    (merge->model->ignores_mismatches || is_in_own_operator(merge, wanted.stack) ||
+	     is_in_own_operator(merge, wanted.allocated)))
 		return;
 	/* bash closes the ends of each pipeline twice. The first run of `inject` tracks more than it reports. */
 	if (row->error.access == ACCESS_CLOSE &&

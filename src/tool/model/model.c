@@ -5,6 +5,7 @@
 #include "tool/model/profile.h"
 #include "tool/symbols/variables.h"
 #include "tool/trace/trace.h"
+#include <fnmatch.h>
 
 /* Each of a thousand processes may have a notice of its own. */
 enum { NOTICE_LIMIT = 50 };
@@ -152,9 +153,24 @@ static void decide_state(struct model *model, struct process *process, const str
 		g_autoptr(GError) error = NULL;
 
 		if (!model->suppressor.add_built_in(model->suppressor.self, process, trace->suppressions->pdata[i],
-						    &error))
+						    trace->suppression_files->pdata[i], &error))
 			mark_unchecked(process, error->message);
 	}
+}
+
+bool model_is_through(const struct model *model, const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	const char *list = model->options->through;
+	size_t length = 0;
+
+	for (const char *item; (item = options_next_item(&list, &length));) {
+		g_autofree char *glob = g_strndup(item, length);
+
+		if (fnmatch(glob, name, 0) == 0 || fnmatch(glob, path, 0) == 0)
+			return true;
+	}
+	return false;
 }
 
 static void add_notices(struct model *model, const GPtrArray *notices)
@@ -185,6 +201,9 @@ void model_add_trace(struct model *model, const struct trace *trace)
 	decide_state(model, process, trace);
 	if (process_is_gated(process))
 		add_notices(model, trace->notices);
+	for (unsigned i = 0; model->options->through && process_is_gated(process) && i < trace->modules->len; i++)
+		model->has_through_module |=
+			model_is_through(model, g_array_index(trace->modules, struct trace_named_module, i).path);
 	merge_trace(model, process, trace);
 }
 

@@ -88,8 +88,10 @@ struct profile {
 /* The callbacks through which merging finds out what is suppressed. */
 struct suppressor {
 	void *self;
-	/* Adds the entries that are built into a program. */
-	bool (*add_built_in)(void *self, const struct process *process, const char *entries, GError **error);
+	const GPtrArray *notices; /* about the entries */
+	/* Adds the entries that are built into a program, or that it read from a file, unless that is "". */
+	bool (*add_built_in)(void *self, const struct process *process, const char *entries, const char *file,
+			     GError **error);
 	/* Whether there are any entries for a process; if not, those below are not called. */
 	bool (*applies)(void *self, const struct process *process);
 	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
@@ -117,11 +119,13 @@ struct model {
 	bool gates_only_command;     /* gate only `command_pid` and its forked children */
 	bool never_skips_command;    /* SKIP does not apply to `command_pid` and its forked children */
 	int command_pid;
+	bool ignores_mismatches, ignores_empty_realloc; /* as Valgrind's flags can ask */
 
 	GPtrArray *processes; /* in the order added; each one's `gating` is final once all are */
 	GPtrArray *notices;   /* distinct sentences from the runtime */
 	struct profile *profile;
 	bool any_yours;
+	bool has_through_module; /* a gated process has loaded one that THROUGH names */
 
 	GHashTable *injections;
 	GPtrArray *trials;          /* a struct process for each finding of `inject`; these are not in `processes` */
@@ -143,6 +147,9 @@ static inline bool model_suppresses(const struct model *model, const struct proc
 {
 	return model->suppressor.self && model->suppressor.applies(model->suppressor.self, process);
 }
+
+/* Whether THROUGH names a module. */
+bool model_is_through(const struct model *model, const char *path);
 
 void model_add_trace(struct model *model, const struct trace *trace);
 

@@ -18,6 +18,7 @@ struct module {
 	bool system;          /* it lies in one of the system's directories */
 	bool is_virtual;      /* the vDSO: there is no file */
 	bool own_library;     /* a shared library that is not the system's */
+	bool was_unloaded;    /* by some process */
 	uint64_t last_used;   /* ns since 1970; without a build id, a file written later counts as changed */
 	struct module_file *file;
 };

@@ -50,6 +50,7 @@ static struct trace *trace_new(void)
 	trace->unchecked = g_ptr_array_new();
 	trace->notices = g_ptr_array_new();
 	trace->suppressions = g_ptr_array_new();
+	trace->suppression_files = g_ptr_array_new();
 	trace->bytes = g_byte_array_new();
 	return trace;
 }
@@ -69,6 +70,7 @@ void trace_free(struct trace *trace)
 	g_ptr_array_unref(trace->unchecked);
 	g_ptr_array_unref(trace->notices);
 	g_ptr_array_unref(trace->suppressions);
+	g_ptr_array_unref(trace->suppression_files);
 	g_byte_array_unref(trace->bytes);
 	g_free(trace);
 }
@@ -112,6 +114,15 @@ static bool parse_process(struct trace *trace, struct cursor cursor)
 	for (uint32_t i = 0; i < trace->process.argument_count; i++)
 		if (!collect_string(&cursor, trace->arguments))
 			return false;
+	return true;
+}
+
+static bool parse_suppressions(struct trace *trace, struct cursor cursor)
+{
+	if (!collect_string(&cursor, trace->suppressions))
+		return false;
+	if (!collect_string(&cursor, trace->suppression_files))
+		g_ptr_array_add(trace->suppression_files, "");
 	return true;
 }
 
@@ -208,7 +219,7 @@ static bool parse_record(struct trace *trace, uint32_t type, struct cursor curso
 	case TRACE_NOTICE:
 		return collect_string(&cursor, trace->notices);
 	case TRACE_SUPPRESSIONS:
-		return collect_string(&cursor, trace->suppressions);
+		return parse_suppressions(trace, cursor);
 	case TRACE_MODULE:
 		return parse_module(trace, cursor);
 	case TRACE_SCRIPT:

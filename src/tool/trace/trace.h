@@ -45,6 +45,7 @@ struct trace {
 	bool has_summary;
 	struct trace_summary summary;
 	GPtrArray *unchecked, *notices, *suppressions; /* strings */
+	GPtrArray *suppression_files;                  /* parallel to the last: a name, or "" */
 
 	/* Sorted by id, for trace_index(). */
 	GArray *modules, *scripts; /* struct trace_named_module, struct trace_named_script */

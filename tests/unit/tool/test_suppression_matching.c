@@ -78,7 +78,7 @@ START_TEST(agrees_with_plain_matching)
 	struct lines lines;
 
 	ck_assert(lines_over(&lines, "random", text, strlen(text), NULL) &&
-		  suppression_read_all(&lines, entries, NULL));
+		  suppression_read_all(&lines, entries, NULL, NULL));
 
 	struct matcher *matcher = matcher_new(entries, contexts);
 

@@ -1,45 +1,8 @@
 /* The parts of os/probes.h that name registers. */
+#include "registers.inc"
+
 #define PRESERVED_FRAME 4096
-#define REGISTERS 160 /* struct registers, rounded up */
-#define VALUE(number) (16 + 8 * (number))
-#define VECTORS 3072 /* what XSAVE needs for these components */
-#define COMPONENTS 0xe7 /* x87, SSE, AVX and AVX-512 */
 #define MARK 0x65, 0x6e, 0x69, 0x6c, 0x6f, 0x70, 0x6d, 0xcc
-
-.macro each_register action
-	\action rax, 0
-	\action rdx, 1
-	\action rcx, 2
-	\action rbx, 3
-	\action rsi, 4
-	\action rdi, 5
-	\action rbp, 6
-	.irp number, 8, 9, 10, 11, 12, 13, 14, 15
-	\action r\number, \number
-	.endr
-.endm
-
-.macro save register, number
-	mov %\register, VALUE(\number)(%rsp)
-.endm
-
-/* A copy that stayed behind could hide the very leak that is being followed. */
-.macro restore register, number
-	mov VALUE(\number)(%rsp), %\register
-	movq $0, VALUE(\number)(%rsp)
-.endm
-
-.macro clear_vectors
-	mov %rsp, %rdi
-	mov $VECTORS / 8, %ecx
-	xor %eax, %eax
-	rep stosq
-.endm
-
-.macro name_components
-	mov $COMPONENTS, %eax
-	xor %edx, %edx
-.endm
 
 /*
  * An unwinder finds this entry for the return address. It reads the same slot again, which the personality routine has

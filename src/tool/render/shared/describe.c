@@ -196,6 +196,10 @@ char *describe_error(const struct error_finding *finding)
 
 	if (error->mismatch)
 		return describe_mismatch(error, release);
+	if (error->access == ACCESS_REQUEST)
+		return g_strdup_printf("%s with %s of %" PRId64, function_of(finding->stack, "an allocation"),
+				       error->kind == ERROR_BAD_ALIGNMENT ? "an alignment" : "a size",
+				       (int64_t)(error->kind == ERROR_BAD_ALIGNMENT ? error->address : error->size));
 	if (error->access == ACCESS_CLOSE)
 		return g_strdup_printf("%s of descriptor %" PRIu64 ", which was %s",
 				       function_of(finding->stack, "close"), error->address,

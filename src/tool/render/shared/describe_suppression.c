@@ -22,7 +22,8 @@ static char *describe_suppression(const struct report *report, const struct cont
 	GString *lines = g_string_new(NULL);
 
 	g_string_append_printf(lines, "{\n   %s\n   %s\n", name, type);
-	if (context && context->location->kind == FRAME_FUNCTION)
+	if (context && context->location->kind == FRAME_FUNCTION &&
+	    !heap_function_is_request((enum heap_function)context->location->value))
 		g_string_append_printf(lines, "   fun:%s\n",
 				       matcher_valgrind_name((enum heap_function)context->location->value));
 	for (unsigned i = 0; i < MIN(frames->len, SUPPRESSION_FRAMES); i++) {
@@ -42,14 +43,40 @@ char *describe_leak_suppression(const struct report *report, const struct leak *
 	return describe_suppression(report, leak->context, name, type);
 }
 
+static char *type_of_error(const struct error_finding *finding)
+{
+	const struct trace_error *error = &finding->first->record;
+
+	if (error->mismatch)
+		return g_strdup(error->mismatch & MISMATCH_OF_SIZE ? "Memcheck:SizeMismatch"
+								   : "Memcheck:AlignMismatch");
+	if (error->access != ACCESS_REQUEST)
+		return g_strdup(error_access_specs[error->access].suppression_type);
+	if (error->kind == ERROR_BAD_SIZE && error->size)
+		return g_strdup_printf("Memcheck:FishyValue\n   %s(size)", describe_error_function(finding));
+	return g_strdup(error->kind == ERROR_BAD_ALIGNMENT ? "Memcheck:BadAlign"
+			: error->address                   ? "Memcheck:UnsafeZeroSize"
+							   : "Memcheck:ReallocZero");
+}
+
+const char *describe_error_function(const struct error_finding *finding)
+{
+	const char *function =
+		finding->stack && finding->stack->heap_function ? finding->stack->heap_function : "malloc";
+
+	if (g_str_has_prefix(function, "operator new"))
+		return g_str_has_suffix(function, "[]") ? "__builtin_vec_new" : "__builtin_new";
+	return function;
+}
+
 char *describe_error_suppression(const struct report *report, const struct error_finding *finding)
 {
 	const struct heap_error *error = finding->first;
 	g_autofree char *name =
 		g_strdup_printf("%s-%s", error_kind_names[error->record.kind], finding->fingerprint->digits);
+	g_autofree char *type = type_of_error(finding);
 
-	return describe_suppression(report, error->stack ? error->stack : error->allocated, name,
-				    error_access_specs[error->record.access].suppression_type);
+	return describe_suppression(report, error->stack ? error->stack : error->allocated, name, type);
 }
 
 char *describe_resource_suppression(const struct report *report, const struct resource *resource)

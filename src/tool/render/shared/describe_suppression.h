@@ -7,3 +7,6 @@ char *describe_leak_suppression(const struct report *report, const struct leak *
 char *describe_error_suppression(const struct report *report, const struct error_finding *finding);
 char *describe_resource_suppression(const struct report *report, const struct resource *resource);
 char *describe_crash_suppression(const struct report *report, const struct crash_finding *crash);
+
+/* What Valgrind calls the function that was given a bad size. It is not to be freed. */
+const char *describe_error_function(const struct error_finding *finding);

@@ -14,5 +14,9 @@ const struct error_access_spec error_access_specs[ERROR_ACCESSES] = {
 	[ACCESS_WRITE] = { "write", "written", "Memcheck:Addr1", { INVALID_WRITE } },
 	[ACCESS_PADDING] = { "write", "noticed", "Memcheck:Addr1", { INVALID_WRITE } },
 	[ACCESS_PADDING_AT_EXIT] = { "write", "noticed", "Memcheck:Addr1", { INVALID_WRITE } },
+	[ACCESS_REQUEST] = { "allocation",
+			     "requested",
+			     "Memcheck:BadSize",
+			     { "InvalidSize", "Unsafe allocation with size of zero is implementation-defined" } },
 	[ACCESS_CLOSE] = { "close", "closed", "CoreError:FdBadClose", { "FdBadClose", "is already closed" } },
 };

@@ -183,6 +183,8 @@ static void write_log(FILE *out, const struct report *report, bool quiet)
 
 		say(&log, "leaktrace " LEAKTRACE_VERSION);
 		say(&log, "Command: %s", command);
+		if (!report->summary.guarded)
+			say(&log, "Reads and writes are not checked; --guard=overflow checks those of the heap");
 		say_nothing(&log);
 	}
 	for (unsigned i = 0; i < report->errors->len; i++)

@@ -51,6 +51,53 @@ static void word_bad_close(struct valgrind_record *record, const char *predicate
 		*detail = (struct valgrind_detail){ g_strdup("Originally opened"), finding->allocated };
 }
 
+static void word_bad_request(struct valgrind_record *record)
+{
+	const struct trace_error *error = &record->finding->first->record;
+	const char *function = describe_error_function(record->finding);
+
+	if (error->kind == ERROR_BAD_ALIGNMENT) {
+		record->kind = "InvalidAlignment";
+		record->what = g_strdup_printf("Invalid alignment value: %" PRIu64 " (should be %s)", error->address,
+					       g_str_equal(function, "posix_memalign")
+						       ? "non-zero, a power of 2 and a multiple of sizeof(void*)"
+						       : *function == '_' ? "non-zero and a power of 2" : "power of 2");
+	} else if (error->size) {
+		record->kind = "FishyValue";
+		record->what = g_strdup_printf(
+			"Argument 'size' of function %s has a fishy (possibly negative) value: %" PRId64, function,
+			(int64_t)error->size);
+	} else if (!error->address) {
+		record->kind = "ReallocSizeZero";
+		record->what = g_strdup("realloc() with size 0");
+	} else {
+		record->what = g_strdup(error_access_specs[ACCESS_REQUEST].valgrind.what);
+	}
+}
+
+static char *word_alignment(uint8_t coded)
+{
+	return coded ? g_strdup_printf("%" PRIu64, UINT64_C(1) << (coded - 1) % 64) : g_strdup("default-aligned");
+}
+
+static void word_mismatch(struct valgrind_record *record, uint32_t mismatch)
+{
+	const char *function = record->stack ? record->stack->heap_function : NULL;
+	const char *operators = function && g_str_has_suffix(function, "[]") ? "new[]/delete[]" : "new/delete";
+	g_autofree char *own = word_alignment((uint8_t)(mismatch >> 8));
+	g_autofree char *given = word_alignment((uint8_t)mismatch);
+
+	if (mismatch & MISMATCH_OF_SIZE) {
+		record->kind = "MismatchedAllocateDeallocateSize";
+		record->what =
+			g_strdup_printf("Mismatched %s size value: %u", operators, mismatch & MISMATCH_LARGEST_SIZE);
+	} else {
+		record->kind = "MismatchedAllocateDeallocateAlignment";
+		record->what = g_strdup_printf("Mismatched %s alignment alloc value: %s dealloc value: %s", operators,
+					       own, given);
+	}
+}
+
 static struct valgrind_record *error_record(const struct error_finding *finding)
 {
 	const struct trace_error *error = &finding->first->record;
@@ -66,7 +113,14 @@ static struct valgrind_record *error_record(const struct error_finding *finding)
 		word_bad_close(record, wording.what);
 		return record;
 	}
-	record->what = g_strdup(wording.what);
+	if (error->access == ACCESS_REQUEST) {
+		word_bad_request(record);
+		return record;
+	}
+	if (error->mismatch)
+		word_mismatch(record, error->mismatch);
+	else
+		record->what = g_strdup(wording.what);
 	record->details[0] = (struct valgrind_detail){ describe_address(finding),
 						       finding->freed ? finding->freed : finding->allocated };
 	if (finding->freed && finding->allocated)

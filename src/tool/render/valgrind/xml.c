@@ -6,6 +6,7 @@
 #include "tool/render/valgrind/records.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void write_frame(FILE *out, const struct frame *frame)
 {
@@ -37,7 +38,34 @@ static void write_stack(FILE *out, const struct stack *stack)
 	fputs("  </stack>\n", out);
 }
 
-static void write_record(FILE *out, const struct valgrind_record *record, unsigned unique)
+/* The same entry as in the log, line by line and then whole. */
+static void write_suppression(FILE *out, const char *entry)
+{
+	g_auto(GStrv) lines = g_strsplit(entry, "\n", -1);
+
+	if (*entry != '{')
+		return;
+	fputs("  <suppression>\n", out);
+	for (char **line = lines + 1; *line && **line != '}'; line++) {
+		const char *text = g_strstrip(*line);
+		bool is_frame = line > lines + 2 && (g_str_has_prefix(text, "fun:") || g_str_has_prefix(text, "obj:"));
+
+		fputs(is_frame ? "    <sframe>\n" : "", out);
+		if (is_frame)
+			xml_element(out, 3, *text == 'f' ? "fun" : "obj", "%s", text + strlen("fun:"));
+		else
+			xml_element(out, 2,
+				    line == lines + 1   ? "sname"
+				    : line == lines + 2 ? "skind"
+							: "skaux",
+				    "%s", text);
+		fputs(is_frame ? "    </sframe>\n" : "", out);
+	}
+	xml_element(out, 2, "rawtext", "%s", entry);
+	fputs("  </suppression>\n", out);
+}
+
+static void write_record(FILE *out, const struct report *report, const struct valgrind_record *record, unsigned unique)
 {
 	fputs("<error>\n", out);
 	xml_element(out, 1, "unique", "0x%x", unique);
@@ -61,6 +89,11 @@ static void write_record(FILE *out, const struct valgrind_record *record, unsign
 		xml_element(out, 1, "auxwhat", "%s", record->details[i].what);
 		if (record->details[i].stack)
 			write_stack(out, record->details[i].stack);
+	}
+	if (report->options->gen_suppressions) {
+		g_autofree char *entry = valgrind_suppression(report, record);
+
+		write_suppression(out, entry);
 	}
 	fputs("</error>\n", out);
 }
@@ -93,6 +126,8 @@ static void write_opening(FILE *out, const struct report *report, const struct p
 	xml_element(out, 1, "line", "%s: %s", verdict_names[report->verdict], report->reason);
 	fprintf(out, "</preamble>\n<pid>%d</pid>\n<ppid>%d</ppid>\n<tool>memcheck</tool>\n", process ? process->pid : 0,
 		process ? process->parent : 0);
+	if (report->input.user_comment)
+		xml_element(out, 0, "usercomment", "%s", report->input.user_comment);
 	fputs("<args>\n  <vargv>\n    <exe>leaktrace</exe>\n  </vargv>\n  <argv>\n", out);
 	xml_element(out, 2, "exe", "%s", process ? process->command[0] : "");
 	for (size_t i = 1; process && process->command[i]; i++)
@@ -139,12 +174,12 @@ void render_valgrind_xml(FILE *out, const void *data)
 	write_opening(out, report, process);
 	write_status(out, "RUNNING", 0);
 	for (unsigned i = 0; i < report->errors->len; i++)
-		write_record(out, records->pdata[i], i);
+		write_record(out, report, records->pdata[i], i);
 	for (unsigned i = 0; i < report->crashes->len; i++)
 		write_crash(out, report->crashes->pdata[i]);
 	write_status(out, "FINISHED", process ? process->record.duration : 0);
 	for (unsigned i = report->errors->len; i < records->len; i++)
-		write_record(out, records->pdata[i], i);
+		write_record(out, report, records->pdata[i], i);
 	write_counts(out, report);
 	fputs("</valgrindoutput>\n", out);
 }
