@@ -6,6 +6,7 @@ that are also built as a library are checked both ways.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +14,23 @@ from pathlib import Path
 
 # Test programs keep their frames with GCC's noipa.
 TEST_FLAGS = ["-Iinclude", "-Wall", "-Wno-unknown-attributes"]
+PACKAGES = {"<gio/": "gio-2.0", "<fontconfig/": "fontconfig", "<ruby.h>": "ruby"}
 # By default the analyser follows over 20 times as many paths through each function, and CI would take too long.
 ANALYSER_BUDGET = [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")]
+
+
+def include_flags(source: str) -> list[str] | None:
+    """For the test programs that use another library. None if that is not installed."""
+    if "<jni.h>" in source:
+        javac = shutil.which("javac")
+        include = Path(javac or "/").resolve().parent.parent / "include"
+        return [f"-isystem{include}", f"-isystem{include}/linux"] if javac else None
+    for header, package in PACKAGES.items():
+        if header in source:
+            found = subprocess.run(["pkg-config", "--cflags-only-I", package], capture_output=True, text=True,
+                                   check=False)
+            return None if found.returncode else [flag.replace("-I", "-isystem", 1) for flag in found.stdout.split()]
+    return []
 
 
 def commands(tree: Path, files: list[Path]) -> list[list[str]]:
@@ -31,8 +47,9 @@ def commands(tree: Path, files: list[Path]) -> list[list[str]]:
         tidy = ["clang-tidy", "--quiet", *ANALYSER_BUDGET, str(file)]
         if file.resolve() in built:
             result.append([*tidy, "-p", str(tree / "tidy")])
-        elif file.parts[0] != "src":  # the rest of src/ is for another architecture
-            flags = [*TEST_FLAGS, "-std=gnu++17" if file.suffix == ".cpp" else "-std=gnu11"]
+        # The rest of src/ is for another architecture.
+        elif file.parts[0] != "src" and (includes := include_flags(file.read_text())) is not None:
+            flags = [*TEST_FLAGS, *includes, "-std=gnu++17" if file.suffix == ".cpp" else "-std=gnu11"]
             variants: list[list[str]] = [[], ["-DLIB"]] if "#ifdef LIB\n" in file.read_text() else [[]]
             result += [[*tidy, "--", *flags, *variant] for variant in variants]
     return result

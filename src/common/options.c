@@ -84,6 +84,8 @@ const struct option_spec option_table[] = {
 	  no_limit },
 	{ "SUPPRESSIONS", OPTION_PATHS, AT(suppressions), "FILES", NULL,
 	  "Suppression files, in LeakSanitizer's or Valgrind's syntax." },
+	{ "DEFAULT_SUPPRESSIONS", OPTION_BOOLEAN, AT(default_suppressions), NULL, "on",
+	  "Suppress the leaks that the JVM, Ruby, fontconfig and a few others have by themselves." },
 	{ "GEN_SUPPRESSIONS", OPTION_BOOLEAN, AT(gen_suppressions), NULL, "off",
 	  "Print a ready-to-paste suppression for everything that is listed." },
 	{ "UNUSED_SUPPRESSIONS", OPTION_BOOLEAN, AT(unused_suppressions), NULL, "off",

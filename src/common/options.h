@@ -70,7 +70,7 @@ struct options {
 	const char *output, *dir, *suppressions, *baseline, *only, *skip, *exclude, *events, *debug_dirs, *source_root;
 	const char *through;
 	bool quiet, live, enabled, profile, verify_stacks, gen_suppressions, unused_suppressions, github;
-	bool client_requests, check_sizes;
+	bool default_suppressions, client_requests, check_sizes;
 	unsigned detail, fail_on, show, guard, guard_method, allocator, python, arguments, unwinder, pointers;
 	uint64_t exit_code, max_bytes, max_blocks, max_peak, depth, sample, inject;
 	uint64_t guard_pages, guard_align, guard_sample, guard_budget, quarantine;

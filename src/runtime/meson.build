@@ -22,7 +22,7 @@ builtin_heap_sources = files(
 # In the order of the layers: a folder uses only those before it.
 runtime_sources = builtin_heap_sources + files(
   'os' / architecture / 'arch.c',
-  'os' / architecture / 'client_calls.c',
+  'os' / architecture / 'patches.c',
   'os' / architecture / 'probes.c',
   'os' / architecture / 'switch.S',
   'os/elf_file.c',
@@ -188,7 +188,7 @@ runtime_sources = builtin_heap_sources + files(
   'engine/world.c',
 )
 if architecture == 'x86_64'
-  runtime_sources += files('os/x86_64/client_entry.S', 'os/x86_64/stores.c', 'os/x86_64/trampoline.S')
+  runtime_sources += files('os/x86_64/patch_entries.S', 'os/x86_64/stores.c', 'os/x86_64/trampoline.S')
 endif
 # What only the library has, and no unit test.
 library_sources = files(

@@ -58,6 +58,7 @@ tool_sources = files(
   'gate/coverage.c',
   'gate/faults.c',
   'gate/fingerprint.c',
+  'gate/known_leaks.c',
   'gate/leaks.c',
   'gate/matcher.c',
   'gate/members.c',

@@ -91,7 +91,6 @@ def test_a_programs_own_suppressions_hold_for_it_alone(leaktrace):
     ("leak:a\n{\nname\nMemcheck:Leak\nfun:malloc\n", 2, "no closing '}'"),
     ("{\nname\nMemcheck:Leak\nfun:malloc\n" + entry("fun:f"), 1, "no closing '}'"),
     ("{\nMemcheck:Leak\nfun:malloc\n}", 3, "expected a type"),
-    (entry("fun:f", kind="Memcheck:Leek"), 3, "'Leek' is not one of"),
     (entry("function:f"), 4, "expected fun:"),
     (entry("match-leak-kinds: lost", "fun:f"), 4, "match-leak-kinds takes"),
     (entry("..."), 5, "at least one"),

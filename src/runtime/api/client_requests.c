@@ -8,14 +8,13 @@
 #include "runtime/engine/program_hooks.h"
 #include "runtime/engine/side_stack.h"
 #include "runtime/interpose/lookups.h"
-#include "runtime/os/client_calls.h"
+#include "runtime/os/patches.h"
 #include "runtime/os/symbols.h"
 #include "runtime/record/errors.h"
 #include "runtime/resources/coroutines.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* The numbers of valgrind.h and memcheck.h. */
 enum {
@@ -211,14 +210,9 @@ static int patch_module(struct dl_phdr_info *module, size_t size, void *position
 	searched++;
 	if (module->dlpi_addr == symbols_libc()->l_addr || module->dlpi_addr == symbols_self()->l_addr)
 		return 0;
-	for (const Elf64_Phdr *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum; part++) {
-		uintptr_t start = module->dlpi_addr + part->p_vaddr;
-
-		if (part->p_type == PT_LOAD && part->p_flags & PF_X && part->p_flags & PF_R &&
-		    !client_calls_patch((struct range){ start, start + part->p_filesz },
-					PROT_READ | PROT_EXEC | (part->p_flags & PF_W ? PROT_WRITE : 0)))
+	for (size_t i = 0; i < module->dlpi_phnum; i++)
+		if (!patches_take_requests(&module->dlpi_phdr[i], module->dlpi_addr))
 			process_add_notice("client requests go unanswered: a security policy forbids changing code");
-	}
 	return 0;
 }
 
@@ -232,9 +226,9 @@ void client_requests_start(void)
 {
 	if (!settings.client_requests)
 		return;
-	if (!client_calls_are_available())
+	if (!patches_are_available())
 		return process_add_notice("Valgrind's client requests are answered only on x86-64");
-	client_calls_handler = answer;
+	patches_on_request = answer;
 	patch_new_modules();
 	searched_at_start = searched;
 	lookups_watch_loader(patch_new_modules);

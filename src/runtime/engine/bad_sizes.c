@@ -32,8 +32,7 @@ void bad_sizes_check(struct thread *self, const struct request *request, context
 		error.kind = ERROR_BAD_SIZE;
 	else
 		return;
-	error.stack =
-		site == UNTRACKED_SITE || is_second_try(site) ? 0 : keep_site(site);
+	error.stack = site == UNTRACKED_SITE || is_second_try(site) ? 0 : keep_site(site);
 	if (error.stack)
 		errors_add(self, error);
 }

@@ -7,11 +7,13 @@
 #include "runtime/engine/side_stack.h"
 #include "runtime/engine/tracking.h"
 #include "runtime/os/local.h"
+#include "runtime/os/patches.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static void *in_libc(const char *name)
@@ -69,6 +71,18 @@ EXPORT void _exit(int status)
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit"), nothrow, leaf));
 
+/* Go ends its process by a system call of its own. With cgo, it exports this function. */
+static void take_exit_of_go(void)
+{
+	const struct link_map *program = _r_debug.r_map;
+	const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
+
+	if (!symbols_in(program, "_cgo_topofstack").address || !patches_are_available())
+		return;
+	for (size_t i = 0; i < getauxval(AT_PHNUM); i++)
+		patches_take_exit_of_go(&segments[i], program->l_addr);
+}
+
 void exit_start(void)
 {
 	/* glibc calls the handlers of quick_exit like those of __cxa_atexit, with the status as a second argument. */
@@ -76,4 +90,5 @@ void exit_start(void)
 
 	if (((__typeof__(&on_exit))in_libc("on_exit"))(at_exit, NULL) != 0 || register_quick(at_quick, NULL) != 0)
 		process_refuse("leaktrace: the check at exit could not be registered\n");
+	take_exit_of_go();
 }

@@ -1,10 +1,10 @@
 #include "runtime/interpose/new.h"
 
+#include "runtime/base/process.h"
 #include "runtime/engine/allocation.h"
+#include "runtime/engine/entry.h"
 #include "runtime/interpose/wrappers.h"
 #include "runtime/os/symbols.h"
-#include "runtime/base/process.h"
-#include "runtime/engine/entry.h"
 #include "runtime/record/errors.h"
 
 #include <stdlib.h>
@@ -79,7 +79,7 @@ static NOINLINE void *refuse_alignment(enum heap_function function, size_t align
 		if (unlikely(passed_to[INDEX##name]))                                                                  \
 			return ((new_operator *)passed_to[INDEX##name])(size, second, third);                          \
 		void *block = (is_aligned) && !is_power_of_two(second)                                                 \
-				      ? refuse_alignment(function, second, THIS_CALLER())                                                           \
+				      ? refuse_alignment(function, second, THIS_CALLER())                              \
 				      : engine_allocate((struct request){ function, size, (is_aligned) ? second : 0 }, \
 							THIS_CALLER());                                                \
                                                                                                                        \

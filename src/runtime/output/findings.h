@@ -19,16 +19,16 @@ struct findings {
 	bool stopped; /* false if a thread would not stop: then the records cannot be read */
 	struct trace_summary summary;
 	struct retention retention;
-	const char *suppressions;    /* the program's own, or NULL */
-	bool skips_leak_check;       /* the program has asked for that */
-	bool has_annotations;        /* there are scopes, objects or pools to show */
-	bool has_objects;            /* ... and objects that FAIL_ON=objects would fail */
-	struct vector resources;     /* of struct resource */
-	struct vector descriptions;  /* of char: one string after another */
-	struct vector held_mappings; /* of struct trace_held_mapping */
-	int own_descriptors[2];      /* what the caller has opened for this check, or 0 */
-	struct occupancy *occupancy; /* filled in unless it is NULL */
-	struct trace_crash crash;    /* its signal is 0 if there was none */
+	const char *suppressions;                             /* the program's own, or NULL */
+	bool skips_leak_check;                                /* the program has asked for that */
+	bool has_annotations;                                 /* there are scopes, objects or pools to show */
+	bool has_objects;                                     /* ... and objects that FAIL_ON=objects would fail */
+	struct vector resources;                              /* of struct resource */
+	struct vector descriptions;                           /* of char: one string after another */
+	struct vector held_mappings;                          /* of struct trace_held_mapping */
+	int own_descriptors[2];                               /* what the caller has opened for this check, or 0 */
+	struct occupancy *occupancy;                          /* filled in unless it is NULL */
+	struct trace_crash crash;                             /* its signal is 0 if there was none */
 	const char *suppression_file, *suppression_file_text; /* from LeakSanitizer's options; the text may be NULL */
 };
 

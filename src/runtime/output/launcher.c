@@ -23,9 +23,11 @@ struct launch {
 };
 
 /* What the command needs of the environment. The rest is the program's: its library path could break the command. */
-static const char *const passed_on[] = { "PATH=",    "HOME=", "TERM=",       "FORCE_COLOR=",   "CLICOLOR", "NO_COLOR=",
-					 "COLUMNS=", "LANG=", "LC_",         "TMPDIR=",        "XDG_",     "GITHUB_",
-					 "CI=",      "CI_",   "DEBUGINFOD_", "QEMU_LD_PREFIX=", "LSAN_OPTIONS=" };
+static const char *const passed_on[] = {
+	"PATH=",    "HOME=", "TERM=",       "FORCE_COLOR=",    "CLICOLOR",     "NO_COLOR=",
+	"COLUMNS=", "LANG=", "LC_",         "TMPDIR=",         "XDG_",         "GITHUB_",
+	"CI=",      "CI_",   "DEBUGINFOD_", "QEMU_LD_PREFIX=", "LSAN_OPTIONS="
+};
 static char *environment[MAX_VARIABLES + 1];
 static size_t variable_count;
 
@@ -51,7 +53,8 @@ static void copy_environment(void)
 		char *output = memory_keep(size);
 
 		if (output)
-			text_format(&(struct text){ output, .capacity = size }, OPTION_PREFIX "OUTPUT=%s", settings.output);
+			text_format(&(struct text){ output, .capacity = size }, OPTION_PREFIX "OUTPUT=%s",
+				    settings.output);
 		add_variable(output);
 	}
 	for (char **variable = process.environment; *variable; variable++)

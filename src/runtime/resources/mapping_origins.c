@@ -8,7 +8,8 @@ enum { FEW_GAPS = 64 };
 
 /*
  * Guarded by the lock. The kernel hands out ever lower addresses, so in this order most additions are at the end. It
- * also fills its holes, so a removal leaves an empty part, a gap, and few parts have to move. No gap lies inside a part.
+ * also fills its holes, so a removal leaves an empty part, a gap, and few parts have to move. No gap lies inside a
+ * part.
  */
 static struct vector parts;
 static size_t gaps;

@@ -170,6 +170,7 @@ static const struct valgrind_flag table[] = {
 	{ "trace-children-skip", skip_children, .text = "SKIP" },
 	{ "extra-debuginfo-path", set_option, .text = "DEBUG_DIRS" },
 	{ "gen-suppressions", set_switch, "|no|yes|all|", "GEN_SUPPRESSIONS" },
+	{ "default-suppressions", set_switch, YES_NO, "DEFAULT_SUPPRESSIONS" },
 	{ "trace-children", set_children, YES_NO },
 	{ "track-fds", set_listing, "|no|bad|yes|all|" },
 	{ "log-fd", set_descriptor, REQUEST(log_descriptor) },
@@ -203,7 +204,7 @@ static const struct valgrind_flag table[] = {
 /* clang-format off */
 static const char *const without_effect[] = {
 	"allow-mismatched-debuginfo", "aspace-minaddr", "avg-transtab-entry-size", "child-silent-after-fork",
-	"core-redzone-size", "debug-dump", "debuginfo-server", "default-suppressions", "demangle", "dsymutil",
+	"core-redzone-size", "debug-dump", "debuginfo-server", "demangle", "dsymutil",
 	"dump-error", "enable-debuginfod", "error-limit", "error-markers", "exit-on-first-error", "fair-sched",
 	"freelist-big-blocks", "fullpath-after", "ignore-range-below-sp", "ignore-ranges", "input-fd",
 	"keep-debuginfo", "keep-stacktraces", "kernel-variant", "leak-check-heuristics", "leak-resolution",

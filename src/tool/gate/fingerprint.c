@@ -57,6 +57,27 @@ const struct fingerprint *fingerprints_of_functions(struct fingerprints *fingerp
 	return fingerprint;
 }
 
+/* Rust's two manglings differ in "<Type>::method", "function::" and "{closure#1}". This gives the older spelling. */
+static char *as_in_older_rust(const char *functions)
+{
+	static const char *const changes[][2] = { { "\\{(?:closure|async_fn|async_block)_[0-9]+\\}", "{{closure}}" },
+						  { "\\{(impl|shim:\\w+)_[0-9]+\\}", "{{\\1}}" },
+						  { "(^| )<([\\w:]+)>::", "\\1\\2::" },
+						  { "::($| )", "\\1" } };
+	static GRegex *regexes[G_N_ELEMENTS(changes)];
+	char *text = g_strdup(functions);
+
+	for (size_t i = 0; strstr(functions, "::") && i < G_N_ELEMENTS(changes); i++) {
+		regexes[i] = regexes[i] ? regexes[i] : g_regex_new(changes[i][0], G_REGEX_RAW, 0, NULL);
+
+		char *changed = g_regex_replace(regexes[i], text, -1, 0, changes[i][1], 0, NULL);
+
+		g_free(changed ? text : NULL);
+		text = changed ? changed : text;
+	}
+	return text;
+}
+
 /*
  * Catch2 and doctest number the functions, classes and namespaces of tests. The function that runs a file's
  * constructors is named after the file's first symbol, which may be a test's.
@@ -69,7 +90,7 @@ char *fingerprints_drop_numbers(const char *functions)
 
 	if (!strstr(functions, "C_A_T_C_H_") && !strstr(functions, "CATCH2_") && !strstr(functions, "DOCTEST_") &&
 	    !strstr(functions, "__cxx_") && !strstr(functions, "_GLOBAL_"))
-		return g_strdup(functions);
+		return as_in_older_rust(functions);
 	regex = regex ? regex : g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 
 	char *plain = g_regex_replace_literal(regex, functions, -1, 0, "", 0, NULL);
@@ -82,7 +103,8 @@ static char *spell(const struct frame *frame)
 {
 	const char *module = frame->module ? frame->module->name : "unknown", *version = strstr(module, ".so.");
 	g_autofree char *portable = frame->name ? names_portable(frame->name) : NULL;
-	g_autofree char *name = portable ? fingerprints_drop_numbers(portable) : NULL;
+	/* In a baseline, '#' starts a comment. */
+	g_autofree char *name = portable ? fingerprints_drop_numbers(g_strdelimit(portable, "#", '_')) : NULL;
 
 	if (!name || !*name) {
 		g_free(name);
@@ -90,7 +112,6 @@ static char *spell(const struct frame *frame)
 			"[%.*s]", (int)(version ? (size_t)(version - module) + strlen(".so") : strlen(module)), module);
 	}
 	name[MIN(strlen(name), NAME_LIMIT)] = '\0';
-	/* In a baseline, '#' starts a comment. */
 	return g_strstrip(g_strdelimit(message_printable(name), "#", '_'));
 }
 

@@ -1,5 +1,6 @@
 #include "tool/gate/suppressions.h"
 
+#include "tool/gate/known_leaks.h"
 #include "tool/gate/matcher.h"
 #include "tool/model/resources.h"
 
@@ -105,8 +106,11 @@ static const struct suppression *match_outside(struct suppressions *suppressions
 static const struct suppression *match_leak(void *self, const struct process *process, const struct context *site,
 					    enum leak_kind kind)
 {
+	const struct model *model = ((struct suppressions *)self)->model;
 	const struct suppression *found = match(self, process, site, 1U << kind);
 
+	if (!found && kind != LEAK_REACHABLE && model->options->default_suppressions)
+		found = known_leaks_match(model->contexts, site);
 	return found ? found : match_outside(self, site);
 }
 

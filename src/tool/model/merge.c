@@ -174,7 +174,7 @@ static void suppress_retention_nodes(struct merge *merge)
 	struct totals *totals = &merge->process->totals;
 	bool any = false;
 
-	if (!model_suppresses(merge->model, merge->process))
+	if (!suppressor->self)
 		return;
 	for (unsigned i = 0; i < merge->trace->retention_nodes->len; i++) {
 		const struct trace_retention_node *row = retention_node_at(merge, i);

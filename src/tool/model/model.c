@@ -88,6 +88,8 @@ static enum gating choose_gating(const struct model *model, const struct process
 
 static void add_process(struct model *model, struct process *process)
 {
+	if (process_is_toolchain(process))
+		g_clear_pointer(&process->own_module, g_free);
 	process->gating = choose_gating(model, process);
 	/* Even a skipped program of the user's shows that the system's programs are not what is being tested. */
 	if (process->own_module && !model->any_yours && !model->options->only && process->gating != LEFT_OUT_AS_CHILD)

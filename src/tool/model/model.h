@@ -92,7 +92,7 @@ struct suppressor {
 	/* Adds the entries that are built into a program, or that it read from a file, unless that is "". */
 	bool (*add_built_in)(void *self, const struct process *process, const char *entries, const char *file,
 			     GError **error);
-	/* Whether there are any entries for a process; if not, those below are not called. */
+	/* Whether there are any entries for a process; if not, only leaks are matched, for the defaults. */
 	bool (*applies)(void *self, const struct process *process);
 	const struct suppression *(*match_leak)(void *self, const struct process *process, const struct context *site,
 						enum leak_kind kind);

@@ -33,6 +33,20 @@ bool process_is_system_shell(const struct process *process)
 	       (strcmp(process_name(process), "bash") == 0 || strcmp(process_name(process), "dash") == 0);
 }
 
+bool process_is_toolchain(const struct process *process)
+{
+	static const char *const names[] = {
+		"cargo", "rustup", "rustc", "rustdoc", "clippy-driver", "go", "build-script-build", NULL
+	};
+	static const char *const folders[] = { "/lib/rustlib/", "/.cargo/bin/cargo-", "/pkg/tool/linux_" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+		if (strstr(process->executable, folders[i]))
+			return true;
+	return g_strv_contains(names, process_name(process)) ||
+	       g_str_has_prefix(process_name(process), "build_script_");
+}
+
 const char *process_state_name(const struct process *process)
 {
 	static const char *const names[] = {

@@ -72,6 +72,9 @@ char *process_explain_state(const struct process *process);
 /* Whether it is the system's bash or dash, whose handling of its own descriptors no script can change. */
 bool process_is_system_shell(const struct process *process);
 
+/* Whether it is a tool of a language that users install for themselves. It may load their code, as a macro. */
+bool process_is_toolchain(const struct process *process);
+
 /* Whether one glob of ONLY or SKIP names the process. */
 bool process_matches(const struct process *process, const char *glob);
 

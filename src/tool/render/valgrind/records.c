@@ -61,7 +61,8 @@ static void word_bad_request(struct valgrind_record *record)
 		record->what = g_strdup_printf("Invalid alignment value: %" PRIu64 " (should be %s)", error->address,
 					       g_str_equal(function, "posix_memalign")
 						       ? "non-zero, a power of 2 and a multiple of sizeof(void*)"
-						       : *function == '_' ? "non-zero and a power of 2" : "power of 2");
+					       : *function == '_' ? "non-zero and a power of 2"
+								  : "power of 2");
 	} else if (error->size) {
 		record->kind = "FishyValue";
 		record->what = g_strdup_printf(

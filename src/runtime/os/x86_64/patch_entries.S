@@ -1,15 +1,16 @@
-/* What a client request calls, once os/client_calls.h has changed it. %rax points to its words, and %rdx is the result. */
+/* What the code that os/patches.h has changed calls. */
 #include "registers.inc"
 
 #define RED_ZONE 128
 #define CALLER_SP (REGISTERS + 8 + RED_ZONE)
 #define MEMCHECK(number) (0x4d430000 + (number))
 
+/* %rax points to the request's words, and %rdx is its result. */
 	.text
-	.globl client_calls_entry
-	.hidden client_calls_entry
-	.type client_calls_entry, @function
-client_calls_entry:
+	.globl patches_request_entry
+	.hidden patches_request_entry
+	.type patches_request_entry, @function
+patches_request_entry:
 	.cfi_startproc
 	.cfi_def_cfa rsp, 8 + RED_ZONE
 	.cfi_offset rip, -8 - RED_ZONE
@@ -41,7 +42,7 @@ client_calls_entry:
 	mov %rbx, %rdi
 	mov VALUE(0)(%rbx), %rsi
 	lea VALUE(1)(%rbx), %rdx
-	call *client_calls_handler(%rip)
+	call *patches_on_request(%rip)
 	name_components
 	xrstor (%rsp)
 	clear_vectors
@@ -53,6 +54,26 @@ client_calls_entry:
 	.cfi_def_cfa_offset 8 + RED_ZONE
 	ret $RED_ZONE
 	.cfi_endproc
-	.size client_calls_entry, . - client_calls_entry
+	.size patches_request_entry, . - patches_request_entry
+
+/* A goroutine's stack is too small for C. Any other thread waits here for the end of the process. */
+#define EXIT_STACK (256 << 10)
+	.lcomm exit_is_taken, 4
+	.lcomm exit_stack, EXIT_STACK
+
+	.globl patches_exit_entry
+	.hidden patches_exit_entry
+	.type patches_exit_entry, @function
+patches_exit_entry:
+	.cfi_startproc
+	.cfi_undefined rip
+1:	pause
+	lock btsl $0, exit_is_taken(%rip)
+	jc 1b
+	lea exit_stack + EXIT_STACK(%rip), %rsp
+	and $-16, %rsp
+	call _exit@PLT
+	.cfi_endproc
+	.size patches_exit_entry, . - patches_exit_entry
 
 	.section .note.GNU-stack, "", @progbits

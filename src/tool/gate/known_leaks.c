@@ -1,0 +1,127 @@
+#include "tool/gate/known_leaks.h"
+
+#include "tool/model/roles.h"
+
+#include <fnmatch.h>
+
+/* A stack from the library that allocated outwards. */
+struct route {
+	const struct frame *const *frames;
+	unsigned count;
+	unsigned inside; /* how many of those frames are the library's */
+};
+
+struct rule {
+	const char *modules; /* globs on the names of the library's files, between bars */
+	bool (*is_its_own)(const struct route *route);
+	struct suppression entry;
+};
+
+static bool matches(const char *globs, const char *text)
+{
+	g_autofree char *pattern = g_strconcat("@(", globs, ")", NULL);
+
+	return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+static bool passes_through(const struct route *route, const char *functions)
+{
+	for (unsigned i = 0; i < route->inside; i++)
+		if (matches(functions, route->frames[i]->name))
+			return true;
+	return false;
+}
+
+static bool is_called_by_user(const struct route *route)
+{
+	return route->inside < route->count && roles_of(route->frames[route->inside]) == ROLE_OWN;
+}
+
+static bool has_no_user(const struct route *route)
+{
+	for (unsigned i = route->inside; i < route->count; i++)
+		if (roles_of(route->frames[i]) == ROLE_OWN)
+			return false;
+	return true;
+}
+
+/* It points to the parts of a pattern by offsets. An object that is really lost is still reported, without those. */
+static bool is_fontconfigs(const struct route *route)
+{
+	return !matches("Fc!(ValueList|PatternObject*)@(Create|Duplicate|Copy)|FcStr*", route->frames[0]->name);
+}
+
+/* What a native method asks of the JVM is its own to release, and so is what Java code takes from Unsafe. */
+static bool is_jvms(const struct route *route)
+{
+	if (passes_through(route, "JNI_CreateJavaVM|JLI_Launch"))
+		return true;
+	return route->inside == route->count && !passes_through(route, "Unsafe_*");
+}
+
+/*
+ * Ruby drops its whole heap at exit. An extension must free only what it took from Ruby's malloc, which in a stripped
+ * library is one frame without a name.
+ */
+static bool is_rubys(const struct route *route)
+{
+	const char *entry = route->frames[route->inside - 1]->name;
+
+	return !is_called_by_user(route) || (entry ? !matches("ruby_@(x|sized_x)*alloc*|ruby_strdup|objspace_x*alloc*|"
+							      "rb_data_*zalloc|?(rb_)st_init_*",
+							      entry)
+						   : route->inside > 1);
+}
+
+/* Its globals, which held these blocks, went with it. */
+static bool is_of_unloaded_driver(const struct route *route)
+{
+	return route->frames[0]->module->was_unloaded && !is_called_by_user(route);
+}
+
+#define ENTRY(name) .entry = { name, "leaktrace's defaults" }
+
+static const struct rule rules[] = {
+	{ "libfontconfig.so*", is_fontconfigs, ENTRY("fontconfig's patterns") },
+	{ "java|libjvm.so|libjli.so|libjava.so|libjimage.so|libzip.so|libnet.so|libnio.so|libverify.so|"
+	  "libinstrument.so|libmanagement*.so",
+	  is_jvms, ENTRY("the JVM's own memory") },
+	{ "ruby|ruby[0-9]*|libruby*.so*", is_rubys, ENTRY("Ruby's heap") },
+	{ "*_dri.so|lib@(GLX|EGL)_*.so*|libgallium*.so*|libLLVM*.so*|libvulkan_*.so|libnvidia-*.so*|libdrm*.so*",
+	  is_of_unloaded_driver, ENTRY("a graphics driver that was unloaded") },
+	{ "libdbus-1.so*|libQt[0-9]DBus.so*", has_no_user, ENTRY("the connection of Qt's D-Bus thread") },
+};
+
+/* It needs no symbols. */
+static const struct module *allocating_module(const struct context *site)
+{
+	for (site = site->caller; site; site = site->caller)
+		if (!site->location->module || !roles_is_language_runtime(site->location->module))
+			return site->location->module;
+	return NULL;
+}
+
+static bool is_inside(const struct rule *rule, const struct frame *frame)
+{
+	return frame->module &&
+	       (roles_is_language_runtime(frame->module) || matches(rule->modules, frame->module->name));
+}
+
+const struct suppression *known_leaks_match(struct contexts *contexts, const struct context *site)
+{
+	const struct module *module = contexts_is_unsampled(site) ? NULL : allocating_module(site);
+	const struct rule *rule = rules, *end = rules + G_N_ELEMENTS(rules);
+
+	while (module && rule < end && !matches(rule->modules, module->name))
+		rule++;
+	if (!module || rule == end)
+		return NULL;
+	g_autoptr(GPtrArray) frames = contexts_whole_stack(contexts, site, false);
+	struct route route = { (const struct frame *const *)frames->pdata, frames->len };
+
+	for (; route.count && (*route.frames)->module != module; route.count--)
+		route.frames++;
+	while (route.inside < route.count && is_inside(rule, route.frames[route.inside]))
+		route.inside++;
+	return route.inside && rule->is_its_own(&route) ? &rule->entry : NULL;
+}
