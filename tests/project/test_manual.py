@@ -111,7 +111,7 @@ def test_shell_offers_the_commands(leaktrace, complete):
 
 
 def test_shell_offers_the_flags_of_the_command(leaktrace, complete):
-    extras = {"--help", "--no-github", "--no-enabled"}
+    extras = {"--help", "--no-github", "--no-enabled", "--no-default-suppressions"}
     for command in ("run", "tree"):
         assert complete(f"leaktrace {command} --") == flags_in_help(leaktrace, command) | extras
 
