@@ -461,7 +461,7 @@ struct trace_memory {
 	uint64_t descriptor_limit;            /* or 0 */
 	uint64_t address_limit, address_room; /* RLIMIT_AS or RLIMIT_DATA, whichever leaves less; or 0 */
 	uint32_t limit_kind;                  /* enum memory_limit */
-	uint32_t reserved;
+	uint32_t is_attached;                 /* the blocks from before the attach are not known */
 };
 
 /* The mappings, threads or descriptors of one site that a running process has, whether or not they are findings. */

@@ -56,6 +56,14 @@ KEEP static void hold_block(void)
 	held[held_count++] = memset(malloc(MIB), 1, MIB);
 }
 
+KEEP static void replace_block(void)
+{
+	static long next;
+
+	free(held[next]);
+	held[next++] = memset(malloc(MIB), 1, MIB);
+}
+
 KEEP static void hold_untouched(void)
 {
 	held[held_count++] = malloc(256L * MIB);
@@ -181,12 +189,12 @@ static long obey(const char *command, long count)
 		const char *name;
 		void (*step)(void);
 	} steps[] = {
-		{ "session", add_session },   { "block", hold_block },    { "untouched", hold_untouched },
-		{ "map", map_segment },       { "unmap", unmap_segment }, { "hide", hide_pointer },
-		{ "job", start_job },         { "join", join_job },       { "linger", start_lingering },
-		{ "release", end_lingering }, { "open", open_log },       { "close", close_log },
-		{ "fragment", fragment },     { "thin", thin_out },       { "trim", trim },
-		{ "append", append },
+		{ "session", add_session },   { "block", hold_block },      { "untouched", hold_untouched },
+		{ "map", map_segment },       { "unmap", unmap_segment },   { "hide", hide_pointer },
+		{ "job", start_job },         { "join", join_job },         { "linger", start_lingering },
+		{ "release", end_lingering }, { "open", open_log },         { "close", close_log },
+		{ "fragment", fragment },     { "thin", thin_out },         { "trim", trim },
+		{ "append", append },         { "replace", replace_block },
 	};
 
 	for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)

@@ -55,8 +55,8 @@ static void put(size_t index, struct live_resource resource)
 
 static void publish_mapping(size_t position, const struct mapping_part *part)
 {
-	put(position, part ? (struct live_resource){ part->origin.site, RESOURCE_MAPPING, LIVE_SLOT_HELD, part->range.start,
-						     part->range.end - part->range.start }
+	put(position, part ? (struct live_resource){ part->origin.site, RESOURCE_MAPPING, LIVE_SLOT_HELD,
+						     part->range.start, part->range.end - part->range.start }
 			   : (struct live_resource){ .kind = RESOURCE_MAPPING });
 }
 

@@ -162,6 +162,7 @@ struct accounts accounts_take(int pid, const struct trace *profile)
 			survey_area(&survey, &g_array_index(areas->list, struct area, i));
 		estimate_heap(&accounts, profile, heap);
 		accounts.has_older_blocks = heap->has_older_blocks;
+		accounts.memory.is_attached = accounts.has_older_blocks;
 		accounts.knows_free = accounts.has_older_blocks && accounts.is_glibc &&
 				      arenas_free_bytes(thread, heap, areas, &accounts.free_in_arenas);
 		limits_read(pid, &accounts.memory);

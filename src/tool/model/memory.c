@@ -38,6 +38,8 @@ static void merge_figures(struct memory *memory, const struct trace_memory *more
 		sum->parts[part] += more->parts[part];
 	sum->swapped += more->swapped;
 	sum->older += more->older;
+	sum->allocator_retained += more->allocator_retained;
+	sum->is_attached |= more->is_attached;
 	if (more->limit_kind < MEMORY_LIMITS && (!memory->is_known || more->room < sum->room)) {
 		sum->limit_kind = more->limit_kind;
 		sum->limit = more->limit;

@@ -240,17 +240,36 @@ static void add_if_filling(struct outlook *outlook, struct history *history)
 	history->is_filling = true;
 }
 
+/*
+ * After an attach, memory passes between the heap and the older rest without growing. So the two are judged together,
+ * as the one of them that grew more.
+ */
+static uint64_t unexplained(const struct history *history, unsigned index, enum memory_part part)
+{
+	const struct reading *reading = reading_at(history, index);
+	const uint64_t *parts = reading->figures.parts, *first = reading_at(history, 0)->figures.parts;
+	const uint64_t *last = reading_at(history, history->count - 1)->figures.parts;
+
+	if (!reading->figures.is_attached || (part != PART_HEAP && part != PART_OTHER))
+		return (part == PART_HEAP ? (uint64_t)reading->live : parts[part]) -
+		       (uint64_t)history->explained[part][index];
+	const int64_t *explained = history->explained[PART_HEAP];
+	uint64_t in_heap =
+		last[PART_HEAP] - first[PART_HEAP] - (uint64_t)explained[history->count - 1] + (uint64_t)explained[0];
+	bool is_heap = (int64_t)in_heap >= (int64_t)(last[PART_OTHER] - first[PART_OTHER]);
+
+	if (is_heap != (part == PART_HEAP))
+		return 0;
+	return parts[PART_HEAP] + parts[PART_OTHER] - (uint64_t)explained[index] - (uint64_t)history->overhead[index];
+}
+
 /* Files are left out: the kernel drops their pages when it needs the memory. */
 static void judge_parts(struct outlook *outlook, struct history *history, int64_t explained)
 {
 	for (int part = history->is_filling ? PART_MAPPINGS : 0; part < MEMORY_PARTS; part++) {
-		for (unsigned i = 0; i < history->count; i++) {
-			const struct reading *reading = reading_at(history, i);
-			bool is_counted = part == PART_HEAP && !reading->figures.older;
-			uint64_t level = is_counted ? (uint64_t)reading->live : reading->figures.parts[part];
+		for (unsigned i = 0; i < history->count; i++)
+			history->figures[FIGURE_AMOUNT][i] = (int64_t)unexplained(history, i, part);
 
-			history->figures[FIGURE_AMOUNT][i] = (int64_t)(level - (uint64_t)history->explained[part][i]);
-		}
 		struct steady steady = judge(history, FIGURE_AMOUNT);
 
 		if (steady.grows && part != PART_FILES && part != PART_LEAKTRACE &&
@@ -281,6 +300,34 @@ static void fold_into_threads(GPtrArray *growers)
 			g_ptr_array_remove_index(growers, i);
 }
 
+/*
+ * After an attach, a full cache seems to grow for as long as it replaces older blocks, whose frees are not counted. The
+ * heap as a whole tells how much of the growth is that. If it is nearly all, the contexts are not listed.
+ */
+static void discount_replacements(struct outlook *outlook, struct history *history)
+{
+	enum { LEAST_REPLACED = 256 << 10 };
+	const struct trace_memory *first = &reading_at(history, 0)->figures,
+				  *last = &reading_at(history, history->count - 1)->figures;
+	int64_t *explained = history->explained[PART_HEAP];
+	double gross = (double)explained[history->count - 1] - (double)explained[0];
+	double net = (double)last->parts[PART_HEAP] + (double)last->older - (double)first->parts[PART_HEAP] -
+		     (double)first->older;
+	double untouched = (double)last->allocator_retained - (double)first->allocator_retained;
+	double replaced = gross - MAX(net + MAX(untouched, 0), 0);
+
+	if (!last->is_attached || replaced < MAX(LEAST_REPLACED, gross / PART_FRACTION))
+		return;
+	outlook->replaced_share = replaced / gross;
+	if (outlook->replaced_share < 0.9)
+		return;
+	for (unsigned i = outlook->growers->len; i--;)
+		if (((struct grower *)outlook->growers->pdata[i])->now.kind == HOLDING_HEAP)
+			g_ptr_array_remove_index(outlook->growers, i);
+	memset(explained, 0, history->count * sizeof *explained);
+	memset(history->overhead, 0, history->count * sizeof *explained);
+}
+
 static int by_speed(const void *first, const void *second)
 {
 	const struct grower *left = *(void *const *)first, *right = *(void *const *)second;
@@ -298,11 +345,12 @@ static void add_up_growers(struct outlook *outlook, const struct series *series)
 
 	for (unsigned i = 0; i < outlook->growers->len; i++) {
 		const struct grower *grower = outlook->growers->pdata[i];
+		double share = grower->now.kind == HOLDING_HEAP ? 1 - outlook->replaced_share : 1;
 
-		figure_add(&outlook->bytes, grower->bytes.growth);
+		figure_add(&outlook->bytes, (int64_t)((double)grower->bytes.growth * share));
 		figure_add(&outlook->resources, grower->now.kind >= HOLDING_THREAD ? grower->count.growth : 0);
-		outlook->resident_per_second += grower->is_resident ? grower->bytes.per_second : 0;
-		outlook->mapped_per_second += grower->mapped_per_second;
+		outlook->resident_per_second += grower->is_resident ? grower->bytes.per_second * share : 0;
+		outlook->mapped_per_second += grower->mapped_per_second * share;
 		descriptors_per_second += grower->now.kind == HOLDING_DESCRIPTOR ? grower->count.per_second : 0;
 	}
 	for (unsigned i = 0; i < last->levels->len; i++) {
@@ -387,6 +435,7 @@ struct outlook series_outlook(struct series *series)
 		load_row(&history, row);
 		add_if_growing(&outlook, &history, g_array_index(series->rows, struct holding, row));
 	}
+	discount_replacements(&outlook, &history);
 	add_if_filling(&outlook, &history);
 	fold_into_threads(outlook.growers);
 	g_ptr_array_sort(outlook.growers, by_speed);

@@ -30,6 +30,7 @@ struct outlook {
 	GPtrArray *growers;                /* the most bytes a second first */
 	struct steady parts[MEMORY_PARTS]; /* growth that none of those explains */
 	int64_t bytes, resources;          /* all that growth: in bytes, and in threads and descriptors */
+	double replaced_share; /* of the heap contexts' growth, what only replaces blocks from before an attach */
 	double resident_per_second, mapped_per_second;
 	bool is_limited_by_addresses; /* that limit comes before the one on resident memory */
 	double seconds_to_memory_limit, seconds_to_descriptor_limit; /* negative if that does not come */

@@ -56,6 +56,8 @@ json_t *html_memory_add(struct html_writer *writer, const struct model *model, c
 						       before ? json_values_count(before->parts[part]) : json_null()));
 	if (limit)
 		g_ptr_array_insert(sentences, 0, g_strdup_printf("%s is left of %s", SIZE(figures->room), limit));
+	if (describe_missing_pins(model->profile->memory, pins))
+		g_ptr_array_add(sentences, g_strdup(describe_missing_pins(model->profile->memory, pins)));
 	for (unsigned i = 0; i < sentences->len; i++)
 		json_array_append_new(remarks, json_values_text(sentences->pdata[i]));
 	return json_pack("{s:o, s:o}", "parts", parts, "remarks", remarks);

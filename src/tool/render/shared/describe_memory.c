@@ -143,6 +143,10 @@ GPtrArray *describe_outlook_details(const struct outlook *outlook)
 				lines,
 				g_strdup_printf("%s: %s that no one context explains", memory_part_phrases[part],
 						describe_rate(HOLDING_HEAP, outlook->parts[part].per_second).text));
+	if (outlook->replaced_share > 0)
+		g_ptr_array_add(lines, g_strdup_printf("%.0f%% of the new blocks' growth only replaces blocks from "
+						       "before the attach, and is not counted",
+						       100 * outlook->replaced_share));
 	if (outlook->seconds_to_memory_limit >= 0)
 		g_ptr_array_add(lines,
 				g_strdup_printf("at %s, it reaches %s in %s", describe_rate(HOLDING_HEAP, rate).text,
@@ -163,4 +167,20 @@ GPtrArray *describe_memory_remarks(const struct trace_memory *figures)
 	if (figures->swapped)
 		g_ptr_array_add(lines, g_strdup_printf("%s more is swapped out", SIZE(figures->swapped)));
 	return lines;
+}
+
+const char *describe_missing_pins(const struct memory *memory, const GPtrArray *pins)
+{
+	uint64_t pinned = 0;
+
+	for (unsigned i = 0; i < pins->len; i++)
+		pinned += (uint64_t)((struct holding *)pins->pdata[i])->usage.amount;
+	if (!memory_has_much_free(&memory->figures) || pinned >= memory->figures.parts[PART_ALLOCATOR_FREE] / 2)
+		return NULL;
+	if (!memory->has_pins)
+		return "`leaktrace check` names the blocks that pin the free memory";
+	if (memory->figures.is_attached)
+		return "the heap is fragmented: most free memory is pinned by blocks from before the attach, which "
+		       "have no stacks";
+	return "most free memory is pinned by no one context, or the allocator has yet to return it";
 }

@@ -57,15 +57,15 @@ static void print_rest(struct page *page, unsigned count, unsigned shown, const 
 void text_memory_print_pins(struct page *page, const struct model *model, struct usage_style style)
 {
 	g_autoptr(GPtrArray) pins = memory_holdings(model, HOLDING_PIN);
-	const struct memory *memory = model->profile->memory;
+	const char *remark = describe_missing_pins(model->profile->memory, pins);
 
 	for (unsigned i = 0; i < MIN(pins->len, style.limit); i++) {
 		page_gap(page);
 		print_entry(page, STYLE_WARNING, describe_holding(pins->pdata[i]), pins->pdata[i], true, style.brief);
 	}
 	page_gap(page);
-	if (!memory->has_pins && memory_has_much_free(&memory->figures))
-		page_line(page, STYLE_PLAIN, "`leaktrace check` names the blocks that pin the free memory");
+	if (remark)
+		page_line(page, STYLE_WARNING, "%s", remark);
 }
 
 void text_memory_print(struct page *page, const struct model *model, struct usage_style style)
