@@ -10,6 +10,7 @@ tool_sources = files(
   'base/progress.c',
   'base/rights.c',
   'base/socket.c',
+  'base/system_names.c',
   'base/table.c',
   'base/wording.c',
   'trace/check.c',
@@ -194,6 +195,8 @@ endif
 
 tool_packages = {'glib-2.0': '>=2.68', 'jansson': '>=2.13', 'libdw': [], 'libelf': [], 'zlib': []}
 tool_libraries = [cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
+# Before glibc 2.34, dlopen has a library of its own.
+tool_libraries += cc.find_library('dl', required: false)
 foreach name, version : tool_packages
   tool_libraries += dependency(name, version: version)
 endforeach

@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define OLD_GLIBC \
+	"its glibc is too old or unknown; attaching needs 2.35 or newer, so start it with leaktrace run --live"
+
 enum { MAX_MODULES = 1 << 16, LOADER_LOCKS = 3, LARGEST_LOADER_STATE = 1 << 16, CODE_ALIGNMENT = 16 };
 
 bool image_read(const struct image *image, uint64_t address, void *data, size_t size)
@@ -217,7 +220,7 @@ static const char *find_loader(struct image *image)
 		return base ? "it does not use glibc; leaktrace cannot be loaded into a program that is built for musl"
 			    : "it is statically linked, so no library can be loaded into it; link it dynamically";
 	image->loader_locks = find_loader_locks(image);
-	return image->loader_locks ? NULL : "its glibc is too old or unknown; leaktrace needs glibc 2.35 or newer";
+	return image->loader_locks ? NULL : OLD_GLIBC;
 }
 
 static const char *check_allocator(const struct image *image)
@@ -255,6 +258,9 @@ enum image_state image_open(struct image *image, int id, const char **reason)
 	*reason = find_loader(image);
 	if (!*reason && !list_modules(image))
 		return IMAGE_CHANGING;
+	/* Some distributions gave an older loader the third lock. There dlopen is in libdl, which may not be loaded. */
+	if (!*reason && !image_symbol(image->libc, "dlopen"))
+		*reason = OLD_GLIBC;
 	*reason = *reason ? *reason : check_allocator(image);
 	if (!image_read(image, auxiliary_value(id, AT_ENTRY), &(char){ 0 }, 1))
 		return IMAGE_CHANGING;

@@ -2,9 +2,11 @@
 
 #include <linux/futex.h>
 #include <string.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
+/* PTRACE_GET_RSEQ_CONFIGURATION, which the headers of old systems lack. */
+enum { GET_RSEQ_CONFIGURATION = 0x420f };
 enum { MAX_FRAMES = 256, STACK_NEEDED = 1024 };
 
 struct walk {
@@ -103,7 +105,7 @@ static bool is_in_restartable_sequence(const struct tracee *tracee)
 		uint64_t version_and_flags, start, length;
 	} sequence;
 
-	return ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tracee->id, (void *)sizeof configuration, configuration) > 0 &&
+	return syscall(SYS_ptrace, GET_RSEQ_CONFIGURATION, tracee->id, sizeof configuration, configuration) > 0 &&
 	       configuration[0] &&
 	       image_read(tracee->image, configuration[0] + SEQUENCE_OFFSET, &address, sizeof address) && address &&
 	       image_read(tracee->image, address, &sequence, sizeof sequence) &&

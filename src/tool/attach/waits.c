@@ -1,6 +1,7 @@
 #include "tool/attach/waits.h"
 
 #include "tool/attach/task.h"
+#include "tool/base/kernel.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

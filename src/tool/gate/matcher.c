@@ -2,6 +2,7 @@
 
 #include "tool/base/table.h"
 #include "tool/gate/patterns.h"
+#include "tool/model/roles.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -143,7 +144,7 @@ static void match_names(struct matcher *matcher, const struct frame *frame, GPtr
 	/* LeakSanitizer sees no mangled names: parts of them would match by accident. */
 	patterns_match(matcher->patterns[STEP_FUNCTION], frame->linkage ? frame->linkage : "???", matches);
 	patterns_match(matcher->patterns[STEP_FUNCTION], frame->alias, matches);
-	if (frame->name && frame->module && g_str_has_prefix(frame->module->name, "libc.so"))
+	if (frame->name && roles_is_c_library(frame->module))
 		match_libc_aliases(matcher, frame->name, matches);
 	/* LeakSanitizer's name for code that is gone. */
 	if (frame->language != LANGUAGE_PYTHON && (!frame->module || frame->module->was_unloaded))

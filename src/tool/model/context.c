@@ -1,6 +1,7 @@
 #include "tool/model/context.h"
 
 #include "tool/base/table.h"
+#include "tool/model/roles.h"
 #include "tool/symbols/tail_calls.h"
 
 #include <string.h>
@@ -189,9 +190,7 @@ static const struct frames *tail_calls_into(struct contexts *contexts, const str
 
 static bool is_in_libc(const struct context *context)
 {
-	const struct module *module = context->location->module;
-
-	return module && g_str_has_prefix(module->name, "libc.so");
+	return roles_is_c_library(context->location->module);
 }
 
 /*

@@ -44,13 +44,18 @@ static bool contains_any(const char *text, const char *const *parts)
 	return text && *parts;
 }
 
-bool roles_is_language_runtime(const struct module *module)
+bool roles_is_c_library(const struct module *module)
 {
-	static const char *const names[] = {
-		"libc.so", "ld-linux", "libstdc++.so", "libc++abi.so", "libgcc_s.so", NULL
-	};
+	static const char *const names[] = { "libc.so", "libpthread.so", "libdl.so", "librt.so", "libutil.so", NULL };
 
 	return module && starts_with_any(module->name, names);
+}
+
+bool roles_is_language_runtime(const struct module *module)
+{
+	static const char *const names[] = { "ld-linux", "libstdc++.so", "libc++abi.so", "libgcc_s.so", NULL };
+
+	return roles_is_c_library(module) || (module && starts_with_any(module->name, names));
 }
 
 bool roles_is_system_library(const struct module *module)

@@ -23,6 +23,9 @@ bool roles_wraps(const struct frame *frame, const char *function);
 /* Whether it is a general allocation wrapper, string function or container, which says nothing of a block's purpose. */
 bool roles_is_helper(const struct frame *frame);
 
+/* Whether it is libc, or one of the libraries that glibc 2.34 merged into it. Takes NULL. */
+bool roles_is_c_library(const struct module *module);
+
 /* Whether a module is the C or C++ library, or the loader. It may be NULL. */
 bool roles_is_language_runtime(const struct module *module);
 

@@ -1,6 +1,8 @@
 #include "tool/run/results.h"
 
+#include "tool/base/kernel.h"
 #include "tool/base/message.h"
+#include "tool/live/proc.h"
 #include "tool/run/executable.h"
 #include "tool/run/journal.h"
 
@@ -8,7 +10,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,13 +21,36 @@ enum { GRACE_MILLISECONDS = 200, GRACE_AFTER_SIGNAL_MILLISECONDS = 2000 };
 /* A daemon may go on starting processes for ever. */
 enum { MAX_REREADS = 4 };
 
-/* Waits for a process that is not our child, until `deadline` at most. A zombie has ended, though kill() finds it. */
+enum { POLL_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND };
+
+/* A zombie has ended, though kill() finds it. A main thread that has ended before the others looks like one. */
+static bool runs_now(int pid)
+{
+	g_autofree char *status = proc_read(pid, "status");
+
+	if (status)
+		return !strstr(status, "\nState:\tZ") || proc_number(status, "Threads:", 1) > 1;
+	return kill(pid, 0) == 0 || errno == EPERM;
+}
+
+/* Linux has pidfd_open only since 5.3, and a container may forbid it. */
+static bool still_runs_by_polling(int pid, int64_t deadline)
+{
+	while (runs_now(pid)) {
+		if (g_get_monotonic_time() >= deadline)
+			return true;
+		g_usleep(POLL_INTERVAL);
+	}
+	return false;
+}
+
+/* Waits for a process that is not our child, until `deadline` at most. */
 static bool still_runs(int pid, int64_t deadline)
 {
 	struct pollfd process = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
 
 	if (process.fd < 0)
-		return errno != ESRCH && (kill(pid, 0) == 0 || errno == EPERM);
+		return errno != ESRCH && still_runs_by_polling(pid, deadline);
 	int64_t left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
 	bool runs = poll(&process, 1, (int)MAX(left, 0)) == 0;
 

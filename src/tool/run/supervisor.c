@@ -145,6 +145,24 @@ static char **environment_for(const struct supervisor *self, const struct superv
 	return variables;
 }
 
+/* posix_spawn can change the directory itself only since glibc 2.29. The supervisor has no other thread. */
+static int spawn_launch(int *pid, const struct launch *launch, const posix_spawn_file_actions_t *actions,
+			const posix_spawnattr_t *attributes, char **variables)
+{
+	int previous = open(".", O_PATH | O_CLOEXEC);
+
+	if (previous < 0)
+		return errno;
+	int failure = chdir(launch->directory) == 0
+			      ? posix_spawn(pid, launch->executable, actions, attributes, launch->arguments, variables)
+			      : errno;
+
+	if (fchdir(previous) != 0)
+		_exit(EXIT_FAILURE);
+	close(previous);
+	return failure;
+}
+
 static int spawn(const struct supervisor *self, const struct supervisor_order *order)
 {
 	const struct supervisor_setup *setup = self->setup;
@@ -161,10 +179,8 @@ static int spawn(const struct supervisor *self, const struct supervisor_order *o
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	if (launch)
-		posix_spawn_file_actions_addchdir_np(&actions, launch->directory);
-	int failure = posix_spawn(&pid, launch ? launch->executable : setup->path, &actions, &attributes,
-				  launch ? launch->arguments : setup->command, variables);
+	int failure = launch ? spawn_launch(&pid, launch, &actions, &attributes, variables)
+			     : posix_spawn(&pid, setup->path, &actions, &attributes, setup->command, variables);
 
 	/* As in the first run, a script without an interpreter is the shell's. */
 	if (failure == ENOEXEC && !launch) {

@@ -1,5 +1,6 @@
 #include "tool/run/workspace.h"
 
+#include "tool/base/kernel.h"
 #include "tool/base/message.h"
 #include "tool/run/preload.h"
 
@@ -68,7 +69,7 @@ static void start_cleanup_process(struct workspace *workspace)
 
 		setsid();
 		dup2(ends[0], STDIN_FILENO);
-		closefrom(STDIN_FILENO + 1);
+		kernel_close_from(STDIN_FILENO + 1);
 		while (read(STDIN_FILENO, &ignored, 1) > 0)
 			;
 		remove_all(workspace);

@@ -1,6 +1,7 @@
 #include "tool/render/shared/describe_injection.h"
 
 #include "tool/base/message.h"
+#include "tool/base/system_names.h"
 #include "tool/render/shared/describe.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@ struct words describe_key(uint64_t key)
 
 const char *describe_errno(const struct injection *injection)
 {
-	return injection->error ? strerrorname_np(injection->error) : NULL;
+	return system_names_error(injection->error);
 }
 
 struct words describe_failure(const struct injection *injection)

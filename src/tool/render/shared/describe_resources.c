@@ -1,5 +1,6 @@
 #include "tool/render/shared/describe_resources.h"
 
+#include "tool/base/system_names.h"
 #include "tool/render/shared/describe.h"
 
 #include <inttypes.h>
@@ -74,8 +75,8 @@ struct words describe_signal(int signal)
 {
 	struct words words;
 
-	if (sigabbrev_np(signal))
-		g_snprintf(words.text, sizeof words.text, "SIG%s", sigabbrev_np(signal));
+	if (system_names_signal(signal))
+		g_strlcpy(words.text, system_names_signal(signal), sizeof words.text);
 	else
 		g_snprintf(words.text, sizeof words.text, "SIG%d", signal);
 	return words;
