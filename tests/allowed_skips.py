@@ -89,7 +89,7 @@ ALLOWED = [
     # Emulation: scripts/test-arm64
     Allowed("runtime/test_concurrency.py::*", "ThreadSanitizer does not run under qemu-user", EMULATED,
             "it needs its own layout of the address space"),
-    Allowed("runtime/test_python.py::*", "the interpreter is the host's", EMULATED, "it cannot load an arm64 library"),
+    Allowed("runtime/test_python*.py::*", "the interpreter is the host's", EMULATED, "it cannot load an arm64 library"),
     Allowed("runtime/test_sandboxes.py::*", "qemu refuses seccomp filters", EMULATED, "they would confine qemu itself"),
     Allowed("runtime/test_scale.py::*", "Valgrind cannot run under qemu", EMULATED, "it counts the instructions"),
     Allowed("runtime/test_guards.py::*", "needs *", EMULATED, "gdb and the real programs are the host's"),

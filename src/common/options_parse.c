@@ -394,6 +394,7 @@ bool options_read_environment(struct options *options, char *const *environment,
 
 		if (strncmp(variable, OPTION_PREFIX, strlen(OPTION_PREFIX)) != 0 || !strchr(variable, '=') ||
 		    strncmp(variable, RUN_VARIABLE "=", strlen(RUN_VARIABLE "=")) == 0 ||
+		    strncmp(variable, RUN_PLUGIN_VARIABLE "=", strlen(RUN_PLUGIN_VARIABLE "=")) == 0 ||
 		    strncmp(variable, RUN_PARENT_VARIABLE "=", strlen(RUN_PARENT_VARIABLE "=")) == 0)
 			continue;
 		if (!read_variable(options, variable, directory, messages))

@@ -35,6 +35,8 @@
 #define RUN_VARIABLE "LEAKTRACE_RUN"
 /* If SKIP does not apply to the command itself, as with --trace-children-skip: the pid of `leaktrace run`. */
 #define RUN_PARENT_VARIABLE "LEAKTRACE_RUN_PARENT"
+/* The directory of the pytest plugin. */
+#define RUN_PLUGIN_VARIABLE "LEAKTRACE_RUN_PLUGIN"
 #define RUN_JOURNAL "journal"
 /* JOURNAL_RESULT entries, with no header. They would soon take the journal past a program's file size limit. */
 #define RUN_RESULTS "results"

@@ -72,6 +72,8 @@ enum trace_type {
 #define TRACE_PINS (TRACE_OPTIONAL | 0x503)      /* trace_pin[] */
 #define TRACE_POINTERS (TRACE_OPTIONAL | 0x504)  /* trace_pointer[] */
 
+#define TRACE_VARIABLE (TRACE_OPTIONAL | 0x700) /* trace_variable, which ends with its name */
+
 struct trace_record {
 	uint32_t type;
 	uint32_t size;
@@ -498,6 +500,13 @@ struct trace_pointer {
 	uint32_t flags;
 	uint64_t offset;
 	uint64_t inherited; /* the node's blocks if a forked child inherited them: its amount is then 0 */
+};
+
+/* The Python variable through which most blocks of a retention node were reached. */
+struct trace_variable {
+	uint32_t retention_node;
+	uint32_t reserved;
+	char name[120];
 };
 
 extern const char *const leak_kind_names[LEAK_KINDS];

@@ -18,9 +18,13 @@ pytestmark = pytest.mark.skipif(bool(harness.EMULATION), reason="the interpreter
 @pytest.fixture(params=os.environ.get("PYTHONS", "/usr/bin/python3").split(":"))
 def stacks(request, leaktrace, build, tmp_path):
     """Runs the script with options, and gives the leaks by the size of their blocks."""
-    build(harness.SUBJECTS / "leaky_extension.c", "-shared", "-fPIC", name="leaky_extension.so")
+    is_free_threaded = "t" in leaktrace.native(request.param, "-c", "import sys; print(sys.abiflags)").stdout
+    build(harness.SUBJECTS / "leaky_extension.c", "-shared", "-fPIC", *["-DFREE_THREADED"] * is_free_threaded,
+          name="leaky_extension.so")
 
     def run(*options, script=SCRIPT, **variables):
+        if is_free_threaded:
+            variables.pop("PYTHONMALLOC", None)  # it has no other allocator
         result = leaktrace.run(request.param, script, options=["--depth", "200", *options],
                                env={"PYTHONPATH": tmp_path, **variables})
         assert result.status in (0, 23), result.stderr
@@ -80,7 +84,7 @@ def test_neighbouring_instructions_on_different_lines(frames_of, first_line):
             ]
         both(Index(), Operand())
     """
-    frames = frames_of(source.replace("GAP", "\n" * (first_line - 8)))
+    frames = frames_of(source.replace("GAP", "\n" * (first_line - 8)), PYTHONMALLOC="pymalloc")
     assert (frames[2001][0], frames[2002][0]) == (("both", first_line + 2), ("both", first_line + 1))
 
 

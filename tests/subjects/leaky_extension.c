@@ -10,7 +10,11 @@ struct method {
 };
 
 struct module {
+#ifdef FREE_THREADED
+	long thread, local, references;
+#else
 	long references;
+#endif
 	void *base[4];
 	const char *name, *documentation;
 	long state_size;
@@ -59,7 +63,7 @@ void *PyInit_leaky_extension(void)
 					   { "lose_without_gil", lose_without_gil, TAKES_ONE_OBJECT },
 					   { 0 } };
 	static struct module module = {
-		.references = 1, .name = "leaky_extension", .state_size = -1, .methods = methods
+		.references = 1 << 10, .name = "leaky_extension", .state_size = -1, .methods = methods
 	};
 
 	return PyModule_Create2(&module, STABLE_ABI);

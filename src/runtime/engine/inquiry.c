@@ -109,7 +109,8 @@ bool inquiry_run(struct check_request request, const struct snapshot *own, struc
 
 	if (process_is_current() && ANNOTATIONS_ENTER()) {
 		section_leave();
-		check_run(&(struct findings){ .ending = ENDING_RUNNING }, own, judge, &inquiry);
+		check_run(&(struct findings){ .ending = ENDING_RUNNING, .retention.on_definite = request.on_definite },
+			  own, judge, &inquiry);
 	}
 	*answer = inquiry.answer;
 	if (!inquiry.obstacle)

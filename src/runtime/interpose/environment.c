@@ -1,5 +1,6 @@
 /* Test frameworks are recognised by the variables that they read. */
 #include "runtime/frameworks/frameworks.h"
+#include "runtime/interpose/python.h"
 #include "runtime/os/symbols.h"
 
 #include <stdlib.h>
@@ -26,5 +27,7 @@ EXPORT char *getenv(const char *name)
 		frameworks_note_variable(name, THIS_CALLER());
 	char *value = NEXT(getenv)(name);
 
+	if (unlikely(*name == 'P'))
+		return python_read_variable(name, value, THIS_CALLER().pc);
 	return likely(value || *name != 'G') ? value : default_for_glib(name);
 }

@@ -112,6 +112,9 @@ static void write_retention(const struct retention *retention)
 	}
 	VECTOR_EACH (struct trace_link, link, &retention->links)
 		WRITE(TRACE_LINKS, PIECE(*link));
+	VECTOR_EACH (struct trace_variable, variable, &retention->variables)
+		WRITE(TRACE_VARIABLE, { variable, offsetof(struct trace_variable, name) },
+		      STRING_PIECE(variable->name));
 	if (retention->pointers.count)
 		WRITE(TRACE_POINTERS,
 		      { retention->pointers.items, retention->pointers.count * sizeof(struct trace_pointer) });

@@ -20,6 +20,11 @@ void keep_note_loop(frame_id frame)
 	lock_release();
 }
 
+bool keep_is_loop(frame_id frame)
+{
+	return map_get(&loops, frame);
+}
+
 /* 0 if there is none, or the stack is cut. */
 static context_id outermost_loop(context_id site)
 {

@@ -11,5 +11,7 @@ context_id keep_site(context_id site);
 
 /* Notes that a native frame is a call of Python's evaluation loop. */
 void keep_note_loop(frame_id frame);
+/* Needs the lock, or the world stopped. */
+bool keep_is_loop(frame_id frame);
 
 void keep_restart_in_child(void);

@@ -4,18 +4,22 @@
 #include "runtime/record/tree.h"
 #include "runtime/resources/registry.h"
 #include "runtime/scan/exemptions.h"
+#include "runtime/scan/python_garbage.h"
+#include "runtime/scan/seen_leaks.h"
 #include "runtime/scan/shared_memory.h"
 
 static void mark_reachable(struct marker *marker, const struct snapshot *own)
 {
 	roots_mark_all(marker, own);
 	exemptions_mark(marker);
+	seen_leaks_mark(marker);
 	if (!marker_has_reached_all(marker))
 		marker_keep_loaders(marker);
 	if (!marker_has_reached_all(marker))
 		shared_memory_mark(marker);
 	marker_mark_reachable(marker);
 	marker_keep_containers(marker);
+	python_garbage_keep(marker);
 }
 
 void leak_check(const struct snapshot *own, struct retention *retention)

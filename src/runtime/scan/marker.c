@@ -8,6 +8,7 @@
 #include "runtime/record/tree.h"
 #include "runtime/scan/interior.h"
 #include "runtime/unwind/modules.h"
+#include "runtime/unwind/python/objects.h"
 
 enum mark {
 	UNREACHED,
@@ -48,10 +49,21 @@ static NOINLINE void note_pointer(struct marker *marker, const struct block *blo
 			      marker->word == block->address);
 }
 
+static NOINLINE void note_python_name(struct marker *marker, const struct block *block, retention_id node)
+{
+	struct block holder;
+	bool is_in_block = block_index_find(&marker->index, marker->place, &holder);
+
+	if (marker->retention->with_reachable && marker->phase <= PHASE_POSSIBLE)
+		python_names_add(&marker->python_names, block, node, is_in_block ? &holder : NULL, marker->place);
+}
+
 ALWAYS_INLINE void enqueue_counted(struct marker *marker, const struct block *block, retention_id node)
 {
 	if (unlikely(retention_lacks_pointer(marker->retention, node)) && marker->phase <= PHASE_POSSIBLE)
 		note_pointer(marker, block, node);
+	if (unlikely(python_objects.are_tracked))
+		note_python_name(marker, block, node);
 	enqueue(marker, block, node);
 }
 
@@ -88,9 +100,18 @@ static bool is_loaders(struct marker *marker, const struct block *block)
 	return known == SITE_OF_LOADER;
 }
 
+/* The interpreter keeps many of its arrays by a pointer past a header. */
+static bool is_pythons(const struct block *block, uintptr_t pointer)
+{
+	enum { LONGEST_HEADER = 64 };
+
+	return python_objects.are_tracked && pointer - block->address <= LONGEST_HEADER &&
+	       python_objects_is_interpreter(modules_by_id(tree_caller_of(block->site).module));
+}
+
 static NOINLINE void reach_interior(struct marker *marker, const struct block *block, uintptr_t pointer)
 {
-	if (interior_counts_as_start(block, pointer) || is_loaders(marker, block))
+	if (interior_counts_as_start(block, pointer) || is_loaders(marker, block) || is_pythons(block, pointer))
 		return count(marker, block, LEAK_REACHABLE, COUNTED);
 	struct interior_only *pending =
 		*block->mark == INTERIOR_ONLY ? NULL : VECTOR_PUSH(&marker->interior_only, struct interior_only);
@@ -157,6 +178,16 @@ static NOINLINE void reach_empty_array(struct marker *marker, uintptr_t pointer)
 		reach(marker, &block, block.address);
 }
 
+/* What the pointer that is being followed is worth: see python_objects_resolve(). */
+static NOINLINE uintptr_t resolve_for_python(struct marker *marker, struct block block)
+{
+	if (*block.mark != COUNTED)
+		return python_objects_resolve(&block, marker->word);
+	if (marker->retention->with_reachable && marker->phase == PHASE_REACHABLE)
+		python_names_add_again(&marker->python_names, &block, &marker->index, marker->place);
+	return marker->word;
+}
+
 static void follow_oldest_candidate(struct marker *marker)
 {
 	const struct candidate *candidate = &marker->candidates[marker->candidates_followed++ % WAITING_CANDIDATES];
@@ -175,8 +206,12 @@ static void follow_oldest_candidate(struct marker *marker)
 	}
 	if (!is_inside)
 		return reach_empty_array(marker, candidate->word);
+	uintptr_t pointer = unlikely(python_objects.are_tracked) ? resolve_for_python(marker, block) : candidate->word;
+
+	if (!pointer)
+		return;
 	if (tree_is_own(block.site))
-		reach(marker, &block, candidate->word);
+		reach(marker, &block, pointer);
 	else if (unlikely(marker->retention->with_inherited))
 		reach_inherited(marker, &block);
 	if (unlikely(marker->pools.list.count))
@@ -399,9 +434,23 @@ void marker_keep(struct marker *marker, struct trace_root root, uintptr_t addres
 {
 	struct block block;
 
-	if (range_holds(marker->index.span, address) && find_block(marker, address, &block))
-		marker_add_root(marker, root,
-				(struct range){ (uintptr_t)&block.address, (uintptr_t)(&block.address + 1) });
+	if (!range_holds(marker->index.span, address) || !find_block(marker, address, &block))
+		return;
+	uintptr_t object = python_objects.are_tracked ? python_object_in(&block).address : 0;
+	uintptr_t pointer = object ? object : block.address;
+
+	marker_add_root(marker, root, (struct range){ (uintptr_t)&pointer, (uintptr_t)(&pointer + 1) });
+}
+
+bool marker_has_counted(const struct block *block)
+{
+	return *block->mark == COUNTED;
+}
+
+void marker_keep_alone(struct marker *marker, const struct block *block)
+{
+	*block->mark = COUNTED;
+	retention_add(marker->retention, 0, LEAK_REACHABLE, block);
 }
 
 void marker_mark_reachable(struct marker *marker)
@@ -538,6 +587,7 @@ void marker_mark_lost(struct marker *marker)
 
 void marker_free(struct marker *marker)
 {
+	python_names_conclude(&marker->python_names, marker->retention);
 	block_index_free(&marker->index);
 	pool_blocks_free(&marker->pools);
 	queue_free(&marker->queue);

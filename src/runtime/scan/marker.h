@@ -4,6 +4,7 @@
 #include "common/sanitizer_options.h"
 #include "runtime/blocks/index.h"
 #include "runtime/scan/pool_blocks.h"
+#include "runtime/scan/python_names.h"
 #include "runtime/scan/queue.h"
 
 /* What a pointer means depends on the phase. They run in this order. */
@@ -32,6 +33,7 @@ struct marker {
 	struct vector dead; /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
 	struct vector lost; /* of struct block, while the leaders of cycles are chosen */
 	struct map loader_sites;
+	struct python_names python_names;
 	struct candidate candidates[WAITING_CANDIDATES]; /* a ring; empty between the calls below */
 	uint32_t candidates_found, candidates_followed;
 	enum phase phase;
@@ -66,6 +68,9 @@ void marker_add_registers(struct marker *marker, struct trace_root root, struct 
 size_t marker_add_every_page(struct marker *marker, struct trace_root root, struct range memory);
 /* Keeps the block that holds `address`, if any, as if the root pointed to its start. */
 void marker_keep(struct marker *marker, struct trace_root root, uintptr_t address);
+/* Whether a block is known to be reachable so far; and counting one as such, without what it points to. */
+bool marker_has_counted(const struct block *block);
+void marker_keep_alone(struct marker *marker, const struct block *block);
 
 /* After all roots, though the first may also come between them: each runs to its end. */
 void marker_mark_reachable(struct marker *marker);

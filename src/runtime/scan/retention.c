@@ -177,6 +177,7 @@ void retention_free(struct retention *retention)
 	vector_free(&retention->roots);
 	vector_free(&retention->links);
 	vector_free(&retention->pointers);
+	vector_free(&retention->variables);
 	map_free(&retention->by_key);
 	map_free(&retention->known_links);
 }

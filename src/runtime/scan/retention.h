@@ -15,7 +15,8 @@ struct retention {
 	void (*on_definite)(const struct block *block); /* or NULL */
 	struct trace_amount totals[LEAK_KINDS];
 	struct vector list, roots, links;
-	struct vector pointers; /* of struct trace_pointer, parallel to `list`; only `with_reachable` */
+	struct vector pointers;  /* of struct trace_pointer, parallel to `list`; only `with_reachable` */
+	struct vector variables; /* of struct trace_variable */
 	struct map by_key, known_links;
 	struct trace_root root; /* being scanned; its id is 0 until it holds something */
 	uint64_t last_key;

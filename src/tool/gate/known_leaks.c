@@ -1,5 +1,6 @@
 #include "tool/gate/known_leaks.h"
 
+#include "tool/gate/python_leaks.h"
 #include "tool/model/roles.h"
 
 #include <fnmatch.h>
@@ -115,7 +116,7 @@ const struct suppression *known_leaks_match(struct contexts *contexts, const str
 	while (module && rule < end && !matches(rule->modules, module->name))
 		rule++;
 	if (!module || rule == end)
-		return NULL;
+		return python_leaks_match(site);
 	g_autoptr(GPtrArray) frames = contexts_whole_stack(contexts, site, false);
 	struct route route = { (const struct frame *const *)frames->pdata, frames->len };
 

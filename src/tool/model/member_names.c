@@ -68,6 +68,8 @@ const char *member_names_add(struct member_names *names, const struct retention_
 	g_autoptr(GString) text = g_string_new(NULL);
 	Dwarf_Die type;
 
+	if (node->variable)
+		return node->variable;
 	if (node->parent ? !holder || !(node->pointer.flags & POINTER_HAS_OFFSET) ||
 				   !name_in_block(holder, node->pointer.offset, text, &type)
 			 : !name_in_global(names, node->root, text, &type))

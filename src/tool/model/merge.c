@@ -212,6 +212,22 @@ static void merge_pointers(const struct trace *trace, struct retention_node **me
 	}
 }
 
+static void merge_variables(const struct merge *merge, struct retention_node **merged)
+{
+	const size_t header = offsetof(struct trace_variable, name);
+	size_t position = 0;
+
+	for (const struct trace_variable *row;
+	     (row = trace_next_record(merge->trace, TRACE_VARIABLE, header, &position));) {
+		int index = trace_index(merge->trace->retention_nodes, row->retention_node);
+		g_autofree char *name =
+			g_utf8_make_valid(row->name, (gssize)strnlen(row->name, trace_record_size(row) - header));
+
+		if (index != TRACE_ABSENT && *name && !merged[index]->variable)
+			merged[index]->variable = symbols_intern(merge->model->symbols, name);
+	}
+}
+
 static void merge_retention_nodes(struct merge *merge)
 {
 	const GArray *rows = merge->trace->retention_nodes;
@@ -236,6 +252,7 @@ static void merge_retention_nodes(struct merge *merge)
 			amount_add(&site_of(merge, row->site)->held[row->kind], row->estimate);
 	}
 	merge_pointers(merge->trace, merged);
+	merge_variables(merge, merged);
 	g_free((void *)merged);
 }
 

@@ -50,6 +50,7 @@ struct retention_node {
 	const struct injection *injection;     /* or NULL */
 	struct trace_amount amount, estimate;
 	struct trace_pointer pointer; /* the first process's, with all inherited blocks; or zeros */
+	const char *variable;         /* the Python variable that holds most of the blocks, or NULL */
 	GArray *tests;                /* struct test_share, or NULL */
 	struct process_set seen_in;
 };

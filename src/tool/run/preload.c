@@ -1,5 +1,6 @@
 #include "tool/run/preload.h"
 
+#include "common/run_protocol.h"
 #include "tool/base/message.h"
 
 #include <dlfcn.h>
@@ -124,6 +125,23 @@ static void add_inherited(GString *list)
 	}
 }
 
+/* The runtime adds it to the search path of each Python interpreter. */
+static void export_plugin(const char *library)
+{
+	static const char *const places[] = { "leaktrace/python", "../python" /* in the build tree */ };
+	g_autofree char *directory = g_path_get_dirname(library);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+		g_autofree char *path = g_canonicalize_filename(places[i], directory);
+		g_autofree char *plugin = g_build_filename(path, "pytest_leaktrace.py", NULL);
+
+		if (!strchr(path, ':') && access(plugin, R_OK) == 0) {
+			g_setenv(RUN_PLUGIN_VARIABLE, path, true);
+			return;
+		}
+	}
+}
+
 bool preload_export(const struct options *options, const char *directory, GError **error)
 {
 	g_autofree char *library = preload_find_library(error);
@@ -140,6 +158,7 @@ bool preload_export(const struct options *options, const char *directory, GError
 		g_string_append(list, ":" JEMALLOC);
 	}
 	add_inherited(list);
+	export_plugin(library);
 	g_setenv("LD_PRELOAD", list->str, true);
 	return true;
 }

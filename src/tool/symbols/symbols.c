@@ -3,6 +3,7 @@
 #include "tool/base/table.h"
 #include "tool/symbols/internal.h"
 #include "tool/symbols/names.h"
+#include "tool/symbols/python_paths.h"
 
 #include <string.h>
 
@@ -76,7 +77,8 @@ bool symbols_is_system_path(const char *path)
 bool symbols_is_system_source(const char *path)
 {
 	return g_str_has_prefix(path, "/usr/include/") || g_str_has_prefix(path, "/usr/lib/") ||
-	       g_str_has_prefix(path, "/rustc/") || strstr(path, "/include/c++/");
+	       g_str_has_prefix(path, "/rustc/") || strstr(path, "/include/c++/") ||
+	       python_paths_is_library_source(path);
 }
 
 struct module *symbols_module(struct symbols *symbols, const char *path, const uint8_t *build_id, size_t build_id_size)
@@ -91,7 +93,9 @@ struct module *symbols_module(struct symbols *symbols, const char *path, const u
 	const char *slash = strrchr(path, '/');
 
 	wanted.name = symbols_intern(symbols, slash ? slash + 1 : path);
-	wanted.system = symbols_is_system_path(path);
+	wanted.is_python = python_paths_is_interpreter(path);
+	wanted.is_packaged = python_paths_is_packaged(path);
+	wanted.system = symbols_is_system_path(path) || wanted.is_python;
 	wanted.last_used = UINT64_MAX;
 	module = g_memdup2(&wanted, sizeof wanted);
 	g_ptr_array_add(symbols->modules, module);
@@ -170,8 +174,8 @@ struct frames *symbols_lookup(struct symbols *symbols, const struct module *modu
 
 		frame->module = module;
 		frame->offset = address;
-		frame->system =
-			module->system || module->is_virtual || (frame->file && symbols_is_system_source(frame->file));
+		frame->system = module->system || module->is_virtual ||
+				(frame->file ? symbols_is_system_source(frame->file) : module->is_packaged);
 	}
 	return symbols_pack_frames(frames);
 }

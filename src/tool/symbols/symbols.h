@@ -16,6 +16,8 @@ struct module {
 	const char *name;     /* the path's last part */
 	const char *build_id; /* hexadecimal, or NULL */
 	bool system;          /* it lies in one of the system's directories */
+	bool is_python;       /* CPython itself, or a module of its standard library; it counts as the system's */
+	bool is_packaged;     /* pip or conda installed it: it is the user's only where it has source lines */
 	bool is_virtual;      /* the vDSO: there is no file */
 	bool own_library;     /* a shared library that is not the system's */
 	bool was_unloaded;    /* by some process */

@@ -1,10 +1,9 @@
 #include "runtime/unwind/python/code.h"
 
-#include "common/text.h"
 #include "runtime/base/lock.h"
 #include "runtime/unwind/dwarf.h"
 
-enum { STRING_IS_COMPACT = 1 << 5, STRING_IS_ASCII = 1 << 6, INSTRUCTION_SIZE = 2 };
+enum { STRING_IS_COMPACT = 1 << 5, STRING_IS_ASCII = 1 << 6, INSTRUCTION_SIZE = 2, MOST_COPIES = 1 << 14 };
 
 /* The forms of an entry in a location table, from 3.11 on. Those below ONE_LINE stay on the same line. */
 enum { FORM_ONE_LINE = 10, FORM_NO_COLUMNS = 13, FORM_LONG = 14 };
@@ -24,13 +23,15 @@ static void add_utf8(struct text *text, uint32_t letter)
 		add_byte(text, 0x80 | (letter >> 6 * more & 0x3f));
 }
 
-static void add_string(struct text *text, const struct python_layout *layout, uintptr_t string)
+void python_code_add_string(struct text *text, const struct python_layout *layout, uintptr_t string)
 {
-	uint8_t state = (uint8_t)python_field(string, STRING_STATE);
+	/* Free-threaded builds from 3.14 on give the first field a whole byte, in place of two bits. */
+	uint8_t state =
+		(uint8_t)(python_field(string, python_header(layout) + STRING_STATE) >> (layout->code_copies ? 6 : 0));
 	size_t width = state >> 2 & 7;
 	const uint8_t *start =
 		(const uint8_t *)string + (state & STRING_IS_ASCII ? layout->ascii_text : layout->compact_text);
-	struct reader letters = { start, start + width * python_field(string, OBJECT_LENGTH) };
+	struct reader letters = { start, start + width * python_field(string, python_header(layout) + OBJECT_LENGTH) };
 
 	if (!(state & STRING_IS_COMPACT))
 		return text_add(text, "?");
@@ -87,16 +88,28 @@ static int line_in_locations(struct reader table, int line, int64_t offset)
 	return line;
 }
 
+/* A thread of a free-threaded build may run its own copy of the instructions. The copies follow their number. */
+static int64_t offset_of(const struct python_layout *layout, uintptr_t code, uintptr_t position)
+{
+	uintptr_t copies = layout->code_copies ? python_field(code, layout->code_copies) : 0;
+	size_t size = python_field(code, python_header(layout) + OBJECT_LENGTH) * INSTRUCTION_SIZE;
+
+	for (size_t i = 1; copies && i <= smaller(python_field(copies, 0), MOST_COPIES); i++)
+		if (position - python_field(copies + i * sizeof copies, 0) < size)
+			return (int64_t)(position - python_field(copies + i * sizeof copies, 0));
+	return (int64_t)(position - code) - layout->code_instructions;
+}
+
 frame_id python_code_frame(const struct python_layout *layout, uintptr_t code, uintptr_t position)
 {
 	static char name_buffer[512], file_buffer[4096] BULKY; /* guarded by the lock */
 	uintptr_t lines = python_field(code, layout->code_lines);
-	struct reader table = { (const uint8_t *)lines + BYTES_DATA,
-				(const uint8_t *)lines + BYTES_DATA + python_field(lines, OBJECT_LENGTH) };
+	const uint8_t *entries = (const uint8_t *)lines + python_header(layout) + BYTES_DATA;
+	struct reader table = { entries, entries + python_field(lines, python_header(layout) + OBJECT_LENGTH) };
 	int line = (int)python_field(code, layout->code_first_line);
 
 	if (layout->code_instructions)
-		line = line_in_locations(table, line, (int64_t)(position - code) - layout->code_instructions);
+		line = line_in_locations(table, line, offset_of(layout, code, position));
 	else
 		line = line_in_pairs(table, line, (int64_t)(int)position * INSTRUCTION_SIZE);
 	if (line <= 0 && python_field(code, layout->code_name) == python_field(code, layout->code_file))
@@ -104,8 +117,8 @@ frame_id python_code_frame(const struct python_layout *layout, uintptr_t code, u
 	lock_acquire();
 	struct text name = TEXT_OVER(name_buffer), file = TEXT_OVER(file_buffer);
 
-	add_string(&name, layout, python_field(code, layout->code_name));
-	add_string(&file, layout, python_field(code, layout->code_file));
+	python_code_add_string(&name, layout, python_field(code, layout->code_name));
+	python_code_add_string(&file, layout, python_field(code, layout->code_file));
 	frame_id frame = frames_of_script((struct script){ name_buffer, file_buffer, line > 0 ? (uint32_t)line : 0 });
 
 	lock_release();

@@ -18,13 +18,23 @@ struct python_layout {
 	int frame_previous, frame_code, frame_position, frame_boundary;
 	int code_name, code_file, code_first_line, code_lines, code_instructions;
 	int ascii_text, compact_text;
+	int frame_locals; /* 0 where they are not read */
+	bool is_free_threaded;
+	int code_copies; /* of the instructions, one for each thread; or 0 */
 };
 
-/* The same in every version. */
+/* The same in every version, but for python_header(). */
+enum { FREE_THREADED_HEADER = 16 };
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, BYTES_DATA = 32, STRING_STATE = 32, FIRST_SHIM_OWNER = 3 };
 
 /* NULL for a version that is not known. */
-const struct python_layout *python_layout_of(unsigned minor);
+const struct python_layout *python_layout_of(unsigned minor, bool is_free_threaded);
+
+/* How much further on than usual an object's fields lie. */
+ALWAYS_INLINE int python_header(const struct python_layout *layout)
+{
+	return layout->is_free_threaded ? FREE_THREADED_HEADER : 0;
+}
 
 ALWAYS_INLINE uintptr_t python_field(uintptr_t object, int offset)
 {

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { THREAD_STATE_SIZE = 512 /* at most, where it has a C frame */ };
+
 const struct module *_Atomic python_module;
 
 /* Written before `python_module` is published. */
@@ -34,20 +36,19 @@ static unsigned minor_version(const struct link_map *object)
 	return strncmp(text, "3.10.", 5) == 0 ? 10 : 0;
 }
 
-/* Free-threaded and reference-tracing builds have a larger object header, and so another place for the type. */
-static bool has_usual_objects(const struct link_map *object)
-{
-	uintptr_t type = (uintptr_t)symbols_in(object, "PyType_Type").address;
-
-	return type && python_field(type, OBJECT_TYPE);
-}
-
-/* An executable that embeds Python may hold the one live copy of a variable of the library's. */
-static void *variable(const struct link_map *object, const char *name)
+void *python_variable(const struct link_map *object, const char *name)
 {
 	struct definition first = symbols_first(name);
 
 	return first.object == _r_debug.r_map ? first.address : symbols_in(object, name).address;
+}
+
+/* Free-threaded builds have a larger object header. So had reference-tracing ones, in versions before any of those. */
+const struct python_layout *python_layout_in(const struct link_map *object)
+{
+	uintptr_t type = (uintptr_t)python_variable(object, "PyType_Type");
+
+	return type ? python_layout_of(minor_version(object), python_field(type, OBJECT_TYPE) != type) : NULL;
 }
 
 bool python_notice(const struct module *module)
@@ -58,15 +59,15 @@ bool python_notice(const struct module *module)
 
 	if (!thread_state || (python_module && python_module != module && python_module->object))
 		return false;
-	const struct python_layout *layout = python_layout_of(minor_version(object));
+	const struct python_layout *layout = python_layout_in(object);
 
 	python.thread_state = thread_state;
 	python.is_finalizing =
 		symbols_in(object, layout && layout->minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing").address;
-	python.code_type = (uintptr_t)variable(object, "PyCode_Type");
-	if (!layout || !python.is_finalizing || !has_usual_objects(object)) {
-		process_add_notice(
-			"stacks have no Python frames: leaktrace can read the default builds of CPython 3.10 to 3.14");
+	python.code_type = (uintptr_t)python_variable(object, "PyCode_Type");
+	if (!layout || !python.is_finalizing) {
+		process_add_notice("stacks have no Python frames: leaktrace can read CPython 3.10 to 3.15, unless "
+				   "built to trace references");
 		return false;
 	}
 	python.layout = *layout;
@@ -85,6 +86,8 @@ static uintptr_t own_state(void)
 /* A frame that is being torn down may have let go of its code already. */
 ALWAYS_INLINE bool is_live_code(uintptr_t code)
 {
+	if (unlikely(python.layout.is_free_threaded))
+		return code && python_field(code, FREE_THREADED_HEADER + OBJECT_TYPE) == python.code_type;
 	return code && python_field(code, OBJECT_TYPE) == python.code_type && python_field(code, 0);
 }
 
@@ -231,7 +234,9 @@ size_t python_read_anchors(uintptr_t *anchors, size_t limit)
 			if (is_shim(frame))
 				anchors[count++] = frame;
 	} else {
-		for (uintptr_t cframe = state ? python_field(state, layout->thread_cframe) : 0; cframe && count < limit;
+		/* The last lies in the thread state, and 3.10 leaves its link uninitialised. */
+		for (uintptr_t cframe = state ? python_field(state, layout->thread_cframe) : 0;
+		     cframe && cframe - state > THREAD_STATE_SIZE && count < limit;
 		     cframe = python_field(cframe, layout->cframe_previous))
 			anchors[count++] = cframe;
 	}

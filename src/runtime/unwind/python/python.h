@@ -6,6 +6,7 @@
 
 #include "runtime/unwind/frames.h"
 #include "runtime/unwind/modules.h"
+#include "runtime/unwind/python/layout.h"
 
 /* Deeper Python stacks keep their innermost frames. Up to the second depth, only the frames that changed are read. */
 enum { PYTHON_FRAME_LIMIT = 256, PYTHON_PATH_LIMIT = 1024, PYTHON_PLACES = 256 };
@@ -31,6 +32,11 @@ struct python_path {
 
 /* The interpreter's module while there is one that can be read, or NULL. */
 extern INTERNAL const struct module *_Atomic python_module;
+
+/* The layout of the interpreter in a loaded file, or NULL if it is not known. This and the next need no section. */
+const struct python_layout *python_layout_in(const struct link_map *object);
+/* An executable that embeds Python may hold the one live copy of a variable of the library's. */
+void *python_variable(const struct link_map *object, const char *name);
 
 /* Looks at a module that has just been recorded. Returns whether it is such an interpreter. */
 bool python_notice(const struct module *module);

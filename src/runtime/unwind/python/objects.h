@@ -1,0 +1,43 @@
+/*
+ * Recognises CPython's objects among the heap's blocks, for the scan. Needs the
+ * world stopped and faults caught.
+ */
+#pragma once
+
+#include "runtime/blocks/block.h"
+#include "runtime/unwind/modules.h"
+#include "runtime/unwind/python/layout.h"
+
+/* Written by the thread that has the GIL, before `are_tracked`. */
+struct python_objects {
+	bool are_tracked; /* each is a block of its own; otherwise the scan knows nothing of Python */
+	const struct python_layout *layout;
+	struct range interpreter;
+	int (*is_initialized)(void); /* it only reads a variable */
+	uintptr_t type_type, string_type, code_type;
+};
+
+extern INTERNAL struct python_objects python_objects;
+
+struct python_object {
+	uintptr_t
+		address; /* of the object, which lies after its block's start if it has a header; 0 if there is none */
+	uintptr_t type;
+	uint32_t references;
+	bool is_immortal;
+	bool is_collected; /* it is in one of the cycle collector's lists */
+};
+
+struct python_object python_object_in(const struct block *block);
+
+/*
+ * What a pointer into a block is worth: the block's address if it refers to an object, 0 if it is only one of the
+ * collector's links, and otherwise itself.
+ */
+uintptr_t python_objects_resolve(const struct block *block, uintptr_t pointer);
+
+/* The module may be NULL. */
+bool python_objects_is_interpreter(const struct module *module);
+
+/* Whether any word is the address of an object of exactly this type. */
+bool python_objects_is(uintptr_t word, uintptr_t type);

@@ -1,0 +1,45 @@
+#include "tool/gate/python_leaks.h"
+
+#include "tool/model/roles.h"
+
+#include <string.h>
+
+static const struct suppression of_import = { "Python's start and imports", "leaktrace's defaults" };
+
+static bool is_import(const struct location *location)
+{
+	return location->kind == FRAME_SCRIPT && g_str_has_prefix(location->file, "<frozen importlib._bootstrap");
+}
+
+static bool is_own(const struct module *module)
+{
+	return module && !module->system && !module->is_packaged && !module->is_virtual;
+}
+
+/*
+ * This needs no symbols. The user's native code answers for what it has taken from malloc at any time, and for the
+ * objects that it has created other than while its module was initialised.
+ */
+const struct suppression *python_leaks_match(const struct context *site)
+{
+	const struct location *script = NULL;
+	const struct module *allocator = NULL;
+	bool has_own_code = false, has_import = false;
+
+	if (contexts_is_unsampled(site))
+		return NULL;
+	for (const struct context *at = site->caller; at && !has_import; at = at->caller) {
+		const struct module *module = at->location->module;
+
+		script = script || at->location->kind != FRAME_SCRIPT ? script : at->location;
+		has_import = is_import(at->location);
+		if (!allocator && module && !roles_is_language_runtime(module))
+			allocator = module;
+		has_own_code |= !script && is_own(module);
+	}
+	bool is_object = allocator && allocator->is_python;
+
+	if (has_import)
+		return !has_own_code || (is_object && is_import(script)) ? &of_import : NULL;
+	return !script && !has_own_code && is_object ? &of_import : NULL;
+}
