@@ -174,6 +174,29 @@ def test_an_interpreter_elsewhere_is_not_the_users_code(project):
     assert result.stderr.count("\n  > ") == result.stderr.count("\n  > <module>")
 
 
+def test_an_interpreter_elsewhere_is_left_out_of_a_process_tree(project, clean):
+    python = shutil.copy(SYSTEM, project.directory) if project.python == SYSTEM else project.python
+    result = project.leaktrace.run("sh", "-c", f"{python} -c 'import ctypes; ctypes.CDLL(None).malloc(100)'; {clean}")
+    assert result.status == 0, result.stderr
+    assert [process["gated"] for process in result.processes(os.path.basename(os.path.realpath(python)))] == [False]
+
+
+def test_a_program_that_embeds_python(leaktrace, build):
+    program = build("""
+        #include <Python.h>
+        static void forget(void) { for (int i = 0; i < 100; i++) PyList_New(1); }
+        int main(int count, char **words) {
+            Py_Initialize();
+            PyRun_SimpleString("import json; kept = json.loads('[1.5, {}]')");
+            if (count > 1) forget();
+            Py_Finalize();
+        }
+    """, *subprocess.check_output(["pkg-config", "--cflags", "--libs", "python3-embed"], text=True).split())
+    assert leaktrace.run(program, env={"PYTHONMALLOC": "malloc"}).status == 0
+    result = leaktrace.run(program, "leak", env={"PYTHONMALLOC": "malloc"})
+    assert result.status == 23 and set(re.findall(r"\n  > (\w+)", result.stderr)) == {"forget"}
+
+
 CASES = """
     import extension, pytest
 
@@ -238,6 +261,14 @@ def test_plugin_applies_suppressions(system):
     assert (result.status, failures) == (0, {})
 
 
+def test_plugin_names_leaks_when_only_its_owner_can_reach_the_installation(system, tmp_path):
+    """Root then runs on a copy of the library."""
+    tmp_path.chmod(0o700)
+    system.leaktrace = harness.Leaktrace(shutil.copytree(system.leaktrace.prefix, tmp_path / "private"), tmp_path)
+    _, failures = system.pytest(CASES, "--leaktrace", "-k", "list")
+    assert marked(failures) == {"test_leaks_list": "forget_list"}
+
+
 def test_plugin_repeats_fixtures_classes_and_doctests(system):
     _, failures = system.pytest("""
         '''
@@ -282,7 +313,8 @@ def test_plugin_refuses_to_run_without_the_library(leaktrace):
 def test_numpy_and_pandas_are_clean(system, flags, variables):
     result, failures = system.pytest("""
         def test_clean_pandas():
-            import numpy, pandas
+            import io, numpy, pandas
+            assert list(pandas.read_csv(io.StringIO("a,b\\n1,2"))) == ["a", "b"]
             frame = pandas.DataFrame({"key": numpy.arange(1000) % 7, "value": numpy.random.rand(1000)})
             assert len(frame.groupby("key").value.mean()) == 7
     """, *flags, **variables)

@@ -49,8 +49,7 @@ static bool learn(const struct link_map *interpreter)
 	python_objects.type_type = (uintptr_t)python_variable(interpreter, "PyType_Type");
 	python_objects.string_type = (uintptr_t)python_variable(interpreter, "PyUnicode_Type");
 	python_objects.code_type = (uintptr_t)python_variable(interpreter, "PyCode_Type");
-	python_objects.is_initialized = symbols_in(interpreter, "Py_IsInitialized").address;
-	return python_objects.is_initialized;
+	return true;
 }
 
 void python_heap_note_malloc(const struct link_map *interpreter)

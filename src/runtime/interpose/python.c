@@ -19,8 +19,9 @@ enum { LONGEST_SEARCH_PATH = 128 << 10 /* the kernel's limit for a variable */ }
 
 #define UNTRACKED "Python keeps small objects in pools of its own, so leaks of references are not found"
 
-/* Both are written while the interpreter starts, which one thread does. */
+/* These are written while the interpreter starts, which one thread does. */
 static const struct link_map *interpreter;
+static void *(*look_up)(void *handle, const char *name); /* the dlsym that it would call */
 static bool has_chosen_allocator;
 
 static bool starts_with(const char *text, const char *prefix)
@@ -53,7 +54,7 @@ static void *look_up_for_interpreter(void *handle, const char *name)
 	if (handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
 	    (starts_with(name, "PyInit") || starts_with(name, "PyModExport")))
 		note_extension(((const struct link_map *)handle)->l_name);
-	return IN_LIBC(dlsym)(handle, name);
+	return look_up(handle, name);
 }
 
 static void follow_imports(const struct link_map *object)
@@ -61,6 +62,7 @@ static void follow_imports(const struct link_map *object)
 	if (interpreter == object || settings.python == PYTHON_OFF || !SECTION_ENTER())
 		return;
 	interpreter = object;
+	look_up = symbols_first("dlsym").address;
 	lock_acquire();
 	bool is_followed = redirect_imports(object, &(struct redirection){ "dlsym", look_up_for_interpreter }, 1);
 

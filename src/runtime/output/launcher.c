@@ -106,7 +106,8 @@ static void follow_links(struct text *path)
 
 static void exec_beside(struct text *library, const char *subcommand)
 {
-	static const char *const places[] = { BINDIR_FROM_LIBDIR, "../tool" /* in the build tree */ };
+	static const char *const places[] = { BINDIR_FROM_LIBDIR, "../tool" /* in the build tree */,
+					      "." /* beside a copy that `run` has made */ };
 	size_t directory = (size_t)(strrchr(library->data, '/') + 1 - library->data);
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {

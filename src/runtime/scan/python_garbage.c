@@ -157,7 +157,7 @@ void python_garbage_keep(struct marker *marker)
 
 	if (!python_objects.are_tracked || marker_has_reached_all(marker))
 		return;
-	survey.has_shut_down = !python_objects.is_initialized();
+	survey.has_shut_down = python_objects_has_shut_down();
 	blocks_each(BLOCKS_OWN, list_if_unreached, &survey);
 	seen_leaks_each(note_earlier_leak, &survey);
 	VECTOR_EACH (struct unreached, entry, &survey.blocks)

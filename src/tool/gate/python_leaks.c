@@ -6,6 +6,8 @@
 
 static const struct suppression of_import = { "Python's start and imports", "leaktrace's defaults" };
 
+static const struct suppression of_pandas = { "pandas' CSV reader", "leaktrace's defaults" };
+
 static bool is_import(const struct location *location)
 {
 	return location->kind == FRAME_SCRIPT && g_str_has_prefix(location->file, "<frozen importlib._bootstrap");
@@ -14,6 +16,17 @@ static bool is_import(const struct location *location)
 static bool is_own(const struct module *module)
 {
 	return module && !module->system && !module->is_packaged && !module->is_virtual;
+}
+
+/* Each reader keeps a reference to the name of its error handler. */
+static bool is_of_csv_reader(const struct context *site)
+{
+	const struct context *at = site->caller;
+
+	while (at && at->location->module && at->location->module->is_python)
+		at = at->caller;
+	return at && at != site->caller && at->location->module &&
+	       strstr(at->location->module->path, "/pandas/_libs/parsers.");
 }
 
 /*
@@ -39,6 +52,8 @@ const struct suppression *python_leaks_match(const struct context *site)
 	}
 	bool is_object = allocator && allocator->is_python;
 
+	if (is_of_csv_reader(site))
+		return &of_pandas;
 	if (has_import)
 		return !has_own_code || (is_object && is_import(script)) ? &of_import : NULL;
 	return !script && !has_own_code && is_object ? &of_import : NULL;

@@ -1,4 +1,5 @@
-/* What CPython and its extensions lose only once, as the interpreter starts and as modules are imported. */
+/* What CPython and its extensions lose only once, as the interpreter starts and as modules are imported; and what
+ * pandas loses. */
 #pragma once
 
 #include "tool/gate/suppression.h"

@@ -3,6 +3,7 @@
 #include "tool/base/table.h"
 #include "tool/model/merge.h"
 #include "tool/model/profile.h"
+#include "tool/symbols/python_paths.h"
 #include "tool/symbols/variables.h"
 #include "tool/trace/trace.h"
 #include <fnmatch.h>
@@ -119,8 +120,17 @@ static struct process *new_process(int pid, int parent, const char *executable, 
 	process->command = g_new0(char *, MAX(count, 1) + 1);
 	for (unsigned i = 0; i < MAX(count, 1); i++)
 		process->command[i] = g_strdup(count ? arguments->pdata[i] : executable);
-	process->own_module = symbols_is_system_path(executable) ? NULL : g_strdup(executable);
+	process->own_module = symbols_is_system_path(executable) || python_paths_is_interpreter(executable)
+				      ? NULL
+				      : g_strdup(executable);
 	return process;
+}
+
+/* A package in site-packages may be the very one that is being tested. */
+static bool came_with_python(const struct trace *trace, const char *path)
+{
+	return python_paths_is_interpreter(path) ||
+	       (python_paths_is_interpreter(trace->executable) && python_paths_is_condas(path));
 }
 
 static char *own_library(const struct trace *trace)
@@ -128,7 +138,8 @@ static char *own_library(const struct trace *trace)
 	for (unsigned i = 0; i < trace->modules->len; i++) {
 		const struct trace_named_module *row = &g_array_index(trace->modules, struct trace_named_module, i);
 
-		if (!(row->module.flags & (MODULE_LEAKTRACE | MODULE_VIRTUAL)) && !symbols_is_system_path(row->path))
+		if (!(row->module.flags & (MODULE_LEAKTRACE | MODULE_VIRTUAL)) && !symbols_is_system_path(row->path) &&
+		    !came_with_python(trace, row->path))
 			return g_strdup(row->path);
 	}
 	return NULL;

@@ -89,12 +89,24 @@ static bool copy_library(const char *library, const char *copy)
 	       chmod(copy, 0644) == 0;
 }
 
+/* The runtime starts the command for the checks that a program asks for, and looks for it beside itself. */
+static void link_command(const char *directory)
+{
+	g_autofree char *command = realpath("/proc/self/exe", NULL);
+	g_autofree char *link = g_build_filename(directory, "leaktrace", NULL);
+
+	if (command && symlink(command, link) != 0)
+		return; /* Such checks then do without it. */
+}
+
 static char *loadable_path(const char *library, const char *directory, GError **error)
 {
 	g_autofree char *substitute = g_build_filename(directory, LIBRARY, NULL);
 
-	if (can_spell(substitute) && !children_can_reach(library) && copy_library(library, substitute))
+	if (can_spell(substitute) && !children_can_reach(library) && copy_library(library, substitute)) {
+		link_command(directory);
 		return g_steal_pointer(&substitute);
+	}
 	/* A child that then cannot read it is named as unchecked. */
 	if (can_spell(library))
 		return g_strdup(library);

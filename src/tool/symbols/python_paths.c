@@ -22,12 +22,17 @@ bool python_paths_is_interpreter(const char *path)
 	       matches("@(python*([0-9.])*([dt])|libpython3*.so*)", slash ? slash + 1 : path);
 }
 
-bool python_paths_is_packaged(const char *path)
+bool python_paths_is_condas(const char *path)
 {
 	const char *lib = g_strrstr(path, "/lib/");
 	g_autofree char *records = lib ? g_strdup_printf("%.*s/conda-meta", (int)(lib - path), path) : NULL;
 
-	return is_in_packages(path) || (records && g_file_test(records, G_FILE_TEST_IS_DIR));
+	return records && !is_in_packages(path) && g_file_test(records, G_FILE_TEST_IS_DIR);
+}
+
+bool python_paths_is_packaged(const char *path)
+{
+	return is_in_packages(path) || python_paths_is_condas(path);
 }
 
 bool python_paths_is_library_source(const char *path)

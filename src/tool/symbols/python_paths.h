@@ -7,7 +7,10 @@
 /* The executable, libpython, or an extension of the standard library. */
 bool python_paths_is_interpreter(const char *path);
 
-/* A shared library in site-packages, or in a conda environment's lib. */
+/* A shared library in a conda environment's lib, outside site-packages. */
+bool python_paths_is_condas(const char *path);
+
+/* That, or one in site-packages. */
 bool python_paths_is_packaged(const char *path);
 
 /* A source file of the standard library or an installed package, one of Python's headers, or the pytest plugin. */

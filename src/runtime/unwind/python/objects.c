@@ -1,6 +1,7 @@
 #include "runtime/unwind/python/objects.h"
 
 #include "runtime/os/fault.h"
+#include "runtime/os/symbols.h"
 
 enum { WORD = sizeof(uintptr_t), HEADER = 2 * WORD, LOWEST_ADDRESS = 1 << 16, ADDRESS_BITS = 48 };
 
@@ -14,6 +15,16 @@ struct python_objects python_objects;
 static bool may_be_address(uintptr_t word)
 {
 	return word % WORD == 0 && word >= LOWEST_ADDRESS && !(word >> ADDRESS_BITS);
+}
+
+/* The function only reads a variable. */
+bool python_objects_has_shut_down(void)
+{
+	const struct module *module = modules_at(python_objects.interpreter.start);
+	int (*is_initialized)(void) =
+		module && module->object ? symbols_in(module->object, "Py_IsInitialized").address : NULL;
+
+	return !is_initialized || !is_initialized();
 }
 
 bool python_objects_is_interpreter(const struct module *module)

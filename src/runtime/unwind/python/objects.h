@@ -13,7 +13,6 @@ struct python_objects {
 	bool are_tracked; /* each is a block of its own; otherwise the scan knows nothing of Python */
 	const struct python_layout *layout;
 	struct range interpreter;
-	int (*is_initialized)(void); /* it only reads a variable */
 	uintptr_t type_type, string_type, code_type;
 };
 
@@ -35,6 +34,9 @@ struct python_object python_object_in(const struct block *block);
  * collector's links, and otherwise itself.
  */
 uintptr_t python_objects_resolve(const struct block *block, uintptr_t pointer);
+
+/* Also true if it has been unloaded. */
+bool python_objects_has_shut_down(void);
 
 /* The module may be NULL. */
 bool python_objects_is_interpreter(const struct module *module);
