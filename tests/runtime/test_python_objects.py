@@ -192,6 +192,7 @@ def test_a_program_that_embeds_python(leaktrace, build):
             Py_Finalize();
         }
     """, *subprocess.check_output(["pkg-config", "--cflags", "--libs", "python3-embed"], text=True).split())
+    assert "set PYTHONMALLOC=malloc" in leaktrace.run(program, "leak").stderr
     assert leaktrace.run(program, env={"PYTHONMALLOC": "malloc"}).status == 0
     result = leaktrace.run(program, "leak", env={"PYTHONMALLOC": "malloc"})
     assert result.status == 23 and set(re.findall(r"\n  > (\w+)", result.stderr)) == {"forget"}

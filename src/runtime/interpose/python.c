@@ -18,6 +18,7 @@
 enum { LONGEST_SEARCH_PATH = 128 << 10 /* the kernel's limit for a variable */ };
 
 #define UNTRACKED "Python keeps small objects in pools of its own, so leaks of references are not found"
+#define ADVICE UNTRACKED "; set PYTHONMALLOC=malloc to find them"
 
 /* These are written while the interpreter starts, which one thread does. */
 static const struct link_map *interpreter;
@@ -45,7 +46,7 @@ static void note_extension(const char *path)
 		if (tracking != PYTHON_HAS_HOOKS)
 			return;
 	}
-	process_add_notice(UNTRACKED "; set PYTHONMALLOC=malloc to find them");
+	process_add_notice(ADVICE);
 }
 
 /* It ends in a tail call, because RTLD_NEXT depends on the caller. A handle is the library's link map. */
@@ -81,6 +82,14 @@ static bool has_argument(const char *wanted)
 	return false;
 }
 
+static bool is_embedded_by_user(void)
+{
+	const char *slash = strrchr(process.executable, '/');
+
+	return slash && !starts_with(slash + 1, "python") && !starts_with(process.executable, "/usr/") &&
+	       python_origin_of(process.executable) == ORIGIN_USER;
+}
+
 /*
  * A live profile is there to show growth, and most of Python's is in small objects. The plugin could leave the pools
  * later, but the stale pointers in them would hide some leaks.
@@ -95,8 +104,10 @@ static char *choose_allocator(const struct link_map *object, char *value)
 		value = "malloc";
 	if (value && starts_with(value, "malloc"))
 		python_heap_note_malloc(object);
-	if (needs_objects)
+	if (needs_objects || is_embedded_by_user())
 		python_heap_bypass_free_lists(object);
+	if (is_embedded_by_user() && layout && !layout->is_free_threaded && !python_objects.are_tracked)
+		process_add_notice(ADVICE);
 	return value;
 }
 

@@ -116,7 +116,7 @@ const struct suppression *known_leaks_match(struct contexts *contexts, const str
 	while (module && rule < end && !matches(rule->modules, module->name))
 		rule++;
 	if (!module || rule == end)
-		return python_leaks_match(site);
+		return python_leaks_match(contexts, site);
 	g_autoptr(GPtrArray) frames = contexts_whole_stack(contexts, site, false);
 	struct route route = { (const struct frame *const *)frames->pdata, frames->len };
 

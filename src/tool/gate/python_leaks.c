@@ -29,11 +29,29 @@ static bool is_of_csv_reader(const struct context *site)
 	       strstr(at->location->module->path, "/pandas/_libs/parsers.");
 }
 
+/* In a program that embeds Python, its own code is in those stacks too. */
+static bool is_of_start_or_end(struct contexts *contexts, const struct context *site)
+{
+	static const char *const prefixes[] = { "Py_Initialize", "Py_PreInit", "Py_NewInterpreter",
+						"Py_Finalize",   "PyImport_",  "pyinit_",
+						"pycore_" };
+
+	for (const struct context *at = site->caller; at && !is_own(at->location->module); at = at->caller) {
+		const struct frames *frames = contexts_frames(contexts, at);
+		const char *name = frames->count ? frames->frame[frames->count - 1].name : NULL;
+
+		for (size_t i = 0; name && i < G_N_ELEMENTS(prefixes); i++)
+			if (g_str_has_prefix(name, prefixes[i]))
+				return true;
+	}
+	return false;
+}
+
 /*
- * This needs no symbols. The user's native code answers for what it has taken from malloc at any time, and for the
+ * The user's native code answers for what it has taken from malloc at any time, and for the
  * objects that it has created other than while its module was initialised.
  */
-const struct suppression *python_leaks_match(const struct context *site)
+const struct suppression *python_leaks_match(struct contexts *contexts, const struct context *site)
 {
 	const struct location *script = NULL;
 	const struct module *allocator = NULL;
@@ -56,5 +74,5 @@ const struct suppression *python_leaks_match(const struct context *site)
 		return &of_pandas;
 	if (has_import)
 		return !has_own_code || (is_object && is_import(script)) ? &of_import : NULL;
-	return !script && !has_own_code && is_object ? &of_import : NULL;
+	return !script && is_object && (!has_own_code || is_of_start_or_end(contexts, site)) ? &of_import : NULL;
 }

@@ -6,4 +6,4 @@
 #include "tool/model/context.h"
 
 /* An entry that stands for the rule which covers this site, or NULL. */
-const struct suppression *python_leaks_match(const struct context *site);
+const struct suppression *python_leaks_match(struct contexts *contexts, const struct context *site);
