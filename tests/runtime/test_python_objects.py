@@ -322,6 +322,13 @@ def test_numpy_and_pandas_are_clean(system, flags, variables):
     assert (result.status, failures) == (0, {}) and "1 passed" in result.stdout, result.stderr
 
 
+def test_a_profile_without_small_objects_says_how_to_get_them(system):
+    source, options = "kept = [str(number) * 20 for number in range(10_000)]", ["--output", "profile.folded"]
+    assert "set PYTHONMALLOC=malloc" in system.script(source, options=options).stderr
+    assert "PYTHONMALLOC" not in system.script(source, options=options, PYTHONMALLOC="malloc").stderr
+    assert "PYTHONMALLOC" not in system.script(source).stderr
+
+
 def test_why_names_the_variables_that_hold_small_objects(project):
     project.write("store.py", """
         CACHE = {}

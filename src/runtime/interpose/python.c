@@ -106,8 +106,13 @@ static char *choose_allocator(const struct link_map *object, char *value)
 		python_heap_note_malloc(object);
 	if (needs_objects || is_embedded_by_user())
 		python_heap_bypass_free_lists(object);
-	if (is_embedded_by_user() && layout && !layout->is_free_threaded && !python_objects.are_tracked)
+	if (!layout || layout->is_free_threaded || python_objects.are_tracked || has_chosen_allocator)
+		return value;
+	if (is_embedded_by_user())
 		process_add_notice(ADVICE);
+	else if (options_need_profile(&settings))
+		process_add_notice("Python keeps small objects in pools of its own; set PYTHONMALLOC=malloc to have "
+				   "them all in the profile");
 	return value;
 }
 
