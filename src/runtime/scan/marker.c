@@ -54,15 +54,15 @@ static NOINLINE void note_python_name(struct marker *marker, const struct block 
 	struct block holder;
 	bool is_in_block = block_index_find(&marker->index, marker->place, &holder);
 
-	if (marker->retention->with_reachable && marker->phase <= PHASE_POSSIBLE)
-		python_names_add(&marker->python_names, block, node, is_in_block ? &holder : NULL, marker->place);
+	python_names_add(&marker->python_names, block, node, is_in_block ? &holder : NULL, marker->place);
 }
 
 ALWAYS_INLINE void enqueue_counted(struct marker *marker, const struct block *block, retention_id node)
 {
 	if (unlikely(retention_lacks_pointer(marker->retention, node)) && marker->phase <= PHASE_POSSIBLE)
 		note_pointer(marker, block, node);
-	if (unlikely(python_objects.are_tracked))
+	if (unlikely(python_objects.are_tracked) && marker->retention->with_reachable &&
+	    marker->phase <= PHASE_POSSIBLE)
 		note_python_name(marker, block, node);
 	enqueue(marker, block, node);
 }
