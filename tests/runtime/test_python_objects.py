@@ -98,6 +98,18 @@ def test_leaked_references_are_found_and_named(project, variables):
     assert re.search(r"> forget_list +\S*reference_leaks.c", result.stderr)
 
 
+def test_references_to_a_global_are_found_at_exit(project):
+    result = project.script("""
+        import extension
+        def make():
+            return {"payload": bytearray(1000)}
+        shared = [make() for _ in range(50)]
+        for each in shared * 10:
+            extension.keep_argument(each)
+    """)
+    assert result.status == 23 and set(lost(result)) == {"make"} and lost(result)["make"] >= 45
+
+
 CLEAN = """
     import asyncio, dataclasses, decimal, gc, os, threading, extension
     @dataclasses.dataclass

@@ -6,6 +6,7 @@
 #include "runtime/engine/entry.h"
 #include "runtime/os/symbols.h"
 #include "runtime/scan/seen_leaks.h"
+#include "runtime/unwind/python/objects.h"
 
 /* PyMethodDef. */
 struct python_method {
@@ -19,6 +20,15 @@ enum { TAKES_NO_ARGUMENTS = 4 };
 
 static void *(*build_value)(const char *format, ...);
 
+static void *(*main_interpreter)(void), *(*first_thread)(void *interpreter), *(*next_thread)(void *state);
+
+static bool is_only_thread(void)
+{
+	void *first = main_interpreter && first_thread && next_thread ? first_thread(main_interpreter()) : NULL;
+
+	return first && !next_thread(first);
+}
+
 static void use_nothing(struct findings *findings, void *data)
 {
 	(void)findings, (void)data;
@@ -30,6 +40,7 @@ static void *scan_before_shutdown(void *self, void *arguments)
 	struct findings findings = { .ending = ENDING_RUNNING, .retention.on_definite = seen_leaks_add };
 
 	(void)self, (void)arguments;
+	python_objects.has_ended_alone = is_only_thread();
 	if (process_is_current() && ENGINE_ENTER()) {
 		section_leave();
 		seen_leaks_begin();
@@ -48,6 +59,9 @@ void python_exit_register(const struct link_map *interpreter)
 	void (*release)(void *) = symbols_in(interpreter, "Py_DecRef").address;
 	void (*clear_error)(void) = symbols_in(interpreter, "PyErr_Clear").address;
 
+	main_interpreter = symbols_in(interpreter, "PyInterpreterState_Main").address;
+	first_thread = symbols_in(interpreter, "PyInterpreterState_ThreadHead").address;
+	next_thread = symbols_in(interpreter, "PyThreadState_Next").address;
 	build_value = symbols_in(interpreter, "Py_BuildValue").address;
 	if (!import || !wrap || !call || !release || !clear_error || !build_value)
 		return;

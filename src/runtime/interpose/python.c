@@ -38,6 +38,7 @@ static void note_extension(const char *path)
 	if (origin == ORIGIN_STANDARD_LIBRARY || !has_gil || !has_gil() ||
 	    (origin == ORIGIN_SYSTEM && !python_objects.are_tracked))
 		return;
+	python_objects.has_users_extension |= origin == ORIGIN_USER;
 	if (python_objects.are_tracked || (origin == ORIGIN_USER && !has_chosen_allocator)) {
 		enum python_tracking tracking = python_heap_track(interpreter);
 

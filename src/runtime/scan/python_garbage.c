@@ -6,6 +6,9 @@
 #include "runtime/unwind/python/objects.h"
 #include "runtime/unwind/python/origin.h"
 
+/* So many references too many are no oversight of the shutdown, unless it has dropped a daemon thread's frames. */
+enum { LEAST_REPEATED = 5 };
+
 enum fate { UNDECIDED, LEAKED, GARBAGE };
 
 struct unreached {
@@ -142,7 +145,8 @@ static bool is_immortal(const struct unreached *entry)
 static bool is_unexplained(const struct unreached *entry)
 {
 	if (entry->is_left_behind)
-		return false;
+		return python_objects.has_users_extension && python_objects.has_ended_alone &&
+		       entry->object.references >= entry->references + LEAST_REPEATED;
 	return entry->object.address ? entry->object.references > entry->references : !entry->references;
 }
 

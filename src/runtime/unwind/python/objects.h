@@ -8,9 +8,11 @@
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/python/layout.h"
 
-/* Written by the thread that has the GIL, before `are_tracked`. */
+/* Written by the thread that has the GIL; what follows the flags, before `are_tracked`. */
 struct python_objects {
 	bool are_tracked; /* each is a block of its own; otherwise the scan knows nothing of Python */
+	bool has_users_extension;
+	bool has_ended_alone; /* no other thread had a state when the interpreter began to shut down */
 	const struct python_layout *layout;
 	struct range interpreter;
 	uintptr_t type_type, string_type, code_type;
