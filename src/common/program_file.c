@@ -17,9 +17,9 @@ static ssize_t read_at(system_call *call, int file, void *buffer, size_t size, o
 	return call(SYS_pread64, file, (long)buffer, (long)size, offset, 0, 0);
 }
 
-static bool is_recent_glibc(int loader, system_call *call, char piece[PIECE])
+static bool is_glibcs_loader(int loader, system_call *call, char piece[PIECE])
 {
-	static const char version[] = "GLIBC_2.35";
+	static const char version[] = "GLIBC_PRIVATE";
 
 	for (off_t offset = 0; offset < VERSIONS_WITHIN; offset += PIECE - sizeof version) {
 		ssize_t size = read_at(call, loader, piece, PIECE, offset);
@@ -96,7 +96,7 @@ bool program_file_rejects_library(const char *path, system_call *call, char scra
 		} else if (is_for_this_machine(piece, size)) {
 			is_loader = !is_loader && find_loader(file, call, piece);
 			path = is_loader ? piece : NULL;
-			rejects = !path && may_be_loader && !is_recent_glibc(file, call, piece);
+			rejects = !path && may_be_loader && !is_glibcs_loader(file, call, piece);
 		}
 		if (file >= 0)
 			call(SYS_close, file, 0, 0, 0, 0, 0);

@@ -1,6 +1,6 @@
 /*
- * Finds out whether a program can load the library at all. musl's loader, and glibc's before 2.35, refuse to start a
- * program that has the library in LD_PRELOAD, so such a program must be started without it. Nothing here allocates.
+ * Finds out whether a program can load the library at all. musl's loader refuses to start a program that has the
+ * library in LD_PRELOAD, so such a program must be started without it. Nothing here allocates.
  */
 #pragma once
 

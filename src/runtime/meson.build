@@ -28,6 +28,9 @@ runtime_sources = builtin_heap_sources + files(
   'os/elf_file.c',
   'os/fault.c',
   'os/glibc.c',
+  'os/loader.c',
+  'os/old_loader.c',
+  'os/thread_layout.c',
   'os/kept_file.c',
   'os/local.c',
   'os/maps.c',
@@ -257,12 +260,15 @@ export_list = custom_target(
 # With 64-bit file offsets asked for, libc's headers rename functions that are defined here.
 runtime_arguments = ['-fasynchronous-unwind-tables', '-fno-plt', '-fdata-sections', '-U_FORTIFY_SOURCE']
 runtime_arguments += ['-U_FILE_OFFSET_BITS'] + cc.get_supported_arguments('-fno-builtin-bcmp')
+# The linker marks the library for IBT or BTI only if all of its code is, which libgcc's and the start files may not be.
+runtime_arguments += architecture == 'x86_64' ? '-fcf-protection=branch' : ['-mbranch-protection=bti', '-mno-outline-atomics']
 
 runtime_recipe = {
   'sources': [common_sources, runtime_sources, library_sources],
   'include_directories': runtime_includes,
   'gnu_symbol_visibility': 'hidden',
   'link_args': [
+    '-nostartfiles',
     '-Wl,-z,now,-z,initfirst,-z,nodelete,-Bsymbolic-functions',
     # Fewer pages and mappings for each process to set up. gold cannot sort so.
     cc.get_supported_link_arguments('-Wl,--sort-section=alignment', '-Wl,-z,noseparate-code'),

@@ -90,7 +90,7 @@ def test_a_musl_program_is_found_where_a_spawn_changes_to(leaktrace, musl, build
 def test_under_plain_preload_a_musl_child_keeps_the_other_preloads(leaktrace, musl):
     result = leaktrace.native("env", "./musl", env={"LD_PRELOAD": f"{leaktrace.library} libm.so.6"})
     assert (result.status, result.stdout) == (0, "ok libm.so.6\n")
-    assert "musl is not checked: it does not use glibc 2.35 or newer" in result.stderr
+    assert "musl is not checked: it does not use glibc" in result.stderr
 
 
 def test_a_copy_of_the_loader_is_as_good_as_the_original(leaktrace, build, tmp_path):

@@ -8,6 +8,7 @@
 
 #include "runtime/blocks/builtin/builtin.h"
 #include "runtime/blocks/native/native.h"
+#include "runtime/os/glibc.h"
 
 #include <malloc.h>
 
@@ -240,7 +241,7 @@ void blocks_use_native(void);
 /* Has the built-in heap return to the kernel what it can, and says whether there was any. */
 bool blocks_trim(struct blocks_thread *self);
 /* Adds the built-in heap's figures to those of glibc's. */
-void blocks_add_figures(struct mallinfo2 *figures);
+void blocks_add_figures(struct heap_figures *figures);
 /* Fills in the allocator_* fields, counting `cached` bytes as free. It takes the allocator's locks. */
 void blocks_read_statistics(struct trace_summary *summary, uint64_t cached);
 

@@ -63,7 +63,7 @@ bool blocks_trim(struct blocks_thread *self)
 	return builtin_is_in_use && builtin_trim(&self->builtin);
 }
 
-void blocks_add_figures(struct mallinfo2 *figures)
+void blocks_add_figures(struct heap_figures *figures)
 {
 	struct builtin_figures own = builtin_figures();
 

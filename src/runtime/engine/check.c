@@ -14,8 +14,10 @@
 #include "runtime/engine/world.h"
 #include "runtime/explain/explain.h"
 #include "runtime/os/fault.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/local.h"
 #include "runtime/os/pages.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/output/annotation_records.h"
 #include "runtime/output/event_log.h"
@@ -43,11 +45,7 @@ struct job {
 
 static bool is_ours(uintptr_t pc)
 {
-	struct dl_find_object found;
-
-	return _dl_find_object((void *)pc, &found) == 0 &&
-	       range_holds((struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end },
-			   (uintptr_t)is_ours);
+	return loader_find(pc).object == symbols_self();
 }
 
 /* The frames of exit lie over those of functions that have returned, and their unused slots hold stale pointers. */

@@ -238,7 +238,7 @@ static void say_unchecked(const char *path)
 
 	text_add(&line, "leaktrace: ");
 	text_add_printable(&line, path, smaller(strlen(path), sizeof buffer / 2));
-	text_add(&line, " is not checked: it does not use glibc 2.35 or newer\n");
+	text_add(&line, " is not checked: it does not use glibc\n");
 	system_write(standard_error_find(), line.data, line.length);
 	write_guard_end(guard);
 }

@@ -81,7 +81,7 @@ static bool is_for_loader(context_id site)
 	for (site = tree_node(site)->parent; site >= CHUNK_NODES; site = tree_node(site)->parent) {
 		const struct module *module = modules_by_id(frames_describe(tree_node(site)->frame).module);
 
-		if (!module || (!(module->facts.flags & MODULE_LEAKTRACE) && module->object != symbols_libc()))
+		if (!module || (!(module->facts.flags & MODULE_LEAKTRACE) && !symbols_is_libc(module->object)))
 			return module && module->is_loader;
 	}
 	return false;

@@ -1,6 +1,7 @@
 #include "runtime/engine/interruptions.h"
 
 #include "runtime/os/glibc.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -36,7 +37,7 @@ static uintptr_t start_of(const char *function)
 	for (size_t i = 0; i < wrapped_count; i++)
 		if (strcmp(wrapped[i].name, function) == 0)
 			return (uintptr_t)wrapped[i].address;
-	return (uintptr_t)symbols_in(symbols_libc(), function).address;
+	return (uintptr_t)symbols_in_libc(function).address;
 }
 
 static uintptr_t find_libc_frame(const ucontext_t *context, const char *function)
@@ -110,8 +111,7 @@ static void shorten_timeout(uint64_t *milliseconds, uint64_t time)
 
 static void repeat(ucontext_t *context, uintptr_t pc, uint64_t time)
 {
-	struct dl_find_object found;
-	bool is_in_libc = _dl_find_object((void *)pc, &found) == 0 && found.dlfo_link_map == symbols_libc();
+	bool is_in_libc = symbols_is_libc(loader_find(pc).object);
 	uint64_t *milliseconds = arch_repeat_wait(context, find_libc_frame, is_in_libc);
 
 	if (milliseconds)

@@ -4,6 +4,8 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
+#include "runtime/os/glibc.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 
@@ -37,8 +39,8 @@ static int adopt_under_lock(struct dl_phdr_info *unused, size_t size, void *data
 	struct thread *self = data;
 
 	(void)unused, (void)size;
-	for (const struct r_debug_extended *space = symbols_namespaces(); (space = symbols_next_namespace(space));) {
-		for (const struct link_map *object = space->base.r_map; object; object = object->l_next) {
+	for (size_t space = 1; space < LOADER_NAMESPACES; space++) {
+		for (const struct link_map *object = loader_namespace(space); object; object = object->l_next) {
 			if (!is_fresh_libc(object))
 				continue;
 			self->opens_namespace = false;
@@ -63,8 +65,7 @@ void namespaces_expect(void)
 
 	if (!self)
 		return;
-	/* The first libc will not learn of threads that the second starts, and its allocator would take no locks. */
-	*(char *)symbols_in(symbols_libc(), "__libc_single_threaded").address = 0;
+	glibc_expect_foreign_threads();
 	/* The namespace has operators of its own, which call malloc and free. */
 	blocks_families_mix = true;
 	self->opens_namespace = true;

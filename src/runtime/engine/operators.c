@@ -1,6 +1,7 @@
 #include "runtime/engine/operators.h"
 
 #include "runtime/base/assertions.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/symbols.h"
 
 #include <dlfcn.h>
@@ -9,13 +10,6 @@
 /* Guarded by the loader's lock. What has been found stays, because blocks outlive their module. */
 static struct unseen_operators found;
 static unsigned long long loads_examined;
-
-static const struct link_map *object_at(uintptr_t address)
-{
-	struct dl_find_object object;
-
-	return _dl_find_object((void *)address, &object) == 0 ? object.dlfo_link_map : NULL;
-}
 
 /* operator new brings the type name of what it throws. In a symbol's name, "_ZT" and a letter come before that. */
 static bool names_bad_alloc(const char *start, size_t size)
@@ -46,7 +40,8 @@ static void examine_binding(const struct link_map *object, const char *name, uin
 
 	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(operators); i++) {
-		const struct link_map *target = strcmp(name, operators[i]) ? NULL : object_at(*(const any_word *)slot);
+		const struct link_map *target =
+			strcmp(name, operators[i]) ? NULL : loader_find(*(const any_word *)slot).object;
 
 		/* Until its first call, a lazy reference leads into its own module. */
 		found.are_bound |= target && target != object && target != symbols_self();
@@ -60,7 +55,7 @@ static int examine_module(struct dl_phdr_info *module, size_t size, void *unused
 	(void)size, (void)unused;
 	for (size_t i = 0; !object && i < module->dlpi_phnum; i++)
 		if (module->dlpi_phdr[i].p_type == PT_LOAD)
-			object = object_at(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+			object = loader_find(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr).object;
 	if (object) {
 		found.are_copied = found.are_copied || has_hidden_copy(object, module);
 		symbols_each_reference(object, examine_binding, NULL);

@@ -38,6 +38,9 @@ static void hold_mutex(void)
 {
 	pthread_mutexattr_t attributes = { 0 };
 
+	/* Without libpthread there are no other threads. */
+	if (!IN_LIBC(pthread_mutexattr_setrobust))
+		return;
 	IN_LIBC(pthread_mutexattr_setrobust)(&attributes, PTHREAD_MUTEX_ROBUST);
 	holds_mutex = IN_LIBC(pthread_mutex_init)(&stopper_is_alive, &attributes) == 0 &&
 		      IN_LIBC(pthread_mutex_trylock)(&stopper_is_alive) == 0;

@@ -2,11 +2,10 @@
 
 #include "runtime/explain/returns.h"
 #include "runtime/explain/watches.h"
+#include "runtime/os/glibc.h"
 #include "runtime/os/local.h"
 #include "runtime/os/probes.h"
 #include "runtime/os/system.h"
-
-#include <sys/single_threaded.h>
 
 enum { MOST_WORDS = 16, MOST_COURSES = 64, STEPS_PER_WINDOW = 100000, STEPS_IN_ALL = 400000, REACH = 4096 };
 /* For how many calls of the heap a holder is stepped after, once a course has stored to it. */
@@ -156,7 +155,7 @@ static const struct word *changed_word(void)
 static bool was_changed_by_step(const struct word *word, const struct registers *registers)
 {
 	return previous_pc && !was_system_call &&
-	       (__libc_single_threaded ||
+	       (glibc_is_single_threaded() ||
 		probes_could_address(registers, (struct range){ word->address - REACH, word->address + REACH }));
 }
 

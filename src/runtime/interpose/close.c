@@ -3,6 +3,7 @@
  * frame.
  */
 #include "runtime/os/kept_file.h"
+#include "runtime/os/open_files.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/output/standard_error.h"
@@ -65,14 +66,23 @@ static unsigned close_around_copy(unsigned first, unsigned last)
 	return copy + 1;
 }
 
+/* glibc has these two since 2.34, but a program may find ours by their names. */
 EXPORT int close_range(unsigned fd, unsigned max_fd, int flags)
 {
 	unsigned rest = flags ? fd : close_around_copy(fd, max_fd);
 
-	return rest > max_fd && fd <= max_fd ? 0 : NEXT(close_range)(rest, max_fd, flags);
+	if (rest > max_fd && fd <= max_fd)
+		return 0;
+	return NEXT(close_range) ? NEXT(close_range)(rest, max_fd, flags)
+				 : (int)NEXT(syscall)(SYS_close_range, rest, max_fd, flags);
 }
 
 EXPORT void closefrom(int lowfd)
 {
-	NEXT(closefrom)((int)close_around_copy(lowfd < 0 ? 0 : (unsigned)lowfd, INT_MAX));
+	unsigned rest = close_around_copy(lowfd < 0 ? 0 : (unsigned)lowfd, INT_MAX);
+
+	if (NEXT(closefrom))
+		NEXT(closefrom)((int)rest);
+	else
+		open_files_close_from((int)rest);
 }

@@ -47,7 +47,7 @@ static int exec(enum exec_form form, int directory, const char *path, char *cons
 	else if (form == BY_DESCRIPTOR)
 		result = NEXT(fexecve)(directory, arguments, environment);
 	else
-		result = NEXT(execveat)(directory, path, arguments, environment, flags);
+		result = (int)NEXT(syscall)(SYS_execveat, directory, path, arguments, environment, flags);
 	local.vfork_filters = filters;
 	lifecycle_after_failed_exec();
 	children_note(JOURNAL_EXEC_FAILED, system_pid(), &launch, environment);

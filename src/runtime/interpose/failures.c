@@ -141,7 +141,7 @@ size_t failures_choose(struct redirection list[FAILURES_LIMIT])
 	size_t count = 0;
 
 	for (size_t i = 0; i < COUNT_OF(rows); i++)
-		if ((*rows[i].real = symbols_in(symbols_libc(), rows[i].wrapper.name).address))
+		if ((*rows[i].real = symbols_in_libc(rows[i].wrapper.name).address))
 			list[count++] = rows[i].wrapper;
 	return count;
 }

@@ -6,13 +6,12 @@
 #include "runtime/base/section.h"
 #include "runtime/engine/finish.h"
 #include "runtime/engine/tracking.h"
+#include "runtime/os/glibc.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
 #include <fcntl.h>
-#include <linux/sched.h>
 #include <sched.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 void streams_lock(void) __asm__("_IO_list_lock");
@@ -70,7 +69,7 @@ static void in_child(void)
  */
 static void before_libc_fork(void)
 {
-	bool locks_streams = !__libc_single_threaded;
+	bool locks_streams = !glibc_is_single_threaded();
 
 	if (locks_streams)
 		streams_lock();
@@ -105,10 +104,12 @@ static long after_bare_fork(enum heap_function function, long pid)
 	return pid;
 }
 
-/* glibc's fork without handlers. */
+/* glibc's fork without handlers. Before 2.34 there is none, but a program may find ours by its name. */
 EXPORT pid_t _Fork(void)
 {
 	lifecycle_start_if_needed();
+	if (!NEXT(_Fork))
+		return fork();
 	before_fork();
 	return (pid_t)after_bare_fork(FUNCTION_BARE_FORK, NEXT(_Fork)());
 }
@@ -121,7 +122,10 @@ static bool is_like_fork(uint64_t flags)
 
 bool fork_is_system_call(long number, long first, long second)
 {
-	const struct clone_args *arguments = (const struct clone_args *)first;
+	/* The start of struct clone_args. */
+	const struct {
+		uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack;
+	} *arguments = (const void *)first;
 
 #ifdef SYS_fork
 	if (number == SYS_fork)

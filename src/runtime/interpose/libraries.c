@@ -5,6 +5,7 @@
 #include "runtime/engine/entry.h"
 #include "runtime/engine/side_stack.h"
 #include "runtime/interpose/library_functions.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 
@@ -244,13 +245,11 @@ static void wrap_library(const struct allocator_library *library)
 #define AS_WRAPPER(name, ...) targets[INDEX_##name] = wrapped_##name;
 	struct redirection wrappers[FUNCTIONS];
 	any_function *targets[FUNCTIONS];
-	struct dl_find_object runtime;
 	size_t count = 0;
 
 	MIMALLOC_FUNCTIONS(AS_WRAPPER)
 	TCMALLOC_FUNCTIONS(AS_WRAPPER)
-	_dl_find_object(libraries_start, &runtime);
-	own_image = (struct range){ (uintptr_t)runtime.dlfo_map_start, (uintptr_t)runtime.dlfo_map_end };
+	own_image = loader_find((uintptr_t)libraries_start).image;
 	void *measure = symbols_in(library->object, "mi_usable_size").address;
 
 	if (measure)

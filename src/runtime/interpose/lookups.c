@@ -3,6 +3,7 @@
 #include "runtime/base/lock.h"
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 
@@ -37,12 +38,10 @@ static bool is_dlsym_in_use(void)
 
 static void set_trigger(void)
 {
-	struct dl_find_object loader;
+	struct range loader = loader_find(_r_debug.r_brk).image;
 
-	if (_dl_find_object((void *)_r_debug.r_brk, &loader) != 0)
-		return;
-	lookups_trigger.start = (uintptr_t)loader.dlfo_map_start;
-	lookups_trigger.size = (uintptr_t)loader.dlfo_map_end - lookups_trigger.start;
+	lookups_trigger.start = loader.start;
+	lookups_trigger.size = loader.end - loader.start;
 }
 
 void lookups_watch_loader(void (*watcher)(void))

@@ -235,7 +235,7 @@ long mmap_system_call(uintptr_t caller, long number, const long *with)
 #define AS_REDIRECTION(name) { #name, name },
 static const struct redirection wrappers[] = { MAPPING_WRAPPERS(AS_REDIRECTION){ "mmap64", mmap } };
 
-static bool redirect_libc(void)
+static bool redirect_mapping_functions(void)
 {
 	return redirect_lookups(symbols_libc(), wrappers, COUNT_OF(wrappers));
 }
@@ -250,5 +250,5 @@ void mmap_start(void)
 	for (size_t i = 0; i < COUNT_OF(wrappers); i++)
 		if (symbols_next(wrappers[i].name).object != symbols_libc())
 			return;
-	lookups_redirect_when_needed(redirect_libc);
+	lookups_redirect_when_needed(redirect_mapping_functions);
 }

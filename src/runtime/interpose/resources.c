@@ -5,6 +5,7 @@
 #include "runtime/interpose/failures.h"
 #include "runtime/interpose/resource_functions.h"
 #include "runtime/os/arch.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -15,7 +16,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/close_range.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -317,10 +317,7 @@ static FILE *wrapped_fopencookie(void *cookie, const char *mode, cookie_io_funct
 /* glibc's only flushes, but the program has done what it could. The runtime calls it too, before the check. */
 static int wrapped_fcloseall(void)
 {
-	struct dl_find_object caller;
-
-	if (_dl_find_object((void *)machine_code_address((uintptr_t)__builtin_return_address(0)), &caller) != 0 ||
-	    caller.dlfo_link_map != symbols_self())
+	if (loader_find(machine_code_address((uintptr_t)__builtin_return_address(0))).object != symbols_self())
 		tracking_forget_streams();
 	return real_fcloseall();
 }
@@ -406,11 +403,17 @@ static NOINLINE void *choose(struct choice *choice, const char *name, void *wrap
 			return target;
 		}
 	}
-	void *real = symbols_in(symbols_libc(), name).address;
+	void *real = symbols_in_libc(name).address;
 
 	if (real)
 		choice->wrappers[choice->count++] = (struct redirection){ name, wrapper };
 	return real;
+}
+
+static void install(const struct choice *choice)
+{
+	if (choice->count && !redirect_libc(choice->wrappers, choice->count) && options_tracked(&settings))
+		process_give_up("its resources cannot be tracked, because a security policy forbids mprotect");
 }
 
 void resources_start(void)
@@ -440,9 +443,16 @@ void resources_start(void)
 		CHOOSE(vfork)
 		choose(&choice, "__vfork", wrapped_vfork);
 	}
-	if (choice.count &&
-	    !(redirect_bindings(symbols_libc(), choice.wrappers, choice.count) &&
-	      redirect_lookups(symbols_libc(), choice.wrappers, choice.count)) &&
-	    options_tracked(&settings))
-		process_give_up("its resources cannot be tracked, because a security policy forbids mprotect");
+	install(&choice);
+}
+
+void resources_start_threads(void)
+{
+	struct choice choice;
+
+	choice.count = choice.failing = 0;
+	if (options_followed(&settings) & FINDING_THREADS) {
+		THREAD_FUNCTIONS(CHOOSE)
+	}
+	install(&choice);
 }

@@ -7,3 +7,5 @@
 
 /* Call before any exported wrapper has looked up its next function. */
 void resources_start(void);
+/* For a libpthread that is loaded later. */
+void resources_start_threads(void);

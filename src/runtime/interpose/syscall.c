@@ -8,7 +8,6 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 static NOINLINE long memory_call(long number, long a, long b, long c, long d, long e, long f, uintptr_t caller)
@@ -19,7 +18,7 @@ static NOINLINE long memory_call(long number, long a, long b, long c, long d, lo
 /* A thread that the program made with clone is unknown to glibc, but is not the first of its process. */
 static bool is_only_thread(void)
 {
-	return __libc_single_threaded && system_tid() == system_pid();
+	return glibc_is_single_threaded() && system_tid() == system_pid();
 }
 
 /* Like sigprocmask, this never blocks the signal that stops the thread for a check. */

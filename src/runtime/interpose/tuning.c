@@ -42,10 +42,11 @@ EXPORT int malloc_trim(size_t pad)
 	return NEXT(malloc_trim)(pad) | has_trimmed;
 }
 
-EXPORT struct mallinfo2 mallinfo2(void)
+EXPORT struct heap_figures wrapped_mallinfo2(void) __asm__("mallinfo2");
+struct heap_figures wrapped_mallinfo2(void)
 {
 	lifecycle_start_if_needed();
-	struct mallinfo2 figures = NEXT(mallinfo2)();
+	struct heap_figures figures = glibc_heap_figures();
 	size_t cached = smaller(thread_all_cached_bytes(), figures.uordblks);
 
 	figures.uordblks -= cached;
@@ -64,7 +65,7 @@ EXPORT struct mallinfo mallinfo(void)
 	lifecycle_start_if_needed();
 	if (allocator_object() != symbols_libc() && !blocks_may_be_builtin())
 		return NEXT(mallinfo)();
-	struct mallinfo2 wide = mallinfo2();
+	struct heap_figures wide = wrapped_mallinfo2();
 
 	return (struct mallinfo){ (int)wide.arena,    (int)wide.ordblks, (int)wide.smblks,  (int)wide.hblks,
 				  (int)wide.hblkhd,   (int)wide.usmblks, (int)wide.fsmblks, (int)wide.uordblks,

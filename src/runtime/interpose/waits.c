@@ -301,7 +301,7 @@ struct choice {
 /* Returns libc's own function, or NULL if this version lacks it. */
 static NOINLINE void *choose(struct choice *choice, const char *name, void *wrapper)
 {
-	void *real = symbols_in(symbols_libc(), name).address;
+	void *real = symbols_in_libc(name).address;
 
 	if (real) {
 		choice->wrappers[choice->count++] = (struct redirection){ name, wrapper };
@@ -321,6 +321,5 @@ void waits_start(void)
 	choice.count = 0;
 	WAIT_FUNCTIONS(CHOOSE)
 	CHOOSE(syscall)
-	if (redirect_bindings(symbols_libc(), choice.wrappers, choice.count))
-		redirect_lookups(symbols_libc(), choice.wrappers, choice.count);
+	redirect_libc(choice.wrappers, choice.count);
 }

@@ -51,7 +51,7 @@
 	X(posix_spawn) X(posix_spawnp) X(pidfd_spawn) X(pidfd_spawnp) X(popen) X(system) \
 	X(_Fork) X(clone) X(daemon) X(_exit) X(_Exit) \
 	/* Threads, users and sandboxes */ \
-	X(_dl_allocate_tls) X(pthread_setname_np) X(setuid) X(setreuid) X(setresuid) \
+	X(_dl_allocate_tls) X(__libc_pthread_init) X(pthread_setname_np) X(setuid) X(setreuid) X(setresuid) \
 	X(chroot) X(pivot_root) X(prctl) X(setns) X(unshare) \
 	/* Signals */ \
 	X(sigaction) X(sigaltstack) X(signal) X(sigset) X(bsd_signal) X(sysv_signal) X(__sysv_signal) \

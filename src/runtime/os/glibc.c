@@ -1,11 +1,16 @@
 #include "runtime/os/glibc.h"
 
 #include "runtime/os/arch.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
+#include "runtime/os/thread_layout.h"
 
+#include <gnu/libc-version.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,47 +20,42 @@ enum { MAX_THREADS = 1 << 22, MAX_MAIN_STACK = 1 << 30, DTV_ENTRY = 16, MAX_DTV_
 
 extern void *libc_stack_end __asm__("__libc_stack_end");
 
+static struct thread_layout threads;
 static struct {
-	size_t descriptor_size, tls_size, tls_alignment;
-	size_t list_offset, tid_offset;
-	uintptr_t lists[2]; /* of threads on glibc's stacks, and on the program's */
+	size_t tls_size, tls_alignment;
 	uintptr_t main_thread;
 	ptrdiff_t local_offset;
 	int (*clock_gettime)(clockid_t, struct timespec *);
 	_Atomic size_t stack_offset;
-	bool is_incomplete;
+	const char *is_single_threaded; /* NULL before 2.32 */
+	_Atomic bool has_had_threads;
 } layout;
 
-/* A field's description is its width in bits, its number of elements and its offset; a size is a single number. */
-static size_t described(const char *name, size_t index)
+static bool is_too_old(void)
 {
-	const uint32_t *description = symbols_in(symbols_libc(), name).address;
+	const char *version = IN_LIBC(gnu_get_libc_version)();
 
-	layout.is_incomplete |= !description;
-	return description ? description[index] : 0;
+	return IN_LIBC(strverscmp)(version, "2.28") < 0;
 }
 
 const char *glibc_start(void)
 {
 	void (*get_tls_info)(size_t *, size_t *) = symbols_next("_dl_get_tls_static_info").address;
-	uintptr_t *const *loader_state = symbols_in(symbols_libc(), "__nptl_rtld_global").address;
-	size_t used = described("_thread_db_rtld_global__dl_stack_used", 2);
-	size_t user = described("_thread_db_rtld_global__dl_stack_user", 2);
+	const char *lack = thread_layout_read(&threads), *lack_of_loader = loader_start();
 
-	layout.descriptor_size = described("_thread_db_sizeof_pthread", 0);
-	layout.list_offset = described("_thread_db_pthread_list", 2);
-	layout.tid_offset = described("_thread_db_pthread_tid", 2);
 	layout.main_thread = glibc_self();
 	layout.local_offset = (ptrdiff_t)((uintptr_t)&local - layout.main_thread);
 	layout.clock_gettime = symbols_in(symbols_libc(), "clock_gettime").address;
-	if (layout.is_incomplete)
-		return "this C library does not describe its threads; leaktrace needs glibc 2.35 or newer";
-	if (!get_tls_info || !loader_state || !used)
-		return "this C library hides its thread-local storage; leaktrace needs glibc 2.35 or newer";
+	layout.is_single_threaded = symbols_first("__libc_single_threaded").address;
+	if (!symbols_libc_has_threads() && is_too_old())
+		return "leaktrace needs glibc 2.28 or newer";
+	if (lack || lack_of_loader)
+		return lack ? lack : lack_of_loader;
+	if (!get_tls_info)
+		return "this C library hides its thread-local storage";
 	get_tls_info(&layout.tls_size, &layout.tls_alignment);
-	layout.lists[0] = (uintptr_t)*loader_state + used;
-	layout.lists[1] = (uintptr_t)*loader_state + user;
-	return NULL;
+	return IN_LIBC(pthread_self)() == layout.main_thread ? NULL
+							     : "this C library's threads are not as it describes them";
 }
 
 const char *glibc_start_late(void)
@@ -74,7 +74,7 @@ char **glibc_startup_arguments(void)
 
 uintptr_t glibc_self(void)
 {
-	return arch_thread_descriptor(layout.descriptor_size);
+	return arch_thread_descriptor(threads.descriptor_size);
 }
 
 bool glibc_is_main_thread(uintptr_t descriptor)
@@ -101,7 +101,7 @@ static bool is_stack_block(uintptr_t descriptor, size_t offset)
 	struct range tls = glibc_tls_of(descriptor);
 	uintptr_t end = pair[0] + pair[1];
 
-	return pair[0] && pair[0] < tls.start && pair[1] < descriptor && end >= descriptor + layout.descriptor_size &&
+	return pair[0] && pair[0] < tls.start && pair[1] < descriptor && end >= descriptor + threads.descriptor_size &&
 	       end <= tls.end + 2 * layout.tls_alignment + system_page_size;
 }
 
@@ -109,7 +109,7 @@ struct range glibc_stack_of(uintptr_t descriptor)
 {
 	if (glibc_is_main_thread(descriptor))
 		return main_stack();
-	for (size_t offset = LOAD_RELAXED(&layout.stack_offset); offset + 16 <= layout.descriptor_size; offset += 8) {
+	for (size_t offset = LOAD_RELAXED(&layout.stack_offset); offset + 16 <= threads.descriptor_size; offset += 8) {
 		if (is_stack_block(descriptor, offset)) {
 			STORE_RELAXED(&layout.stack_offset, offset);
 			return (struct range){ *(const any_word *)(descriptor + offset),
@@ -122,8 +122,15 @@ struct range glibc_stack_of(uintptr_t descriptor)
 
 bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *data)
 {
-	for (size_t i = 0; i < COUNT_OF(layout.lists) && layout.lists[i]; i++) {
-		uintptr_t head = layout.lists[i], link = head;
+	const struct link_map *libpthread = symbols_libpthread();
+
+	if (!symbols_libc_has_threads() && !libpthread) {
+		visit(glibc_self(), data);
+		return true;
+	}
+	for (size_t i = 0; i < COUNT_OF(threads.lists) && threads.lists[i]; i++) {
+		uintptr_t head = threads.lists[i] + (threads.lists_are_in_libpthread ? libpthread->l_addr : 0),
+			  link = head;
 		/*
 		 * Brent's cycle test: a thread that is joined meanwhile leads the walk astray, into the list of cached
 		 * stacks.
@@ -135,27 +142,82 @@ bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *da
 				return false;
 			if (!(steps & (steps - 1)))
 				milestone = link;
-			visit(link - layout.list_offset, data);
+			visit(link - threads.list_offset, data);
 		}
 	}
 	return true;
 }
 
+/* A debugger knows a zombie thread by the same bit. */
+static bool is_exiting(uintptr_t descriptor)
+{
+	enum { EXITING = 0x10 };
+
+	return *(volatile int *)(descriptor + threads.flags_offset) & EXITING;
+}
+
+/* Every thread has a list of robust mutexes, which the kernel forgets as the thread ends. */
+static bool is_zombie(int tid)
+{
+	void *head = NULL;
+	size_t size = 0;
+
+	return SYSCALL(SYS_get_robust_list, tid, &head, &size) == 0 && !head;
+}
+
 int glibc_tid_of(uintptr_t descriptor)
 {
-	int tid = *(volatile int *)(descriptor + layout.tid_offset);
+	/* It is libpthread that fills it in. */
+	if (!symbols_libc_has_threads() && !symbols_libpthread())
+		return system_pid();
+	int tid = *(volatile int *)(descriptor + threads.tid_offset);
 
+	/* Since 2.43, the first thread's stays after pthread_exit. */
+	if (tid > 0 && is_exiting(descriptor) && descriptor != glibc_self() && tid == system_pid() && is_zombie(tid))
+		return 0;
 	return tid > 0 ? tid : 0;
 }
 
-/* A debugger knows a zombie thread by the same bit. */
 bool glibc_has_ended(uintptr_t descriptor)
 {
-	enum { EXITING = 0x10 };
-	static size_t offset;
+	return !glibc_tid_of(descriptor) && is_exiting(descriptor);
+}
 
-	offset = offset ? offset : described("_thread_db_pthread_cancelhandling", 2);
-	return !glibc_tid_of(descriptor) && (!offset || *(volatile int *)(descriptor + offset) & EXITING);
+bool glibc_is_single_threaded(void)
+{
+	return !LOAD_RELAXED(&layout.has_had_threads) && (!layout.is_single_threaded || *layout.is_single_threaded);
+}
+
+void glibc_note_new_thread(void)
+{
+	if (!layout.is_single_threaded)
+		STORE_RELAXED(&layout.has_had_threads, true);
+}
+
+void glibc_expect_foreign_threads(void)
+{
+	char *own = symbols_in(symbols_libc(), "__libc_single_threaded").address;
+
+	STORE_RELAXED(&layout.has_had_threads, true);
+	if (own)
+		*own = false;
+}
+
+/* Before 2.33 there is only the older function, whose figures are 32 bits wide. */
+struct heap_figures glibc_heap_figures(void)
+{
+	static void *_Atomic cache, *_Atomic old_cache;
+	struct heap_figures (*wide)(void) = symbols_cached_next(&cache, "mallinfo2");
+	struct old_figures {
+		uint32_t value[10];
+	} (*narrow)(void) = symbols_cached_next(&old_cache, "mallinfo");
+
+	if (wide)
+		return wide();
+	struct old_figures old = narrow();
+	const uint32_t *v = old.value;
+
+	return (struct heap_figures){ v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], v[9] };
 }
 
 void glibc_each_stream(void (*visit)(int descriptor, void *data), void *data)
@@ -174,7 +236,7 @@ struct local *glibc_local_of(uintptr_t descriptor)
 
 struct range glibc_tls_of(uintptr_t descriptor)
 {
-	return arch_static_tls(descriptor, layout.descriptor_size, layout.tls_size);
+	return arch_static_tls(descriptor, threads.descriptor_size, layout.tls_size);
 }
 
 uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address)
@@ -185,7 +247,7 @@ uintptr_t glibc_tls_counterpart(uintptr_t descriptor, uintptr_t address)
 /* The pointer leads to entry 0; the entry before that holds the number of entries after it. */
 struct range glibc_dtv_of(uintptr_t descriptor)
 {
-	uintptr_t vector = *(const any_word *)arch_dtv_slot(descriptor, layout.descriptor_size);
+	uintptr_t vector = *(const any_word *)arch_dtv_slot(descriptor, threads.descriptor_size);
 	size_t count = vector ? smaller(*(const any_word *)(vector - DTV_ENTRY), MAX_DTV_ENTRIES) + 1 : 0;
 
 	return (struct range){ vector, vector + count * DTV_ENTRY };
@@ -295,13 +357,16 @@ void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *direc
 void glibc_initialise_early(int count, char **arguments, char **environment)
 {
 	const struct link_map *libc = symbols_libc();
-	void (*const *constructors)(int, char **, char **) = NULL;
+	typedef void constructor(int count, char **arguments, char **environment);
+	constructor *const *constructors = NULL;
 	size_t size = 0;
 
 	if (environ)
 		return;
 	for (const Elf64_Dyn *entry = libc->l_ld; entry->d_tag != DT_NULL; entry++) {
-		if (entry->d_tag == DT_INIT_ARRAY)
+		if (entry->d_tag == DT_INIT)
+			((constructor *)(libc->l_addr + entry->d_un.d_ptr))(count, arguments, environment);
+		else if (entry->d_tag == DT_INIT_ARRAY)
 			constructors = symbols_dynamic_address(libc, entry);
 		else if (entry->d_tag == DT_INIT_ARRAYSZ)
 			size = entry->d_un.d_val;

@@ -1,6 +1,6 @@
 /*
- * Everything that the runtime knows about glibc's internals. Layouts come from the _thread_db_* descriptions that glibc
- * exports for debuggers, so nothing depends on its version. A "descriptor" is the address of a struct pthread.
+ * What the runtime knows about the internals of glibc 2.28 and later. Layouts are found at run time, and nothing
+ * depends on the headers that it was built with. A "descriptor" is the address of a struct pthread.
  */
 #pragma once
 
@@ -26,6 +26,13 @@ void glibc_initialise_early(int count, char **arguments, char **environment);
 
 uintptr_t glibc_self(void);
 bool glibc_is_main_thread(uintptr_t descriptor);
+
+/* Whether glibc has never started a thread. An old one does not say, so call the second function whenever it does. */
+bool glibc_is_single_threaded(void);
+void glibc_note_new_thread(void);
+/* Call before a second libc is loaded: the first will not learn of its threads, and its allocator would take no locks.
+ */
+void glibc_expect_foreign_threads(void);
 
 /* Where a thread's stack may lie, without its TLS; empty if unknown. */
 struct range glibc_stack_of(uintptr_t descriptor);
@@ -56,6 +63,14 @@ void glibc_spawn_directory(const posix_spawn_file_actions_t *actions, int *direc
 
 /* malloc's main arena, which lies among libc's data. Say whether malloc has been called. Empty if not found. */
 struct range glibc_find_main_arena(bool is_in_use);
+
+/* The layout of struct mallinfo2. */
+struct heap_figures {
+	size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
+};
+
+/* What the allocator behind the wrappers says of itself. */
+struct heap_figures glibc_heap_figures(void);
 
 /*
  * CLOCK_MONOTONIC in ns, as a rule without a system call, and out of reach of preloads that fake the time. 0 if a

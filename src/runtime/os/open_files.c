@@ -191,3 +191,15 @@ bool open_files_is_glibcs(int descriptor, unsigned family, const char *descripti
 			return SYSCALL(SYS_fcntl, descriptor, F_GETFD) == FD_CLOEXEC;
 	return false;
 }
+
+static void close_unless_below(int descriptor, void *first)
+{
+	if (descriptor >= *(const int *)first)
+		system_close(descriptor);
+}
+
+void open_files_close_from(int first)
+{
+	if (SYSCALL(SYS_close_range, first, UINT32_MAX, 0) != 0)
+		open_files_each(0, close_unless_below, &first);
+}

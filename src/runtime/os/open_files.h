@@ -9,6 +9,9 @@
  */
 bool open_files_each(int highest_known, void (*visit)(int descriptor, void *data), void *data);
 
+/* Closes this descriptor and all higher ones, also where the kernel has no close_range. */
+void open_files_close_from(int first);
+
 /* Adds a descriptor's path, its addresses or its type to `text`. Returns a socket's address family, or 0. */
 unsigned open_files_describe(int descriptor, struct text *text);
 

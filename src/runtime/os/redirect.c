@@ -41,6 +41,17 @@ static bool set_writable(const struct link_map *object, struct range range, bool
 		       protection_at(object, range.start) | (writable ? PROT_WRITE : 0)) == 0;
 }
 
+bool redirect_word(const struct link_map *object, uintptr_t slot, void *target)
+{
+	struct range range = { slot, slot + sizeof slot };
+
+	if (!set_writable(object, range, true))
+		return false;
+	*(any_word *)slot = (uintptr_t)target;
+	set_writable(object, range, false);
+	return true;
+}
+
 bool redirect_lookups(const struct link_map *library, const struct redirection *list, size_t count)
 {
 	if (!redirect_collector)
@@ -66,7 +77,9 @@ bool redirect_lookups_now(const struct link_map *library, const struct redirecti
 			table = (struct range){ smaller(table.start, (uintptr_t)symbols[i]),
 						larger(table.end, (uintptr_t)(symbols[i] + 1)) };
 	}
-	if (!table.end || !set_writable(library, table, true))
+	if (!table.end)
+		return true;
+	if (!set_writable(library, table, true))
 		return false;
 	for (size_t i = 0; i < 2 * count; i++) {
 		if (!symbols[i])
@@ -104,19 +117,12 @@ static bool rebind(const struct link_map *object, Elf64_Sxword table_tag, Elf64_
 	}
 	for (size_t at = relative; table && at < length; at++) {
 		uintptr_t slot = object->l_addr + table[at].r_offset;
-		struct range range = { slot, slot + sizeof slot };
-
 		bool may_match = ELF64_R_SYM(table[at].r_info) && slot % sizeof slot == 0 &&
 				 range_holds(span, *(any_word *)slot);
 
-		for (size_t i = 0; may_match && i < count; i++) {
-			if (!former[i] || *(any_word *)slot != former[i])
-				continue;
-			if (!set_writable(object, range, true))
+		for (size_t i = 0; may_match && i < count; i++)
+			if (former[i] && *(any_word *)slot == former[i] && !redirect_word(object, slot, list[i].target))
 				return false;
-			*(any_word *)slot = (uintptr_t)list[i].target;
-			set_writable(object, range, false);
-		}
 	}
 	return true;
 }
@@ -135,10 +141,19 @@ bool redirect_bindings(const struct link_map *library, const struct redirection 
 			span = (struct range){ smaller(span.start, former[i]), larger(span.end, former[i] + 1) };
 	}
 	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-		if (object != library)
+		if (object != library && !(symbols_is_libc(library) && symbols_is_libc(object)))
 			done &= rebind(object, DT_RELA, DT_RELASZ, former, span, list, count) &&
 				rebind(object, DT_JMPREL, DT_PLTRELSZ, former, span, list, count);
 	return done;
+}
+
+bool redirect_libc(const struct redirection *list, size_t count)
+{
+	const struct link_map *libc = symbols_libc(), *libpthread = symbols_libpthread();
+
+	return redirect_bindings(libc, list, count) && redirect_lookups(libc, list, count) &&
+	       (!libpthread ||
+		(redirect_bindings(libpthread, list, count) && redirect_lookups(libpthread, list, count)));
 }
 
 struct imports {
@@ -150,17 +165,10 @@ struct imports {
 static void redirect_import(const struct link_map *library, const char *name, uintptr_t slot, void *data)
 {
 	struct imports *imports = data;
-	struct range range = { slot, slot + sizeof slot };
 
-	for (size_t i = 0; i < imports->count && !imports->has_failed; i++) {
-		if (strcmp(name, imports->list[i].name) != 0)
-			continue;
-		imports->has_failed = !set_writable(library, range, true);
-		if (!imports->has_failed) {
-			*(any_word *)slot = (uintptr_t)imports->list[i].target;
-			set_writable(library, range, false);
-		}
-	}
+	for (size_t i = 0; i < imports->count && !imports->has_failed; i++)
+		if (strcmp(name, imports->list[i].name) == 0)
+			imports->has_failed = !redirect_word(library, slot, imports->list[i].target);
 }
 
 bool redirect_imports(const struct link_map *library, const struct redirection *list, size_t count)

@@ -7,6 +7,7 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct redirection {
 	const char *name;
@@ -26,6 +27,12 @@ bool redirect_lookups_will_work(const struct link_map *library);
 
 /* Changes the references that other objects have bound to the library already. Call it before redirect_lookups(). */
 bool redirect_bindings(const struct link_map *library, const struct redirection *list, size_t count);
+
+/* Both of those, for libc and for a libpthread that is apart from it. */
+bool redirect_libc(const struct redirection *list, size_t count);
+
+/* Changes one pointer to a function among an object's data, even if the loader has made it read-only. */
+bool redirect_word(const struct link_map *object, uintptr_t slot, void *target);
 
 /* Changes what the library's own references to these names lead to. It must have been loaded with RTLD_NOW. */
 bool redirect_imports(const struct link_map *library, const struct redirection *list, size_t count);

@@ -13,8 +13,8 @@ struct tables {
 	Elf64_Addr older_value; /* if not 0, the search is for a hidden version with this value */
 };
 
-static const struct link_map *self, *libc, *last_at_startup;
-static bool is_late;
+static const struct link_map *self, *libc, *libpthread, *last_at_startup;
+static bool is_late, libc_has_threads;
 void *(*symbols_override)(const Elf64_Sym *symbol);
 
 /* Start-up makes some 200 searches in these. Objects that are there by then are never unloaded. */
@@ -151,6 +151,21 @@ static struct definition search(const struct link_map *object, const struct link
 	return (struct definition){ 0 };
 }
 
+bool symbols_note_libpthread(void)
+{
+	if (libpthread || libc_has_threads)
+		return false;
+	for (const struct link_map *object = _r_debug.r_map; object && !libpthread; object = object->l_next)
+		libpthread = symbols_entry(object, "__pthread_get_minstack") ? object : NULL;
+	return libpthread;
+}
+
+static void find_threads(void)
+{
+	libc_has_threads = symbols_in(libc, "__pthread_get_minstack").address;
+	symbols_note_libpthread();
+}
+
 void symbols_start(void)
 {
 	size_t count = 0;
@@ -167,6 +182,7 @@ void symbols_start(void)
 		}
 	}
 	libc = symbols_first("gnu_get_libc_version").object;
+	find_threads();
 }
 
 void symbols_start_late(void)
@@ -180,6 +196,7 @@ void symbols_start_late(void)
 		if (object == libc || object->l_addr == _r_debug.r_ldbase)
 			last_at_startup = object;
 	}
+	find_threads();
 }
 
 const struct link_map *symbols_self(void)
@@ -190,6 +207,28 @@ const struct link_map *symbols_self(void)
 const struct link_map *symbols_libc(void)
 {
 	return libc;
+}
+
+bool symbols_libc_has_threads(void)
+{
+	return libc_has_threads;
+}
+
+const struct link_map *symbols_libpthread(void)
+{
+	return libpthread;
+}
+
+bool symbols_is_libc(const struct link_map *object)
+{
+	return object && (object == libc || object == libpthread);
+}
+
+struct definition symbols_in_libc(const char *name)
+{
+	struct definition found = symbols_in(libc, name);
+
+	return found.address ? found : symbols_in(libpthread, name);
 }
 
 struct definition symbols_first(const char *name)
@@ -221,7 +260,7 @@ struct definition symbols_next(const char *name)
 	struct definition found = symbols_after(self, name);
 
 	/* If the runtime was loaded after libc, a caller can still reach a wrapper by dlsym. */
-	return found.address ? found : symbols_in(libc, name);
+	return found.address ? found : symbols_in_libc(name);
 }
 
 struct locked_search {
@@ -294,16 +333,11 @@ bool symbols_imports(const struct link_map *object, const char *name)
 }
 
 /* An executable that names _r_debug has a stale copy of it; DT_DEBUG always leads to the loader's own. */
-const struct r_debug_extended *symbols_namespaces(void)
+const struct r_debug *symbols_loader_state(void)
 {
 	const Elf64_Dyn *entry = dynamic_entry(_r_debug.r_map, DT_DEBUG);
 
-	return entry && entry->d_un.d_ptr ? (const void *)entry->d_un.d_ptr : (const void *)&_r_debug;
-}
-
-const struct r_debug_extended *symbols_next_namespace(const struct r_debug_extended *space)
-{
-	return symbols_namespaces()->base.r_version >= 2 ? space->r_next : NULL;
+	return entry && entry->d_un.d_ptr ? (const void *)entry->d_un.d_ptr : &_r_debug;
 }
 
 void *symbols_cached_next(void *_Atomic *cache, const char *name)

@@ -29,6 +29,16 @@ extern INTERNAL void *(*symbols_override)(const Elf64_Sym *symbol);
 const struct link_map *symbols_self(void);
 const struct link_map *symbols_libc(void);
 
+/* Before glibc 2.34, threads and the calls that they can be cancelled in are libpthread's, which may come later. */
+bool symbols_libc_has_threads(void);
+/* NULL unless it is such a one, and loaded. */
+const struct link_map *symbols_libpthread(void);
+/* Call while it initialises itself. Returns whether it was not there at start-up. */
+bool symbols_note_libpthread(void);
+/* These two take libc and such a libpthread together. */
+bool symbols_is_libc(const struct link_map *object);
+struct definition symbols_in_libc(const char *name);
+
 /* The default version of a symbol in one object. */
 struct definition symbols_in(const struct link_map *object, const char *name);
 
@@ -61,11 +71,10 @@ void symbols_each_reference(const struct link_map *object,
 /* Whether the object has such a word for this name. */
 bool symbols_imports(const struct link_map *object, const char *name);
 
-/* The program's own namespace, and then those of dlmopen; NULL after the last. */
-const struct r_debug_extended *symbols_namespaces(void);
-const struct r_debug_extended *symbols_next_namespace(const struct r_debug_extended *space);
+/* The loader's own _r_debug. */
+const struct r_debug *symbols_loader_state(void);
 
-/* The definition that a wrapper hides, looked up on first use. */
+/* The definition that a wrapper hides, looked up on first use; NULL if this glibc lacks it. */
 #define NEXT(function)                                                                                           \
 	({                                                                                                       \
 		static void *_Atomic next_cached;                                                                \
@@ -74,11 +83,11 @@ const struct r_debug_extended *symbols_next_namespace(const struct r_debug_exten
 	})
 
 /* The same for libc's own definition, whatever the program has put in its place. */
-#define IN_LIBC(function)                                                                      \
-	({                                                                                     \
-		static void *_Atomic cached;                                                   \
-		if (unlikely(!LOAD_RELAXED(&cached)))                                          \
-			STORE_RELAXED(&cached, symbols_in(symbols_libc(), #function).address); \
-		(__typeof__(&(function)))LOAD_RELAXED(&cached);                                \
+#define IN_LIBC(function)                                                           \
+	({                                                                          \
+		static void *_Atomic cached;                                        \
+		if (unlikely(!LOAD_RELAXED(&cached)))                               \
+			STORE_RELAXED(&cached, symbols_in_libc(#function).address); \
+		(__typeof__(&(function)))LOAD_RELAXED(&cached);                     \
 	})
 void *symbols_cached_next(void *_Atomic *cache, const char *name);

@@ -2,6 +2,7 @@
 
 #include "runtime/os/arch.h"
 #include "runtime/os/seccomp.h"
+#include "runtime/os/symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,7 +115,13 @@ uint64_t system_read_number(const char *path, uint64_t otherwise)
 /* Unlike strerror, this takes no lock and allocates nothing for a translation. */
 const char *system_error_text(int error)
 {
-	const char *text = strerrordesc_np(error < 0 ? -error : error);
+	const char *(*describe)(int) = symbols_in(symbols_libc(), "strerrordesc_np").address;
+	/* Before glibc 2.32 the table itself is exported. */
+	struct definition table = symbols_in(symbols_libc(), "_sys_errlist");
+	unsigned number = (unsigned)(error < 0 ? -error : error);
+	const char *text = describe                               ? describe((int)number)
+			   : number < table.size / sizeof(char *) ? ((const char *const *)table.address)[number]
+								  : NULL;
 
 	return text ? text : "Unknown error";
 }

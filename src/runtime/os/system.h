@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/os/compiler.h"
+#include "runtime/os/newer_names.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

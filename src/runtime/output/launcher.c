@@ -3,6 +3,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 #include "runtime/os/arch.h"
+#include "runtime/os/open_files.h"
 #include "runtime/os/seccomp.h"
 #include "runtime/os/system.h"
 
@@ -131,7 +132,7 @@ static void become_command(void *data)
 	move_descriptor(launch->errors, 2);
 	move_descriptor(input < 0 ? launch->input : input, 0);
 	move_descriptor(-1, 1);
-	SYSCALL(SYS_close_range, 3, UINT_MAX, 0);
+	open_files_close_from(3);
 	SYSCALL(SYS_chdir, process.directory);
 	for (int signal = 1; signal <= 64; signal++)
 		system_handle_signal(signal, signal == SIGPIPE ? (signal_handler *)(void *)SIG_IGN : NULL, 0, NULL);

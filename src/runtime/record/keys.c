@@ -52,7 +52,7 @@ static uint64_t compute(context_id site)
 		const struct script *script = frame.kind == FRAME_SCRIPT ? frames_script(frame.id) : NULL;
 		const struct module *module = modules_by_id(frame.module);
 
-		bool is_in_libc = module && (module->object == symbols_libc() || module->is_loader);
+		bool is_in_libc = module && (symbols_is_libc(module->object) || module->is_loader);
 
 		/* What starts the program and its threads may differ from machine to machine. */
 		if ((module && module->facts.flags & MODULE_LEAKTRACE) || (is_in_libc && has_left_libc))

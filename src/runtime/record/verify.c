@@ -14,7 +14,7 @@ static bool can_load_now(context_id site)
 {
 	const struct module *caller = modules_by_id(tree_caller_of(site).module);
 
-	if (!environ || !caller || caller->object == symbols_libc())
+	if (!environ || !caller || symbols_is_libc(caller->object))
 		return false;
 	for (context_id id = site; id; id = tree_node(id)->parent) {
 		const struct module *module = modules_by_id(frames_describe(tree_node(id)->frame).module);

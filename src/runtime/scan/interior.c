@@ -1,6 +1,7 @@
 #include "runtime/scan/interior.h"
 
 #include "runtime/os/fault.h"
+#include "runtime/os/loader.h"
 #include "runtime/unwind/modules.h"
 
 #include <dlfcn.h>
@@ -24,10 +25,9 @@ static bool is_after_count(const struct block *block, uintptr_t count)
 
 static bool is_vtable(uintptr_t address)
 {
-	struct dl_find_object found;
 	uintptr_t slot = 0;
 
-	if (address % WORD || _dl_find_object((void *)address, &found) != 0)
+	if (address % WORD || !loader_find(address).object)
 		return false;
 	for (size_t i = 0; i < VTABLE_SLOTS_TRIED && !slot; i++)
 		if (!fault_read(address + i * WORD, &slot))

@@ -3,6 +3,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/range_set.h"
 #include "runtime/os/glibc.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/resources/coroutines.h"
@@ -52,21 +53,17 @@ static uintptr_t end_of_coroutines(void)
 	return entry.pc;
 }
 
-static bool is_in(const struct link_map *object, uintptr_t pc)
-{
-	const struct module *module = modules_at(pc);
-
-	return module && module->object == object;
-}
-
 /*
  * A system call of libc's or the runtime's is in a function that keeps nothing below the stack pointer or in vector
  * registers. What lies there is left over, and would hide leaks. An inline system call promises no such thing.
  */
 static bool is_in_call(const struct snapshot *point)
 {
-	return !point->context || (arch_in_system_call(point->context) && (is_in(symbols_libc(), point->registers.pc) ||
-									   is_in(symbols_self(), point->registers.pc)));
+	if (!point->context || !arch_in_system_call(point->context))
+		return !point->context;
+	const struct link_map *object = loader_find(point->registers.pc).object;
+
+	return symbols_is_libc(object) || object == symbols_self();
 }
 
 static struct walked walk_frames(const struct snapshot *point)
@@ -80,12 +77,17 @@ static struct walked walk_frames(const struct snapshot *point)
 	for (int i = 0; i < MAX_FRAMES; i++) {
 		uintptr_t callee_pc = registers.pc, callee_sp = sp;
 
+		/* libc's frames outside main are not live: their unused slots hold what constructors left there. */
+		if (range_holds(start_code, callee_pc - 1)) {
+			walked.end_of_main = callee_sp;
+			break;
+		}
 		walked.is_cut = i == MAX_FRAMES - 1;
 		walked.ends_in_coroutine = callee_pc - end_of_coroutines() < TRAMPOLINE_SIZE;
 		if (walked.ends_in_coroutine || !step_to_caller(&registers))
 			break;
-		/* libc's frames outside main are not live: their unused slots hold what constructors left there. */
-		if (range_holds(start_code, registers.pc - 1) && is_in(symbols_libc(), callee_pc - 1)) {
+		/* Since glibc 2.34 there are two. */
+		if (range_holds(start_code, registers.pc - 1) && symbols_is_libc(loader_find(callee_pc - 1).object)) {
 			walked.end_of_main = callee_sp;
 			break;
 		}

@@ -1,5 +1,6 @@
 #include "runtime/unwind/cfi.h"
 
+#include "runtime/os/loader.h"
 #include "runtime/unwind/debug_frame.h"
 
 #include <dlfcn.h>
@@ -307,14 +308,13 @@ static bool find_loaded_entries(const uint8_t *header, uintptr_t instruction, st
 
 bool cfi_find_row(uintptr_t instruction, struct cfi_row *row)
 {
-	struct dl_find_object found;
+	struct loaded_object found = loader_find(instruction);
 	struct frame_entries entries;
 
-	if (_dl_find_object((void *)instruction, &found) != 0)
+	if (!found.object)
 		return false;
-	return (find_loaded_entries(found.dlfo_eh_frame, instruction, &entries) &&
-		read_row(entries, instruction, row)) ||
-	       (debug_frame_find(found.dlfo_link_map, instruction, &entries) && read_row(entries, instruction, row));
+	return (find_loaded_entries(found.frame_index, instruction, &entries) && read_row(entries, instruction, row)) ||
+	       (debug_frame_find(found.object, instruction, &entries) && read_row(entries, instruction, row));
 }
 
 struct reader cfi_expression(const struct cfi_row *row, struct cfi_rule rule)

@@ -4,6 +4,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/os/glibc.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/symbols.h"
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/libunwind_imports.h"
@@ -282,16 +283,11 @@ static NOINLINE bool can_take_own_stack(void)
 static const char *load(void)
 {
 	/* Kept local: it also defines _Unwind_*, and would take over the program's exceptions. */
-	void *handle = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-	struct link_map *object = NULL;
-	struct dl_find_object found;
+	const struct link_map *object = loader_open("libunwind.so.8");
 
-	if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &object) != 0) {
-		dlerror();
+	if (!object)
 		return "UNWINDER=libunwind needs libunwind.so.8; install libunwind8";
-	}
-	if (_dl_find_object((void *)_r_debug.r_brk, &found) == 0)
-		loader = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
+	loader = loader_find(_r_debug.r_brk).image;
 	if (!find_functions(object) || !libunwind_imports_replace(object, *library.address_space) ||
 	    !can_take_own_stack())
 		return "UNWINDER=libunwind does not work with this libunwind.so.8; install version 1.3 or newer";

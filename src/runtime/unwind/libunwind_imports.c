@@ -184,7 +184,7 @@ bool libunwind_imports_release_locks(void)
 	bool any = false;
 
 	for (size_t i = 0; i < MAX_LOCKS && locks[i]; i++) {
-		any |= pthread_mutex_trylock(locks[i]) != 0;
+		any |= IN_LIBC(pthread_mutex_trylock) && IN_LIBC(pthread_mutex_trylock)(locks[i]) != 0;
 		pthread_mutex_init(locks[i], NULL);
 	}
 	return any;

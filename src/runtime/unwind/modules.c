@@ -7,12 +7,12 @@
 #include "runtime/base/process.h"
 #include "runtime/blocks/blocks.h"
 #include "runtime/os/fault.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/maps.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/unwind/python/python.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -101,14 +101,14 @@ static bool segments_are_plausible(const struct module *module)
 	return false;
 }
 
-static struct module describe(const struct dl_find_object *found)
+static struct module describe(const struct loaded_object *found)
 {
-	const struct link_map *object = found->dlfo_link_map;
+	const struct link_map *object = found->object;
 	struct module module = { .object = object };
 
 	module.facts.bias = object->l_addr;
-	module.facts.start = (uintptr_t)found->dlfo_map_start;
-	module.facts.end = (uintptr_t)found->dlfo_map_end;
+	module.facts.start = found->image.start;
+	module.facts.end = found->image.end;
 	module.facts.flags = (object == _r_debug.r_map ? MODULE_EXECUTABLE : 0) |
 			     (object == symbols_self() ? MODULE_LEAKTRACE : 0) |
 			     (module.facts.start == getauxval(AT_SYSINFO_EHDR) ? MODULE_VIRTUAL : 0);
@@ -173,12 +173,12 @@ static struct module *append(const struct module *fresh)
 
 struct module *modules_at(uintptr_t address)
 {
-	struct dl_find_object found;
+	struct loaded_object found = loader_find(address);
 
-	if (_dl_find_object((void *)address, &found) != 0)
+	if (!found.object)
 		return NULL;
 	lock_acquire();
-	struct module *module = (struct module *)map_get(&by_object, (uintptr_t)found.dlfo_link_map);
+	struct module *module = (struct module *)map_get(&by_object, (uintptr_t)found.object);
 
 	if (!module) {
 		struct module fresh = describe(&found);
@@ -206,9 +206,9 @@ static void record_object(void *object)
 static void record_namespaces(void *unused)
 {
 	(void)unused;
-	for (const struct r_debug_extended *space = symbols_namespaces(); space; space = symbols_next_namespace(space))
-		for (struct link_map *object = space->base.r_map; object; object = object->l_next)
-			fault_try(record_object, object);
+	for (size_t space = 0; space < LOADER_NAMESPACES; space++)
+		for (const struct link_map *object = loader_namespace(space); object; object = object->l_next)
+			fault_try(record_object, (void *)object);
 }
 
 /* A thread may have been stopped halfway through dlclose, with a library unmapped but still listed. */

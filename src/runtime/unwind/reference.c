@@ -2,8 +2,8 @@
 
 #include "runtime/base/process.h"
 #include "runtime/os/arch.h"
-
-#include <dlfcn.h>
+#include "runtime/os/loader.h"
+#include "runtime/os/symbols.h"
 
 enum { MAX_OWN_FRAMES = 16 };
 
@@ -16,9 +16,7 @@ void reference_load(void)
 	if (atomic_flag_test_and_set(&tried))
 		return;
 	/* Kept local: it also defines _Unwind_*, and would take over the program's exceptions. */
-	void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-
-	backtrace = library ? dlsym(library, "unw_backtrace") : NULL;
+	backtrace = symbols_in(loader_open("libunwind.so.8"), "unw_backtrace").address;
 	if (!backtrace)
 		process_give_up("VERIFY_STACKS needs libunwind.so.8; install libunwind8");
 }

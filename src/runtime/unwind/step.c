@@ -1,5 +1,6 @@
 #include "runtime/unwind/step.h"
 
+#include "runtime/os/loader.h"
 #include "runtime/os/system.h"
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/expression.h"
@@ -54,24 +55,17 @@ static bool recover(struct stepper *self, struct cfi_rule rule, uintptr_t *value
 	}
 }
 
-static bool in_module(uintptr_t address)
-{
-	struct dl_find_object found;
-
-	return _dl_find_object((void *)address, &found) == 0;
-}
-
 bool step_trusts_frame_pointer(uintptr_t sp, uintptr_t fp)
 {
 	return fp - sp < MAX_GUESSED_FRAME && fp % sizeof fp == 0 && system_can_read(fp) && system_can_read(fp + 8) &&
-	       in_module(machine_code_address(((const any_word *)fp)[1]));
+	       loader_find(machine_code_address(((const any_word *)fp)[1])).object;
 }
 
 static bool follow_frame_pointer(struct registers *registers)
 {
 	uintptr_t fp = registers->value[REGISTER_FP];
 
-	if (!(registers->known >> REGISTER_FP & 1) || !in_module(instruction_of(registers)) ||
+	if (!(registers->known >> REGISTER_FP & 1) || !loader_find(instruction_of(registers)).object ||
 	    !step_trusts_frame_pointer(registers->value[REGISTER_SP], fp))
 		return false;
 	registers->pc = machine_code_address(((const any_word *)fp)[1]);

@@ -167,8 +167,7 @@ const char *executable_obstacle(const char *path)
 	if (obstacle)
 		return obstacle;
 	if (executable_rejects_library(path))
-		return "does not use glibc's dynamic loader, or uses one older than 2.35; link it against this "
-		       "machine's glibc";
+		return "does not use glibc's dynamic loader; link it against glibc";
 	Elf *elf = read_elf(path);
 
 	if (!elf)

@@ -3,6 +3,7 @@
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
 #include "runtime/os/glibc.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
@@ -68,12 +69,10 @@ static bool is_named_as_allocator(const struct link_map *object)
 static void add_library(struct definition definition, const struct known_heap *known)
 {
 	struct allocator_library library = { definition.object }, *place = heap.libraries;
-	struct dl_find_object found;
 
-	if (!definition.object || allocator_library_of(definition.object) ||
-	    _dl_find_object(definition.address, &found) != 0)
+	library.image = loader_find((uintptr_t)definition.address).image;
+	if (!library.image.end || allocator_library_of(definition.object))
 		return;
-	library.image = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
 	library.is_only_allocator = known->kind != HEAP_UNKNOWN && is_named_as_allocator(definition.object);
 	library.holds_its_blocks = library.is_only_allocator || known->kind == HEAP_UNKNOWN;
 	if (library.is_only_allocator)
@@ -249,7 +248,7 @@ void heap_add_statistics(struct trace_summary *summary)
 		summary->allocator_resident += jemalloc_figure("stats.resident");
 		summary->allocator_retained += jemalloc_figure("stats.retained");
 	} else if (heap.kind == HEAP_GLIBC) {
-		struct mallinfo2 figures = NEXT(mallinfo2)();
+		struct heap_figures figures = glibc_heap_figures();
 
 		/*
 		 * glibc does not say which pages are resident. What it holds is the nearest figure; the top could be

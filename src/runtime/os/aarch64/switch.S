@@ -9,6 +9,7 @@
 	.type \name, %function
 \name:
 	.cfi_startproc
+	hint 34 /* bti c */
 .endm
 
 .macro end name
@@ -121,5 +122,12 @@ end arch_spawn
 arch_signal_return:
 	mov x8, SYS_rt_sigreturn
 	svc 0
+
+/* Says that this code is fit for branch target identification. */
+	.section .note.gnu.property, "a"
+	.p2align 3
+	.long 4, 16, 5 /* NT_GNU_PROPERTY_TYPE_0 */
+	.asciz "GNU"
+	.long 0xc0000000, 4, 1, 0 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI */
 
 	.section .note.GNU-stack, "", %progbits

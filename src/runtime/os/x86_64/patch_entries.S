@@ -1,4 +1,5 @@
 /* What the code that os/patches.h has changed calls. */
+#include "properties.inc"
 #include "registers.inc"
 
 #define RED_ZONE 128
@@ -14,6 +15,7 @@ patches_request_entry:
 	.cfi_startproc
 	.cfi_def_cfa rsp, 8 + RED_ZONE
 	.cfi_offset rip, -8 - RED_ZONE
+	endbr64
 	/* Allocators mark bytes as valid or not at every call. */
 	cmpq $0xffff, (%rax)
 	jbe 1f
@@ -67,6 +69,7 @@ patches_request_entry:
 patches_exit_entry:
 	.cfi_startproc
 	.cfi_undefined rip
+	endbr64
 1:	pause
 	lock btsl $0, exit_is_taken(%rip)
 	jc 1b

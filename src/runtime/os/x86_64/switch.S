@@ -1,4 +1,6 @@
 /* The functions of os/arch.h that move the stack pointer or name registers. */
+#include "properties.inc"
+
 #include <sys/syscall.h>
 
 .macro function name
@@ -8,6 +10,7 @@
 	.type \name, @function
 \name:
 	.cfi_startproc
+	endbr64
 .endm
 
 .macro end name

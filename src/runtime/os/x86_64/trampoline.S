@@ -1,4 +1,5 @@
 /* The parts of os/probes.h that name registers. */
+#include "properties.inc"
 #include "registers.inc"
 
 #define PRESERVED_FRAME 4096
@@ -51,6 +52,7 @@ probes_trampoline:
 	.type probes_start_stepping, @function
 probes_start_stepping:
 	.cfi_startproc
+	endbr64
 	pushf
 	.cfi_adjust_cfa_offset 8
 	orq $0x100, (%rsp)
