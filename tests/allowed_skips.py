@@ -34,7 +34,7 @@ EVERYWHERE = True
 NOT_ROOT = os.geteuid() != 0
 EMULATED = bool(harness.EMULATION)
 NOT_X86 = platform.machine() != "x86_64"
-GLIBC = version(os.confstr("CS_GNU_LIBC_VERSION") or "")
+GLIBC = harness.GLIBC
 LINUX = version(platform.release())
 NOT_DEBIAN = not shutil.which("dpkg-query")
 UBUNTU = "ubuntu" in text_of("/etc/os-release")
@@ -76,6 +76,9 @@ ALLOWED = [
             "MADV_GUARD_INSTALL came with Linux 6.13"),
     Allowed("run/test_unchecked.py::*", "glibc has pidfd_spawn from 2.39 on", GLIBC < (2, 39) or EMULATED,
             "the function is not there to test"),
+    Allowed("programs/*", "it needs glibc-2.34", GLIBC < (2, 34), "the case calls a newer function"),
+    Allowed("programs/*", "it needs system-libraries", bool(harness.OTHER_GLIBC), "they are built for the system's glibc"),
+    Allowed("runtime/test_glibcs.py::*", "only a glibc before 2.34 *", GLIBC >= (2, 34), "scripts/test-glibcs runs it"),
     Allowed("attach/*", "attach needs x86-64", NOT_X86 or EMULATED, "elsewhere the command refuses"),
     Allowed("attach/*", "seccomp filters cannot be read here", NOT_ROOT or SECCOMP, "that takes CAP_SYS_ADMIN"),
     Allowed("attach/*", "the kernel has no scheduler statistics", LINUX < (6, 15), "they used to be optional"),

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -23,6 +24,9 @@ SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 COMPILER_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-pthread", "-w")
 COMPILERS = {".c": os.environ.get("TEST_CC", "cc"), ".cpp": os.environ.get("TEST_CXX", "c++")}
 EMULATION = {name: os.environ[name] for name in ["QEMU_LD_PREFIX"] if name in os.environ}  # see scripts/test-arm64
+# scripts/test-glibcs has the programs linked against another glibc than the system's.
+OTHER_GLIBC = {"GCONV_PATH": os.environ["TEST_GCONV_PATH"]} if "TEST_GLIBC" in os.environ else {}
+GLIBC = tuple(map(int, (os.environ.get("TEST_GLIBC") or platform.libc_ver()[1]).split(".")[:2]))
 TIME_LIMIT = 120.0
 
 Word = str | Path
@@ -63,7 +67,7 @@ def functions(stack: Sequence[Report]) -> list[str]:
 def started(command: Sequence[Word], directory: Path, env: Environment | None = None,
             **streams: Any) -> Iterator["subprocess.Popen[str]"]:
     """Starts a command with a bare environment in a session of its own, and ends whatever is left of it."""
-    variables = {"PATH": SEARCH_PATH, "LC_ALL": "C"} | EMULATION
+    variables = {"PATH": SEARCH_PATH, "LC_ALL": "C"} | EMULATION | OTHER_GLIBC
     variables |= {name: str(value) for name, value in (env or {}).items()}
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
     with subprocess.Popen([str(word) for word in command], cwd=directory, env=variables, text=True,

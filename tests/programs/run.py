@@ -9,7 +9,7 @@ A case is one .c or .cpp file that starts with directives:
   // env:    NAME=value ...
   // expect: definite=BLOCKS/BYTES indirect=... possible=... reachable>=BYTES error=KIND exit=N
   // stack:  inner < outer < main     (functions, in this order, in one leak's or error's stack)
-  // needs:  root, or io_uring; without it the case is skipped
+  // needs:  root, io_uring, glibc-2.34, or system-libraries (a glibc that they run on); without it the case is skipped
   // skip:   TOOL, or TOOL on arm64: why the case makes no sense there; or qemu: why it cannot be emulated
 
 The header ends at the first line that is no `//` comment, and anything else in it is an error.
@@ -22,6 +22,7 @@ import ctypes
 import errno
 import itertools
 import os
+import platform
 import re
 import shlex
 import subprocess
@@ -150,7 +151,13 @@ def has_io_uring() -> bool:
     return ctypes.get_errno() not in (errno.ENOSYS, errno.EPERM)
 
 
-NEEDS: dict[str, Callable[[], bool]] = {"root": lambda: os.geteuid() == 0, "io_uring": has_io_uring}
+NEEDS: dict[str, Callable[[], bool]] = {
+    "root": lambda: os.geteuid() == 0,
+    "io_uring": has_io_uring,
+    "glibc-2.34": lambda: harness.GLIBC >= (2, 34),
+    "system-libraries": lambda: not harness.OTHER_GLIBC or harness.GLIBC >= tuple(
+        map(int, platform.libc_ver()[1].split("."))),
+}
 
 
 def unmet_needs(case: Path) -> list[str]:

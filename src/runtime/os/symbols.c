@@ -114,7 +114,12 @@ static Elf64_Sym *search_tables(struct tables tables, const char *name)
 
 Elf64_Sym *symbols_entry(const struct link_map *object, const char *name)
 {
-	return search_tables(tables_of(object), name);
+	struct tables tables = tables_of(object);
+	Elf64_Sym *symbol = search_tables(tables, name);
+
+	/* It has fork and others only in a hidden version, and programs bind to those before libc's. */
+	tables.versions = NULL;
+	return symbol || object != libpthread ? symbol : search_tables(tables, name);
 }
 
 Elf64_Sym *symbols_older_version(const struct link_map *object, const char *name, Elf64_Addr value)

@@ -5,6 +5,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/os/system.h"
+#include "runtime/scan/shared_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -91,6 +92,7 @@ static int map_descriptor(int descriptor)
 
 	if (address < 0)
 		return (int)address;
+	shared_memory_of_runtime = (struct range){ (uintptr_t)address, (uintptr_t)address + file.capacity };
 	file.header = (struct live_header *)address;
 	protect_from(align_up(file.backed, OPENING_STEP), file.capacity, PROT_NONE);
 	/* Read-ahead would fill the page cache with the holes of a file on disk. */
@@ -99,6 +101,7 @@ static int map_descriptor(int descriptor)
 		return 0;
 	SYSCALL(SYS_munmap, address, file.capacity);
 	file.header = NULL;
+	shared_memory_of_runtime = (struct range){ 0 };
 	file.backed = 0;
 	return -ENOSPC;
 }

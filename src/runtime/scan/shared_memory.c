@@ -22,6 +22,8 @@ enum backing {
 	BACKING_DEVICE, /* reading it may have side effects */
 };
 
+struct range shared_memory_of_runtime;
+
 struct search {
 	struct marker *marker;
 	size_t budget;
@@ -78,6 +80,8 @@ static void read_whole(struct search *search, struct range range)
 /* In memory, the search of the roots has seen all but what was swapped out or taken out of the page table. */
 static bool needs_reading(const struct maps_entry *entry)
 {
+	if (range_holds(shared_memory_of_runtime, entry->range.start))
+		return false;
 	enum backing backing = entry->is_shared && entry->is_writable ? backing_of(entry->name) : BACKING_DEVICE;
 
 	if (backing != BACKING_MEMORY && backing != BACKING_MEMORY_FILE)

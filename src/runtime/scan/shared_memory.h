@@ -6,5 +6,8 @@
 
 #include "runtime/scan/marker.h"
 
+/* The live profile, or empty. It lists the addresses of mappings, and keeps none of them. */
+extern INTERNAL struct range shared_memory_of_runtime;
+
 /* It may read from disk, so call it only if some block has yet to be reached. */
 void shared_memory_mark(struct marker *marker);

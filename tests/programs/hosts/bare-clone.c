@@ -1,4 +1,5 @@
 // what: Children made by clone and _Fork, which run no fork handlers, end without harm to the parent.
+// needs: glibc-2.34
 // expect: definite=1/100
 // stack: lose_block
 #include "host.h"

@@ -1,4 +1,5 @@
 // what: A signal handler forks while the interrupted code may be inside malloc.
+// needs: glibc-2.34
 // expect: definite=1/100
 // stack: lose_block
 #include "host.h"

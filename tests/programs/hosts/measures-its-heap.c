@@ -1,5 +1,6 @@
 // what: What a program has freed, on any thread and however often, is free: in a child too, and for malloc_trim.
 // build: -fno-builtin
+// needs: glibc-2.34
 // expect: definite=1/100
 // stack: lose_block
 // skip: jemalloc: these functions tell of glibc's heap

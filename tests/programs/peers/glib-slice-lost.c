@@ -1,5 +1,6 @@
 // what: Twenty dropped GObjects are definite leaks, though GLib before 2.76 carves them from its own slabs unless G_SLICE=always-malloc or Valgrind is seen.
 // build: -l:libgobject-2.0.so.0
+// needs: system-libraries
 // expect: definite=20/480
 // stack: g_object_new < drop < main
 #include <stdio.h>

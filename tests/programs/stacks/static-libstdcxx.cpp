@@ -1,5 +1,6 @@
 // what: A program with its own copy of libstdc++, at a fixed address.
 // build: -static-libstdc++ -static-libgcc -no-pie -O0
+// needs: system-libraries
 // expect: definite=1/400
 // stack: lose < main
 #include <stdio.h>

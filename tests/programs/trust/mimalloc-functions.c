@@ -1,6 +1,7 @@
 // what: mimalloc's own functions allocate, resize and release like malloc's, and a destroyed heap takes its blocks along.
 // build: -lmimalloc
 // skip: qemu: the cross build has no mimalloc
+// needs: system-libraries
 // expect: definite=4/1206 indirect=1/11
 #include "../hosts/host.h"
 

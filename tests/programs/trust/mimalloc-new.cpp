@@ -1,6 +1,7 @@
 // what: With mimalloc's documented replacement of new, a dropped object leaks and a kept one holds its string.
 // build: -lmimalloc
 // skip: qemu: the cross build has no mimalloc
+// needs: system-libraries
 // expect: definite=1/8
 #include <cstdio>
 #include <cstring>

@@ -1,5 +1,6 @@
 // what: A threaded program whose own filter kills any thread that calls clone still ends, and is reported, also under plain preload.
 // skip: qemu: it refuses seccomp filters
+// needs: glibc-2.34
 // expect: definite=1/40
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -2,6 +2,7 @@
 // build: -ltcmalloc_minimal
 // skip: qemu: the cross build has no tcmalloc
 // skip: jemalloc: the standard functions are then another allocator's
+// needs: system-libraries
 // expect: definite=2/70
 #include <cstdio>
 #include <cstdlib>

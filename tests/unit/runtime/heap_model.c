@@ -64,14 +64,9 @@ void arch_clear_dead_frames(void)
 {
 }
 
-const struct link_map *symbols_libc(void)
+struct definition symbols_in_libc(const char *name)
 {
-	return NULL;
-}
-
-struct definition symbols_in(const struct link_map *object, const char *name)
-{
-	return (struct definition){ dlsym(RTLD_DEFAULT, name), .object = object };
+	return (struct definition){ dlsym(RTLD_DEFAULT, name) };
 }
 
 uintptr_t fault_try(void (*function)(void *), void *data)

@@ -94,7 +94,6 @@ test(
     runtime_folder / 'unwind/cfi.c',
     runtime_folder / 'unwind/expression.c',
     runtime_folder / 'unwind/step.c',
-    c_args: '-D_dl_find_object=fake_find_object',
     include_directories: runtime_includes,
     dependencies: unit_main,
   ),

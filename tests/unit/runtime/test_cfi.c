@@ -1,4 +1,5 @@
 /* The bytes and the rules expected of them follow DWARF 5 (sections 2.5, 6.4, 7.7 and 7.24) and the LSB's .eh_frame. */
+#include "runtime/os/loader.h"
 #include "runtime/os/system.h"
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/debug_frame.h"
@@ -80,10 +81,12 @@ static uintptr_t function(unsigned number)
 	return (uintptr_t)&image + CODE_DISTANCE + (uintptr_t)number * FUNCTION_SPACING;
 }
 
-int fake_find_object(void *address, struct dl_find_object *result)
+struct loaded_object loader_find(uintptr_t address)
 {
-	*result = (struct dl_find_object){ .dlfo_eh_frame = &image };
-	return range_holds((struct range){ (uintptr_t)&image, function(MAX_FUNCTIONS) }, (uintptr_t)address) ? 0 : -1;
+	static const struct link_map object;
+	struct range range = { (uintptr_t)&image, function(MAX_FUNCTIONS) };
+
+	return (struct loaded_object){ range_holds(range, address) ? &object : NULL, range, &image };
 }
 
 bool debug_frame_find(const struct link_map *object, uintptr_t instruction, struct frame_entries *entries)

@@ -1,7 +1,9 @@
 /* Lays out small heaps in a buffer and marks them from given roots. The kinds are Valgrind's. */
 #include "runtime/base/assertions.h"
 #include "runtime/os/fault.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/pages.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/tree.h"
 #include "runtime/scan/marker.h"
@@ -27,6 +29,8 @@ static void start(void)
 	ck_assert_ptr_ne(arena, MAP_FAILED);
 	unused = (uintptr_t)arena;
 	system_start();
+	symbols_start();
+	ck_assert_ptr_null(loader_start());
 	assertions_sole_thread = &local;
 	retention.with_reachable = true;
 	marker.retention = &retention;

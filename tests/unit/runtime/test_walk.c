@@ -2,6 +2,8 @@
  */
 #include "runtime/base/assertions.h"
 #include "runtime/base/process.h"
+#include "runtime/os/loader.h"
+#include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/predictor.h"
@@ -152,6 +154,8 @@ static void start(void)
 	size_t size;
 
 	system_start();
+	symbols_start();
+	ck_assert_ptr_null(loader_start());
 	assertions_sole_thread = &local;
 	process.executable = "test_walk";
 	settings.depth = MAX_DEPTH;
