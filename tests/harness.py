@@ -98,7 +98,9 @@ def wait_until(condition: Callable[[], object]) -> None:
 def compiler_identity(compiler: str) -> bytes:
     """What a program depends on besides its own source and flags."""
     headers = sorted([*ROOT.glob("include/*.h"), *ROOT.glob("tests/**/*.h")])
-    return subprocess.check_output([compiler, "--version"]) + b"".join(path.read_bytes() for path in headers)
+    wrappers = [Path(compiler)] if OTHER_GLIBC and os.path.isabs(compiler) else []
+    version = subprocess.check_output([compiler, "--version"])
+    return version + b"".join(path.read_bytes() for path in headers + wrappers)
 
 
 def compile_cached(source: Path, output: Path, flags: Sequence[Word] = (), compiler: str | None = None) -> Path:
