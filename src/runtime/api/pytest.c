@@ -2,9 +2,8 @@
 #include "runtime/engine/check.h"
 #include "runtime/engine/inquiry.h"
 #include "runtime/engine/python_heap.h"
+#include "runtime/os/loader.h"
 #include "runtime/scan/seen_leaks.h"
-
-#include <dlfcn.h>
 
 /* Takes the address of any function of the interpreter's, and returns an enum python_tracking. */
 EXPORT int leaktrace_pytest_begin(void *function);
@@ -15,10 +14,9 @@ EXPORT void leaktrace_pytest_forgive(void);
 
 int leaktrace_pytest_begin(void *function)
 {
-	struct dl_find_object found;
+	const struct link_map *interpreter = loader_find((uintptr_t)function).object;
 
-	return _dl_find_object(function, &found) == 0 ? (int)python_heap_track(found.dlfo_link_map)
-						      : PYTHON_UNKNOWN_BUILD;
+	return interpreter ? (int)python_heap_track(interpreter) : PYTHON_UNKNOWN_BUILD;
 }
 
 long leaktrace_pytest_check(void)

@@ -27,7 +27,6 @@
 #include "runtime/scan/leak_check.h"
 #include "runtime/unwind/step.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>

@@ -7,7 +7,6 @@
 #include "runtime/os/system.h"
 #include "runtime/unwind/step.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 

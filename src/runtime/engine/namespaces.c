@@ -9,8 +9,6 @@
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 
-#include <dlfcn.h>
-
 /* Until it is relocated, `stdout` holds no address in the library. Later, it has blocks of its own allocator. */
 static bool is_fresh_libc(const struct link_map *object)
 {

@@ -4,7 +4,6 @@
 #include "runtime/os/loader.h"
 #include "runtime/os/symbols.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 /* Guarded by the loader's lock. What has been found stays, because blocks outlive their module. */

@@ -3,11 +3,11 @@
 #include "runtime/base/section.h"
 #include "runtime/blocks/blocks.h"
 #include "runtime/engine/python_exit.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/symbols.h"
 #include "runtime/unwind/python/objects.h"
 #include "runtime/unwind/python/python.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 /* PyMemAllocatorEx, and its domains. */
@@ -40,12 +40,11 @@ static struct recycled_type {
 static bool learn(const struct link_map *interpreter)
 {
 	const struct python_layout *layout = python_layout_in(interpreter);
-	struct dl_find_object found;
 
-	if (!layout || layout->is_free_threaded || _dl_find_object(interpreter->l_ld, &found) != 0)
+	if (!layout || layout->is_free_threaded)
 		return false;
 	python_objects.layout = layout;
-	python_objects.interpreter = (struct range){ (uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end };
+	python_objects.interpreter = loader_find((uintptr_t)interpreter->l_ld).image;
 	python_objects.type_type = (uintptr_t)python_variable(interpreter, "PyType_Type");
 	python_objects.string_type = (uintptr_t)python_variable(interpreter, "PyUnicode_Type");
 	python_objects.code_type = (uintptr_t)python_variable(interpreter, "PyCode_Type");

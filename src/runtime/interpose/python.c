@@ -6,6 +6,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/python_heap.h"
+#include "runtime/os/loader.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 #include "runtime/unwind/python/objects.h"
@@ -132,15 +133,16 @@ static char *add_plugin(char *value)
 
 char *python_read_variable(const char *name, char *value, uintptr_t caller)
 {
-	struct dl_find_object found;
-
 	/* An isolated interpreter reads only PATH. */
 	if ((!starts_with(name, "PYTHON") && strcmp(name, "PATH") != 0) || !process.pid || process.is_secure ||
-	    process.is_attached || _dl_find_object((void *)caller, &found) != 0 ||
-	    !symbols_in(found.dlfo_link_map, "PyGILState_GetThisThreadState").address)
+	    process.is_attached)
 		return value;
-	follow_imports(found.dlfo_link_map);
+	const struct link_map *object = loader_find(caller).object;
+
+	if (!symbols_in(object, "PyGILState_GetThisThreadState").address)
+		return value;
+	follow_imports(object);
 	if (strcmp(name, "PYTHONMALLOC") == 0 && settings.python != PYTHON_OFF)
-		return choose_allocator(found.dlfo_link_map, value);
+		return choose_allocator(object, value);
 	return strcmp(name, "PYTHONPATH") == 0 ? add_plugin(value) : value;
 }

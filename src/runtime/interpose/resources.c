@@ -12,7 +12,6 @@
 #include "runtime/output/live_resources.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

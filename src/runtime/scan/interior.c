@@ -4,8 +4,6 @@
 #include "runtime/os/loader.h"
 #include "runtime/unwind/modules.h"
 
-#include <dlfcn.h>
-
 enum { WORD = sizeof(uintptr_t), VTABLE_SLOTS_TRIED = 20 };
 
 /* The characters of a reference-counted std::string follow its length, capacity and count. */

@@ -3,8 +3,6 @@
 #include "runtime/os/loader.h"
 #include "runtime/unwind/debug_frame.h"
 
-#include <dlfcn.h>
-
 /* Pointer encodings, from the Linux Standard Base: a format in the low bits and a base in the high ones. */
 enum { FORMAT_MASK = 0x0f, FORMAT_LEB = 0x01, FORMAT_SIGNED = 0x08, BASE_MASK = 0x70, BASE_HERE = 0x10 };
 enum { TABLE_ENCODING = 0x3b /* 4 signed bytes, from the table's header */ };

@@ -9,7 +9,6 @@
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/libunwind_imports.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 enum {

@@ -5,8 +5,6 @@
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/expression.h"
 
-#include <dlfcn.h>
-
 enum { MAX_GUESSED_FRAME = 1 << 20, PROBE_GRAIN = 4096 };
 
 /* A return address may lie just past the end of its function, so the call itself is looked up. */

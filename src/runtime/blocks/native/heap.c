@@ -7,7 +7,6 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
-#include <dlfcn.h>
 #include <malloc.h>
 #include <string.h>
 
