@@ -1,4 +1,4 @@
-/* Finds the secrets in a command line; docs/reports.md lists the rules. Nothing here allocates. */
+/* Finds the secrets in a command line; docs/outputs.md lists the rules. Nothing here allocates. */
 #pragma once
 
 #include <stdbool.h>

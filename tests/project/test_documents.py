@@ -55,6 +55,6 @@ def test_formats_page_names_every_field(leaktrace):
             return set(value).union(*(keys(item) for key, item in value.items() if key != "metrics"))
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("formats.md", "api.md"))
+    page = (ROOT / "docs/formats.md").read_text()
     fields = keys(report(leaktrace, DATA / "version-1-recorded.trace").report)
-    assert {field for field in fields if f"`{field}`" not in pages} == set()
+    assert {field for field in fields if f"`{field}`" not in page} == set()
