@@ -11,7 +11,7 @@ import pytest
 import harness
 
 pytest_plugins = ["pages", "tally"]
-collect_ignore = ["bench", "subjects"]
+collect_ignore = ["bench", "packages", "subjects"]
 
 
 def pytest_sessionstart(session):

@@ -157,3 +157,12 @@ def test_the_library_needs_only_glibc(leaktrace):
     assert needed - {"ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"} == {"libc.so.6"}
     assert "RUNPATH" not in dynamic and "RPATH" not in dynamic
     assert re.search(r"GNU_STACK.* RW +0x", succeed(leaktrace, "readelf", "--segments", "--wide", leaktrace.library))
+
+
+def test_check_glibc_refuses_a_symbol_that_is_too_new(leaktrace, build, tmp_path):
+    check = ROOT / "scripts/check-glibc"
+    assert "has no ELF file" in leaktrace.native(check, "2.28", tmp_path).stderr
+    build("#include <unistd.h>\nvoid tidy(void) { closefrom(3); }", "-shared", "-fPIC", name="new.so")
+    result = leaktrace.native(check, "2.28", tmp_path)
+    assert result.status == 1 and "new.so needs GLIBC_2.34" in result.stderr
+    assert leaktrace.native(check, "2.34", tmp_path).status == 0
