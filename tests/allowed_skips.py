@@ -64,6 +64,7 @@ ALLOWED = [
     Allowed("programs/*", "it needs io_uring", SECCOMP or setting("kernel/io_uring_disabled") > 0,
             "containers and hardened kernels forbid it"),
     Allowed("runtime/test_surroundings.py::*", "ptrace is not allowed here", NO_PTRACE, "no debugger works there"),
+    Allowed("run/test_old_kernels.py::*", "ptrace is not allowed here", NO_PTRACE, "strace makes the calls fail"),
     Allowed("attach/*", "ptrace is not allowed here", NO_PTRACE, "attach needs it"),
     Allowed("run/test_other_users.py::*", "setuid has no effect here", NOSUID_TMP or NO_NEW_PRIVILEGES,
             "the test needs a setuid program in /tmp"),
