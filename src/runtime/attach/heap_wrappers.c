@@ -47,67 +47,77 @@ ALWAYS_INLINE void forget(void *data)
 	engine_record_release(call->self, &call->block, call->function, call->caller.pc);
 }
 
-static NOINLINE void perform_slowly(void (*step)(void *call), struct call *call)
+static NOINLINE struct block perform_slowly(void (*step)(void *call), struct call call)
 {
-	call->self = engine_enter(call->caller.sp);
-	if (call->self) {
-		side_stack_call(call->self, step, call);
+	call.self = engine_enter(call.caller.sp);
+	if (call.self) {
+		side_stack_call(call.self, step, &call);
 		section_leave();
 	}
+	return call.block;
 }
 
-ALWAYS_INLINE void perform(void (*step)(void *call), struct call *call)
+/* The call's address does not escape, so the fast path keeps it in registers. */
+ALWAYS_INLINE struct block perform(void (*step)(void *call), struct call call)
 {
-	if (!call->block.address || !admission_enter())
-		return;
-	call->self = local.quick;
-	if (engine_enter_quickly(call->self, call->caller)) {
-		step(call);
+	if (!call.block.address || !admission_enter())
+		return call.block;
+	call.self = local.quick;
+	if (engine_enter_quickly(call.self, call.caller)) {
+		step(&call);
 		section_leave();
 	} else {
-		perform_slowly(step, call);
+		call.block = perform_slowly(step, call);
 	}
 	admission_leave();
+	return call.block;
 }
 
-static NOINLINE void note_allocation(struct call *call)
+/* These two take the caller as words: a structure of that size would be passed in memory. */
+static NOINLINE void note_allocation(uintptr_t block, size_t size, enum heap_function function, uintptr_t pc,
+				     uintptr_t sp, uintptr_t fp)
 {
-	perform(record, call);
+	perform(record, (struct call){ function, { pc, sp, fp }, { block, size } });
 }
 
 /* It comes before the real call: another thread may be given the address at once. */
-static NOINLINE void note_release(struct call *call)
+static NOINLINE void note_release(uintptr_t block, enum heap_function function, uintptr_t pc, uintptr_t sp)
 {
-	perform(forget, call);
+	perform(forget, (struct call){ function, { pc, sp }, { block } });
+}
+
+static NOINLINE void begin_resize(struct call *call)
+{
+	call->block = perform(forget, *call);
 }
 
 /* The old block has been forgotten. Without a new one, it stays as it was. */
-static void note_resize(struct call *call, uintptr_t block, size_t size)
+static NOINLINE void finish_resize(struct call *call, uintptr_t block, size_t size)
 {
 	if (block)
 		call->block = (struct block){ block, size };
 	if (block || (size && call->block.state))
-		note_allocation(call);
+		perform(record, *call);
 }
-
-#define CALL(function, ...) (&(struct call){ function, THIS_CALLER(), { __VA_ARGS__ } })
 
 #define DEFINE_WRAPPER(name, ...)                                                           \
 	static any_function *real_##name;                                                   \
 	static uintptr_t watched_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d) \
 	{                                                                                   \
+		struct caller caller = THIS_CALLER();                                       \
 		uintptr_t result;                                                           \
                                                                                             \
 		__VA_ARGS__;                                                                \
 		return result;                                                              \
 	}
-#define DEFINE_ALLOCATION(name, function, block, size) \
-	DEFINE_WRAPPER(name, result = real_##name(a, b, c, d); note_allocation(CALL(function, block, size)))
+#define DEFINE_ALLOCATION(name, function, block, size)         \
+	DEFINE_WRAPPER(name, result = real_##name(a, b, c, d); \
+		       note_allocation(block, size, function, caller.pc, caller.sp, caller.fp))
 #define DEFINE_RELEASE(name, function, ...) \
-	DEFINE_WRAPPER(name, note_release(CALL(function, a)); result = real_##name(a, b, c, d))
-#define DEFINE_RESIZE(name, function, block, size)                                      \
-	DEFINE_WRAPPER(name, struct call *call = CALL(function, a); note_release(call); \
-		       result = real_##name(a, b, c, d); note_resize(call, block, size))
+	DEFINE_WRAPPER(name, note_release(a, function, caller.pc, caller.sp); result = real_##name(a, b, c, d))
+#define DEFINE_RESIZE(name, function, block, size)                                                \
+	DEFINE_WRAPPER(name, struct call call = { function, caller, { a } }; begin_resize(&call); \
+		       result = real_##name(a, b, c, d); finish_resize(&call, block, size))
 #define DEFINE_NEW(name, function, ...) DEFINE_ALLOCATION(name, function, result, a)
 
 /* clang-format off */
