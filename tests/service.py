@@ -27,6 +27,11 @@ def live_files(pid: int) -> list[Path]:
     return [path for directory in ("/dev/shm", "/tmp") for path in Path(directory).glob(f"leaktrace.{pid}.*.live")]
 
 
+def faults_of_children(pid: str) -> int:
+    """Above 0 once the process has reaped a copy of itself."""
+    return int(Path(f"/proc/{pid}/stat").read_text().split()[10])
+
+
 @dataclass
 class Service:
     process: "subprocess.Popen[str]"

@@ -102,6 +102,8 @@ struct live_header {
 	uint32_t version;
 	_Atomic uint32_t flags;
 	_Atomic uint64_t used; /* bytes; a release store publishes new records and all that they refer to */
+	/* Of the first thread's seccomp filters. It is raised after a filter is in force, so it needs no ordering. */
+	_Atomic uint32_t filters_read;
 	struct heap_totals totals;
 };
 

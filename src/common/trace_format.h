@@ -71,6 +71,7 @@ enum trace_type {
 #define TRACE_OCCUPANCY (TRACE_OPTIONAL | 0x502) /* trace_occupancy */
 #define TRACE_PINS (TRACE_OPTIONAL | 0x503)      /* trace_pin[] */
 #define TRACE_POINTERS (TRACE_OPTIONAL | 0x504)  /* trace_pointer[] */
+#define TRACE_PIN_SIZE (TRACE_OPTIONAL | 0x505)  /* trace_pin_size */
 
 #define TRACE_VARIABLE (TRACE_OPTIONAL | 0x700) /* trace_variable, which ends with its name */
 
@@ -487,6 +488,13 @@ struct trace_pin {
 	uint32_t reserved;
 	struct trace_amount amount;
 	uint64_t pinned;
+};
+
+/* After an attach, where blocks may have no site: those of the size that pins the most free memory. */
+struct trace_pin_size {
+	uint64_t size; /* usable, of each */
+	uint64_t blocks, pinned;
+	uint64_t module, address; /* of a global that points to one of them, as in trace_root; or 0 */
 };
 
 enum trace_pointer_flag {

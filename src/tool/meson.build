@@ -81,6 +81,7 @@ tool_sources = files(
   'live/holdings.c',
   'live/limits.c',
   'live/look.c',
+  'live/pin_sizes.c',
   'live/proc.c',
   'live/request.c',
   'live/target.c',

@@ -1,5 +1,6 @@
 """The resident set and the steady growth of a process whose older blocks are not known."""
 
+import json
 import re
 
 import pytest
@@ -22,8 +23,35 @@ def test_older_blocks_are_not_taken_for_free_memory(leaktrace, hoarder):
         hoarder.send(command)
     succeed(leaktrace, "attach", hoarder.pid)
     parts = answer(leaktrace, "top", "--interval", "0.01", hoarder.pid)["memory"]["parts"]
-    assert [parts[name] >> 20 for name in ("heap", "allocator_free", "other")] == [9, 30, 3]
-    assert "pinned by blocks from before the attach" in succeed(leaktrace, "snapshot", hoarder.pid)
+    assert [parts[name] >> 20 for name in ("heap", "allocator_free", "mappings", "other")] == [9, 30, 3, 0]
+
+
+def test_older_large_blocks_are_told_from_the_mappings_between_them(leaktrace, hoarder):
+    for command in ("block 2", "map 1", "block 3", "map 2", "untouched 1", "block 1"):
+        hoarder.send(command)
+    succeed(leaktrace, "attach", hoarder.pid)
+    hoarder.send("map 1")
+    memory = answer(leaktrace, "top", "--interval", "0.01", hoarder.pid)["memory"]
+    assert [memory["parts"][name] >> 20 for name in ("heap", "mappings", "other")] == [6, 4, 0]
+    assert [(row["resident_bytes"] >> 20, bool(row["stack"])) for row in memory["mappings"]] == [(3, False), (1, True)]
+
+
+def test_an_older_mapping_gets_the_stack_that_resizes_it(leaktrace, hoarder):
+    hoarder.send("map 1")
+    succeed(leaktrace, "attach", hoarder.pid)
+    hoarder.send("extend 2")
+    largest = answer(leaktrace, "top", "--interval", "0.01", hoarder.pid)["memory"]["mappings"][0]
+    assert (largest["bytes"], largest["stack"][0]["function"]) == (4 << 20, "extend_segment")
+
+
+def test_older_blocks_that_pin_free_memory_are_known_by_their_size_and_a_global(leaktrace, hoarder):
+    hoarder.send("fragment 1")
+    succeed(leaktrace, "attach", hoarder.pid)
+    assert re.search(r"before the attach.*; 30\.5 MiB of it by 2,000 blocks of about 600 bytes, and the global held ",
+                     succeed(leaktrace, "snapshot", hoarder.pid, "now.trace"))
+    leaktrace.tool("report", "--output", "now.json", "now.trace")
+    pins = json.loads((leaktrace.directory / "now.json").read_text())["memory"]["pin_size"]
+    assert (pins["block_bytes"], pins["count"], pins["global"]) == (600, 2000, "held")
 
 
 def test_newer_blocks_that_pin_free_memory_are_named(leaktrace, hoarder):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from service import serving
+from service import faults_of_children, serving
 
 BULK = 4 << 20
 TRANSFERS = {"write": (BULK, 0), "writev": (BULK, 0), "sendmsg": (BULK, 0), "recv_all": (2, 0)}
@@ -24,7 +24,7 @@ TIMEOUTS |= dict.fromkeys(["sem_timedwait", "futex"], (-1, errno.ETIMEDOUT))
 
 
 def look(leaktrace, pid):
-    result = leaktrace.tool("snapshot", pid, "/dev/null")
+    result = leaktrace.tool("snapshot", "--copy", pid, "/dev/null")
     assert result.status == 0, result.stderr
 
 
@@ -85,10 +85,6 @@ def hoarder(leaktrace, build):
         yield running
 
 
-def faults_of_children(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().split()[10])
-
-
 def test_a_copy_does_the_check_and_the_program_never_sees_it(leaktrace, hoarder):
     look(leaktrace, hoarder.pid)
     harness.wait_until(lambda: faults_of_children(hoarder.pid))
@@ -99,7 +95,7 @@ def test_a_copy_does_the_check_and_the_program_never_sees_it(leaktrace, hoarder)
 
 def test_a_pointer_that_a_copy_lacks_makes_no_leak(leaktrace, hoarder):
     hoarder.send("hide 1")
-    result = leaktrace.tool("check", hoarder.pid)
+    result = leaktrace.tool("check", "--copy", hoarder.pid)
     assert result.status == 0, result.stderr
 
 
@@ -132,7 +128,7 @@ def test_no_copy_is_made_near_the_cgroups_limit(leaktrace, build, unshared, tmp_
         LD_PRELOAD={leaktrace.library} LEAKTRACE_LIVE=1 {build(harness.SUBJECTS / "hoarder.c")} <commands >answers &
         exec 3>commands 4<answers
         echo block 8 >&3; read pid <&4
-        {leaktrace.command} check --output check.json $pid
+        {leaktrace.command} check --copy --output check.json $pid
         echo children >&3; read children <&4
         cut -d ' ' -f 11 /proc/$pid/stat
         exec 3>&-; wait"""

@@ -267,6 +267,15 @@ def test_a_stale_profile_is_not_taken_for_a_new_process(leaktrace, server, servi
         assert other.finish() == 0
 
 
+def test_a_profile_that_is_being_made_is_not_taken_for_a_damaged_one(leaktrace, service):
+    with open(live_files(service.pids[0])[0], "r+b", buffering=0) as file:
+        used = os.pread(file.fileno(), 8, 16)
+        os.pwrite(file.fileno(), bytes(8), 16)
+        assert "has no live profile" in leaktrace.tool("snapshot", service.pid).stderr
+        os.pwrite(file.fileno(), used, 16)
+    assert leaktrace.tool("snapshot", service.pid).status == 0
+
+
 def test_a_stopped_process_can_only_be_watched(leaktrace, service):
     service.process.send_signal(signal.SIGSTOP)
     os.waitpid(service.process.pid, os.WUNTRACED)

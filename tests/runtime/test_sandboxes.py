@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
 import harness
+from service import faults_of_children, serving
 
 pytestmark = pytest.mark.skipif(bool(harness.EMULATION), reason="qemu refuses seccomp filters")
 
@@ -170,3 +172,20 @@ def test_the_check_leaves_the_holes_of_a_shared_file_in_memory_alone(leaktrace, 
         result = leaktrace.native(sandboxed, "-", numbers["mincore"], "--", leaktrace.command, "run",
                                   "sh", "-c", f"{program} <>{file.name}")
         assert (result.status, os.stat(file.name).st_blocks) == (23, 0)
+
+
+@pytest.mark.parametrize("inherited, own, flags, is_copied", [
+    (["clone"], 0, [], False), (["clone"], 1, [], False), (["chroot"], 0, ["--copy"], True), ([], 2, [], True),
+])
+def test_a_live_process_is_copied_only_if_its_filters_were_read(leaktrace, build, numbers, inherited, own, flags,
+                                                                is_copied):
+    """The filter is installed without the preload, and reaches the service through exec."""
+    is_copied &= bool(flags) or "Seccomp:\t0" in Path("/proc/self/status").read_text()
+    sandbox, hoarder = (build(harness.SUBJECTS / name) for name in ("sandboxed.c", "hoarder.c"))
+    with serving(leaktrace, sandbox, "-", *(numbers[call] for call in inherited), "--",
+                 "/usr/bin/env", f"LD_PRELOAD={leaktrace.library}", hoarder, env={"LD_PRELOAD": ""}) as service:
+        service.send(f"confine {own}")
+        result = leaktrace.tool("check", *flags, service.pid)
+        assert result.status == 0 and ("stops for the whole check" in result.stderr) != is_copied, result.stderr
+        assert service.send("children") == "0"
+        harness.wait_until(lambda: bool(faults_of_children(service.pid)) == is_copied)

@@ -2,6 +2,8 @@
 #define _GNU_SOURCE 1
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,6 +88,15 @@ KEEP static void map_segment(void)
 	char *segment = mmap(NULL, 2L * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	segments[segment_count++] = memset(segment, 1, MIB);
+}
+
+KEEP static void extend_segment(void)
+{
+	static size_t size = 2L * MIB;
+
+	segments[0] = mremap(segments[0], size, size + MIB, MREMAP_MAYMOVE);
+	memset(segments[0] + size, 1, MIB);
+	size += MIB;
 }
 
 KEEP static void unmap_segment(void)
@@ -178,6 +190,15 @@ KEEP static void trim(void)
 	malloc_trim(0);
 }
 
+static void confine(void)
+{
+	struct sock_filter allow_all = BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow_all }))
+		abort();
+}
+
 static void note_child(int signal)
 {
 	children_ended++;
@@ -194,7 +215,8 @@ static long obey(const char *command, long count)
 		{ "job", start_job },         { "join", join_job },         { "linger", start_lingering },
 		{ "release", end_lingering }, { "open", open_log },         { "close", close_log },
 		{ "fragment", fragment },     { "thin", thin_out },         { "trim", trim },
-		{ "append", append },         { "replace", replace_block },
+		{ "append", append },         { "replace", replace_block }, { "extend", extend_segment },
+		{ "confine", confine },
 	};
 
 	for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)

@@ -55,6 +55,7 @@ static bool learn_filters(struct attach_filters *filters)
 		if (!filter)
 			return false;
 		seccomp_add(filter, program, SECCOMP_ALL_THREADS);
+		live_file_count_filter();
 	}
 	return true;
 }

@@ -388,6 +388,8 @@ static void log_remapping(void *part)
 void tracking_remap(struct mapping_part part, struct range from, struct range to, uint64_t serial)
 {
 	tracking_unmap(from, serial);
+	if (process.is_attached && !part.mapping)
+		return tracking_map(FUNCTION_MREMAP, to, false);
 	part.range = to;
 	mapping_origins_add(part);
 	live_resources_update_mappings();

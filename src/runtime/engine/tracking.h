@@ -50,7 +50,7 @@ void tracking_before_shared_clone(void);
 void tracking_map(enum heap_function function, struct range range, bool replaces);
 /* `serial` is mapping_origins_serial() from before the call. */
 void tracking_unmap(struct range range, uint64_t serial);
-/* The part, as it was before the call, keeps its origin. */
+/* The part, as it was before the call, keeps its origin. A mapping from before an attach gets this call's. */
 void tracking_remap(struct mapping_part part, struct range from, struct range to, uint64_t serial);
 
 /* Before a check, with the world stopped: records what the threads have held back. */

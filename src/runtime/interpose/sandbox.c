@@ -8,6 +8,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/output/journal.h"
+#include "runtime/output/live_file.h"
 
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -46,13 +47,19 @@ static long install_filter(long number, long a, long b, long c, long d, long e)
 	enum seccomp_reach reach = flags & SECCOMP_FILTER_FLAG_TSYNC ? SECCOMP_ALL_THREADS : SECCOMP_THIS_THREAD;
 
 	reach = process_is_current() ? reach : SECCOMP_VFORK_CHILD;
+	bool is_on_first_thread =
+		reach == SECCOMP_ALL_THREADS || (reach == SECCOMP_THIS_THREAD && system_tid() == process.pid);
+
 	if (filter)
 		journal_keep_open();
 	long result = NEXT(syscall)(number, a, b, c, d, e);
 
 	/* Success is 0 or a listener's descriptor. Otherwise a positive result names a thread that could not follow. */
-	if (filter && (result == 0 || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
+	if (filter && (result == 0 || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER))) {
 		seccomp_add(filter, program, reach);
+		if (is_on_first_thread)
+			live_file_count_filter();
+	}
 	if (entered)
 		section_leave();
 	return result;

@@ -32,6 +32,8 @@ static struct {
 	char path[PATH_MAX], link[PATH_MAX]; /* empty if there is none */
 } file BULKY;
 
+static _Atomic uint32_t filters_read;
+
 static uint64_t limit_of(int resource)
 {
 	struct rlimit limit = { RLIM_INFINITY };
@@ -165,6 +167,7 @@ struct live_header *live_file_create(void)
 	}
 	memcpy(file.header->magic, LIVE_MAGIC, sizeof file.header->magic);
 	file.header->version = LIVE_VERSION;
+	file.header->filters_read = filters_read;
 	file.used = sizeof *file.header;
 	return file.header;
 }
@@ -245,6 +248,14 @@ void live_file_restore(void)
 		place();
 	lock_release();
 	section_leave();
+}
+
+void live_file_count_filter(void)
+{
+	uint32_t count = ++filters_read;
+
+	if (file.header)
+		STORE_RELAXED(&file.header->filters_read, count);
 }
 
 void live_file_hand_over(uid_t user)

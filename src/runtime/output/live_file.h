@@ -30,6 +30,9 @@ void live_file_remove(void);
 /* After an exec that failed. */
 void live_file_restore(void);
 
+/* The runtime has read one more seccomp filter of the process's first thread. A later file starts with the count. */
+void live_file_count_filter(void);
+
 /* Changes the file's owner. Call while the process still has the right to. */
 void live_file_hand_over(uid_t user);
 

@@ -18,9 +18,11 @@
 enum { DEFAULT_TIMEOUT = 30 };
 
 #define TIMEOUT_HELP "How long to wait for the process (default 30)."
+#define COPY_HELP "Check a copy of the process even if it has a seccomp filter that leaktrace has not read."
 #define NO_COPY_HELP "Stop the process for the whole check, rather than check a copy of it."
 
 const struct flag check_flags[] = {
+	{ "copy", NULL, COPY_HELP },
 	{ "no-copy", NULL, NO_COPY_HELP },
 	{ "timeout", "SECONDS", TIMEOUT_HELP },
 	{ NULL },
@@ -29,6 +31,7 @@ const struct flag check_flags[] = {
 const struct flag snapshot_flags[] = {
 	{ "no-stop", NULL,
 	  "Save only the counters and the resident set, without a leak check. The process notices nothing." },
+	{ "copy", NULL, COPY_HELP },
 	{ "no-copy", NULL, NO_COPY_HELP },
 	{ "timeout", "SECONDS", TIMEOUT_HELP },
 	{ NULL },
@@ -37,8 +40,12 @@ const struct flag snapshot_flags[] = {
 static GByteArray *fetch(const struct invocation *invocation, const struct target *target, GError **error)
 {
 	struct look_settings settings = { &invocation->options, !invocation_flag(invocation, "no-stop"),
-					  DEFAULT_TIMEOUT, invocation_flag(invocation, "no-copy") != NULL };
+					  DEFAULT_TIMEOUT };
 
+	if (invocation_flag(invocation, "no-copy"))
+		settings.copy = COPY_NEVER;
+	else if (invocation_flag(invocation, "copy"))
+		settings.copy = COPY_DESPITE_FILTER;
 	return measures_parse_count(invocation, "timeout", &settings.seconds, error)
 		       ? look_take(target, settings, error)
 		       : NULL;

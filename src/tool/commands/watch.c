@@ -158,7 +158,7 @@ static bool watch_process(struct watch *watch, const struct invocation *invocati
 	bool watched = target && follow(watch, target, error);
 
 	if (watched && memory_has_much_free(&watch->model->profile->memory->figures) &&
-	    !invocation_flag(invocation, "no-stop") && target_is_alive(target))
+	    !invocation_flag(invocation, "no-stop") && target_is_alive(target) && !target_has_unread_filter(target))
 		find_pins(watch, target);
 	g_clear_pointer(&target, target_free);
 	return watched;

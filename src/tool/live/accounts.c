@@ -10,8 +10,11 @@
 
 #include <unistd.h>
 
-/* What glibc adds to a block on average, from which size it may map one, and how it aligns a thread's heap. */
-enum { BLOCK_OVERHEAD = 16, LARGE_BLOCK = 128 << 10, THREAD_HEAP = 64 << 20, LARGEST_GUARD = 64 << 10 };
+/* What glibc adds to a block on average, and how it aligns a thread's heap. */
+enum { BLOCK_OVERHEAD = 16, THREAD_HEAP = 64 << 20, LARGEST_GUARD = 64 << 10 };
+
+/* How many pages one reading may search in vain for large blocks. */
+enum { SEARCHED_PAGES = 64 << 10 };
 
 /* Addresses whose owner the live profile names. */
 struct claim {
@@ -25,6 +28,9 @@ struct survey {
 	const struct holdings *holdings;
 	GArray *claims;
 	unsigned next_claim;
+	int memory; /* if the older large blocks can be told from the older mappings; else -1 */
+	unsigned search_budget;
+	struct trace_holding older_mappings;
 };
 
 static int by_start(const void *left, const void *right)
@@ -95,29 +101,59 @@ static uint64_t *account_of(const struct survey *survey, const struct area *area
 	return is_stack(survey, area) ? &parts[PART_STACKS] : &accounts->loose;
 }
 
+/* After an attach, memory without an owner is glibc's large blocks or the program's mappings. Returns the latter. */
+static struct extent take_older_mappings(struct survey *survey, const struct area *area, uint64_t start, uint64_t end)
+{
+	if (survey->memory < 0 || start >= end || !(area->flags & AREA_WRITABLE))
+		return (struct extent){ 0 };
+	struct extent blocks =
+		arenas_mapped_blocks(survey->memory, survey->areas, area, start, end, &survey->search_budget);
+	uint64_t resident = areas_resident_in(survey->areas, area, start, end);
+	struct extent rest = { end - start - blocks.size, resident - MIN(resident, blocks.resident) };
+
+	survey->accounts->live_in_large_blocks += blocks.resident;
+	survey->older_mappings.count += rest.size > 0;
+	survey->older_mappings.bytes += rest.size;
+	survey->older_mappings.resident += rest.resident;
+	return rest;
+}
+
+/* Moves a piece from what is `left` of an area to a part. */
+static void assign(struct accounts *accounts, enum memory_part part, struct extent piece, struct extent *left)
+{
+	uint64_t resident = MIN(piece.resident, left->resident);
+
+	accounts->memory.parts[part] += resident;
+	*left = (struct extent){ left->size - MIN(left->size, piece.size), left->resident - resident };
+}
+
 /* The kernel joins neighbouring mappings, so one area may have several owners. */
 static void survey_area(struct survey *survey, const struct area *area)
 {
 	struct accounts *accounts = survey->accounts;
 	const struct claim *claims = (const void *)survey->claims->data;
-	uint64_t *account = account_of(survey, area), resident = area->resident, size = area->end - area->start;
+	uint64_t *account = account_of(survey, area), unclaimed = area->start;
+	struct extent left = { area->end - area->start, area->resident };
 
 	while (survey->next_claim < survey->claims->len && claims[survey->next_claim].end <= area->start)
 		survey->next_claim++;
 	for (unsigned i = survey->next_claim; i < survey->claims->len && claims[i].start < area->end; i++) {
 		if (claims[i].end <= area->start || (!area_is_anonymous(area) && claims[i].part != PART_LEAKTRACE))
 			continue;
-		uint64_t claimed = areas_resident_in(survey->areas, area, claims[i].start, claims[i].end);
+		uint64_t start = MAX(claims[i].start, area->start), end = MIN(claims[i].end, area->end);
 
-		claimed = MIN(claimed, resident);
-		accounts->memory.parts[claims[i].part] += claimed;
-		resident -= claimed;
-		size -= MIN(size, MIN(claims[i].end, area->end) - MAX(claims[i].start, area->start));
+		if (account == &accounts->loose)
+			assign(accounts, PART_MAPPINGS, take_older_mappings(survey, area, unclaimed, start), &left);
+		assign(accounts, claims[i].part,
+		       (struct extent){ end - start, areas_resident_in(survey->areas, area, start, end) }, &left);
+		unclaimed = MAX(unclaimed, end);
 	}
-	*account += resident;
+	if (account == &accounts->loose)
+		assign(accounts, PART_MAPPINGS, take_older_mappings(survey, area, unclaimed, area->end), &left);
+	*account += left.resident;
 	accounts->memory.swapped += area->swapped;
 	if (area->flags & AREA_ACCESSIBLE && (account == &accounts->in_arenas || account == &accounts->loose))
-		accounts->memory.allocator_retained += size - MIN(size, resident);
+		accounts->memory.allocator_retained += left.size - MIN(left.size, left.resident);
 	accounts->copy_may_differ |= area->flags & AREA_WRITABLE && !is_runtimes_file(area) &&
 				     area->flags & (AREA_SHARED | AREA_NOT_INHERITED);
 }
@@ -125,20 +161,33 @@ static void survey_area(struct survey *survey, const struct area *area)
 static void estimate_heap(struct accounts *accounts, const struct trace *profile, const struct live_heap *heap)
 {
 	struct trace_amount live = amount_less(profile->summary.allocated, profile->summary.freed);
-	int64_t large = 0;
 
 	amount_add(&live, heap->inherited);
 	/* Size classes waste about a tenth. */
 	accounts->live = live.bytes + (accounts->is_glibc ? live.blocks * BLOCK_OVERHEAD : live.bytes / 10);
-	for (unsigned i = 0; i < profile->counters->len; i++) {
-		const struct trace_counters *site = &g_array_index(profile->counters, struct trace_counters, i);
-		int64_t bytes = (int64_t)(site->allocated.bytes - site->freed.bytes);
+}
 
-		if (site->allocated.bytes + site->freed.bytes >=
-		    (site->allocated.blocks + site->freed.blocks) * LARGE_BLOCK)
-			figure_add(&large, bytes);
-	}
-	accounts->live_in_large_blocks = (uint64_t)MAX(large, 0);
+static void survey_all(struct accounts *accounts, int thread, const struct trace *profile, const struct live_heap *heap,
+		       const struct areas *areas, const struct holdings *holdings)
+{
+	g_autoptr(GArray) claims = claims_of(profile, holdings);
+	struct survey survey = { accounts,
+				 areas,
+				 holdings,
+				 claims,
+				 .memory = heap->has_older_blocks && accounts->is_glibc ? proc_open(thread, "mem") : -1,
+				 .search_budget = SEARCHED_PAGES,
+				 .older_mappings.kind = RESOURCE_MAPPING };
+
+	for (unsigned i = 0; i < areas->list->len; i++)
+		survey_area(&survey, &g_array_index(areas->list, struct area, i));
+	if (survey.memory < 0)
+		return;
+	if (survey.older_mappings.count)
+		g_array_append_val(accounts->holdings, survey.older_mappings);
+	accounts->knows_free =
+		arenas_free_bytes(survey.memory, heap, areas, &accounts->free_in_arenas, accounts->pinned_chunks);
+	close(survey.memory);
 }
 
 struct accounts accounts_take(int pid, const struct trace *profile)
@@ -151,20 +200,15 @@ struct accounts accounts_take(int pid, const struct trace *profile)
 	struct holdings holdings = holdings_read(pid, profile);
 	struct accounts accounts = { .is_known = areas != NULL,
 				     .holdings = holdings_by_site(thread, &holdings, areas),
+				     .pinned_chunks = g_array_new(false, false, sizeof(struct free_chunk)),
 				     .copy_may_differ = !areas,
 				     .is_glibc = g_str_equal(profile->allocator, "glibc") };
 
 	if (areas) {
-		g_autoptr(GArray) claims = claims_of(profile, &holdings);
-		struct survey survey = { &accounts, areas, &holdings, claims };
-
-		for (unsigned i = 0; i < areas->list->len; i++)
-			survey_area(&survey, &g_array_index(areas->list, struct area, i));
+		survey_all(&accounts, thread, profile, heap, areas, &holdings);
 		estimate_heap(&accounts, profile, heap);
 		accounts.has_older_blocks = heap->has_older_blocks;
 		accounts.memory.is_attached = accounts.has_older_blocks;
-		accounts.knows_free = accounts.has_older_blocks && accounts.is_glibc &&
-				      arenas_free_bytes(thread, heap, areas, &accounts.free_in_arenas);
 		limits_read(pid, &accounts.memory);
 		areas_free(areas);
 	}
@@ -176,6 +220,7 @@ struct accounts accounts_take(int pid, const struct trace *profile)
 void accounts_clear(struct accounts *accounts)
 {
 	g_clear_pointer(&accounts->holdings, g_array_unref);
+	g_clear_pointer(&accounts->pinned_chunks, g_array_unref);
 }
 
 /* Outside its arenas glibc maps only live blocks. The other allocators' memory is all that has no other owner. */

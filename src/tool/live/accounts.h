@@ -7,12 +7,13 @@ struct accounts {
 	bool is_known;              /* false if the kernel does not show the process's memory to this user */
 	struct trace_memory memory; /* see accounts_settle() */
 	GArray *holdings;           /* of struct trace_holding */
+	GArray *pinned_chunks;      /* of struct free_chunk, after an attach */
 	bool copy_may_differ;       /* a copy of the process would lack some of its memory, or see it change */
 
 	/* The rest is private: the resident memory that is the allocator's for certain, and that which may be. */
 	uint64_t in_arenas, loose;
-	uint64_t live, live_in_large_blocks; /* estimates */
-	uint64_t free_in_arenas;
+	uint64_t live;                                 /* an estimate */
+	uint64_t live_in_large_blocks, free_in_arenas; /* if `knows_free` */
 	bool is_glibc, has_older_blocks, knows_free;
 };
 

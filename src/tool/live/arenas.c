@@ -1,10 +1,9 @@
 #include "tool/live/arenas.h"
 
-#include "tool/live/proc.h"
-
 #include <unistd.h>
 
-enum { BINS = 127, SIZE_FLAGS = 7, SMALL_CHUNK = 8 << 10, MOST_ARENAS = 4096, MOST_CHUNKS = 300000 };
+enum { BINS = 127, SIZE_FLAGS = 7, IS_MAPPED = 2, SMALL_CHUNK = 8 << 10 };
+enum { MOST_ARENAS = 4096, MOST_CHUNKS = 300000, LONGEST_SEARCH = 64 << 20 };
 
 /* How struct malloc_state ends. */
 struct arena_end {
@@ -23,22 +22,29 @@ struct chunk {
 struct walk {
 	int memory;
 	const struct areas *areas;
+	GArray *pinned;
 	uint64_t bytes, chunks;
 };
 
-static bool read_at(const struct walk *walk, uint64_t address, void *value, size_t size)
+static bool read_at(int memory, uint64_t address, void *value, size_t size)
 {
-	return pread(walk->memory, value, size, (off_t)address) == (ssize_t)size;
+	return pread(memory, value, size, (off_t)address) == (ssize_t)size;
 }
 
-static void count(struct walk *walk, uint64_t address, const struct chunk *chunk)
+static uint64_t size_of(const struct chunk *chunk)
+{
+	return chunk->size & ~(uint64_t)SIZE_FLAGS;
+}
+
+static struct free_chunk count(struct walk *walk, uint64_t address, const struct chunk *chunk)
 {
 	const struct area *area = areas_find(walk->areas, address);
-	uint64_t size = chunk->size & ~(uint64_t)SIZE_FLAGS;
+	uint64_t size = size_of(chunk), resident = 0;
 
 	if (area && size <= area->end - address)
-		walk->bytes +=
-			size < SMALL_CHUNK ? size : areas_resident_in(walk->areas, area, address, address + size);
+		resident = size < SMALL_CHUNK ? size : areas_resident_in(walk->areas, area, address, address + size);
+	walk->bytes += resident;
+	return (struct free_chunk){ address + size, resident };
 }
 
 /* A list that changes meanwhile shows in a chunk that does not point back, and ends there. */
@@ -47,10 +53,13 @@ static void walk_bin(struct walk *walk, uint64_t head, uint64_t first)
 	struct chunk chunk;
 
 	for (uint64_t at = first, previous = head;
-	     at != head && ++walk->chunks < MOST_CHUNKS && read_at(walk, at, &chunk, sizeof chunk) &&
+	     at != head && ++walk->chunks < MOST_CHUNKS && read_at(walk->memory, at, &chunk, sizeof chunk) &&
 	     chunk.backward == previous;
-	     previous = at, at = chunk.forward)
-		count(walk, at, &chunk);
+	     previous = at, at = chunk.forward) {
+		struct free_chunk found = count(walk, at, &chunk);
+
+		g_array_append_val(walk->pinned, found);
+	}
 }
 
 /* Returns the next arena of the ring, or 0. */
@@ -60,9 +69,9 @@ static uint64_t walk_arena(struct walk *walk, uint64_t end)
 	struct arena_end arena;
 	struct chunk top;
 
-	if (!read_at(walk, end - sizeof arena, &arena, sizeof arena))
+	if (!read_at(walk->memory, end - sizeof arena, &arena, sizeof arena))
 		return 0;
-	if (read_at(walk, arena.top, &top, sizeof top))
+	if (read_at(walk->memory, arena.top, &top, sizeof top))
 		count(walk, arena.top, &top);
 	/* A bin's two pointers are taken for those of a chunk. */
 	for (size_t i = 0; i < BINS; i++)
@@ -70,16 +79,63 @@ static uint64_t walk_arena(struct walk *walk, uint64_t end)
 	return arena.next;
 }
 
-bool arenas_free_bytes(int pid, const struct live_heap *heap, const struct areas *areas, uint64_t *bytes)
+bool arenas_free_bytes(int memory, const struct live_heap *heap, const struct areas *areas, uint64_t *bytes,
+		       GArray *pinned)
 {
-	struct walk walk = { heap->arena_start ? proc_open(pid, "mem") : -1, areas };
+	struct walk walk = { memory, areas, pinned };
 	uint64_t arena = heap->arena_start;
 
-	if (walk.memory < 0)
-		return false;
 	for (int i = 0; arena && i < MOST_ARENAS && (i == 0 || arena != heap->arena_start); i++)
 		arena = walk_arena(&walk, arena + (heap->arena_end - heap->arena_start));
-	close(walk.memory);
 	*bytes = walk.bytes;
-	return arena == heap->arena_start && walk.chunks < MOST_CHUNKS;
+	return arena && arena == heap->arena_start && walk.chunks < MOST_CHUNKS;
+}
+
+/* A block may also use the first word of the next chunk. */
+uint64_t arenas_block_size(int memory, uint64_t chunk)
+{
+	struct chunk header;
+
+	if (!read_at(memory, chunk, &header, sizeof header) || size_of(&header) < sizeof header)
+		return 0;
+	return size_of(&header) - sizeof header.size;
+}
+
+uint64_t arenas_block_address(uint64_t chunk)
+{
+	return chunk + offsetof(struct chunk, forward);
+}
+
+/* Reading a page that is not resident would map it, or swap it in. */
+static uint64_t mapped_block_at(int memory, const struct areas *areas, const struct area *area, uint64_t address)
+{
+	struct chunk chunk;
+
+	if (!areas_resident_in(areas, area, address, address + sizeof chunk) ||
+	    !read_at(memory, address, &chunk, sizeof chunk) || chunk.previous_size ||
+	    chunk.size % (uint64_t)getpagesize() != IS_MAPPED)
+		return 0;
+	return size_of(&chunk);
+}
+
+struct extent arenas_mapped_blocks(int memory, const struct areas *areas, const struct area *area, uint64_t start,
+				   uint64_t end, unsigned *budget)
+{
+	struct extent found = { 0 };
+
+	for (uint64_t at = start, last_end = start; at < end && at - last_end < LONGEST_SEARCH;) {
+		uint64_t size = mapped_block_at(memory, areas, area, at);
+
+		if (size && size <= end - at) {
+			found.size += size;
+			found.resident += areas_resident_in(areas, area, at, at + size);
+			last_end = at += size;
+		} else if (*budget) {
+			--*budget;
+			at += (uint64_t)getpagesize();
+		} else {
+			break;
+		}
+	}
+	return found;
 }

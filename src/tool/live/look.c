@@ -3,7 +3,9 @@
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
 #include "tool/live/accounts.h"
+#include "tool/live/pin_sizes.h"
 #include "tool/live/request.h"
+#include "tool/model/memory.h"
 #include "tool/trace/copy.h"
 #include "tool/trace/live.h"
 #include "tool/trace/writer.h"
@@ -59,11 +61,24 @@ static bool has_room_for_copy(const struct accounts *accounts)
 	       accounts->memory.room >= (parts[PART_HEAP] + parts[PART_MAPPINGS] + parts[PART_OTHER]) / 2;
 }
 
+/* A seccomp filter may kill the process for the clone. */
+static bool may_copy(const struct target *target, struct look_settings settings)
+{
+	if (settings.copy != COPY_UNLESS_FILTERED || !target_has_unread_filter(target))
+		return settings.copy != COPY_NEVER;
+	if (!settings.options->quiet)
+		message_print(
+			"note: %s (pid %d) stops for the whole check, since it has a seccomp filter that leaktrace "
+			"has not read; if that allows clone, as Docker's does, --copy shortens the pause",
+			target->name, target->pid);
+	return false;
+}
+
 /* Where a copy may have missed a pointer, only the process itself can say that a block is lost. */
 static struct trace *check(const struct target *target, const struct accounts *accounts, struct look_settings settings,
 			   GError **error)
 {
-	bool in_copy = !settings.avoids_copy && has_room_for_copy(accounts);
+	bool in_copy = has_room_for_copy(accounts) && may_copy(target, settings);
 	struct trace *trace = ask(target, in_copy, settings.seconds, error);
 
 	if (!trace || !in_copy || !accounts->copy_may_differ ||
@@ -90,7 +105,17 @@ static void add_allocator_figures(struct trace *trace, const struct accounts *ac
 	summary->allocator_retained = accounts->memory.allocator_retained;
 }
 
-static GByteArray *with_accounts(struct trace *trace, struct accounts *accounts, const struct options *options)
+static void add_pin_size(GByteArray *bytes, int pid, const struct trace *trace, const struct accounts *accounts)
+{
+	if (!accounts->pinned_chunks->len || !memory_has_much_free(&accounts->memory))
+		return;
+	struct trace_pin_size pins = pin_sizes_find(pid, accounts->pinned_chunks, trace);
+
+	if (pins.blocks)
+		trace_writer_add(bytes, TRACE_PIN_SIZE, &pins, sizeof pins);
+}
+
+static GByteArray *with_accounts(int pid, struct trace *trace, struct accounts *accounts, const struct options *options)
 {
 	size_t position = 0;
 	const struct trace_occupancy *occupancy =
@@ -112,6 +137,8 @@ static GByteArray *with_accounts(struct trace *trace, struct accounts *accounts,
 	if (accounts->holdings->len)
 		trace_writer_add(bytes, TRACE_HOLDINGS, accounts->holdings->data,
 				 accounts->holdings->len * sizeof(struct trace_holding));
+	if (occupancy)
+		add_pin_size(bytes, pid, trace, accounts);
 	trace_writer_finish(bytes);
 	return bytes;
 }
@@ -129,7 +156,7 @@ GByteArray *look_take(const struct target *target, struct look_settings settings
 		trace_free(trace);
 		trace = check(target, &accounts, settings, error);
 	}
-	GByteArray *bytes = trace ? with_accounts(trace, &accounts, settings.options) : NULL;
+	GByteArray *bytes = trace ? with_accounts(target->pid, trace, &accounts, settings.options) : NULL;
 
 	g_clear_pointer(&trace, trace_free);
 	accounts_clear(&accounts);

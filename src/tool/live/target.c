@@ -5,11 +5,13 @@
 #include "tool/base/rights.h"
 #include "tool/live/container.h"
 #include "tool/live/discovery.h"
+#include "tool/live/proc.h"
 #include "tool/trace/live.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -178,7 +180,7 @@ static struct search find_file(struct target *target)
 	return search;
 }
 
-static bool attach(struct target *target, GError **error)
+static bool open_running(struct target *target, GError **error)
 {
 	target->pid = discovery_follow(target->pid);
 
@@ -203,7 +205,7 @@ static bool attach(struct target *target, GError **error)
 	return rights_limit_to(target->user, error);
 }
 
-static bool attach_to_profile(struct target *target, GError **error)
+static bool open_profile(struct target *target, GError **error)
 {
 	struct search search = find_file(target);
 
@@ -232,12 +234,12 @@ static struct target *open_by(bool (*find)(struct target *, GError **), const ch
 
 struct target *target_open(const char *pid, GError **error)
 {
-	return open_by(attach, pid, error);
+	return open_by(open_running, pid, error);
 }
 
 struct target *target_open_profile(const char *pid, GError **error)
 {
-	return open_by(attach_to_profile, pid, error);
+	return open_by(open_profile, pid, error);
 }
 
 bool target_is_process_id(const char *word)
@@ -273,6 +275,15 @@ void target_free(struct target *target)
 	g_free(target->path);
 	g_free(target->name);
 	g_free(target);
+}
+
+/* Linux counts the filters since 5.9. */
+bool target_has_unread_filter(const struct target *target)
+{
+	g_autofree char *status = proc_read(proc_running_thread(target->pid), "status");
+
+	return proc_number(status, "Seccomp:", 0) == SECCOMP_MODE_FILTER &&
+	       proc_number(status, "Seccomp_filters:", UINT64_MAX) > trace_live_filters_read(target->file);
 }
 
 bool target_is_alive(const struct target *target)

@@ -29,6 +29,9 @@ void target_free(struct target *target);
 /* False once the process has ended or replaced its program. */
 bool target_is_alive(const struct target *target);
 
+/* Whether the process has a seccomp filter that its runtime cannot evaluate, such as one that came through exec. */
+bool target_has_unread_filter(const struct target *target);
+
 /* Whether a process runs, and has a live profile that this user can read. */
 bool target_has_profile(int pid);
 

@@ -69,6 +69,7 @@ struct annotation_source {
 	const struct context *(*context_of)(void *merge, uint32_t node);
 	struct site *(*site_of)(void *merge, uint32_t node); /* the node must exist, or be 0 */
 	const struct root *(*root_of)(void *merge, uint32_t root);
+	const struct module *(*module_of)(void *merge, uint32_t module); /* NULL if there is none */
 	void *merge;
 };
 

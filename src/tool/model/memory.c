@@ -100,6 +100,7 @@ void memory_merge(struct memory *memory, const struct annotation_source *source)
 	const struct trace_memory *figures = record_of(trace, TRACE_MEMORY, sizeof *figures);
 	const struct trace_holding *holdings = record_of(trace, TRACE_HOLDINGS, 0);
 	const struct trace_pin *pins = record_of(trace, TRACE_PINS, 0);
+	const struct trace_pin_size *pin_size = record_of(trace, TRACE_PIN_SIZE, sizeof *pin_size);
 
 	if (figures)
 		merge_figures(memory, figures);
@@ -108,6 +109,18 @@ void memory_merge(struct memory *memory, const struct annotation_source *source)
 	memory->has_pins |= record_of(trace, TRACE_OCCUPANCY, 0) != NULL;
 	if (figures && pins)
 		merge_pins(memory, source, pins, figures->parts[PART_ALLOCATOR_FREE]);
+	if (pin_size && pin_size->pinned > memory->pin_size.pinned) {
+		memory->pin_size = *pin_size;
+		memory->pin_module = source->module_of(source->merge, (uint32_t)pin_size->module);
+	}
+}
+
+const char *memory_pin_global(const struct model *model)
+{
+	const struct memory *memory = model->profile->memory;
+
+	return memory->pin_module ? symbols_variable(model->symbols, memory->pin_module, memory->pin_size.address)
+				  : NULL;
 }
 
 uint64_t memory_resident(const struct trace_memory *figures)

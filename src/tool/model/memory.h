@@ -29,10 +29,12 @@ struct holding {
 };
 
 struct memory {
-	bool is_known;               /* some trace has the figures */
-	struct trace_memory figures; /* added up, with the limit that leaves the least room */
-	bool has_pins;               /* some trace was searched for them */
-	GArray *holdings;            /* private */
+	bool is_known;                   /* some trace has the figures */
+	struct trace_memory figures;     /* added up, with the limit that leaves the least room */
+	bool has_pins;                   /* some trace was searched for them */
+	struct trace_pin_size pin_size;  /* of the process in which it pins the most */
+	const struct module *pin_module; /* the one that that names, or NULL */
+	GArray *holdings;                /* private */
 };
 
 struct memory *memory_new(void);
@@ -43,6 +45,9 @@ uint64_t memory_resident(const struct trace_memory *figures);
 
 /* Whether so much is free in the allocator that it is worth asking why. */
 bool memory_has_much_free(const struct trace_memory *figures);
+
+/* The name of the global in `pin_size`, or NULL. */
+const char *memory_pin_global(const struct model *model);
 
 /* A struct holding for each stack, largest first; of the pins, only those that matter. The array owns them. */
 GPtrArray *memory_holdings(const struct model *model, enum holding_kind kind);

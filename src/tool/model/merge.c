@@ -375,6 +375,11 @@ static struct site *site_for_annotation(void *data, uint32_t id)
 	return id ? site_of(merge, id) : profile_site(merge->model->profile, &unknown);
 }
 
+static const struct module *module_for_annotation(void *merge, uint32_t id)
+{
+	return module_of(merge, id);
+}
+
 static const struct root *root_for_annotation(void *merge, uint32_t id)
 {
 	return root_of(merge, id);
@@ -461,6 +466,7 @@ void merge_trace(struct model *model, struct process *process, const struct trac
 						    context_for_annotation,
 						    site_for_annotation,
 						    root_for_annotation,
+						    module_for_annotation,
 						    &merge };
 
 		merge_findings(&merge);

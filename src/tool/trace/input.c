@@ -69,16 +69,17 @@ static bool load_file(const struct trace_input *input, const char *path, GError 
 	if (!file)
 		return message_fail(error, "cannot read %s: %s", path, g_strerror(errno));
 	enum live_content live = trace_live_probe(fileno(file));
+	bool is_profile = live == LIVE_PROFILE || live == LIVE_INCOMPLETE;
 	struct stat status;
 	bool loaded = true;
 
 	/* Live profiles lie where anyone can write, and their owners can put anything in their place. */
-	if ((live == LIVE_PROFILE || (live == LIVE_NOT_ONE && g_str_has_suffix(path, LIVE_ENDING))) &&
+	if ((is_profile || (live == LIVE_NOT_ONE && g_str_has_suffix(path, LIVE_ENDING))) &&
 	    fstat(fileno(file), &status) == 0 && !rights_limit_to(status.st_uid, error))
 		loaded = false;
 	else if (live == LIVE_NOT_ONE)
 		loaded = trace_input_stream(input, file, path, error);
-	else if (live == LIVE_PROFILE)
+	else if (is_profile)
 		loaded = trace_input_live_profile(input, fileno(file), path, error);
 	fclose(file);
 	return loaded;

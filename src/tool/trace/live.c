@@ -29,7 +29,16 @@ enum live_content trace_live_probe(int descriptor)
 	if (!read_at(descriptor, &header, offsetof(struct live_header, totals), 0) ||
 	    memcmp(header.magic, LIVE_MAGIC, sizeof header.magic) != 0)
 		return LIVE_NOT_ONE;
-	return header.flags & LIVE_FINISHED ? LIVE_LEFT_OVER : LIVE_PROFILE;
+	if (header.flags & LIVE_FINISHED)
+		return LIVE_LEFT_OVER;
+	return header.used ? LIVE_PROFILE : LIVE_INCOMPLETE;
+}
+
+uint32_t trace_live_filters_read(int descriptor)
+{
+	uint32_t count = 0;
+
+	return read_at(descriptor, &count, sizeof count, offsetof(struct live_header, filters_read)) ? count : 0;
 }
 
 static size_t moment_count(const struct heap_totals *totals)

@@ -47,6 +47,7 @@ json_t *html_memory_add(struct html_writer *writer, const struct model *model, c
 	g_autoptr(GPtrArray) pins = memory_holdings(model, HOLDING_PIN);
 	g_autoptr(GPtrArray) sentences = describe_memory_remarks(figures);
 	g_autofree char *limit = describe_limit(figures);
+	char *missing_pins = describe_missing_pins(model, pins);
 	json_t *parts = json_array(), *remarks = json_array();
 
 	add_cards(writer, "pins", pins, TONE_WARNING);
@@ -56,8 +57,8 @@ json_t *html_memory_add(struct html_writer *writer, const struct model *model, c
 						       before ? json_values_count(before->parts[part]) : json_null()));
 	if (limit)
 		g_ptr_array_insert(sentences, 0, g_strdup_printf("%s is left of %s", SIZE(figures->room), limit));
-	if (describe_missing_pins(model->profile->memory, pins))
-		g_ptr_array_add(sentences, g_strdup(describe_missing_pins(model->profile->memory, pins)));
+	if (missing_pins)
+		g_ptr_array_add(sentences, missing_pins);
 	for (unsigned i = 0; i < sentences->len; i++)
 		json_array_append_new(remarks, json_values_text(sentences->pdata[i]));
 	return json_pack("{s:o, s:o}", "parts", parts, "remarks", remarks);

@@ -29,6 +29,17 @@ static json_t *holding_value(const struct holding *holding)
 	return value;
 }
 
+static json_t *pin_size_value(const struct model *model)
+{
+	const struct trace_pin_size *pins = &model->profile->memory->pin_size;
+
+	if (!pins->blocks)
+		return json_null();
+	return json_pack("{s:o, s:o, s:o, s:o}", "block_bytes", json_values_count(pins->size), "count",
+			 json_values_count(pins->blocks), "pinned_bytes", json_values_count(pins->pinned), "global",
+			 json_values_text(memory_pin_global(model)));
+}
+
 json_t *json_memory(const struct model *model)
 {
 	const struct trace_memory *figures = &model->profile->memory->figures;
@@ -49,6 +60,7 @@ json_t *json_memory(const struct model *model)
 			json_array_append_new(list, holding_value(holdings->pdata[i]));
 		SET(value, list_names[kind], list);
 	}
+	SET(value, "pin_size", pin_size_value(model));
 	return value;
 }
 

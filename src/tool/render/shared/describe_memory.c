@@ -169,8 +169,24 @@ GPtrArray *describe_memory_remarks(const struct trace_memory *figures)
 	return lines;
 }
 
-const char *describe_missing_pins(const struct memory *memory, const GPtrArray *pins)
+static char *describe_older_pins(const struct model *model)
 {
+	const struct trace_pin_size *pins = &model->profile->memory->pin_size;
+	const char *global = memory_pin_global(model);
+	GString *text = g_string_new("the heap is fragmented: most free memory is pinned by blocks from before the "
+				     "attach, which have no stacks");
+
+	if (pins->blocks)
+		g_string_append_printf(text, "; %s of it by %s of about %s", SIZE(pins->pinned),
+				       COUNT(pins->blocks, "block"), COUNT(pins->size, "byte"));
+	if (global)
+		g_string_append_printf(text, ", and the global %s points to one of those", global);
+	return g_string_free(text, false);
+}
+
+char *describe_missing_pins(const struct model *model, const GPtrArray *pins)
+{
+	const struct memory *memory = model->profile->memory;
 	uint64_t pinned = 0;
 
 	for (unsigned i = 0; i < pins->len; i++)
@@ -178,9 +194,8 @@ const char *describe_missing_pins(const struct memory *memory, const GPtrArray *
 	if (!memory_has_much_free(&memory->figures) || pinned >= memory->figures.parts[PART_ALLOCATOR_FREE] / 2)
 		return NULL;
 	if (!memory->has_pins)
-		return "`leaktrace check` names the blocks that pin the free memory";
+		return g_strdup("`leaktrace check` names the blocks that pin the free memory");
 	if (memory->figures.is_attached)
-		return "the heap is fragmented: most free memory is pinned by blocks from before the attach, which "
-		       "have no stacks";
-	return "most free memory is pinned by no one context, or the allocator has yet to return it";
+		return describe_older_pins(model);
+	return g_strdup("most free memory is pinned by no one context, or the allocator has yet to return it");
 }

@@ -38,4 +38,4 @@ GPtrArray *describe_outlook_details(const struct outlook *outlook);
 GPtrArray *describe_memory_remarks(const struct trace_memory *figures);
 
 /* Why `pins`, from memory_holdings(), do not explain the free memory; NULL if they do, or there is little. */
-const char *describe_missing_pins(const struct memory *memory, const GPtrArray *pins);
+char *describe_missing_pins(const struct model *model, const GPtrArray *pins);

@@ -57,7 +57,7 @@ static void print_rest(struct page *page, unsigned count, unsigned shown, const 
 void text_memory_print_pins(struct page *page, const struct model *model, struct usage_style style)
 {
 	g_autoptr(GPtrArray) pins = memory_holdings(model, HOLDING_PIN);
-	const char *remark = describe_missing_pins(model->profile->memory, pins);
+	g_autofree char *remark = describe_missing_pins(model, pins);
 
 	for (unsigned i = 0; i < MIN(pins->len, style.limit); i++) {
 		page_gap(page);
