@@ -8,6 +8,7 @@
 #include "runtime/base/admission.h"
 #include "runtime/base/assertions.h"
 #include "runtime/base/exclusive.h"
+#include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 #include "runtime/engine/children.h"
 #include "runtime/engine/entry.h"
@@ -212,6 +213,7 @@ static void start_admission(void)
  */
 static void (*const attach_stages[][LIFECYCLE_STEPS])(void) = {
 	{ system_start },
+	{ memory_mark_mappings },
 	{ symbols_start_late },
 	{ process_start_late },
 	{ start_glibc_late },

@@ -34,6 +34,7 @@ def test_older_large_blocks_are_told_from_the_mappings_between_them(leaktrace, h
     memory = answer(leaktrace, "top", "--interval", "0.01", hoarder.pid)["memory"]
     assert [memory["parts"][name] >> 20 for name in ("heap", "mappings", "other")] == [6, 4, 0]
     assert [(row["resident_bytes"] >> 20, bool(row["stack"])) for row in memory["mappings"]] == [(3, False), (1, True)]
+    assert memory["mappings"][0]["bytes"] >> 20 == 6
 
 
 def test_an_older_mapping_gets_the_stack_that_resizes_it(leaktrace, hoarder):
@@ -72,3 +73,13 @@ def test_a_cache_that_replaces_older_blocks_is_no_growth(leaktrace, hoarder, com
         snapshot(leaktrace, hoarder.pid, "--no-stop", "--dir", "series")
     report = answer(leaktrace, "watch", "series")
     assert (len(report["growing"]), round(report["growth_bytes"] / (1 << 20))) == (listed, growth)
+
+
+def test_blocks_that_were_replaced_in_the_warm_up_do_not_lessen_the_growth(leaktrace, hoarder):
+    hoarder.send("block 130")
+    succeed(leaktrace, "attach", hoarder.pid)
+    for index in range(17):
+        hoarder.send(f"replace {100 if index == 1 else 1}")
+        hoarder.send("block 1")
+        snapshot(leaktrace, hoarder.pid, "--quiet", "--no-stop", "--dir", "series")
+    assert round(answer(leaktrace, "watch", "series")["growth_bytes"] / (1 << 20)) == 16

@@ -73,6 +73,13 @@ def test_a_preloaded_process_is_left_alone(leaktrace, host):
         assert live_files(service.pid)
 
 
+def test_a_directory_that_the_process_lacks(leaktrace, service):
+    assert "cannot make a file in --dir" in refusal(leaktrace, "attach", "--dir", "/nonexistent/profiles", service.pid)
+    assert not live_files(service.pid)
+    succeed(leaktrace, "attach", "--dir", ".", service.pid)
+    assert len(list(leaktrace.directory.glob("*.live"))) == 1
+
+
 def test_a_stopped_process_stays_stopped(leaktrace, service):
     def is_stopped():
         return "State:\tT" in Path(f"/proc/{service.pid}/status").read_text()

@@ -110,6 +110,7 @@ def test_no_stop_does_not_wake_the_process(leaktrace, hoarder):
 
 
 def test_no_copy_checks_the_process_itself(leaktrace, hoarder):
+    assert "contradict each other" in leaktrace.tool("check", "--copy", "--no-copy", hoarder.pid).stderr
     assert leaktrace.tool("check", "--no-copy", hoarder.pid).status == 0
     assert hoarder.send("children") == "0" and faults_of_children(hoarder.pid) == 0
 

@@ -130,6 +130,8 @@ def test_snapshots_that_are_too_few_or_of_several_processes_are_refused(leaktrac
     first = snapshot(leaktrace, hoarder.pid)
     result = leaktrace.tool("watch", first)
     assert result.status == 125 and "too few readings" in result.stderr
+    result = leaktrace.tool("watch", "--max-growth", "1M", *[first] * 4)
+    assert result.status == 125 and "too few readings" in result.stderr
     hoarder.fork()
     result = leaktrace.tool("watch", first, snapshot(leaktrace, hoarder.pid))
     assert result.status == 125 and "these traces are of several" in result.stderr
@@ -141,11 +143,18 @@ def test_snapshots_that_are_too_few_or_of_several_processes_are_refused(leaktrac
     (["--max-growth", "much"], "--max-growth:"),
     (["--max-resources", "-1"], "--max-resources: '-1'"),
     (["--output", "growth.sarif"], "as .html, .json or .txt"),
+    (["2147483646"], "run a watch for each process"),
     ([], "there is no process 2147483647"),
 ])
 def test_bad_arguments_to_watch(leaktrace, words, message):
     result = leaktrace.tool("watch", *words, "2147483647")
     assert result.status == 125 and message in result.stderr
+
+
+def test_a_watch_of_a_parent_names_its_children(leaktrace, hoarder):
+    hoarder.fork()
+    parent, child = (leaktrace.tool("watch", "--duration", "0.04", pid).stderr for pid in hoarder.pids)
+    assert re.search(rf"leaves out the children of .* \({hoarder.pid}\)", parent) and "children" not in child
 
 
 def test_an_address_space_limit_counts_what_is_mapped(leaktrace, build):

@@ -111,6 +111,9 @@ static enum attach_result begin(struct attach_request *request)
 
 	if (!failure && !live_file_exists())
 		failure = "no file for its profile could be made in its /dev/shm or /tmp";
+	if (!failure && settings.dir && !live_file_is_in_dir())
+		failure = "it cannot make a file in --dir, which must exist where the process sees it and be writable "
+			  "for its user";
 	if (!failure && !bindings_apply())
 		failure = "its calls cannot be redirected, because a security policy forbids mprotect";
 	if (failure) {

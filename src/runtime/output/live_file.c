@@ -29,6 +29,7 @@ static struct {
 	size_t capacity;
 	size_t backed; /* up to here the pages exist */
 	size_t used;
+	bool is_in_dir;
 	char path[PATH_MAX], link[PATH_MAX]; /* empty if there is none */
 } file BULKY;
 
@@ -141,7 +142,8 @@ static int place(void)
 	/* A file past the limit would bring the program SIGXFSZ. */
 	if (file.capacity > limit_of(RLIMIT_FSIZE) || file.capacity < sizeof *file.header)
 		return error;
-	if (settings.dir && place_in(settings.dir) == 0) {
+	file.is_in_dir = settings.dir && place_in(settings.dir) == 0;
+	if (file.is_in_dir) {
 		add_link();
 		return 0;
 	}
@@ -175,6 +177,11 @@ struct live_header *live_file_create(void)
 bool live_file_exists(void)
 {
 	return file.header;
+}
+
+bool live_file_is_in_dir(void)
+{
+	return file.is_in_dir;
 }
 
 /* If a signal handler forked, the wrapper that it interrupted may still write to counters; so their pages stay. */

@@ -13,6 +13,8 @@
 struct live_header *live_file_create(void);
 
 bool live_file_exists(void);
+/* Whether it lies in DIR, rather than in a directory that was the second choice. */
+bool live_file_is_in_dir(void);
 
 /* A forked child unmaps its parent's file. */
 void live_file_restart_in_child(void);

@@ -4,6 +4,7 @@
 #include "tool/attach/attach.h"
 #include "tool/base/message.h"
 #include "tool/commands/measures.h"
+#include "tool/live/target.h"
 #include "tool/run/preload.h"
 
 #include <errno.h>
@@ -66,16 +67,11 @@ static int work_apart(const struct attach_job *job, GError **error)
 
 static bool parse(const struct invocation *invocation, struct attach_job *job, GError **error)
 {
-	g_autofree char *text = g_strstrip(g_strdup(invocation->operands[0]));
-	guint64 pid = 0;
-
 	if (invocation->operand_count > 1)
 		return message_fail(error, "too many arguments; give one process");
-	if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL))
-		return message_fail(error, "'%.40s' is not a process id", invocation->operands[0]);
-	job->pid = (int)pid;
+	job->pid = target_parse_pid(invocation->operands[0], error);
 	job->ignores_seccomp = invocation_flag(invocation, "ignore-seccomp");
-	return measures_parse_count(invocation, "timeout", &job->seconds, error);
+	return job->pid && measures_parse_count(invocation, "timeout", &job->seconds, error);
 }
 
 static int run(const struct invocation *invocation, enum attach_action action)

@@ -42,6 +42,10 @@ static GByteArray *fetch(const struct invocation *invocation, const struct targe
 	struct look_settings settings = { &invocation->options, !invocation_flag(invocation, "no-stop"),
 					  DEFAULT_TIMEOUT };
 
+	if (invocation_flag(invocation, "no-copy") && invocation_flag(invocation, "copy")) {
+		message_fail(error, "--copy and --no-copy contradict each other; give one of them");
+		return NULL;
+	}
 	if (invocation_flag(invocation, "no-copy"))
 		settings.copy = COPY_NEVER;
 	else if (invocation_flag(invocation, "copy"))

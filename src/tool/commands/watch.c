@@ -14,7 +14,7 @@
 
 #include <unistd.h>
 
-enum { READINGS_IN_SHORT_WATCH = 20, SECONDS_FOR_PINS = 30 };
+enum { READINGS_IN_SHORT_WATCH = 20, SECONDS_FOR_PINS = 30, NAMED_CHILDREN = 8 };
 
 const struct flag watch_flags[] = {
 	{ "interval", "SECONDS", "The time between readings (default 1, or a twentieth of a shorter --duration)." },
@@ -152,9 +152,31 @@ static void find_pins(struct watch *watch, const struct target *target)
 		message_print("note: the blocks that pin the free memory are not known: %s", error->message);
 }
 
+/* A server's first process often only starts the workers, and they are what grows. */
+static void mention_children(const struct target *target)
+{
+	g_autofree char *name = g_strdup_printf("task/%d/children", target->pid);
+	g_autofree char *children = proc_read(target->pid, name);
+	g_auto(GStrv) ids = g_strsplit(children ? g_strstrip(children) : "", " ", NAMED_CHILDREN + 1);
+
+	if (!*ids)
+		return;
+	if (g_strv_length(ids) > NAMED_CHILDREN) {
+		g_free(ids[NAMED_CHILDREN]);
+		ids[NAMED_CHILDREN] = g_strdup("...");
+	}
+	g_autofree char *list = g_strjoinv(", ", ids);
+
+	message_print("note: this watch leaves out the children of %s (%s); watch each by its own id", target->name,
+		      list);
+}
+
 static bool watch_process(struct watch *watch, const struct invocation *invocation, GError **error)
 {
 	struct target *target = target_open(invocation->operands[0], error);
+
+	if (target && !invocation->options.quiet)
+		mention_children(target);
 	bool watched = target && follow(watch, target, error);
 
 	if (watched && memory_has_much_free(&watch->model->profile->memory->figures) &&
@@ -198,8 +220,16 @@ static bool watch_snapshots(struct watch *watch, const struct invocation *invoca
 	bool loaded =
 		!watch->settings.duration || message_fail(error, "--duration is for a process, not for snapshots");
 
-	for (unsigned i = 0; loaded && i < invocation->operand_count; i++)
-		loaded = trace_input_path(&input, invocation->operands[i], error);
+	for (unsigned i = 0; loaded && i < invocation->operand_count; i++) {
+		const char *operand = invocation->operands[i];
+
+		if (target_is_process_id(operand) && access(operand, F_OK) != 0)
+			loaded = message_fail(error,
+					      "watch takes one process id, or snapshots of one process; run a watch "
+					      "for each process");
+		else
+			loaded = trace_input_path(&input, operand, error);
+	}
 	if (loaded && (!snapshots.bytes || snapshots.are_mixed))
 		loaded = message_fail(error,
 				      "watch takes one process id, or snapshots of one process; these traces are %s",

@@ -18,12 +18,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int parse_pid(const char *given)
+int target_parse_pid(const char *word, GError **error)
 {
-	g_autofree char *text = g_strstrip(g_strdup(given));
+	g_autofree char *text = g_strstrip(g_strdup(word));
 	guint64 pid = 0;
 
-	return g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL) ? (int)pid : 0;
+	if (g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL))
+		return (int)pid;
+	message_fail(error, "'%.40s' is not a process id", word);
+	return 0;
 }
 
 /* A file that may be a process's live profile. Anyone can make one in those directories, so a name proves nothing. */
@@ -106,20 +109,19 @@ static const char *status_field(const char *status, const char *name)
 
 static bool read_status(struct target *target)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", target->pid);
-	g_autofree char *status = NULL;
+	g_autofree char *status = proc_read(target->pid, "status");
 
-	if (!g_file_get_contents(path, &status, NULL, NULL) || !g_str_has_prefix(status, "Name:\t"))
+	if (!status || !g_str_has_prefix(status, "Name:\t"))
 		return false;
 	const char *name = status + strlen("Name:\t");
 	char state = *status_field(status, "State");
 
 	target->name = g_strndup(name, strcspn(name, "\n"));
-	target->user = (uid_t)strtoul(status_field(status, "Uid"), NULL, 10);
+	target->user = (uid_t)proc_number(status, "Uid:", 0);
 	target->is_stopped = state == 'T' || state == 't';
 	target->handles_signal = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (LIVE_SIGNAL - 1) & 1;
 	/* A process whose first thread has ended looks like a zombie too. */
-	return state != 'Z' || strtoul(status_field(status, "Threads"), NULL, 10) > 1;
+	return state != 'Z' || proc_number(status, "Threads:", 0) > 1;
 }
 
 /* How certain it is that a file belongs to the process. */
@@ -222,12 +224,16 @@ static bool open_profile(struct target *target, GError **error)
 	return rights_limit_to(search.trust == TRUST_RUNNING ? target->user : search.owner, error);
 }
 
+static struct target *new_target(int pid)
+{
+	return g_memdup2(&(struct target){ .pid = pid, .file = -1 }, sizeof(struct target));
+}
+
 static struct target *open_by(bool (*find)(struct target *, GError **), const char *pid, GError **error)
 {
-	struct target *target = g_new(struct target, 1);
+	struct target *target = new_target(target_parse_pid(pid, error));
 
-	*target = (struct target){ .pid = parse_pid(pid), .file = -1 };
-	if (target->pid ? !find(target, error) : !message_fail(error, "'%.40s' is not a process id", pid))
+	if (!target->pid || !find(target, error))
 		g_clear_pointer(&target, target_free);
 	return target;
 }
@@ -244,12 +250,12 @@ struct target *target_open_profile(const char *pid, GError **error)
 
 bool target_is_process_id(const char *word)
 {
-	return parse_pid(word) != 0;
+	return target_parse_pid(word, NULL) != 0;
 }
 
 bool target_has_profile(int pid)
 {
-	struct target *target = g_memdup2(&(struct target){ .pid = pid, .file = -1 }, sizeof *target);
+	struct target *target = new_target(pid);
 	bool has_profile = find_file(target).trust == TRUST_RUNNING;
 
 	target_free(target);
@@ -258,10 +264,7 @@ bool target_has_profile(int pid)
 
 char *target_find_profile(const char *pid)
 {
-	struct target *target = g_new(struct target, 1);
-
-	*target = (struct target){ .pid = parse_pid(pid), .file = -1 };
-
+	struct target *target = new_target(target_parse_pid(pid, NULL));
 	char *path = target->pid && !find_file(target).is_contested ? g_steal_pointer(&target->path) : NULL;
 
 	target_free(target);

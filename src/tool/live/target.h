@@ -35,6 +35,8 @@ bool target_has_unread_filter(const struct target *target);
 /* Whether a process runs, and has a live profile that this user can read. */
 bool target_has_profile(int pid);
 
+/* 0, with an error, unless the word is a process id. `error` may be NULL. */
+int target_parse_pid(const char *word, GError **error);
 bool target_is_process_id(const char *word);
 
 /* The path of the file that target_open_profile() would open, or NULL. The caller frees it. */

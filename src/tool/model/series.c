@@ -88,8 +88,18 @@ static int by_row(const void *left, const void *right)
 	return -table_descending(((const struct level *)left)->row, ((const struct level *)right)->row);
 }
 
+static bool has_reading_at(const struct series *series, double time)
+{
+	for (unsigned i = 0; i < series->readings->len; i++)
+		if (g_array_index(series->readings, struct reading, i).time == time)
+			return true;
+	return false;
+}
+
 void series_add(struct series *series, const struct model *model, double time, bool may_thin)
 {
+	if (has_reading_at(series, time))
+		return;
 	g_autoptr(GPtrArray) rows = memory_rows(model, series->keys);
 	struct reading reading = { time, model->profile->memory->figures,
 				   .levels = g_array_sized_new(false, false, sizeof(struct level), rows->len) };
@@ -300,6 +310,18 @@ static void fold_into_threads(GPtrArray *growers)
 			g_ptr_array_remove_index(growers, i);
 }
 
+static double growth_of_heap_contexts(const struct outlook *outlook)
+{
+	double sum = 0;
+
+	for (unsigned i = 0; i < outlook->growers->len; i++) {
+		const struct grower *grower = outlook->growers->pdata[i];
+
+		sum += grower->now.kind == HOLDING_HEAP ? (double)grower->bytes.growth : 0;
+	}
+	return sum;
+}
+
 /*
  * After an attach, a full cache seems to grow for as long as it replaces older blocks, whose frees are not counted. The
  * heap as a whole tells how much of the growth is that. If it is nearly all, the contexts are not listed.
@@ -310,7 +332,9 @@ static void discount_replacements(struct outlook *outlook, struct history *histo
 	const struct trace_memory *first = &reading_at(history, 0)->figures,
 				  *last = &reading_at(history, history->count - 1)->figures;
 	int64_t *explained = history->explained[PART_HEAP];
-	double gross = (double)explained[history->count - 1] - (double)explained[0];
+	/* What was replaced during a warm-up is not part of the steady growth in the first place. */
+	double gross =
+		MIN((double)explained[history->count - 1] - (double)explained[0], growth_of_heap_contexts(outlook));
 	double net = (double)last->parts[PART_HEAP] + (double)last->older - (double)first->parts[PART_HEAP] -
 		     (double)first->older;
 	double untouched = (double)last->allocator_retained - (double)first->allocator_retained;

@@ -9,7 +9,7 @@ void series_free(struct series *series);
 
 /*
  * Adds what the model holds now, at a time in seconds. Use one model throughout. If `may_thin`, the readings come in
- * order, and a long series keeps only some of them, evenly spaced.
+ * order, and a long series keeps only some of them, evenly spaced. A second reading of one time is ignored.
  */
 void series_add(struct series *series, const struct model *model, double time, bool may_thin);
 
