@@ -66,12 +66,12 @@ enum trace_type {
 #define TRACE_TEST (TRACE_OPTIONAL | 0x200)    /* trace_test; string: name, or empty for that of the record before */
 #define TRACE_RUNNERS (TRACE_OPTIONAL | 0x201) /* uint64_t: a set of enum trace_runner */
 
-#define TRACE_MEMORY (TRACE_OPTIONAL | 0x500)    /* trace_memory */
-#define TRACE_HOLDINGS (TRACE_OPTIONAL | 0x501)  /* trace_holding[] */
-#define TRACE_OCCUPANCY (TRACE_OPTIONAL | 0x502) /* trace_occupancy */
-#define TRACE_PINS (TRACE_OPTIONAL | 0x503)      /* trace_pin[] */
-#define TRACE_POINTERS (TRACE_OPTIONAL | 0x504)  /* trace_pointer[] */
-#define TRACE_PIN_SIZE (TRACE_OPTIONAL | 0x505)  /* trace_pin_size */
+#define TRACE_MEMORY (TRACE_OPTIONAL | 0x500)        /* trace_memory */
+#define TRACE_RESOURCE_SUMS (TRACE_OPTIONAL | 0x501) /* trace_resource_sum[] */
+#define TRACE_OCCUPANCY (TRACE_OPTIONAL | 0x502)     /* trace_occupancy */
+#define TRACE_PINS (TRACE_OPTIONAL | 0x503)          /* trace_pin[] */
+#define TRACE_POINTERS (TRACE_OPTIONAL | 0x504)      /* trace_pointer[] */
+#define TRACE_PIN_SIZE (TRACE_OPTIONAL | 0x505)      /* trace_pin_size */
 
 #define TRACE_VARIABLE (TRACE_OPTIONAL | 0x700) /* trace_variable, which ends with its name */
 
@@ -468,7 +468,7 @@ struct trace_memory {
 };
 
 /* The mappings, threads or descriptors of one site that a running process has, whether or not they are findings. */
-struct trace_holding {
+struct trace_resource_sum {
 	uint32_t kind; /* enum resource_kind */
 	uint32_t site; /* 0 if it is not known */
 	uint64_t count;

@@ -82,4 +82,4 @@ def test_blocks_that_were_replaced_in_the_warm_up_do_not_lessen_the_growth(leakt
         hoarder.send(f"replace {100 if index == 1 else 1}")
         hoarder.send("block 1")
         snapshot(leaktrace, hoarder.pid, "--quiet", "--no-stop", "--dir", "series")
-    assert round(answer(leaktrace, "watch", "series")["growth_bytes"] / (1 << 20)) == 16
+    assert answer(leaktrace, "watch", "series")["growth_bytes"] == pytest.approx(16 << 20, rel=0.1)

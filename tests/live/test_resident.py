@@ -29,8 +29,8 @@ def top(leaktrace, pid):
     return answer(leaktrace, "top", "--interval", "0.01", pid)
 
 
-def by_function(holdings, field="count"):
-    return {each["stack"][0]["function"]: each[field] for each in holdings if each["stack"]}
+def by_function(rows, field="count"):
+    return {each["stack"][0]["function"]: each[field] for each in rows if each["stack"]}
 
 
 def in_mib(memory):
@@ -138,7 +138,7 @@ def test_the_pages_show_the_parts(leaktrace, hoarder, tab, tmp_path):
     leaktrace.tool("diff", "--output", "diff.html", older, snapshot(leaktrace, hoarder.pid))
     tab.open(tmp_path / "check.html")
     assert tab.texts("#memory tbody tr:nth-child(3) td")[:2] == ["mappings", "2.0 MiB"]
-    assert "pin_block" in tab.texts("#memory .function") and "map_segment" in tab.texts("#holdings .origin")[0]
+    assert "pin_block" in tab.texts("#memory .function") and "map_segment" in tab.texts("#in-use .origin")[0]
     assert tab.problems() == []
     tab.open(tmp_path / "diff.html")
     assert tab.texts("h1") == ["GROWTH"] and tab.texts("#grown .badge") == ["heap", "mapping"]

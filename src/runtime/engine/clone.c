@@ -45,7 +45,7 @@ static bool close_others(int *kept)
 }
 
 /* If memory runs out, the kernel is to kill the copy rather than the program. */
-static void step_back(void)
+static void prefer_as_oom_victim(void)
 {
 	int score = system_open("/proc/self/oom_score_adj", O_WRONLY, 0);
 
@@ -62,7 +62,7 @@ static void become_copy(const int *kept, int ready)
 	    system_write(ready, "", 1) != 0)
 		system_exit(1);
 	system_close(ready);
-	step_back();
+	prefer_as_oom_victim();
 }
 
 static bool gets_ready(int ready)

@@ -1,7 +1,7 @@
 #include "tool/attach/attach.h"
 
-#include "tool/attach/delivery.h"
 #include "tool/attach/filters.h"
+#include "tool/attach/loading.h"
 #include "tool/attach/obstacles.h"
 #include "tool/attach/safe_point.h"
 #include "tool/attach/waits.h"
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* In microseconds. A thread whose timeout may begin anew is stopped only if no other has served for a while. */
-enum { TICK = 100000, PAUSE = 500, ROUND_TIME = 100000, PATIENCE = 20000, LOAN_TIME = 20 * G_USEC_PER_SEC };
+enum { TICK = 100000, PAUSE = 500, ROUND_TIME = 100000, PATIENCE = 20000, REMOTE_CALL_TIME = 20 * G_USEC_PER_SEC };
 
 struct search {
 	const struct attach_job *job;
@@ -83,19 +83,19 @@ static char *read_filters(struct search *search, struct tracee *tracee)
 
 static enum attach_result borrow(struct search *search, struct tracee *tracee)
 {
-	struct loan loan;
+	struct remote remote;
 
-	tracee->deadline = g_get_monotonic_time() + LOAN_TIME;
-	enum attach_result result = loan_begin(&loan, tracee, search->stub)
-					    ? delivery_make(&loan, search->job->library, search->request)
+	tracee->deadline = g_get_monotonic_time() + REMOTE_CALL_TIME;
+	enum attach_result result = remote_begin(&remote, tracee, search->stub)
+					    ? loading_send_request(&remote, search->job->library, search->request)
 					    : ATTACH_BUSY;
 
 	search->is_stale = true;
 	search->objection = "busy with a signal, the loader or leaktrace's records, or out of memory";
-	if (!loan_end(&loan) && loan.stop == TRACEE_OVERDUE)
+	if (!remote_end(&remote) && remote.stop == TRACEE_OVERDUE)
 		return fail(search, g_strdup("the thread that was borrowed has not finished, as when the process is "
 					     "frozen; it will go back to its work by itself"));
-	if (loan.stop == TRACEE_GONE)
+	if (remote.stop == TRACEE_GONE)
 		return ATTACH_BUSY;
 	if (result == ATTACH_OTHER_VERSION)
 		return fail(search,
@@ -105,7 +105,7 @@ static enum attach_result borrow(struct search *search, struct tracee *tracee)
 
 static enum attach_result try_thread(struct search *search, int thread, long number)
 {
-	struct tracee tracee = { thread, &search->image, g_get_monotonic_time() + LOAN_TIME };
+	struct tracee tracee = { thread, &search->image, g_get_monotonic_time() + REMOTE_CALL_TIME };
 	enum tracee_stop stop = tracee_stop(&tracee, number);
 
 	/* The kernel also refuses a thread that is ending, or that somebody else has just begun to trace. */
@@ -193,7 +193,7 @@ static enum attach_result try_image(struct search *search, int thread)
 	}
 	if (search->job->action == ATTACH_END && !search->image.runtime)
 		return ATTACH_UNCHANGED;
-	search->stub = loan_place_stub(&search->image);
+	search->stub = remote_place_stub(&search->image);
 	if (!search->stub && image_loader_is_idle(&search->image))
 		return fail(search, g_strdup("its code has no spare room, or the kernel forbids writing to it"));
 	return search->stub ? try_for_a_while(search) : ATTACH_BUSY;

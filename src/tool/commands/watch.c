@@ -83,12 +83,12 @@ static bool load(struct watch *watch, const GByteArray *trace, const char *name,
 
 static void show_progress(struct watch *watch)
 {
-	struct outlook outlook = series_outlook(watch->series);
-	g_autofree char *summary = describe_outlook(&outlook);
+	struct forecast forecast = forecast_make(watch->series);
+	g_autofree char *summary = describe_forecast(&forecast);
 
 	fprintf(stderr, "\r%s; Ctrl-C ends the watch\033[K",
-		outlook.readings < STEADY_LEAST_READINGS ? "watching" : summary);
-	outlook_clear(&outlook);
+		forecast.readings < STEADY_LEAST_READINGS ? "watching" : summary);
+	forecast_clear(&forecast);
 }
 
 /* The kernel takes a dying process's memory before it releases the profile's lock. */
@@ -240,19 +240,19 @@ static bool watch_snapshots(struct watch *watch, const struct invocation *invoca
 }
 
 /* Growth beyond a budget fails however the watch ended, but only a whole one passes. */
-static enum verdict judge(const struct watch *watch, const struct outlook *outlook, GString *reason)
+static enum verdict judge(const struct watch *watch, const struct forecast *forecast, GString *reason)
 {
 	const struct settings *settings = &watch->settings;
-	int64_t resident = (int64_t)memory_resident((const void *)outlook->figures->data);
+	int64_t resident = (int64_t)memory_resident((const void *)forecast->figures->data);
 
-	if (outlook->readings < STEADY_LEAST_READINGS) {
+	if (forecast->readings < STEADY_LEAST_READINGS) {
 		g_string_printf(reason, "too few readings%s%s", watch->early_end ? ", since " : "",
 				watch->early_end ? watch->early_end : "");
 		return VERDICT_UNCHECKED;
 	}
-	bool passes = answers_are_within(&settings->bytes, resident, outlook->bytes, "byte", reason);
+	bool passes = answers_are_within(&settings->bytes, resident, forecast->bytes, "byte", reason);
 
-	passes &= answers_are_within(&settings->resources, 0, outlook->resources, "resource", reason);
+	passes &= answers_are_within(&settings->resources, 0, forecast->resources, "resource", reason);
 	if (!passes || !reason->len)
 		return passes ? VERDICT_PASS : VERDICT_FAIL;
 	if (watch->early_end && settings->duration)
@@ -268,7 +268,7 @@ static void write_json(FILE *out, const void *data)
 {
 	const struct watch *watch = data;
 	const struct budget_verdict *budget = &watch->answer.budget;
-	json_t *document = json_memory_outlook(watch->model, watch->answer.outlook, watch->settings.json_limit);
+	json_t *document = json_memory_forecast(watch->model, watch->answer.forecast, watch->settings.json_limit);
 
 	SET(document, "verdict",
 	    *budget->reason ? json_values_take_text(g_ascii_strdown(verdict_titles[budget->verdict], -1))
@@ -282,17 +282,17 @@ static void write_text(FILE *out, const void *data)
 	const struct watch *watch = data;
 	struct page page = out == stdout ? page_for_standard_output() : (struct page){ .out = out };
 
-	text_memory_print_outlook(&page, watch->model, watch->answer.outlook, watch->settings.style);
+	text_memory_print_forecast(&page, watch->model, watch->answer.forecast, watch->settings.style);
 }
 
 static void print_notes(const struct watch *watch)
 {
-	const struct outlook *outlook = watch->answer.outlook;
+	const struct forecast *forecast = watch->answer.forecast;
 
 	measures_print_notices(watch->model);
 	for (unsigned i = 0; i < watch->model->notices->len; i++)
 		message_print("note: %s", (char *)watch->model->notices->pdata[i]);
-	if (outlook->resources && watch->settings.bytes.is_set && !watch->settings.resources.is_set)
+	if (forecast->resources && watch->settings.bytes.is_set && !watch->settings.resources.is_set)
 		message_print("note: --max-growth counts bytes; --max-resources also gates threads and descriptors");
 	if (*watch->answer.budget.reason)
 		message_print("%s: %s", verdict_titles[watch->answer.budget.verdict], watch->answer.budget.reason);
@@ -301,12 +301,12 @@ static void print_notes(const struct watch *watch)
 static int conclude(struct watch *watch, const struct invocation *invocation, GError **error)
 {
 	static const struct answer_writers writers = { render_html_watch, write_json, write_text };
-	struct outlook outlook = series_outlook(watch->series);
+	struct forecast forecast = forecast_make(watch->series);
 	g_autoptr(GString) reason = g_string_new(NULL);
-	enum verdict verdict = judge(watch, &outlook, reason);
+	enum verdict verdict = judge(watch, &forecast, reason);
 	bool is_silent = invocation->options.quiet && verdict == VERDICT_PASS;
 
-	watch->answer = (struct watch_answer){ watch->model, &outlook, { verdict, reason->str } };
+	watch->answer = (struct watch_answer){ watch->model, &forecast, { verdict, reason->str } };
 	if (invocation_flag(invocation, "json"))
 		write_json(stdout, watch);
 	else if (!is_silent)
@@ -314,7 +314,7 @@ static int conclude(struct watch *watch, const struct invocation *invocation, GE
 	answers_write(invocation, &writers, watch, watch->model->processes->pdata[0], error);
 	if (!is_silent)
 		print_notes(watch);
-	outlook_clear(&outlook);
+	forecast_clear(&forecast);
 	watch->answer = (struct watch_answer){ 0 };
 	return verdict == VERDICT_UNCHECKED ? STATUS_UNCHECKED
 	       : verdict == VERDICT_FAIL    ? (int)invocation->options.exit_code

@@ -2,7 +2,7 @@
 
 #include "tool/base/message.h"
 #include "tool/base/rights.h"
-#include "tool/live/accounts.h"
+#include "tool/live/breakdown.h"
 #include "tool/live/pin_sizes.h"
 #include "tool/live/request.h"
 #include "tool/model/memory.h"
@@ -53,12 +53,12 @@ static struct trace *ask(const struct target *target, bool in_copy, unsigned sec
 }
 
 /* Each page that the process writes to while its copy is checked takes memory twice. */
-static bool has_room_for_copy(const struct accounts *accounts)
+static bool has_room_for_copy(const struct breakdown *breakdown)
 {
-	const uint64_t *parts = accounts->memory.parts;
+	const uint64_t *parts = breakdown->memory.parts;
 
-	return accounts->memory.limit_kind == LIMIT_UNKNOWN ||
-	       accounts->memory.room >= (parts[PART_HEAP] + parts[PART_MAPPINGS] + parts[PART_OTHER]) / 2;
+	return breakdown->memory.limit_kind == LIMIT_UNKNOWN ||
+	       breakdown->memory.room >= (parts[PART_HEAP] + parts[PART_MAPPINGS] + parts[PART_OTHER]) / 2;
 }
 
 /* A seccomp filter may kill the process for the clone. */
@@ -75,13 +75,13 @@ static bool may_copy(const struct target *target, struct look_settings settings)
 }
 
 /* Where a copy may have missed a pointer, only the process itself can say that a block is lost. */
-static struct trace *check(const struct target *target, const struct accounts *accounts, struct look_settings settings,
-			   GError **error)
+static struct trace *check(const struct target *target, const struct breakdown *breakdown,
+			   struct look_settings settings, GError **error)
 {
-	bool in_copy = has_room_for_copy(accounts) && may_copy(target, settings);
+	bool in_copy = has_room_for_copy(breakdown) && may_copy(target, settings);
 	struct trace *trace = ask(target, in_copy, settings.seconds, error);
 
-	if (!trace || !in_copy || !accounts->copy_may_differ ||
+	if (!trace || !in_copy || !breakdown->copy_may_differ ||
 	    !(trace->summary.totals[LEAK_DEFINITE].blocks || trace->summary.totals[LEAK_POSSIBLE].blocks))
 		return trace;
 	trace_free(trace);
@@ -89,76 +89,77 @@ static struct trace *check(const struct target *target, const struct accounts *a
 }
 
 /* The allocator cannot be asked: a stopped thread may hold its locks. */
-static void add_allocator_figures(struct trace *trace, const struct accounts *accounts,
+static void add_allocator_figures(struct trace *trace, const struct breakdown *breakdown,
 				  const struct trace_occupancy *occupancy)
 {
 	size_t position = 0;
 	struct trace_summary *summary = (void *)trace_next_record(trace, TRACE_SUMMARY, sizeof *summary, &position);
-	const uint64_t *parts = accounts->memory.parts;
-	bool is_exact = occupancy && occupancy->in_use && !accounts->has_older_blocks;
+	const uint64_t *parts = breakdown->memory.parts;
+	bool is_exact = occupancy && occupancy->in_use && !breakdown->has_older_blocks;
 
 	if (!summary)
 		return;
 	summary->allocator_in_use = is_exact ? occupancy->in_use : parts[PART_HEAP];
 	summary->allocator_resident = parts[PART_HEAP] + parts[PART_ALLOCATOR_FREE];
 	summary->allocator_active = MIN(is_exact ? occupancy->active : parts[PART_HEAP], summary->allocator_resident);
-	summary->allocator_retained = accounts->memory.allocator_retained;
+	summary->allocator_retained = breakdown->memory.allocator_retained;
 }
 
-static void add_pin_size(GByteArray *bytes, int pid, const struct trace *trace, const struct accounts *accounts)
+static void add_pin_size(GByteArray *bytes, int pid, const struct trace *trace, const struct breakdown *breakdown)
 {
-	if (!accounts->pinned_chunks->len || !memory_has_much_free(&accounts->memory))
+	if (!breakdown->pinned_chunks->len || !memory_has_much_free(&breakdown->memory))
 		return;
-	struct trace_pin_size pins = pin_sizes_find(pid, accounts->pinned_chunks, trace);
+	struct trace_pin_size pins = pin_sizes_find(pid, breakdown->pinned_chunks, trace);
 
 	if (pins.blocks)
 		trace_writer_add(bytes, TRACE_PIN_SIZE, &pins, sizeof pins);
 }
 
-static GByteArray *with_accounts(int pid, struct trace *trace, struct accounts *accounts, const struct options *options)
+static GByteArray *with_breakdown(int pid, struct trace *trace, struct breakdown *breakdown,
+				  const struct options *options)
 {
 	size_t position = 0;
 	const struct trace_occupancy *occupancy =
 		trace_next_record(trace, TRACE_OCCUPANCY, sizeof *occupancy, &position);
 	struct command_line line;
 
-	accounts_settle(accounts, occupancy);
-	if (accounts->is_known)
-		add_allocator_figures(trace, accounts, occupancy);
+	breakdown_divide_heap(breakdown, occupancy);
+	if (breakdown->is_known)
+		add_allocator_figures(trace, breakdown, occupancy);
 	trace_copy_mask_arguments(trace, options, &line);
 
 	GByteArray *bytes = trace_copy_with_command_line(trace, &line);
 
 	trace_writer_reopen(bytes);
-	if (accounts->is_known)
-		trace_writer_add(bytes, TRACE_MEMORY, &accounts->memory, sizeof accounts->memory);
+	if (breakdown->is_known)
+		trace_writer_add(bytes, TRACE_MEMORY, &breakdown->memory, sizeof breakdown->memory);
 	else
 		trace_writer_add(bytes, TRACE_NOTICE, HIDDEN_NOTICE, sizeof HIDDEN_NOTICE);
-	if (accounts->holdings->len)
-		trace_writer_add(bytes, TRACE_HOLDINGS, accounts->holdings->data,
-				 accounts->holdings->len * sizeof(struct trace_holding));
+	if (breakdown->resource_sums->len)
+		trace_writer_add(bytes, TRACE_RESOURCE_SUMS, breakdown->resource_sums->data,
+				 breakdown->resource_sums->len * sizeof(struct trace_resource_sum));
 	if (occupancy)
-		add_pin_size(bytes, pid, trace, accounts);
+		add_pin_size(bytes, pid, trace, breakdown);
 	trace_writer_finish(bytes);
 	return bytes;
 }
 
-/* The accounts come first, so that they have nothing of the check's own, and the trace has all their stacks. */
+/* The breakdown comes first, so that it has nothing of the check's own, and the trace has all its stacks. */
 GByteArray *look_take(const struct target *target, struct look_settings settings, GError **error)
 {
 	struct trace *trace = read_profile(target, error);
 
 	if (!trace)
 		return NULL;
-	struct accounts accounts = accounts_take(target->pid, trace);
+	struct breakdown breakdown = breakdown_read(target->pid, trace);
 
 	if (settings.stops) {
 		trace_free(trace);
-		trace = check(target, &accounts, settings, error);
+		trace = check(target, &breakdown, settings, error);
 	}
-	GByteArray *bytes = trace ? with_accounts(target->pid, trace, &accounts, settings.options) : NULL;
+	GByteArray *bytes = trace ? with_breakdown(target->pid, trace, &breakdown, settings.options) : NULL;
 
 	g_clear_pointer(&trace, trace_free);
-	accounts_clear(&accounts);
+	breakdown_clear(&breakdown);
 	return bytes;
 }

@@ -49,7 +49,7 @@ static void compare(struct trends *trends, const struct reading *oldest, const s
 	g_autoptr(GHashTable) earlier = table_new(NULL);
 
 	for (unsigned i = 0; i < oldest->rows->len; i++) {
-		struct holding *row = oldest->rows->pdata[i];
+		struct memory_row *row = oldest->rows->pdata[i];
 
 		table_put(earlier, KEY(row->kind, row->key), row);
 	}
@@ -58,8 +58,8 @@ static void compare(struct trends *trends, const struct reading *oldest, const s
 	trends->resident_rate = rate_of(trends, (double)oldest->resident, (double)newest->resident);
 	g_array_set_size(trends->list, 0);
 	for (unsigned i = 0; i < newest->rows->len; i++) {
-		const struct holding *row = newest->rows->pdata[i],
-				     *found = table_find(earlier, KEY(row->kind, row->key));
+		const struct memory_row *row = newest->rows->pdata[i],
+					*found = table_find(earlier, KEY(row->kind, row->key));
 		struct usage before = found ? found->usage : (struct usage){ 0 };
 		struct trend trend = { *row, rate_of(trends, (double)before.amount, (double)row->usage.amount),
 				       rate_of(trends, (double)before.blocks, (double)row->usage.blocks) };

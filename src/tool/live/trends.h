@@ -8,7 +8,7 @@
 enum { TRENDS_WINDOW = 10 };
 
 struct trend {
-	struct holding now;
+	struct memory_row now;
 	double amount_rate, count_rate; /* a second */
 };
 
@@ -33,7 +33,7 @@ const struct process *trends_process(const struct trends *trends);
 /* Threads and descriptors grow in number, as do mappings of which nothing is resident. The rest grow in bytes. */
 static inline bool trend_is_in_number(const struct trend *trend)
 {
-	return trend->now.kind >= HOLDING_THREAD || (trend->now.kind == HOLDING_MAPPING && !trend->now.usage.amount);
+	return trend->now.kind >= ROW_THREAD || (trend->now.kind == ROW_MAPPING && !trend->now.usage.amount);
 }
 
 static inline double trend_rate(const struct trend *trend)

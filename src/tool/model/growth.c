@@ -131,10 +131,10 @@ struct growth growth_between(const struct model *older, const struct model *newe
 	return compare(before, after);
 }
 
-struct growth growth_of_holdings(const struct model *older, const struct model *newer, enum holding_kind kind)
+struct growth growth_of_rows(const struct model *older, const struct model *newer, enum row_kind kind)
 {
-	g_autoptr(GPtrArray) before = memory_holdings(older, kind);
-	g_autoptr(GPtrArray) after = memory_holdings(newer, kind);
+	g_autoptr(GPtrArray) before = memory_rows_of_kind(older, kind);
+	g_autoptr(GPtrArray) after = memory_rows_of_kind(newer, kind);
 
 	return compare(before, after);
 }

@@ -19,7 +19,7 @@ struct growth {
 
 /* The models must outlive the result. */
 struct growth growth_between(const struct model *older, const struct model *newer, enum measure measure);
-struct growth growth_of_holdings(const struct model *older, const struct model *newer, enum holding_kind kind);
+struct growth growth_of_rows(const struct model *older, const struct model *newer, enum row_kind kind);
 void growth_clear(struct growth *growth);
 
 static inline int64_t change_amount(const struct change *change)

@@ -8,25 +8,25 @@
 /* Free memory is worth a look from this size and this part of the resident set; a pin, from this part of it. */
 enum { MUCH_FREE = 4 << 20, MUCH_FREE_FRACTION = 10, PIN_FRACTION = 20 };
 
-const char *const holding_kind_names[HOLDING_KINDS] = { "heap", "mapping", "thread", "descriptor", "pin" };
+const char *const row_kind_names[ROW_KINDS] = { "heap", "mapping", "thread", "descriptor", "pin" };
 const char *const memory_part_names[MEMORY_PARTS] = { "heap",  "allocator_free", "mappings", "stacks",
 						      "files", "leaktrace",      "other" };
 
 struct entry {
 	const struct context *context; /* or NULL */
-	enum holding_kind kind;
+	enum row_kind kind;
 	uint64_t amount, count, size;
 };
 
 struct memory *memory_new(void)
 {
-	return g_memdup2(&(struct memory){ .holdings = g_array_new(false, false, sizeof(struct entry)) },
+	return g_memdup2(&(struct memory){ .rows = g_array_new(false, false, sizeof(struct entry)) },
 			 sizeof(struct memory));
 }
 
 void memory_free(struct memory *memory)
 {
-	g_array_unref(memory->holdings);
+	g_array_unref(memory->rows);
 	g_free(memory);
 }
 
@@ -51,17 +51,17 @@ static void merge_figures(struct memory *memory, const struct trace_memory *more
 	memory->is_known = true;
 }
 
-static void merge_holding(struct memory *memory, const struct annotation_source *source,
-			  const struct trace_holding *row)
+static void merge_resource_sum(struct memory *memory, const struct annotation_source *source,
+			       const struct trace_resource_sum *row)
 {
 	struct entry entry = { source->context_of(source->merge, row->site),
-			       row->kind == RESOURCE_MAPPING  ? HOLDING_MAPPING
-			       : row->kind == RESOURCE_THREAD ? HOLDING_THREAD
-							      : HOLDING_DESCRIPTOR,
+			       row->kind == RESOURCE_MAPPING  ? ROW_MAPPING
+			       : row->kind == RESOURCE_THREAD ? ROW_THREAD
+							      : ROW_DESCRIPTOR,
 			       row->resident, row->count, row->bytes };
 
-	if (entry.kind != HOLDING_DESCRIPTOR || row->kind == RESOURCE_DESCRIPTOR)
-		g_array_append_val(memory->holdings, entry);
+	if (entry.kind != ROW_DESCRIPTOR || row->kind == RESOURCE_DESCRIPTOR)
+		g_array_append_val(memory->rows, entry);
 }
 
 /* The runtime takes a small gap between blocks for resident, which it is not once the allocator has trimmed it. */
@@ -76,11 +76,11 @@ static void merge_pins(struct memory *memory, const struct annotation_source *so
 	double scale = MIN((double)MIN(free_bytes, INT64_MAX / 2) / MAX(total, 1), 1);
 
 	for (size_t i = 0; i < count; i++) {
-		struct entry entry = { source->context_of(source->merge, pins[i].site), HOLDING_PIN,
+		struct entry entry = { source->context_of(source->merge, pins[i].site), ROW_PIN,
 				       (uint64_t)((double)pins[i].pinned * scale), pins[i].amount.blocks,
 				       pins[i].amount.bytes };
 
-		g_array_append_val(memory->holdings, entry);
+		g_array_append_val(memory->rows, entry);
 	}
 }
 
@@ -98,14 +98,14 @@ void memory_merge(struct memory *memory, const struct annotation_source *source)
 	if (trace->process.ending < ENDING_RUNNING)
 		return;
 	const struct trace_memory *figures = record_of(trace, TRACE_MEMORY, sizeof *figures);
-	const struct trace_holding *holdings = record_of(trace, TRACE_HOLDINGS, 0);
+	const struct trace_resource_sum *rows = record_of(trace, TRACE_RESOURCE_SUMS, 0);
 	const struct trace_pin *pins = record_of(trace, TRACE_PINS, 0);
 	const struct trace_pin_size *pin_size = record_of(trace, TRACE_PIN_SIZE, sizeof *pin_size);
 
 	if (figures)
 		merge_figures(memory, figures);
-	for (size_t i = 0; holdings && i < trace_record_size(holdings) / sizeof *holdings; i++)
-		merge_holding(memory, source, &holdings[i]);
+	for (size_t i = 0; rows && i < trace_record_size(rows) / sizeof *rows; i++)
+		merge_resource_sum(memory, source, &rows[i]);
 	memory->has_pins |= record_of(trace, TRACE_OCCUPANCY, 0) != NULL;
 	if (figures && pins)
 		merge_pins(memory, source, pins, figures->parts[PART_ALLOCATOR_FREE]);
@@ -139,16 +139,16 @@ bool memory_has_much_free(const struct trace_memory *figures)
 
 static int by_size(const void *first, const void *second)
 {
-	const struct holding *left = *(void *const *)first, *right = *(void *const *)second;
+	const struct memory_row *left = *(void *const *)first, *right = *(void *const *)second;
 
 	return left->usage.amount != right->usage.amount
 		       ? table_descending_signed(left->usage.amount, right->usage.amount)
 		       : table_descending_signed(left->usage.blocks, right->usage.blocks);
 }
 
-static void add_to(GPtrArray *list, GHashTable *index, const void *key, const struct holding *more)
+static void add_to(GPtrArray *list, GHashTable *index, const void *key, const struct memory_row *more)
 {
-	struct holding *sum = table_find(index, KEY(more->kind, key));
+	struct memory_row *sum = table_find(index, KEY(more->kind, key));
 
 	if (!sum) {
 		g_ptr_array_add(list, table_put(index, KEY(more->kind, key), g_memdup2(more, sizeof *more)));
@@ -164,20 +164,20 @@ static int64_t figure_of(uint64_t value)
 	return (int64_t)MIN(value, INT64_MAX);
 }
 
-GPtrArray *memory_holdings(const struct model *model, enum holding_kind kind)
+GPtrArray *memory_rows_of_kind(const struct model *model, enum row_kind kind)
 {
 	const struct memory *memory = model->profile->memory;
 	g_autoptr(GHashTable) index = table_new(NULL);
-	g_autoptr(GPtrArray) usages = kind == HOLDING_HEAP ? usage_by_stack(model, MEASURE_LIVE) : NULL;
+	g_autoptr(GPtrArray) usages = kind == ROW_HEAP ? usage_by_stack(model, MEASURE_LIVE) : NULL;
 	GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
 
 	for (unsigned i = 0; usages && i < usages->len; i++) {
 		const struct usage *usage = usages->pdata[i];
 
-		add_to(list, index, usage->stack, &(struct holding){ *usage, kind, usage->amount });
+		add_to(list, index, usage->stack, &(struct memory_row){ *usage, kind, usage->amount });
 	}
-	for (unsigned i = 0; i < memory->holdings->len; i++) {
-		const struct entry *entry = &g_array_index(memory->holdings, struct entry, i);
+	for (unsigned i = 0; i < memory->rows->len; i++) {
+		const struct entry *entry = &g_array_index(memory->rows, struct entry, i);
 
 		if (entry->kind != kind)
 			continue;
@@ -187,14 +187,14 @@ GPtrArray *memory_holdings(const struct model *model, enum holding_kind kind)
 									 &(struct location){ .kind = FRAME_OMITTED }));
 
 		add_to(list, index, stack,
-		       &(struct holding){ { stack, figure_of(entry->amount), figure_of(entry->count) },
-					  kind,
-					  figure_of(entry->size) });
+		       &(struct memory_row){ { stack, figure_of(entry->amount), figure_of(entry->count) },
+					     kind,
+					     figure_of(entry->size) });
 	}
 	g_ptr_array_sort(list, by_size);
-	while (kind == HOLDING_PIN && list->len &&
+	while (kind == ROW_PIN && list->len &&
 	       (!memory_has_much_free(&memory->figures) ||
-		(list->len > 1 && (uint64_t)((struct holding *)list->pdata[list->len - 1])->usage.amount <
+		(list->len > 1 && (uint64_t)((struct memory_row *)list->pdata[list->len - 1])->usage.amount <
 					  memory->figures.parts[PART_ALLOCATOR_FREE] / PIN_FRACTION)))
 		g_ptr_array_remove_index(list, list->len - 1);
 	return list;
@@ -225,18 +225,18 @@ GPtrArray *memory_rows(const struct model *model, GHashTable *keys)
 	g_autoptr(GHashTable) index = table_new(NULL);
 	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
 
-	for (enum holding_kind kind = 0; kind < HOLDING_PIN; kind++) {
-		g_autoptr(GPtrArray) holdings = memory_holdings(model, kind);
+	for (enum row_kind kind = 0; kind < ROW_PIN; kind++) {
+		g_autoptr(GPtrArray) of_kind = memory_rows_of_kind(model, kind);
 
-		for (unsigned i = 0; i < holdings->len; i++) {
-			struct holding *holding = holdings->pdata[i];
+		for (unsigned i = 0; i < of_kind->len; i++) {
+			struct memory_row *row = of_kind->pdata[i];
 
-			holding->key = g_hash_table_lookup(keys, holding->usage.stack);
-			if (!holding->key) {
-				holding->key = key_of(model, holding->usage.stack);
-				g_hash_table_insert(keys, (void *)holding->usage.stack, (void *)holding->key);
+			row->key = g_hash_table_lookup(keys, row->usage.stack);
+			if (!row->key) {
+				row->key = key_of(model, row->usage.stack);
+				g_hash_table_insert(keys, (void *)row->usage.stack, (void *)row->key);
 			}
-			add_to(rows, index, holding->key, holding);
+			add_to(rows, index, row->key, row);
 		}
 	}
 	g_ptr_array_sort(rows, by_size);

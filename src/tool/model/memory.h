@@ -4,26 +4,26 @@
 #include "tool/model/annotations.h"
 #include "tool/model/usage.h"
 
-enum holding_kind {
-	HOLDING_HEAP,
-	HOLDING_MAPPING,
-	HOLDING_THREAD,
-	HOLDING_DESCRIPTOR,
-	HOLDING_PIN, /* blocks that keep free memory from being returned */
-	HOLDING_KINDS,
+enum row_kind {
+	ROW_HEAP,
+	ROW_MAPPING,
+	ROW_THREAD,
+	ROW_DESCRIPTOR,
+	ROW_PIN, /* blocks that keep free memory from being returned */
+	ROW_KINDS,
 };
 
 /* "heap", "mapping", "thread", "descriptor" */
-extern const char *const holding_kind_names[HOLDING_KINDS];
+extern const char *const row_kind_names[ROW_KINDS];
 /* As in JSON. */
 extern const char *const memory_part_names[MEMORY_PARTS];
 
 /* What one stack has of one kind. The stack is empty if it is not known. */
-struct holding {
+struct memory_row {
 	/* It comes first, so that an array of these is one of usages. */
 	struct usage
 		usage; /* `amount` is live for the heap, pinned for pins, and else resident; `blocks` is the number */
-	enum holding_kind kind;
+	enum row_kind kind;
 	int64_t size;    /* mapped, or of the pinning blocks */
 	const char *key; /* from memory_rows() */
 };
@@ -34,7 +34,7 @@ struct memory {
 	bool has_pins;                   /* some trace was searched for them */
 	struct trace_pin_size pin_size;  /* of the process in which it pins the most */
 	const struct module *pin_module; /* the one that that names, or NULL */
-	GArray *holdings;                /* private */
+	GArray *rows;                    /* private */
 };
 
 struct memory *memory_new(void);
@@ -49,8 +49,8 @@ bool memory_has_much_free(const struct trace_memory *figures);
 /* The name of the global in `pin_size`, or NULL. */
 const char *memory_pin_global(const struct model *model);
 
-/* A struct holding for each stack, largest first; of the pins, only those that matter. The array owns them. */
-GPtrArray *memory_holdings(const struct model *model, enum holding_kind kind);
+/* A struct memory_row for each stack, largest first; of the pins, only those that matter. The array owns them. */
+GPtrArray *memory_rows_of_kind(const struct model *model, enum row_kind kind);
 
 /*
  * The same for all kinds but pins, with stacks that differ only in their callers' lines taken together under the

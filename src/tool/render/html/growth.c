@@ -52,10 +52,10 @@ static void finish_page(FILE *out, struct growth_page *page, const struct model 
 	html_page_write(out, html_growth_script, page->document);
 }
 
-static char *figures_of(const struct change *change, enum holding_kind kind, const struct measure_spec *measure)
+static char *figures_of(const struct change *change, enum row_kind kind, const struct measure_spec *measure)
 {
-	if (kind != HOLDING_HEAP)
-		return describe_holding_change(kind, change_amount(change), change_blocks(change));
+	if (kind != ROW_HEAP)
+		return describe_row_change(kind, change_amount(change), change_blocks(change));
 	return g_strdup_printf("%s (%s → %s)", DIFFERENCE(change_amount(change), measure->in_bytes),
 			       measure->in_bytes ? SIZE((uint64_t)change->before) : NUMBER((uint64_t)change->before),
 			       measure->in_bytes ? SIZE((uint64_t)change->after) : NUMBER((uint64_t)change->after));
@@ -73,7 +73,7 @@ static unsigned add_changes(struct html_writer *writer, const char *list, const 
 	unsigned total = 0;
 
 	card_start_list(writer, list, 0, 0);
-	for (enum holding_kind kind = 0; kind < HOLDING_PIN && growths[kind].changes; kind++) {
+	for (enum row_kind kind = 0; kind < ROW_PIN && growths[kind].changes; kind++) {
 		const GPtrArray *changes = growths[kind].changes;
 
 		for (unsigned i = 0, count = 0; i < changes->len; i++) {
@@ -84,10 +84,10 @@ static unsigned add_changes(struct html_writer *writer, const char *list, const 
 				continue;
 			g_autofree char *figure = figures_of(change, kind, measure);
 			struct card card =
-				html_memory_new_card(writer, list, &(struct holding){ { change->stack }, kind },
+				html_memory_new_card(writer, list, &(struct memory_row){ { change->stack }, kind },
 						     grown ? TONE_BAD : TONE_PLAIN, figure);
 
-			if (kind == HOLDING_HEAP && measure->in_bytes)
+			if (kind == ROW_HEAP && measure->in_bytes)
 				card_set_remark(card, "%s → %s", NUMBER((uint64_t)change->blocks_before),
 						COUNT((uint64_t)change->blocks_after, measure->noun));
 		}
@@ -102,8 +102,8 @@ void render_html_diff(FILE *out, const void *diff_answer)
 	const struct memory *before = answer->older->profile->memory, *after = answer->newer->profile->memory;
 	const struct measure_spec *measure = &measure_table[answer->measure];
 	bool has_memory = before->is_known && after->is_known && answer->measure == MEASURE_LIVE;
-	struct growth growths[HOLDING_PIN] = { *answer->growth };
-	g_autofree char *total = figures_of(&answer->growth->total, HOLDING_HEAP, measure);
+	struct growth growths[ROW_PIN] = { *answer->growth };
+	g_autofree char *total = figures_of(&answer->growth->total, ROW_HEAP, measure);
 	g_autoptr(GString) summary = g_string_new(NULL);
 	bool grows = has_grown(&answer->growth->total);
 
@@ -113,8 +113,8 @@ void render_html_diff(FILE *out, const void *diff_answer)
 			summary, ", resident: %s",
 			DIFFERENCE((int64_t)(memory_resident(&after->figures) - memory_resident(&before->figures)),
 				   true));
-	for (enum holding_kind kind = HOLDING_MAPPING; has_memory && kind < HOLDING_PIN; kind++) {
-		growths[kind] = growth_of_holdings(answer->older, answer->newer, kind);
+	for (enum row_kind kind = ROW_MAPPING; has_memory && kind < ROW_PIN; kind++) {
+		growths[kind] = growth_of_rows(answer->older, answer->newer, kind);
 		grows |= has_grown(&growths[kind].total);
 	}
 	struct growth_page page =
@@ -122,7 +122,7 @@ void render_html_diff(FILE *out, const void *diff_answer)
 
 	add_changes(&page.writer, "grown", growths, measure, true);
 	add_changes(&page.writer, "shrunk", growths, measure, false);
-	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_PIN; kind++)
+	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN; kind++)
 		growth_clear(&growths[kind]);
 	finish_page(out, &page, answer->newer);
 }
@@ -141,17 +141,17 @@ static void add_grower(struct html_writer *writer, const struct grower *grower)
 }
 
 /* For each reading, its time in seconds and then the parts. */
-static json_t *history_value(const struct outlook *outlook)
+static json_t *history_value(const struct forecast *forecast)
 {
 	json_t *history = json_array();
 
-	for (unsigned i = 0; i < outlook->times->len; i++) {
-		json_t *reading = json_pack("[f]", g_array_index(outlook->times, double, i));
+	for (unsigned i = 0; i < forecast->times->len; i++) {
+		json_t *reading = json_pack("[f]", g_array_index(forecast->times, double, i));
 
 		for (int part = 0; part < MEMORY_PARTS; part++)
 			json_array_append_new(
-				reading,
-				json_values_count(g_array_index(outlook->figures, struct trace_memory, i).parts[part]));
+				reading, json_values_count(
+						 g_array_index(forecast->figures, struct trace_memory, i).parts[part]));
 		json_array_append_new(history, reading);
 	}
 	return history;
@@ -160,20 +160,20 @@ static json_t *history_value(const struct outlook *outlook)
 void render_html_watch(FILE *out, const void *watch_answer)
 {
 	const struct watch_answer *answer = watch_answer;
-	const struct outlook *outlook = answer->outlook;
-	g_autofree char *summary = describe_outlook(outlook);
-	g_autoptr(GPtrArray) sentences = describe_outlook_details(outlook);
-	struct growth_page page = start_page(answer->model, (const void *)outlook->figures->data, answer->budget,
-					     summary, outlook->bytes || outlook->resources);
+	const struct forecast *forecast = answer->forecast;
+	g_autofree char *summary = describe_forecast(forecast);
+	g_autoptr(GPtrArray) sentences = describe_forecast_details(forecast);
+	struct growth_page page = start_page(answer->model, (const void *)forecast->figures->data, answer->budget,
+					     summary, forecast->bytes || forecast->resources);
 	json_t *details = json_array();
 
-	for (unsigned i = 0, shown = card_start_list(&page.writer, "steady", outlook->growers->len, LIST_LIMIT);
+	for (unsigned i = 0, shown = card_start_list(&page.writer, "steady", forecast->growers->len, LIST_LIMIT);
 	     i < shown; i++)
-		add_grower(&page.writer, outlook->growers->pdata[i]);
-	html_memory_add_holdings(&page.writer, answer->model);
+		add_grower(&page.writer, forecast->growers->pdata[i]);
+	html_memory_add_resources(&page.writer, answer->model);
 	for (unsigned i = 0; i < sentences->len; i++)
 		json_array_append_new(details, json_values_text(sentences->pdata[i]));
 	SET(page.document, "details", details);
-	SET(page.document, "history", history_value(outlook));
+	SET(page.document, "history", history_value(forecast));
 	finish_page(out, &page, answer->model);
 }

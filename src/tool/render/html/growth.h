@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/gate.h"
+#include "tool/model/forecast.h"
 #include "tool/model/growth.h"
-#include "tool/model/series.h"
 
 #include <stdio.h>
 
@@ -22,7 +22,7 @@ struct diff_answer {
 
 struct watch_answer {
 	const struct model *model; /* of the last reading */
-	const struct outlook *outlook;
+	const struct forecast *forecast;
 	struct budget_verdict budget;
 };
 

@@ -4,38 +4,38 @@
 
 enum { LIST_LIMIT = 100 };
 
-struct card html_memory_new_card(struct html_writer *writer, const char *list, const struct holding *holding,
+struct card html_memory_new_card(struct html_writer *writer, const char *list, const struct memory_row *row,
 				 enum tone tone, const char *figure)
 {
-	static const char *const verbs[HOLDING_KINDS] = { "allocated", "mapped", "started", "opened", "allocated" };
-	const struct stack *stack = holding->usage.stack->count ? holding->usage.stack : NULL;
-	g_autofree char *holder = describe_holder(holding);
+	static const char *const verbs[ROW_KINDS] = { "allocated", "mapped", "started", "opened", "allocated" };
+	const struct stack *stack = row->usage.stack->count ? row->usage.stack : NULL;
+	g_autofree char *holder = describe_holder(row);
 	g_autofree char *key = g_strdup_printf("%08x", g_str_hash(holder));
-	struct card card = card_new(writer, (struct card_heading){ list, key, holding_kind_names[holding->kind], tone,
+	struct card card = card_new(writer, (struct card_heading){ list, key, row_kind_names[row->kind], tone,
 								   stack ? NULL : holder, stack, figure });
 
-	card_add_stack(card, stack, "%s at", verbs[holding->kind]);
+	card_add_stack(card, stack, "%s at", verbs[row->kind]);
 	if (!stack)
 		card_say(card, TONE_PLAIN, "No stack is known.");
 	return card;
 }
 
-static void add_cards(struct html_writer *writer, const char *list, const GPtrArray *holdings, enum tone tone)
+static void add_cards(struct html_writer *writer, const char *list, const GPtrArray *rows, enum tone tone)
 {
-	for (unsigned i = 0, shown = card_start_list(writer, list, holdings->len, LIST_LIMIT); i < shown; i++) {
-		g_autofree char *figure = describe_holding(holdings->pdata[i]);
+	for (unsigned i = 0, shown = card_start_list(writer, list, rows->len, LIST_LIMIT); i < shown; i++) {
+		g_autofree char *figure = describe_row(rows->pdata[i]);
 
-		html_memory_new_card(writer, list, holdings->pdata[i], tone, figure);
+		html_memory_new_card(writer, list, rows->pdata[i], tone, figure);
 	}
 }
 
-void html_memory_add_holdings(struct html_writer *writer, const struct model *model)
+void html_memory_add_resources(struct html_writer *writer, const struct model *model)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
 
-	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_PIN; kind++)
-		g_ptr_array_extend_and_steal(all, memory_holdings(model, kind));
-	add_cards(writer, "holdings", all, TONE_PLAIN);
+	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN; kind++)
+		g_ptr_array_extend_and_steal(all, memory_rows_of_kind(model, kind));
+	add_cards(writer, "in-use", all, TONE_PLAIN);
 }
 
 json_t *html_memory_add(struct html_writer *writer, const struct model *model, const struct trace_memory *before)
@@ -44,7 +44,7 @@ json_t *html_memory_add(struct html_writer *writer, const struct model *model, c
 
 	if (!model->profile->memory->is_known)
 		return json_null();
-	g_autoptr(GPtrArray) pins = memory_holdings(model, HOLDING_PIN);
+	g_autoptr(GPtrArray) pins = memory_rows_of_kind(model, ROW_PIN);
 	g_autoptr(GPtrArray) sentences = describe_memory_remarks(figures);
 	g_autofree char *limit = describe_limit(figures);
 	char *missing_pins = describe_missing_pins(model, pins);

@@ -8,8 +8,8 @@
 json_t *html_memory_add(struct html_writer *writer, const struct model *model, const struct trace_memory *before);
 
 /* Adds the cards of the mappings, threads and descriptors. */
-void html_memory_add_holdings(struct html_writer *writer, const struct model *model);
+void html_memory_add_resources(struct html_writer *writer, const struct model *model);
 
-/* A card in `list` with the holding's stack. */
-struct card html_memory_new_card(struct html_writer *writer, const char *list, const struct holding *holding,
+/* A card in `list` with the row's stack. */
+struct card html_memory_new_card(struct html_writer *writer, const char *list, const struct memory_row *row,
 				 enum tone tone, const char *figure);

@@ -115,7 +115,7 @@ static json_t *document_of(const struct report *report)
 	html_usage_add_peak(&writer);
 	SET(document, "retention", html_usage_add_retention(&writer));
 	SET(document, "resident", html_memory_add(&writer, model, NULL));
-	html_memory_add_holdings(&writer, model);
+	html_memory_add_resources(&writer, model);
 	SET(document, "lists", writer.lists);
 	SET(document, "profiles", profiles_value(&writer, flame));
 	SET(document, "flame", html_flame_finish(flame));

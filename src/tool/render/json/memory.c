@@ -5,7 +5,7 @@
 #include "tool/render/json/usage.h"
 #include "tool/render/shared/describe_memory.h"
 
-static const char *const list_names[HOLDING_KINDS] = { "heap", "mappings", "threads", "descriptors", "pins" };
+static const char *const list_names[ROW_KINDS] = { "heap", "mappings", "threads", "descriptors", "pins" };
 
 json_t *json_memory_parts(const struct trace_memory *figures)
 {
@@ -16,16 +16,15 @@ json_t *json_memory_parts(const struct trace_memory *figures)
 	return json_pack("{s:o, s:o}", "resident_bytes", json_values_count(memory_resident(figures)), "parts", parts);
 }
 
-static json_t *holding_value(const struct holding *holding)
+static json_t *row_value(const struct memory_row *row)
 {
-	json_t *value = json_pack("{s:s, s:I, s:I}", "kind", holding_kind_names[holding->kind], "count",
-				  (json_int_t)holding->usage.blocks, "bytes", (json_int_t)holding->size);
+	json_t *value = json_pack("{s:s, s:I, s:I}", "kind", row_kind_names[row->kind], "count",
+				  (json_int_t)row->usage.blocks, "bytes", (json_int_t)row->size);
 
-	if (holding->kind != HOLDING_HEAP && holding->kind != HOLDING_DESCRIPTOR)
-		SET(value, holding->kind == HOLDING_PIN ? "pinned_bytes" : "resident_bytes",
-		    json_integer(holding->usage.amount));
-	SET(value, "origin", json_values_take_text(describe_holder(holding)));
-	SET(value, "stack", json_report_stack(holding->usage.stack));
+	if (row->kind != ROW_HEAP && row->kind != ROW_DESCRIPTOR)
+		SET(value, row->kind == ROW_PIN ? "pinned_bytes" : "resident_bytes", json_integer(row->usage.amount));
+	SET(value, "origin", json_values_take_text(describe_holder(row)));
+	SET(value, "stack", json_report_stack(row->usage.stack));
 	return value;
 }
 
@@ -52,12 +51,12 @@ json_t *json_memory(const struct model *model)
 	SET(value, "swapped_bytes", json_values_count(figures->swapped));
 	SET(value, "limit_bytes", has_limit ? json_values_count(figures->limit) : json_null());
 	SET(value, "available_bytes", has_limit ? json_values_count(figures->room) : json_null());
-	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_KINDS; kind++) {
-		g_autoptr(GPtrArray) holdings = memory_holdings(model, kind);
+	for (enum row_kind kind = ROW_MAPPING; kind < ROW_KINDS; kind++) {
+		g_autoptr(GPtrArray) rows = memory_rows_of_kind(model, kind);
 		json_t *list = json_array();
 
-		for (unsigned i = 0; i < holdings->len; i++)
-			json_array_append_new(list, holding_value(holdings->pdata[i]));
+		for (unsigned i = 0; i < rows->len; i++)
+			json_array_append_new(list, row_value(rows->pdata[i]));
 		SET(value, list_names[kind], list);
 	}
 	SET(value, "pin_size", pin_size_value(model));
@@ -70,8 +69,8 @@ json_t *json_memory_change(const struct model *older, const struct model *newer,
 		return json_null();
 	json_t *value = json_pack("{s:o, s:o}", "before", json_memory(older), "after", json_memory(newer));
 
-	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_PIN; kind++) {
-		struct growth growth = growth_of_holdings(older, newer, kind);
+	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN; kind++) {
+		struct growth growth = growth_of_rows(older, newer, kind);
 
 		SET(value, list_names[kind], json_usage_changes(&growth, limit));
 		growth_clear(&growth);
@@ -97,17 +96,17 @@ json_t *json_memory_top(const struct trends *trends, unsigned limit)
 	const struct trace_summary *summary = &trends_process(trends)->summary;
 	struct trace_amount live = amount_less(summary->allocated, summary->freed);
 	json_t *value = answer_about(trends->model, trends->seconds), *contexts = json_array();
-	unsigned listed[HOLDING_KINDS] = { 0 };
+	unsigned listed[ROW_KINDS] = { 0 };
 
 	for (unsigned i = 0; i < trends->list->len; i++) {
 		const struct trend *trend = &g_array_index(trends->list, struct trend, i);
 
 		if (listed[trend->now.kind]++ >= limit)
 			continue;
-		json_t *context = holding_value(&trend->now);
+		json_t *context = row_value(&trend->now);
 
 		SET(context, "per_second",
-		    json_real(trend->now.kind >= HOLDING_THREAD ? trend->count_rate : trend->amount_rate));
+		    json_real(trend->now.kind >= ROW_THREAD ? trend->count_rate : trend->amount_rate));
 		json_array_append_new(contexts, context);
 	}
 	SET(value, "heap",
@@ -123,13 +122,13 @@ static json_t *time_left(double seconds)
 	return seconds < 0 ? json_null() : json_real(seconds);
 }
 
-json_t *json_memory_outlook(const struct model *model, const struct outlook *outlook, unsigned limit)
+json_t *json_memory_forecast(const struct model *model, const struct forecast *forecast, unsigned limit)
 {
-	json_t *value = answer_about(model, outlook->seconds), *growing = json_array(), *parts = json_object();
+	json_t *value = answer_about(model, forecast->seconds), *growing = json_array(), *parts = json_object();
 
-	for (unsigned i = 0; i < MIN(outlook->growers->len, limit); i++) {
-		const struct grower *grower = outlook->growers->pdata[i];
-		json_t *entry = holding_value(&grower->now);
+	for (unsigned i = 0; i < MIN(forecast->growers->len, limit); i++) {
+		const struct grower *grower = forecast->growers->pdata[i];
+		json_t *entry = row_value(&grower->now);
 
 		SET(entry, "per_second", json_real(grower_rate(grower)));
 		SET(entry, "bytes_per_second", json_real(grower->bytes.per_second));
@@ -137,15 +136,15 @@ json_t *json_memory_outlook(const struct model *model, const struct outlook *out
 		json_array_append_new(growing, entry);
 	}
 	for (int part = 0; part < MEMORY_PARTS; part++)
-		if (outlook->parts[part].grows)
-			SET(parts, memory_part_names[part], json_real(outlook->parts[part].per_second));
-	SET(value, "readings", json_values_count(outlook->readings));
+		if (forecast->parts[part].grows)
+			SET(parts, memory_part_names[part], json_real(forecast->parts[part].per_second));
+	SET(value, "readings", json_values_count(forecast->readings));
 	SET(value, "growing", growing);
 	SET(value, "growing_parts", parts);
-	SET(value, "growth_bytes", json_integer(outlook->bytes));
-	SET(value, "growth_resources", json_integer(outlook->resources));
-	SET(value, "seconds_to_memory_limit", time_left(outlook->seconds_to_memory_limit));
-	SET(value, "seconds_to_descriptor_limit", time_left(outlook->seconds_to_descriptor_limit));
+	SET(value, "growth_bytes", json_integer(forecast->bytes));
+	SET(value, "growth_resources", json_integer(forecast->resources));
+	SET(value, "seconds_to_memory_limit", time_left(forecast->seconds_to_memory_limit));
+	SET(value, "seconds_to_descriptor_limit", time_left(forecast->seconds_to_descriptor_limit));
 	return value;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tool/live/trends.h"
-#include "tool/model/series.h"
+#include "tool/model/forecast.h"
 #include "tool/render/json/values.h"
 
 /* `resident_bytes` and `parts`. */
@@ -14,7 +14,7 @@ json_t *json_memory(const struct model *model);
 /* Each lists at most `limit` contexts. */
 json_t *json_memory_change(const struct model *older, const struct model *newer, unsigned limit);
 json_t *json_memory_top(const struct trends *trends, unsigned limit);
-json_t *json_memory_outlook(const struct model *model, const struct outlook *outlook, unsigned limit);
+json_t *json_memory_forecast(const struct model *model, const struct forecast *forecast, unsigned limit);
 
 /* `processes` is from discovery_describe_all(). */
 json_t *json_memory_processes(const GPtrArray *processes);

@@ -7,44 +7,43 @@ const char *const memory_part_phrases[MEMORY_PARTS] = {
 	[PART_OTHER] = "other",
 };
 
-static const char *const nouns[HOLDING_KINDS] = { "block", "mapping", "thread", "descriptor", "block" };
+static const char *const nouns[ROW_KINDS] = { "block", "mapping", "thread", "descriptor", "block" };
 
-char *describe_holder(const struct holding *holding)
+char *describe_holder(const struct memory_row *row)
 {
-	if (holding->usage.stack->count || holding->kind == HOLDING_HEAP)
-		return describe_origin(holding->usage.stack);
-	return g_strdup(holding->kind == HOLDING_PIN ? "code that ran while tracking was off"
-						     : "before leaktrace started, or inside libc");
+	if (row->usage.stack->count || row->kind == ROW_HEAP)
+		return describe_origin(row->usage.stack);
+	return g_strdup(row->kind == ROW_PIN ? "code that ran while tracking was off"
+					     : "before leaktrace started, or inside libc");
 }
 
-char *describe_holding(const struct holding *holding)
+char *describe_row(const struct memory_row *row)
 {
-	uint64_t amount = (uint64_t)holding->usage.amount;
-	struct words count = wording_count((uint64_t)holding->usage.blocks, nouns[holding->kind]);
+	uint64_t amount = (uint64_t)row->usage.amount;
+	struct words count = wording_count((uint64_t)row->usage.blocks, nouns[row->kind]);
 
-	switch (holding->kind) {
-	case HOLDING_HEAP:
+	switch (row->kind) {
+	case ROW_HEAP:
 		return g_strdup_printf("%s in %s", SIZE(amount), count.text);
-	case HOLDING_MAPPING:
+	case ROW_MAPPING:
 		if (!amount)
-			return g_strdup_printf("%s of %s", count.text, SIZE((uint64_t)holding->size));
-		return g_strdup_printf("%s of %s, %s resident", count.text, SIZE((uint64_t)holding->size),
-				       SIZE(amount));
-	case HOLDING_PIN:
-		return g_strdup_printf("%s free, pinned by %s in %s", SIZE(amount), SIZE((uint64_t)holding->size),
+			return g_strdup_printf("%s of %s", count.text, SIZE((uint64_t)row->size));
+		return g_strdup_printf("%s of %s, %s resident", count.text, SIZE((uint64_t)row->size), SIZE(amount));
+	case ROW_PIN:
+		return g_strdup_printf("%s free, pinned by %s in %s", SIZE(amount), SIZE((uint64_t)row->size),
 				       count.text);
 	default:
 		return amount ? g_strdup_printf("%s with %s of stack", count.text, SIZE(amount)) : g_strdup(count.text);
 	}
 }
 
-char *describe_holding_change(enum holding_kind kind, int64_t bytes, int64_t count)
+char *describe_row_change(enum row_kind kind, int64_t bytes, int64_t count)
 {
 	const char *plural = count == 1 || count == -1 ? "" : "s";
 
 	if (!bytes)
 		return g_strdup_printf("%s %s%s", DIFFERENCE(count, false), nouns[kind], plural);
-	return g_strdup_printf("%s%s in %s %s%s", DIFFERENCE(bytes, true), kind == HOLDING_HEAP ? "" : " resident",
+	return g_strdup_printf("%s%s in %s %s%s", DIFFERENCE(bytes, true), kind == ROW_HEAP ? "" : " resident",
 			       DIFFERENCE(count, false), nouns[kind], plural);
 }
 
@@ -74,13 +73,13 @@ struct words describe_time(double seconds)
 }
 
 /* A slow leak reads better by the minute or the hour. */
-struct words describe_rate(enum holding_kind kind, double per_second)
+struct words describe_rate(enum row_kind kind, double per_second)
 {
 	const char *unit = per_second >= 1 ? "s" : per_second * 60 >= 1 ? "min" : "h";
 	double rate = per_second * (*unit == 's' ? 1 : *unit == 'm' ? 60 : 3600);
 	struct words words;
 
-	if (kind == HOLDING_THREAD || kind == HOLDING_DESCRIPTOR)
+	if (kind == ROW_THREAD || kind == ROW_DESCRIPTOR)
 		g_snprintf(words.text, sizeof words.text, "+%.1f %ss/%s", rate, nouns[kind], unit);
 	else
 		g_snprintf(words.text, sizeof words.text, "+%s/%s", SIZE((uint64_t)CLAMP(rate, 0, 0x1p62)), unit);
@@ -89,14 +88,14 @@ struct words describe_rate(enum holding_kind kind, double per_second)
 
 char *describe_grower(const struct grower *grower)
 {
-	g_autofree char *now = describe_holding(&grower->now);
+	g_autofree char *now = describe_row(&grower->now);
 
 	if (grower->is_filling)
 		return g_strdup_printf("%s more became resident, most likely of these %s",
 				       SIZE((uint64_t)grower->bytes.growth), now);
 	return g_strdup_printf("grew by %s to %s",
-			       grower->now.kind >= HOLDING_THREAD ? NUMBER((uint64_t)grower->count.growth)
-								  : SIZE((uint64_t)grower->bytes.growth),
+			       grower->now.kind >= ROW_THREAD ? NUMBER((uint64_t)grower->count.growth)
+							      : SIZE((uint64_t)grower->bytes.growth),
 			       now);
 }
 
@@ -106,55 +105,53 @@ static void add_amount(GString *text, int64_t amount, const char *words)
 		g_string_append_printf(text, "%s%s", text->len ? " and " : "", words);
 }
 
-char *describe_outlook(const struct outlook *outlook)
+char *describe_forecast(const struct forecast *forecast)
 {
-	int64_t counts[HOLDING_KINDS] = { 0 };
+	int64_t counts[ROW_KINDS] = { 0 };
 	g_autoptr(GString) amounts = g_string_new(NULL);
 
-	if (outlook->readings < STEADY_LEAST_READINGS)
-		return g_strdup_printf("%s cannot show steady growth; it takes %d", COUNT(outlook->readings, "reading"),
-				       STEADY_LEAST_READINGS);
-	for (unsigned i = 0; i < outlook->growers->len; i++) {
-		const struct grower *grower = outlook->growers->pdata[i];
+	if (forecast->readings < STEADY_LEAST_READINGS)
+		return g_strdup_printf("%s cannot show steady growth; it takes %d",
+				       COUNT(forecast->readings, "reading"), STEADY_LEAST_READINGS);
+	for (unsigned i = 0; i < forecast->growers->len; i++) {
+		const struct grower *grower = forecast->growers->pdata[i];
 
 		figure_add(&counts[grower->now.kind], grower->count.growth);
 	}
-	add_amount(amounts, outlook->bytes, SIZE((uint64_t)outlook->bytes));
-	for (enum holding_kind kind = HOLDING_THREAD; kind <= HOLDING_DESCRIPTOR; kind++)
+	add_amount(amounts, forecast->bytes, SIZE((uint64_t)forecast->bytes));
+	for (enum row_kind kind = ROW_THREAD; kind <= ROW_DESCRIPTOR; kind++)
 		add_amount(amounts, counts[kind], COUNT((uint64_t)counts[kind], nouns[kind]));
 	if (!amounts->len)
-		return g_strdup_printf("nothing grew steadily in %s", describe_time(outlook->seconds).text);
-	return g_strdup_printf("steady growth of %s in %s", amounts->str, describe_time(outlook->seconds).text);
+		return g_strdup_printf("nothing grew steadily in %s", describe_time(forecast->seconds).text);
+	return g_strdup_printf("steady growth of %s in %s", amounts->str, describe_time(forecast->seconds).text);
 }
 
-GPtrArray *describe_outlook_details(const struct outlook *outlook)
+GPtrArray *describe_forecast_details(const struct forecast *forecast)
 {
 	const struct trace_memory *last =
-		&g_array_index(outlook->figures, struct trace_memory, outlook->figures->len - 1);
-	g_autofree char *limit = outlook->is_limited_by_addresses ? g_strdup_printf("its limit of %s of address space",
-										    SIZE(last->address_limit))
-								  : describe_limit(last);
-	double rate = outlook->is_limited_by_addresses ? outlook->mapped_per_second : outlook->resident_per_second;
+		&g_array_index(forecast->figures, struct trace_memory, forecast->figures->len - 1);
+	g_autofree char *limit = forecast->is_limited_by_addresses ? g_strdup_printf("its limit of %s of address space",
+										     SIZE(last->address_limit))
+								   : describe_limit(last);
+	double rate = forecast->is_limited_by_addresses ? forecast->mapped_per_second : forecast->resident_per_second;
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	for (int part = 0; part < MEMORY_PARTS; part++)
-		if (outlook->parts[part].grows)
+		if (forecast->parts[part].grows)
 			g_ptr_array_add(
-				lines,
-				g_strdup_printf("%s: %s that no one context explains", memory_part_phrases[part],
-						describe_rate(HOLDING_HEAP, outlook->parts[part].per_second).text));
-	if (outlook->replaced_share > 0)
+				lines, g_strdup_printf("%s: %s that no one context explains", memory_part_phrases[part],
+						       describe_rate(ROW_HEAP, forecast->parts[part].per_second).text));
+	if (forecast->replaced_share > 0)
 		g_ptr_array_add(lines, g_strdup_printf("%.0f%% of the new blocks' growth only replaces blocks from "
 						       "before the attach, and is not counted",
-						       100 * outlook->replaced_share));
-	if (outlook->seconds_to_memory_limit >= 0)
-		g_ptr_array_add(lines,
-				g_strdup_printf("at %s, it reaches %s in %s", describe_rate(HOLDING_HEAP, rate).text,
-						limit, describe_time(outlook->seconds_to_memory_limit).text));
-	if (outlook->seconds_to_descriptor_limit >= 0)
+						       100 * forecast->replaced_share));
+	if (forecast->seconds_to_memory_limit >= 0)
+		g_ptr_array_add(lines, g_strdup_printf("at %s, it reaches %s in %s", describe_rate(ROW_HEAP, rate).text,
+						       limit, describe_time(forecast->seconds_to_memory_limit).text));
+	if (forecast->seconds_to_descriptor_limit >= 0)
 		g_ptr_array_add(lines, g_strdup_printf("it reaches its limit of %s in %s",
 						       COUNT(last->descriptor_limit, "descriptor"),
-						       describe_time(outlook->seconds_to_descriptor_limit).text));
+						       describe_time(forecast->seconds_to_descriptor_limit).text));
 	return lines;
 }
 
@@ -190,7 +187,7 @@ char *describe_missing_pins(const struct model *model, const GPtrArray *pins)
 	uint64_t pinned = 0;
 
 	for (unsigned i = 0; i < pins->len; i++)
-		pinned += (uint64_t)((struct holding *)pins->pdata[i])->usage.amount;
+		pinned += (uint64_t)((struct memory_row *)pins->pdata[i])->usage.amount;
 	if (!memory_has_much_free(&memory->figures) || pinned >= memory->figures.parts[PART_ALLOCATOR_FREE] / 2)
 		return NULL;
 	if (!memory->has_pins)

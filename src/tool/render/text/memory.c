@@ -3,7 +3,7 @@
 #include "tool/render/shared/describe_memory.h"
 #include "tool/render/text/stack.h"
 
-enum { BRIEF_HOLDINGS = 3 };
+enum { BRIEF_ROWS = 3 };
 
 /* Takes `lines`. */
 static void print_lines(struct page *page, enum style style, const char *indent, GPtrArray *lines)
@@ -36,15 +36,15 @@ void text_memory_print_parts(struct page *page, const struct trace_memory *figur
 }
 
 /* Takes `figures`. */
-static void print_entry(struct page *page, enum style style, char *figures, const struct holding *holding,
+static void print_entry(struct page *page, enum style style, char *figures, const struct memory_row *row,
 			bool has_stack, bool brief)
 {
-	g_autofree char *holder = describe_holder(holding);
+	g_autofree char *holder = describe_holder(row);
 
 	page_print(page, style, "%s", figures);
 	page_line(page, has_stack ? STYLE_BOLD : STYLE_PLAIN, " from %s", holder);
-	if (has_stack && holding->usage.stack->count)
-		text_stack_print(page, holding->usage.stack, brief);
+	if (has_stack && row->usage.stack->count)
+		text_stack_print(page, row->usage.stack, brief);
 	g_free(figures);
 }
 
@@ -56,12 +56,12 @@ static void print_rest(struct page *page, unsigned count, unsigned shown, const 
 
 void text_memory_print_pins(struct page *page, const struct model *model, struct usage_style style)
 {
-	g_autoptr(GPtrArray) pins = memory_holdings(model, HOLDING_PIN);
+	g_autoptr(GPtrArray) pins = memory_rows_of_kind(model, ROW_PIN);
 	g_autofree char *remark = describe_missing_pins(model, pins);
 
 	for (unsigned i = 0; i < MIN(pins->len, style.limit); i++) {
 		page_gap(page);
-		print_entry(page, STYLE_WARNING, describe_holding(pins->pdata[i]), pins->pdata[i], true, style.brief);
+		print_entry(page, STYLE_WARNING, describe_row(pins->pdata[i]), pins->pdata[i], true, style.brief);
 	}
 	page_gap(page);
 	if (remark)
@@ -72,16 +72,16 @@ void text_memory_print(struct page *page, const struct model *model, struct usag
 {
 	if (model->profile->memory->is_known)
 		text_memory_print_parts(page, &model->profile->memory->figures, NULL);
-	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_PIN && style.limit; kind++) {
-		g_autoptr(GPtrArray) holdings = memory_holdings(model, kind);
-		unsigned shown = style.brief ? MIN(holdings->len, BRIEF_HOLDINGS) : holdings->len;
+	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN && style.limit; kind++) {
+		g_autoptr(GPtrArray) rows = memory_rows_of_kind(model, kind);
+		unsigned shown = style.brief ? MIN(rows->len, BRIEF_ROWS) : rows->len;
 
-		if (kind == HOLDING_MAPPING)
+		if (kind == ROW_MAPPING)
 			page_gap(page);
 		for (unsigned i = 0; i < shown; i++)
-			print_entry(page, STYLE_PLAIN, describe_holding(holdings->pdata[i]), holdings->pdata[i],
-				    !style.brief, false);
-		print_rest(page, holdings->len, shown, "other context");
+			print_entry(page, STYLE_PLAIN, describe_row(rows->pdata[i]), rows->pdata[i], !style.brief,
+				    false);
+		print_rest(page, rows->len, shown, "other context");
 	}
 	text_memory_print_pins(page, model, style);
 }
@@ -92,8 +92,8 @@ void text_memory_print_change(struct page *page, const struct model *older, cons
 	if (!older->profile->memory->is_known || !newer->profile->memory->is_known)
 		return;
 	text_memory_print_parts(page, &newer->profile->memory->figures, &older->profile->memory->figures);
-	for (enum holding_kind kind = HOLDING_MAPPING; kind < HOLDING_PIN; kind++) {
-		struct growth growth = growth_of_holdings(older, newer, kind);
+	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN; kind++) {
+		struct growth growth = growth_of_rows(older, newer, kind);
 
 		for (unsigned i = 0; i < MIN(growth.changes->len, style.limit); i++) {
 			const struct change *change = growth.changes->pdata[i];
@@ -101,8 +101,8 @@ void text_memory_print_change(struct page *page, const struct model *older, cons
 
 			page_gap(page);
 			print_entry(page, grew ? STYLE_BAD : STYLE_GOOD,
-				    describe_holding_change(kind, change_amount(change), change_blocks(change)),
-				    &(struct holding){ { change->stack }, kind }, true, style.brief);
+				    describe_row_change(kind, change_amount(change), change_blocks(change)),
+				    &(struct memory_row){ { change->stack }, kind }, true, style.brief);
 		}
 		print_rest(page, growth.changes->len, style.limit, "other context");
 		growth_clear(&growth);
@@ -116,7 +116,7 @@ static void print_grower(struct page *page, const struct grower *grower, unsigne
 	g_autofree char *figures = describe_grower(grower);
 
 	page_gap(page);
-	page_print(page, STYLE_BAD, "#%u %s: %s", number, holding_kind_names[grower->now.kind],
+	page_print(page, STYLE_BAD, "#%u %s: %s", number, row_kind_names[grower->now.kind],
 		   describe_rate(grower->now.kind, grower_rate(grower)).text);
 	page_line(page, STYLE_BOLD, " from %s", holder);
 	page_line(page, STYLE_PLAIN, "  %s", figures);
@@ -124,21 +124,21 @@ static void print_grower(struct page *page, const struct grower *grower, unsigne
 		text_stack_print(page, grower->now.usage.stack, brief);
 }
 
-void text_memory_print_outlook(struct page *page, const struct model *model, const struct outlook *outlook,
-			       struct usage_style style)
+void text_memory_print_forecast(struct page *page, const struct model *model, const struct forecast *forecast,
+				struct usage_style style)
 {
 	const struct process *process = model->processes->pdata[0];
 	g_autofree char *command = describe_command(process);
-	g_autofree char *summary = describe_outlook(outlook);
+	g_autofree char *summary = describe_forecast(forecast);
 
 	page_line(page, STYLE_BOLD, "pid %d: %s", process->pid, command);
 	if (model->profile->memory->is_known)
-		text_memory_print_parts(page, &model->profile->memory->figures, (const void *)outlook->figures->data);
+		text_memory_print_parts(page, &model->profile->memory->figures, (const void *)forecast->figures->data);
 	text_memory_print_pins(page, model, style);
-	for (unsigned i = 0; i < MIN(outlook->growers->len, style.limit); i++)
-		print_grower(page, outlook->growers->pdata[i], i + 1, style.brief);
+	for (unsigned i = 0; i < MIN(forecast->growers->len, style.limit); i++)
+		print_grower(page, forecast->growers->pdata[i], i + 1, style.brief);
 	page_gap(page);
-	print_rest(page, outlook->growers->len, style.limit, "other context");
+	print_rest(page, forecast->growers->len, style.limit, "other context");
 	page_line(page, STYLE_BOLD, "%s", summary);
-	print_lines(page, STYLE_WARNING, "", describe_outlook_details(outlook));
+	print_lines(page, STYLE_WARNING, "", describe_forecast_details(forecast));
 }

@@ -1,7 +1,7 @@
 /* Prints the resident set of a running process, how it has changed, and what grows steadily. */
 #pragma once
 
-#include "tool/model/series.h"
+#include "tool/model/forecast.h"
 #include "tool/render/text/usage.h"
 
 /* A line for each part. `before` may be NULL. */
@@ -18,5 +18,5 @@ void text_memory_print_change(struct page *page, const struct model *older, cons
 			      struct usage_style style);
 
 /* For `watch`. The model has the last reading. */
-void text_memory_print_outlook(struct page *page, const struct model *model, const struct outlook *outlook,
-			       struct usage_style style);
+void text_memory_print_forecast(struct page *page, const struct model *model, const struct forecast *forecast,
+				struct usage_style style);

@@ -36,8 +36,8 @@ static struct row row_of(const struct trend *trend, unsigned room)
 	g_autoptr(GString) text = g_string_new(NULL);
 	unsigned at = 0;
 
-	if (trend->now.kind != HOLDING_HEAP)
-		g_string_append_printf(text, "%ss: ", holding_kind_names[trend->now.kind]);
+	if (trend->now.kind != ROW_HEAP)
+		g_string_append_printf(text, "%ss: ", row_kind_names[trend->now.kind]);
 	g_string_append(text, holder);
 
 	g_autofree char *start = cut(text->str, room);
@@ -120,7 +120,7 @@ static GPtrArray *table_of(const GArray *rows, enum table table)
 		struct row *row = &g_array_index(rows, struct row, i);
 
 		if (table == TABLE_GROWING ? trend_rate(&row->trend) > 0
-					   : (row->trend.now.kind == HOLDING_HEAP) == (table == TABLE_LARGEST))
+					   : (row->trend.now.kind == ROW_HEAP) == (table == TABLE_LARGEST))
 			g_ptr_array_add(chosen, row);
 	}
 	g_ptr_array_sort(chosen, table == TABLE_GROWING ? by_rate : by_size);
@@ -153,7 +153,7 @@ static void print_table(struct page *page, enum table table, const GPtrArray *ro
 		g_autofree char *rate = rate_text(&row->trend);
 
 		page_print(page, STYLE_PLAIN, ROW_FORMAT,
-			   usage->amount || row->trend.now.kind == HOLDING_HEAP ? SIZE((uint64_t)usage->amount) : "-",
+			   usage->amount || row->trend.now.kind == ROW_HEAP ? SIZE((uint64_t)usage->amount) : "-",
 			   NUMBER((uint64_t)usage->blocks), rate);
 		page_print(page, STYLE_BOLD, "%.*s", (int)row->origin_length, row->text);
 		page_line(page, STYLE_PLAIN, "%s", row->text + row->origin_length);

@@ -1,5 +1,5 @@
 /* The page of `leaktrace diff` or `watch`. */
-/* global make, data, drawPage, memorySection, holdingsSection, listSection */
+/* global make, data, drawPage, memorySection, inUseSection, listSection */
 
 function growthHeader() {
 	const notices = [...data.details || [], ...data.notices.map(notice => `Note: ${notice}`)];
@@ -15,5 +15,5 @@ drawPage(growthHeader, [
 	() => listSection('grown', 'Grown', '', true),
 	memorySection,
 	() => listSection('shrunk', 'Shrunk', '', false),
-	holdingsSection,
+	inUseSection,
 ]);

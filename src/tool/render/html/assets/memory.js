@@ -1,6 +1,6 @@
 /* The resident set of a running process: its parts, their course over time, and what holds them. */
 /* global make, makeSvg, size, duration, percent, section, table, data, CardList */
-/* exported memorySection, holdingsSection, listSection */
+/* exported memorySection, inUseSection, listSection */
 
 const HISTORY = { width: 1100, height: 220, left: 72, right: 8, top: 10, bottom: 24 };
 
@@ -65,6 +65,6 @@ function listSection(name, title, lead, opensFirst) {
 	return list && list.cards.length > 0 && section(name, title, lead, ...list.elements);
 }
 
-function holdingsSection() {
-	return listSection('holdings', 'Mappings, threads and descriptors', 'All that it has, leaked or not.', false);
+function inUseSection() {
+	return listSection('in-use', 'Mappings, threads and descriptors', 'All that it has, leaked or not.', false);
 }

@@ -1,7 +1,7 @@
 /* Puts the page together from the report that it carries. */
-/* global drawPage, overview, findingSections, memorySection, holdingsSection, timelineSection, flameSection */
+/* global drawPage, overview, findingSections, memorySection, inUseSection, timelineSection, flameSection */
 /* global retentionSection, baselineSection, suppressionsSection, scopesSection, kindsSection, poolsSection */
 /* global processesSection */
 
 drawPage(overview, [findingSections, baselineSection, suppressionsSection, memorySection, timelineSection, flameSection,
-	retentionSection, holdingsSection, scopesSection, kindsSection, poolsSection, processesSection]);
+	retentionSection, inUseSection, scopesSection, kindsSection, poolsSection, processesSection]);

@@ -1,4 +1,4 @@
-#include "tool/live/holdings.h"
+#include "tool/live/resources.h"
 
 #include "tool/base/rights.h"
 #include "tool/base/table.h"
@@ -41,23 +41,23 @@ static GArray *running_threads(int pid)
 	return threads;
 }
 
-struct holdings holdings_read(int pid, const struct trace *profile)
+struct resources resources_read(int pid, const struct trace *profile)
 {
-	struct holdings holdings = { g_array_new(false, false, sizeof(struct live_resource)), running_threads(pid) };
+	struct resources resources = { g_array_new(false, false, sizeof(struct live_resource)), running_threads(pid) };
 	const struct live_resource *slots = NULL;
 
 	for (size_t at = 0; (slots = trace_next_record(profile, LIVE_RESOURCES, 0, &at));)
 		for (size_t i = 0; i < trace_record_size(slots) / sizeof *slots; i++)
 			if (slots[i].state != LIVE_SLOT_EMPTY)
-				g_array_append_val(holdings.resources, slots[i]);
-	g_array_sort(holdings.resources, by_kind_and_id);
-	return holdings;
+				g_array_append_val(resources.slots, slots[i]);
+	g_array_sort(resources.slots, by_kind_and_id);
+	return resources;
 }
 
-void holdings_clear(struct holdings *holdings)
+void resources_clear(struct resources *resources)
 {
-	g_clear_pointer(&holdings->resources, g_array_unref);
-	g_clear_pointer(&holdings->threads, g_array_unref);
+	g_clear_pointer(&resources->slots, g_array_unref);
+	g_clear_pointer(&resources->threads, g_array_unref);
 }
 
 /* The position of the first element that is not before `key`. */
@@ -76,100 +76,101 @@ static unsigned lower_bound(const GArray *array, const void *key, GCompareFunc c
 	return low;
 }
 
-static const struct live_resource *resource_in(const struct holdings *holdings, enum resource_kind kind, uint64_t start,
-					       uint64_t size)
+static const struct live_resource *resource_in(const struct resources *resources, enum resource_kind kind,
+					       uint64_t start, uint64_t size)
 {
 	unsigned at =
-		lower_bound(holdings->resources, &(struct live_resource){ .kind = kind, .id = start }, by_kind_and_id);
+		lower_bound(resources->slots, &(struct live_resource){ .kind = kind, .id = start }, by_kind_and_id);
 	const struct live_resource *found =
-		at < holdings->resources->len ? &g_array_index(holdings->resources, struct live_resource, at) : NULL;
+		at < resources->slots->len ? &g_array_index(resources->slots, struct live_resource, at) : NULL;
 
 	return found && found->kind == kind && found->id - start < size ? found : NULL;
 }
 
-static bool runs_in(const struct holdings *holdings, uint64_t start, uint64_t size)
+static bool runs_in(const struct resources *resources, uint64_t start, uint64_t size)
 {
-	unsigned at = lower_bound(holdings->threads, &start, by_value);
+	unsigned at = lower_bound(resources->threads, &start, by_value);
 
-	return at < holdings->threads->len && g_array_index(holdings->threads, uint64_t, at) - start < size;
+	return at < resources->threads->len && g_array_index(resources->threads, uint64_t, at) - start < size;
 }
 
-bool holdings_has_thread_on(const struct holdings *holdings, const struct area *area)
+bool resources_has_thread_on(const struct resources *resources, const struct area *area)
 {
 	const struct live_resource *thread =
-		resource_in(holdings, RESOURCE_THREAD, area->end - TOP_OF_STACK, TOP_OF_STACK);
+		resource_in(resources, RESOURCE_THREAD, area->end - TOP_OF_STACK, TOP_OF_STACK);
 
-	return thread && (thread->state == LIVE_SLOT_HELD || runs_in(holdings, thread->id, DESCRIPTOR_SIZE));
+	return thread && (thread->state == LIVE_SLOT_HELD || runs_in(resources, thread->id, DESCRIPTOR_SIZE));
 }
 
 struct tally {
-	const struct holdings *holdings;
+	const struct resources *resources;
 	const struct areas *areas;
 	GArray *list;
 	GHashTable *positions; /* plus 1, by kind and site */
 };
 
-static struct trace_holding *count(struct tally *tally, enum resource_kind kind, uint32_t site)
+static struct trace_resource_sum *count(struct tally *tally, enum resource_kind kind, uint32_t site)
 {
 	unsigned position = GPOINTER_TO_UINT(table_find(tally->positions, KEY(kind, site)));
 
 	if (!position) {
-		g_array_append_vals(tally->list, &(struct trace_holding){ kind, site }, 1);
+		g_array_append_vals(tally->list, &(struct trace_resource_sum){ kind, site }, 1);
 		position = tally->list->len;
 		table_put(tally->positions, KEY(kind, site), GUINT_TO_POINTER(position));
 	}
-	struct trace_holding *holding = &g_array_index(tally->list, struct trace_holding, position - 1);
+	struct trace_resource_sum *sum = &g_array_index(tally->list, struct trace_resource_sum, position - 1);
 
-	holding->count++;
-	return holding;
+	sum->count++;
+	return sum;
 }
 
 /* A file that is being read in is no growth: the kernel drops its pages when it needs them. */
 static void count_mapping(struct tally *tally, const struct live_resource *mapping)
 {
-	struct trace_holding *holding = count(tally, RESOURCE_MAPPING, mapping->site);
+	struct trace_resource_sum *sum = count(tally, RESOURCE_MAPPING, mapping->site);
 	uint64_t end = mapping->id + mapping->size;
 	const struct area *area = tally->areas ? areas_find(tally->areas, mapping->id) : NULL;
 	const struct area *last =
 		area ? &g_array_index(tally->areas->list, struct area, tally->areas->list->len) : NULL;
 
-	holding->bytes += mapping->size;
+	sum->bytes += mapping->size;
 	for (; area != last && area->start < end; area++)
-		holding->resident += area_is_file(area) ? 0 : areas_resident_in(tally->areas, area, mapping->id, end);
+		sum->resident += area_is_file(area) ? 0 : areas_resident_in(tally->areas, area, mapping->id, end);
 }
 
 static void count_thread(struct tally *tally, uint32_t site, uint64_t descriptor)
 {
-	struct trace_holding *holding = count(tally, RESOURCE_THREAD, site);
+	struct trace_resource_sum *sum = count(tally, RESOURCE_THREAD, site);
 	const struct area *stack = tally->areas ? areas_find(tally->areas, descriptor) : NULL;
 
 	if (stack && site && stack->end - descriptor <= TOP_OF_STACK) {
-		holding->bytes += stack->end - stack->start;
-		holding->resident += stack->resident;
+		sum->bytes += stack->end - stack->start;
+		sum->resident += stack->resident;
 	}
 }
 
 static void count_unknown_threads(struct tally *tally)
 {
-	const struct holdings *holdings = tally->holdings;
+	const struct resources *resources = tally->resources;
 
-	for (unsigned i = 0; i < holdings->threads->len; i++) {
-		uint64_t head = g_array_index(holdings->threads, uint64_t, i);
+	for (unsigned i = 0; i < resources->threads->len; i++) {
+		uint64_t head = g_array_index(resources->threads, uint64_t, i);
 
-		if (!resource_in(holdings, RESOURCE_THREAD, head - DESCRIPTOR_SIZE, DESCRIPTOR_SIZE))
+		if (!resource_in(resources, RESOURCE_THREAD, head - DESCRIPTOR_SIZE, DESCRIPTOR_SIZE))
 			count_thread(tally, 0, head);
 	}
 }
 
 /* glibc opens and closes descriptors inside itself, so the kernel's list counts where it can be had. */
-GArray *holdings_by_site(int pid, const struct holdings *holdings, const struct areas *areas)
+GArray *resources_by_site(int pid, const struct resources *resources, const struct areas *areas)
 {
 	g_autoptr(GHashTable) positions = table_new(NULL);
 	g_autoptr(GArray) descriptors = proc_list(pid, "fd");
-	struct tally tally = { holdings, areas, g_array_new(false, false, sizeof(struct trace_holding)), positions };
+	struct tally tally = { resources, areas, g_array_new(false, false, sizeof(struct trace_resource_sum)),
+			       positions };
 
-	for (unsigned i = 0; i < holdings->resources->len; i++) {
-		const struct live_resource *resource = &g_array_index(holdings->resources, struct live_resource, i);
+	for (unsigned i = 0; i < resources->slots->len; i++) {
+		const struct live_resource *resource = &g_array_index(resources->slots, struct live_resource, i);
 
 		/* A slot that is being moved may have been read twice. */
 		if (i && by_kind_and_id(resource - 1, resource) == 0)
@@ -179,13 +180,13 @@ GArray *holdings_by_site(int pid, const struct holdings *holdings, const struct 
 		else if (resource->kind == RESOURCE_DESCRIPTOR && !descriptors)
 			count(&tally, RESOURCE_DESCRIPTOR, resource->site);
 		else if (resource->kind == RESOURCE_THREAD &&
-			 (resource->state == LIVE_SLOT_HELD || runs_in(holdings, resource->id, DESCRIPTOR_SIZE)))
+			 (resource->state == LIVE_SLOT_HELD || runs_in(resources, resource->id, DESCRIPTOR_SIZE)))
 			count_thread(&tally, resource->site, resource->id);
 	}
 	count_unknown_threads(&tally);
 	for (unsigned i = 0; descriptors && i < descriptors->len; i++) {
 		const struct live_resource *known =
-			resource_in(holdings, RESOURCE_DESCRIPTOR, (uint64_t)g_array_index(descriptors, int, i), 1);
+			resource_in(resources, RESOURCE_DESCRIPTOR, (uint64_t)g_array_index(descriptors, int, i), 1);
 
 		count(&tally, RESOURCE_DESCRIPTOR, known ? known->site : 0);
 	}

@@ -3,23 +3,23 @@
 
 #include "tool/trace/trace.h"
 
-struct accounts {
+struct breakdown {
 	bool is_known;              /* false if the kernel does not show the process's memory to this user */
-	struct trace_memory memory; /* see accounts_settle() */
-	GArray *holdings;           /* of struct trace_holding */
+	struct trace_memory memory; /* see breakdown_divide_heap() */
+	GArray *resource_sums;      /* of struct trace_resource_sum */
 	GArray *pinned_chunks;      /* of struct free_chunk, after an attach */
 	bool copy_may_differ;       /* a copy of the process would lack some of its memory, or see it change */
 
 	/* The rest is private: the resident memory that is the allocator's for certain, and that which may be. */
-	uint64_t in_arenas, loose;
+	uint64_t in_arenas, unassigned;
 	uint64_t live;                                 /* an estimate */
 	uint64_t live_in_large_blocks, free_in_arenas; /* if `knows_free` */
 	bool is_glibc, has_older_blocks, knows_free;
 };
 
 /* `profile` is the live profile, as a trace. */
-struct accounts accounts_take(int pid, const struct trace *profile);
-void accounts_clear(struct accounts *accounts);
+struct breakdown breakdown_read(int pid, const struct trace *profile);
+void breakdown_clear(struct breakdown *breakdown);
 
 /* Divides the allocator's memory into live and free: exactly with a snapshot's `occupancy`, by estimate with NULL. */
-void accounts_settle(struct accounts *accounts, const struct trace_occupancy *occupancy);
+void breakdown_divide_heap(struct breakdown *breakdown, const struct trace_occupancy *occupancy);
