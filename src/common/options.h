@@ -109,6 +109,7 @@ struct option_spec {
 	const char *help;
 	const struct option_word *words; /* ends with a NULL word; for a number, names of special values */
 	uint64_t min, max;               /* for numbers; a max of 0 sets no limit */
+	const char *heading;             /* of the group that starts with this option, or NULL */
 };
 
 /* Ends with a NULL name. */

@@ -60,6 +60,7 @@ GPtrArray *entry_list_options(void)
 	for (const struct option_spec *spec = option_table; spec->name; spec++) {
 		struct entry entry = { .variable = spec->name,
 				       .argument = spec->argument,
+				       .heading = spec->heading,
 				       .name = invocation_flag_name(spec),
 				       .help = help_describe_option(spec),
 				       .value = value_named(spec->argument) };

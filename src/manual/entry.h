@@ -10,6 +10,7 @@ struct entry {
 	const char *command;  /* the command that has this flag; NULL for an option, which all commands have */
 	const char *variable; /* without OPTION_PREFIX; NULL if there is none */
 	const char *argument; /* NULL if it takes no value */
+	const char *heading;  /* of the group that it starts, or NULL */
 	char *name;           /* without the dashes */
 	char *help;
 	char *brief; /* the first sentence of the help */

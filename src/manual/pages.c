@@ -14,6 +14,8 @@ static void print_man_command(const struct command *command)
 	g_autofree char *operands = syntax_escape(command->operands, "-");
 	g_autofree char *sentence = g_strconcat(command->summary, ".", NULL);
 
+	if (command->heading)
+		printf(".SS %s\n", command->heading);
 	printf(".TP\n\\fB%s\\fR \\fI%s\\fR\n", command->name, operands);
 	print_man_text(sentence);
 }
@@ -23,6 +25,8 @@ static void print_man_entry(const struct entry *entry)
 	g_autofree char *name = syntax_escape(entry->name, "-");
 	g_autofree char *argument = entry->argument ? syntax_escape(entry->argument, "-") : NULL;
 
+	if (entry->heading)
+		printf(".SS %s\n", entry->heading);
 	printf(".TP\n\\fB%s%s\\-\\-%s\\fR", entry->command ? entry->command : "", entry->command ? " " : "", name);
 	if (argument)
 		printf(" \\fI%s\\fR", argument);
@@ -45,6 +49,8 @@ static void print_markdown_entry(const struct entry *entry)
 	g_autofree char *cell = syntax_escape(flag, "|");
 	g_autofree char *help = syntax_escape(entry->help, "|*<");
 
+	if (entry->heading)
+		printf("\n## %s\n\n| flag | variable | meaning |\n|---|---|---|\n", entry->heading);
 	if (entry->command)
 		printf("| `%s` | `--%s` | %s |\n", entry->command, cell, help);
 	else

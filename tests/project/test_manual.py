@@ -129,3 +129,11 @@ def test_shell_leaves_the_program_to_its_own_completion(complete):
     assert "sha256sum" in complete("leaktrace run --depth 5 --quiet sha256")
     assert "sha256sum" in complete("leaktrace run --depth=5 -- sha256")
     assert "--fail-on" not in complete("leaktrace run true --fa")
+
+
+def test_help_groups_commands_and_options_by_job(leaktrace):
+    groups = {heading: re.findall(r"^  (\S+)", rows, re.MULTILINE)
+              for heading, rows in re.findall(r"^(\S.*):\n((?:  .*\n)+)", leaktrace.tool("--help").stdout, re.MULTILINE)}
+    assert groups["Check a program"] == ["run", "explain", "inject"]
+    assert groups["Known leaks"][:2] == ["--baseline", "--suppressions"]
+    assert {name for names in groups.values() for name in names} >= flags_in_help(leaktrace, "baseline")

@@ -12,7 +12,8 @@ struct command {
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
 	size_t min_operands;
 	const struct flag *flags;
-	unsigned style; /* enum invocation_style */
+	unsigned style;      /* enum invocation_style */
+	const char *heading; /* of the group that starts with this command, or NULL */
 };
 
 /* Ends with a NULL name. */

@@ -46,8 +46,11 @@ static void print_options(FILE *out)
 {
 	fputs("\nOptions. Each is also a variable: --fail-on is LEAKTRACE_FAIL_ON. --no-NAME turns a switch off.\n",
 	      out);
-	for (const struct option_spec *spec = option_table; spec->name; spec++)
+	for (const struct option_spec *spec = option_table; spec->name; spec++) {
+		if (spec->heading)
+			fprintf(out, "\n%s:\n", spec->heading);
 		print_option(out, spec);
+	}
 }
 
 void help_print_overview(FILE *out)
@@ -55,11 +58,13 @@ void help_print_overview(FILE *out)
 	fputs("Finds memory leaks and heap errors in any dynamically linked program, without recompiling it.\n\n"
 	      "Usage: leaktrace COMMAND [OPTIONS] ...\n"
 	      "       leaktrace [VALGRIND'S FLAGS] PROGRAM [ARGUMENTS]\n"
-	      "       LD_PRELOAD=libleaktrace.so PROGRAM [ARGUMENTS]\n\nCommands:\n",
+	      "       LD_PRELOAD=libleaktrace.so PROGRAM [ARGUMENTS]\n",
 	      out);
 	for (const struct command *command = command_table; command->name; command++) {
 		g_autofree char *usage = g_strjoin(" ", command->name, command->operands, NULL);
 
+		if (command->heading)
+			fprintf(out, "\n%s:\n", command->heading);
 		if (*command->name != '_')
 			fprintf(out, "  %-*s %s\n", HELP_COLUMN - 3, usage, command->summary);
 	}
