@@ -1,7 +1,9 @@
 """The docs against the code, and the samples of the file formats against today's reader."""
 
 import json
+import os
 import re
+import shutil
 
 from harness import ROOT
 from reporting import report
@@ -47,6 +49,14 @@ def test_a_recorded_trace_of_version_1_still_gives_its_json_of_schema_1(leaktrac
     result = report(leaktrace, DATA / "version-1-recorded.trace")
     assert result.status == 23
     assert_contains(result.report, json.loads((DATA / "schema-1.json").read_text()))
+
+
+def test_a_live_profile_of_version_1_still_gives_its_counters(leaktrace):
+    profile = shutil.copy(DATA / "version-1.live", leaktrace.directory)
+    os.truncate(profile, 128 << 20)
+    result = leaktrace.tool("report", profile)
+    assert result.status == 125
+    assert "in use: 20,000 bytes in 20 blocks in all; the peak was 29.3 KiB" in result.stdout + result.stderr
 
 
 def test_formats_page_names_every_field(leaktrace):
