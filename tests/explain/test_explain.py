@@ -205,3 +205,26 @@ def test_more_holders_than_can_be_stepped_after_at_once(leaktrace, build, probes
     leaks = explain(leaktrace, build(tmp_path / "many.c", "-O0", "-fno-builtin")).report["leaks"]
     assert {leak["bytes"]: source_line(leak["lost"]["stack"][0]) for leak in leaks} == {
         size: f"slots[{size}] = 0;" for size in sizes}
+
+
+UNION = """#include <stdlib.h>
+struct node { int type; union { struct { char *url, *title; } link; long level[2]; struct { long size; char *text; }; } as; };
+int main(void) {
+    struct node *volatile node = malloc(sizeof *node);
+    node->as.link.title = malloc(5);
+    free(node);
+}
+"""
+
+
+def test_the_members_of_a_union_that_could_have_held_it_are_named(leaktrace, build):
+    assert only_loss(explain(leaktrace, build(UNION, "-O0")))["holder"]["expression"] == "node->as.(link.title or text)"
+
+
+@pytest.mark.parametrize("detail, runs_again", [("summary", False), ("all", True)])
+def test_known_leaks_are_followed_only_if_they_are_listed(leaktrace, build, tmp_path, detail, runs_again):
+    program = build(UNION, "-O0")
+    assert leaktrace.run(program, options=["--baseline", "known", "--update-baseline"]).status == 0
+    result = explain(leaktrace, "sh", "-c", f"echo >>log; {program}", options=["--baseline", "known", "--detail", detail])
+    assert result.status == 0
+    assert ((tmp_path / "log").read_text() != "\n", "last held by" in result.stderr) == (runs_again, runs_again)

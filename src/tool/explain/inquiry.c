@@ -345,7 +345,8 @@ bool inquiry_run(struct inquiry *inquiry, const struct report *report, const str
 	const char *obstacle = NULL;
 
 	ask(inquiry, report, false);
-	ask(inquiry, report, true);
+	if (report->options->detail == DETAIL_ALL)
+		ask(inquiry, report, true);
 	take_names(inquiry, model);
 	struct trial *trial = inquiry->order->len ? trial_new(setup, error) : NULL;
 	bool goes_well = trial || !inquiry->order->len;

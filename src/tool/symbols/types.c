@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Bounds recursion on damaged files. */
-enum { NESTING_LIMIT = 32, WORD = 8 };
+enum { NESTING_LIMIT = 32, MOST_CHOICES = 4, WORD = 8 };
 
 bool types_of(Dwarf_Die *entry, Dwarf_Die *type)
 {
@@ -70,17 +70,25 @@ static bool append_member(Dwarf_Die *member, uint64_t offset, struct way *way, i
 	return found;
 }
 
-/* Which member of a union is in use cannot be known, so the path ends at one that has several pointers there. */
+/* Which member of a union is in use cannot be known, so the path ends with the choices, if they are few. */
 static bool append_members(Dwarf_Die *type, uint64_t offset, struct way *way, int depth)
 {
+	g_autoptr(GString) choices = g_string_new(NULL);
 	size_t length = way->path->len;
-	unsigned found = 0;
+	unsigned found = 0, named = 0;
 	Dwarf_Die member;
 
-	for (int missing = dwarf_child(type, &member); !missing; missing = dwarf_siblingof(&member, &member))
+	for (int missing = dwarf_child(type, &member); !missing; missing = dwarf_siblingof(&member, &member)) {
+		size_t start = way->path->len;
+
 		found += append_member(&member, offset, way, depth);
+		if (way->path->len > start)
+			g_string_append_printf(choices, "%s%s", named++ ? " or " : "", way->path->str + start + 1);
+	}
 	if (found > 1) {
 		g_string_truncate(way->path, length);
+		if (named == found && found <= MOST_CHOICES)
+			g_string_append_printf(way->path, ".(%s)", choices->str);
 		way->pointer = *type;
 	}
 	return found;

@@ -18,7 +18,8 @@ bool types_is_structure(Dwarf_Die *type);
 
 /*
  * Appends the way to the pointer that lies at `offset`, such as ".items[2].name", and nothing if the type is one
- * itself. It leaves out the members that are private to the language's library. False if no pointer lies there.
+ * itself. It leaves out the members that are private to the language's library. In a union it may end with several
+ * choices: ".as.(link.title or text)". False if no pointer lies there.
  */
 bool types_append_path(Dwarf_Die *type, uint64_t offset, GString *path);
 
