@@ -108,3 +108,32 @@ def test_the_walk_in_the_docs(leaktrace, build):
     printed = iter(map(plain, result.stderr.splitlines()))
     assert all(plain(line) in printed for line in shown.splitlines() if line[:2] not in ("$ ", "..")), result.stderr
     assert leaktrace.run("./load_yaml").status == 0
+
+
+LIBRARY = """#include <stdlib.h>
+char *volatile kept;
+void keep(void) { kept = malloc(1); *kept = 0; }
+void pair(void) {
+    char *volatile first = calloc(1, 1), *volatile second = calloc(1, 1);
+    if (!second) free(first);
+    if (!second) free(first);
+    free(first), free(second);
+}
+"""
+SUITE = """#include <stdlib.h>
+void keep(void), pair(void);
+void set_up(void) { char *volatile text = malloc(2); *text = 0; free(text); }
+void tear_down(void) { char *volatile one = malloc(3), *volatile other = malloc(3); free(one); free(other ? other : one); }
+int main(void) { set_up(); tear_down(); keep(); pair(); }
+"""
+
+
+def test_the_librarys_faults_come_before_those_in_a_directory_of_tests(leaktrace, tmp_path):
+    for name, text in {"tests/src/library.c": LIBRARY, "tests/suite.c": SUITE}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert leaktrace.native("cc", "-g", "tests/suite.c", "tests/src/library.c", "-o", "suite").status == 0
+    result = inject(leaktrace, "./suite", options=["--jobs", "1"])
+    places = {kind: [each["stack"][0]["function"] for each in result.report[kind]] for kind in ("crashes", "errors")}
+    assert places == {"crashes": ["keep", "set_up"], "errors": ["pair", "pair", "tear_down"]}
+    assert re.findall("  after calloc failed with ENOMEM(.*)", result.stderr) == [" at", ", in the same call as above"]

@@ -101,7 +101,13 @@ static void add_crash(struct report *report, GHashTable *findings, const struct 
 	tests_add(&finding->tests, crash->test, crash->process, (struct trace_amount){ 1 });
 }
 
-static int by_urgency(const void *first, const void *second)
+static int errors_by_urgency(const void *first, const void *second)
+{
+	return injection_compare((*(struct error_finding *const *)first)->first->injection,
+				 (*(struct error_finding *const *)second)->first->injection);
+}
+
+static int crashes_by_urgency(const void *first, const void *second)
 {
 	return injection_compare((*(struct crash_finding *const *)first)->injection,
 				 (*(struct crash_finding *const *)second)->injection);
@@ -125,5 +131,6 @@ void faults_collect(struct report *report)
 		if (!crash->suppression && !count_if_known(report, crash->process->injection))
 			add_crash(report, crashes, crash);
 	}
-	g_ptr_array_sort(report->crashes, by_urgency);
+	g_ptr_array_sort(report->errors, errors_by_urgency);
+	g_ptr_array_sort(report->crashes, crashes_by_urgency);
 }

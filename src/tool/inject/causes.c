@@ -46,15 +46,22 @@ static bool mentions_tests(const char *text)
 	return text && g_regex_match_simple("(?<![a-z])[Tt]est|[a-z]Test|TEST", text, G_REGEX_RAW, 0);
 }
 
+/* By the file's name or its own directory's. Those further up may be the whole project's. */
+static bool is_file_of_tests(const char *path)
+{
+	return path && (mentions_tests(strrchr(path, '/')) ||
+			g_regex_match_simple("(^|[/_-])(unit)?test(s|suite)?/[^/]+$", path,
+					     G_REGEX_RAW | G_REGEX_CASELESS, 0));
+}
+
 /* Whether a function only drives the code under test. There are many such, and which of them leaked says little. */
 static bool is_driver(const struct frame *frame, const struct stack *finding)
 {
 	unsigned length = stack_test_length(finding);
-	const char *file = frame && frame->file ? strrchr(frame->file, '/') : NULL;
 
 	return !frame || roles_of(frame) == ROLE_FRAMEWORK || !g_strcmp0(frame->name, "main") ||
 	       (length < finding->count && is_same_function(frame, finding->frames[length - 1])) ||
-	       mentions_tests(frame->name) || mentions_tests(file);
+	       mentions_tests(frame->name) || is_file_of_tests(frame->file);
 }
 
 struct namer {

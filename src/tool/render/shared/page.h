@@ -5,6 +5,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_WARNING, STYLE_GOOD, STYLE_PLACE };
@@ -14,6 +15,7 @@ struct page {
 	bool colour;
 	bool written;   /* something has been printed */
 	bool wants_gap; /* a blank line goes before the next text */
+	uint64_t failed_call; /* the key of the call that failed before the last finding, or 0 */
 };
 
 /* Whether it is a terminal that can show colour, and NO_COLOR is not set. */

@@ -7,8 +7,13 @@
 void text_injection_print(struct page *page, const struct report *report, const struct injection *injection,
 			  const struct stack *above)
 {
+	bool is_repeat = injection && injection->key == page->failed_call;
+
+	page->failed_call = injection ? injection->key : 0;
 	if (!injection)
 		return;
+	if (is_repeat)
+		return page_line(page, STYLE_BOLD, "  %s, in the same call as above", describe_failure(injection).text);
 	g_autofree char *repeat = describe_repeat(report, injection);
 
 	page_line(page, STYLE_BOLD, "  %s at", describe_failure(injection).text);
