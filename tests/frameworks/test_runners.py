@@ -16,6 +16,7 @@ int main(int count, char **words) { sink = malloc(count > 1 ? atoi(words[1]) : 1
 """
 SCRIPT = '#!/bin/sh\n"$1" 4\n"$1" 40\ntrue\n'
 LAUNCHER = '#!/bin/sh\nexec "$@"\n'
+SHIM = '#!/bin/sh\nexec "${0%/*}/out/program" "$@"\n'
 
 # The script runs the command of the test "four" too. Two tests have the same command, and cannot be told apart.
 CMAKE = """
@@ -29,6 +30,7 @@ add_test(NAME twin1 COMMAND {program} 500)
 add_test(NAME twin2 COMMAND nice {program} 500)
 add_test(NAME shell COMMAND bash -c "A=b {program} '60'")
 add_test(NAME replaced COMMAND {launcher} {program} 70)
+add_test(NAME shimmed COMMAND {shim} 80)
 """
 MESON = """
 project('sample')
@@ -43,19 +45,21 @@ test('twin1', program, args: '500')
 test('twin2', program, args: '500')
 test('shell', find_program('bash'), args: ['-c', 'exec {program} "60"'])
 test('replaced', find_program('{launcher}'), args: ['{program}', '70'])
+test('shimmed', find_program('{shim}'), args: '80')
 """
 EXPECTED = {"bare": 1, 'with <odd> "name"': 2, "elsewhere": 2, "launched": 30, "four": 4, "script": 44,
-            "shell": 60, "replaced": 70}
+            "shell": 60, "replaced": 70, "shimmed": 80}
 
 
 @pytest.fixture
 def paths(build, tmp_path):
-    scripts = {"script": tmp_path / "script.sh", "launcher": tmp_path / "launcher.sh"}
-    for path, text in zip(scripts.values(), [SCRIPT, LAUNCHER]):
+    scripts = {"script": tmp_path / "script.sh", "launcher": tmp_path / "launcher.sh", "shim": tmp_path / "program"}
+    (tmp_path / "out").mkdir()
+    program = build(PROGRAM).rename(tmp_path / "out/program")
+    for path, text in zip(scripts.values(), [SCRIPT, LAUNCHER, SHIM]):
         path.write_text(text)
         path.chmod(0o755)
-    (tmp_path / "out").mkdir()
-    return {"program": build(PROGRAM).rename(tmp_path / "out/program"), **scripts}
+    return {"program": program, **scripts}
 
 
 def bytes_by_test(result):

@@ -2,13 +2,16 @@
 
 #include "tool/model/test_lists.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ANCESTOR_LIMIT = 64, INTERPRETER_WORDS = 2 };
 
 /* From worst to best. */
 enum likeness {
 	UNLIKE,
+	SHIMMED,  /* the test's program is a script that gave way to a program of its name, as pyenv's do */
 	LAUNCHED, /* the test's command ends in the process's, as with a script that ends in exec "$@" */
 	SCRIPT,   /* the process's command is the test's after an interpreter */
 	SAME,
@@ -119,15 +122,35 @@ static bool is_replaced_by_its_command(const char *program)
 	return g_strv_contains(names, base_name(program));
 }
 
+static bool is_script(const char *path)
+{
+	int file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	char start[2];
+
+	if (file < 0)
+		return false;
+	bool has_interpreter = read(file, start, sizeof start) == sizeof start && memcmp(start, "#!", 2) == 0;
+
+	close(file);
+	return has_interpreter;
+}
+
+static bool is_shim_of(const char *listed, const char *started)
+{
+	return *listed == '/' && strcmp(base_name(listed), base_name(started)) == 0 && is_script(listed);
+}
+
 static enum likeness compare(const struct listed_test *test, const struct process *process)
 {
 	unsigned listed = g_strv_length(test->command), started = g_strv_length(process->command);
 	char **left = test->command + listed - MIN(listed, started),
 	     **right = process->command + started - MIN(listed, started);
 
-	if (started > listed + INTERPRETER_WORDS || !is_same_program(*left, test->directory, *right) ||
+	if (started > listed + INTERPRETER_WORDS ||
 	    !g_strv_equal((const char *const *)left + 1, (const char *const *)right + 1))
 		return UNLIKE;
+	if (!is_same_program(*left, test->directory, *right))
+		return listed >= started && is_shim_of(*left, *right) ? SHIMMED : UNLIKE;
 	if (listed > started)
 		return is_replaced_by_its_command(*test->command) ? SAME : LAUNCHED;
 	if (listed == started)
