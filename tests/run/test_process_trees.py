@@ -271,3 +271,10 @@ def test_a_child_dies_of_its_own_signal(leaktrace, mishap):
     result = leaktrace.run("sh", "-c", "./mishap raise 15; echo $?")
     assert_leaks(result, 1)
     assert result.stdout == "143\n"
+
+
+@pytest.mark.parametrize("last, named", [("leaky", "leaky;"), ("other", "leaky and other programs;")])
+def test_the_verdict_speaks_of_other_programs_only_if_there_are_some(leaktrace, leaky, last, named):
+    shutil.copy(leaky, leaky.with_name("other"))
+    result = leaktrace.run("sh", "-c", "./leaky; " * 5 + f"./{last}; true")
+    assert f"600 bytes in 6 blocks leaked by {named}" in result.report["reason"]

@@ -35,7 +35,7 @@ static char *subject_of(const struct report *report)
 	return g_strdup(count == 1 ? process_name(last) : COUNT(count, "process"));
 }
 
-/* "app, server and other processes", or `otherwise` if the set is empty. */
+/* "app, server and other programs", or `otherwise` if the set is empty. */
 static char *name_processes(const struct process_set *seen_in, const char *otherwise)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -47,7 +47,7 @@ static char *name_processes(const struct process_set *seen_in, const char *other
 
 	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
 
-	return g_strconcat(*list ? list : otherwise, seen_in->more ? " and other processes" : "", NULL);
+	return g_strconcat(*list ? list : otherwise, seen_in->more_names ? " and other programs" : "", NULL);
 }
 
 static char *leaking_processes(const struct report *report, const char *otherwise)

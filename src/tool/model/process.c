@@ -127,14 +127,24 @@ bool process_set_contains(const struct process_set *set, const struct process *p
 	return false;
 }
 
+static bool has_namesake(const struct process_set *set, const struct process *process)
+{
+	for (unsigned i = 0; i < set->count; i++)
+		if (g_strcmp0(process_name(set->processes[i]), process_name(process)) == 0)
+			return true;
+	return false;
+}
+
 void process_set_add(struct process_set *set, const struct process *process)
 {
 	if (process_set_contains(set, process))
 		return;
-	if (set->count < PROCESS_SET_LIMIT)
+	if (set->count < PROCESS_SET_LIMIT) {
 		set->processes[set->count++] = process;
-	else
+	} else {
 		set->more = true;
+		set->more_names = set->more_names || !has_namesake(set, process);
+	}
 }
 
 void process_set_merge(struct process_set *set, const struct process_set *others)
@@ -142,4 +152,5 @@ void process_set_merge(struct process_set *set, const struct process_set *others
 	for (unsigned i = 0; i < others->count; i++)
 		process_set_add(set, others->processes[i]);
 	set->more |= others->more;
+	set->more_names |= others->more_names;
 }

@@ -95,6 +95,7 @@ struct process_set {
 	const struct process *processes[PROCESS_SET_LIMIT];
 	unsigned count;
 	bool more;
+	bool more_names; /* and that some of those are named unlike all of these */
 };
 
 bool process_set_contains(const struct process_set *set, const struct process *process);
