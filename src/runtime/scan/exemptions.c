@@ -2,6 +2,7 @@
 
 #include "runtime/os/system.h"
 #include "runtime/record/labels.h"
+#include "runtime/record/tree.h"
 #include "runtime/resources/registry.h"
 
 #include <sys/mman.h>
@@ -56,4 +57,23 @@ void exemptions_mark(struct marker *marker)
 	registry_each(mark_region, marker);
 	if (labels_any_are_ignored())
 		marker_each_block(marker, BLOCKS_OWN, keep_if_ignored);
+}
+
+static bool is_from_client_request(const struct block *block)
+{
+	return tree_is_own(block->site) &&
+	       heap_function_is_request((enum heap_function)frames_describe(tree_node(block->site)->frame).value);
+}
+
+void exemptions_keep_containers(struct marker *marker)
+{
+	VECTOR_EACH (struct block, block, &marker->pools.list) {
+		struct block container;
+
+		if (is_from_client_request(block) && block_index_find(&marker->index, block->address, &container) &&
+		    !marker_has_counted(&container) && tree_is_own(container.site)) {
+			retention_set_root(marker->retention, (struct trace_root){ .kind = ROOT_UNTRACKED });
+			marker_keep_alone(marker, &container);
+		}
+	}
 }

@@ -4,6 +4,8 @@
 #include "runtime/record/tree.h"
 #include "runtime/resources/registry.h"
 #include "runtime/scan/exemptions.h"
+#include "runtime/scan/loader_blocks.h"
+#include "runtime/scan/lost_blocks.h"
 #include "runtime/scan/python_garbage.h"
 #include "runtime/scan/seen_leaks.h"
 #include "runtime/scan/shared_memory.h"
@@ -14,11 +16,11 @@ static void mark_reachable(struct marker *marker, const struct snapshot *own)
 	exemptions_mark(marker);
 	seen_leaks_mark(marker);
 	if (!marker_has_reached_all(marker))
-		marker_keep_loaders(marker);
+		loader_blocks_keep(marker);
 	if (!marker_has_reached_all(marker))
 		shared_memory_mark(marker);
 	marker_mark_reachable(marker);
-	marker_keep_containers(marker);
+	exemptions_keep_containers(marker);
 	python_garbage_keep(marker);
 }
 
@@ -34,7 +36,7 @@ void leak_check(const struct snapshot *own, struct retention *retention)
 	if (marker.index.own_blocks) {
 		mark_reachable(&marker, own);
 		marker_mark_possible(&marker);
-		marker_mark_lost(&marker);
+		lost_blocks_mark(&marker);
 	}
 	marker_free(&marker);
 }

@@ -4,6 +4,7 @@
 #include "runtime/record/tree.h"
 #include "runtime/resources/mapping_origins.h"
 #include "runtime/resources/mappings.h"
+#include "runtime/scan/dead_memory.h"
 #include "runtime/scan/exemptions.h"
 #include "runtime/scan/shared_memory.h"
 #include "runtime/unwind/modules.h"
@@ -46,11 +47,11 @@ static void leave_out_unread(struct marker *marker)
 	VECTOR_EACH (struct range, range, &mappings.ranges)
 		range_set_remove(&unread, *range);
 	VECTOR_EACH (struct range, range, &unread.ranges)
-		marker_add_dead(marker, *range);
+		dead_memory_add(&marker->dead, *range);
 	vector_free(&unread.ranges);
 	for (const struct module *module = modules_first(); module; module = module->next)
 		if (module->is_loader)
-			marker_add_dead(marker, (struct range){ module->facts.start, module->facts.end });
+			dead_memory_add(&marker->dead, (struct range){ module->facts.start, module->facts.end });
 }
 
 static bool has_unreached(const struct marker *marker)

@@ -30,14 +30,14 @@ struct marker {
 	struct retention *retention;
 	struct queue queue;
 	struct vector interior_only; /* blocks that only interior pointers have reached so far */
-	struct vector dead; /* of struct block: the unused parts of stacks, which are skipped wherever they lie */
-	struct vector lost; /* of struct block, while the leaders of cycles are chosen */
+	struct vector dead;          /* see dead_memory.h; complete before the first root */
+	struct vector lost;          /* of struct block, while the leaders of cycles are chosen */
 	struct map loader_sites;
 	struct python_names python_names;
 	struct candidate candidates[WAITING_CANDIDATES]; /* a ring; empty between the calls below */
 	uint32_t candidates_found, candidates_followed;
 	enum phase phase;
-	retention_id swept;    /* of the block that is being scanned; 0 for a root */
+	retention_id scanned;  /* of the block that is being scanned; 0 for a root */
 	retention_id holder;   /* the same, for the pointer that is being followed */
 	uintptr_t place, word; /* where that pointer lies, and its value */
 	const uint8_t *leader; /* its mark: a pool block may share its address with a heap block */
@@ -56,9 +56,6 @@ void marker_admit_pool_blocks(struct marker *marker);
 void marker_each_block(struct marker *marker, enum block_selection selection,
 		       void (*visit)(struct block *block, void *marker));
 
-/* Before any root: notes memory that holds only stale data. Call marker_arrange_dead() after the last. */
-void marker_add_dead(struct marker *marker, struct range memory);
-void marker_arrange_dead(struct marker *marker);
 /* Marks what a root's memory points to. Unreadable and untouched pages are skipped. */
 void marker_add_root(struct marker *marker, struct trace_root root, struct range memory);
 
@@ -72,15 +69,11 @@ void marker_keep(struct marker *marker, struct trace_root root, uintptr_t addres
 bool marker_has_counted(const struct block *block);
 void marker_keep_alone(struct marker *marker, const struct block *block);
 
-/* After all roots, though the first may also come between them: each runs to its end. */
+/* Follows the pointers from the roots so far to their ends. */
 void marker_mark_reachable(struct marker *marker);
 /* Whether every block that this process allocated and tracks is known to be reachable. Runs marker_mark_reachable(). */
 bool marker_has_reached_all(struct marker *marker);
-/* Counts the loader's and the allocator's blocks as reachable. Call it after marker_mark_reachable(). */
-void marker_keep_loaders(struct marker *marker);
-/* As in Valgrind, a heap block is no leak while a client request has declared blocks in it. Call it after that. */
-void marker_keep_containers(struct marker *marker);
+/* After all roots: follows the interior pointers. */
 void marker_mark_possible(struct marker *marker);
-void marker_mark_lost(struct marker *marker);
 
 void marker_free(struct marker *marker);

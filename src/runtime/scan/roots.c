@@ -7,6 +7,7 @@
 #include "runtime/record/thread.h"
 #include "runtime/resources/coroutines.h"
 #include "runtime/resources/mappings.h"
+#include "runtime/scan/dead_memory.h"
 #include "runtime/scan/stacks.h"
 #include "runtime/unwind/modules.h"
 
@@ -74,12 +75,12 @@ static void find_thread_stacks(uintptr_t descriptor, void *data)
 	if (stacks)
 		stacks_find_live(threads->marker, descriptor, theirs == &local ? threads->own : &point, stacks);
 	if (stacks && theirs->thread)
-		marker_add_dead(threads->marker, coroutines_dead_part(&theirs->thread->dead_stack));
+		dead_memory_add(&threads->marker->dead, coroutines_dead_part(&theirs->thread->dead_stack));
 }
 
 static void add_dead_stack(const struct dead_stack *dead_stack, void *marker)
 {
-	marker_add_dead(marker, coroutines_dead_part(dead_stack));
+	dead_memory_add(&marker->dead, coroutines_dead_part(dead_stack));
 }
 
 /* An allocator's part is its own state: jemalloc, for one, keeps rounded addresses of blocks there. */
@@ -157,7 +158,7 @@ void roots_mark_all(struct marker *marker, const struct snapshot *own)
 
 	each_thread(find_thread_stacks, &threads);
 	coroutines_each(add_dead_stack, marker);
-	marker_arrange_dead(marker);
+	dead_memory_arrange(&marker->dead);
 	/* Globals come first: of all that may point to a block, they have the most telling names. */
 	for (const struct module *module = modules_first(); module; module = module->next)
 		fault_try(mark_visited_module, &(struct module_visit){ marker, module });

@@ -8,6 +8,7 @@
 #include "runtime/os/system.h"
 #include "runtime/resources/coroutines.h"
 #include "runtime/resources/mappings.h"
+#include "runtime/scan/dead_memory.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/step.h"
 
@@ -163,7 +164,7 @@ void stacks_find_live(struct marker *marker, uintptr_t descriptor, const struct 
 					 ? smaller(lowest, walked.segments[i].start)
 					 : lowest;
 		if (range_holds(stack, frames.start))
-			marker_add_dead(marker, (struct range){ stack.start, lowest });
+			dead_memory_add(&marker->dead, (struct range){ stack.start, lowest });
 	}
 	/* No frame leads from a coroutine back to the thread's own stack, even if it runs in a local array there. */
 	if (walked.ends_in_coroutine || own_live.start == UINTPTR_MAX ||
@@ -171,9 +172,9 @@ void stacks_find_live(struct marker *marker, uintptr_t descriptor, const struct 
 		own_live.start = lowest_mapped(own);
 	stacks->live[stacks->live_count++] = own_live;
 	if (!glibc_is_main_thread(descriptor))
-		marker_add_dead(marker, (struct range){ own.start, own_live.start });
+		dead_memory_add(&marker->dead, (struct range){ own.start, own_live.start });
 	if (signals_live < signals.end || is_still_signal_stack(marker, glibc_local_of(descriptor), signals))
-		marker_add_dead(marker, (struct range){ signals.start, signals_live });
+		dead_memory_add(&marker->dead, (struct range){ signals.start, signals_live });
 }
 
 static void mark_object(struct marker *marker, struct trace_root root, const void *object, size_t size)

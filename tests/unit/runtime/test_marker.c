@@ -6,6 +6,8 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/tree.h"
+#include "runtime/scan/dead_memory.h"
+#include "runtime/scan/lost_blocks.h"
 #include "runtime/scan/marker.h"
 
 #include <check.h>
@@ -71,7 +73,7 @@ static void begin_scan(void)
 	ck_assert(fault_catching_begin());
 	block_index_build(&marker.index, tree_first_own);
 	marker_admit_pool_blocks(&marker);
-	marker_arrange_dead(&marker);
+	dead_memory_arrange(&marker.dead);
 }
 
 static void finish_scan(void)
@@ -80,7 +82,7 @@ static void finish_scan(void)
 			(struct range){ (uintptr_t)roots, (uintptr_t)(roots + root_count) });
 	marker_mark_reachable(&marker);
 	marker_mark_possible(&marker);
-	marker_mark_lost(&marker);
+	lost_blocks_mark(&marker);
 	marker_free(&marker);
 	fault_catching_end();
 	pages_end();
@@ -354,8 +356,8 @@ START_TEST(skips_the_dead_part_of_a_stack)
 
 	for (size_t i = 0; i < COUNT_OF(slots); i++)
 		stack[slots[i]] = (uintptr_t)(targets[i] = new_block(32));
-	marker_add_dead(&marker, (struct range){ (uintptr_t)&stack[150], (uintptr_t)&stack[300] });
-	marker_add_dead(&marker, (struct range){ (uintptr_t)&stack[100], (uintptr_t)&stack[200] });
+	dead_memory_add(&marker.dead, (struct range){ (uintptr_t)&stack[150], (uintptr_t)&stack[300] });
+	dead_memory_add(&marker.dead, (struct range){ (uintptr_t)&stack[100], (uintptr_t)&stack[200] });
 	add_root(stack, 0);
 	scan();
 	ck_assert_int_eq(kind_of(targets[0]), LEAK_REACHABLE);
