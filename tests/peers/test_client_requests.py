@@ -34,7 +34,8 @@ def test_counts_are_those_of_the_last_check(leaktrace, client):
 
 def test_counts_follow_suppressions(leaktrace, client, tmp_path):
     (tmp_path / "known").write_text("leak:lose\n")
-    assert leaktrace.run(client, "counts", options=[*ON, "--suppressions", "known"]).stdout.startswith("0 in 0, 50 7 330")
+    suppressed = leaktrace.run(client, "counts", options=[*ON, "--suppressions", "known"])
+    assert suppressed.stdout.startswith("0 in 0, 50 7 330")
 
 
 def test_custom_blocks_are_checked_and_their_container_is_not(leaktrace, client):

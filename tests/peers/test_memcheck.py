@@ -32,7 +32,8 @@ def test_the_log_says_what_was_not_checked(leaktrace, clean):
 
 def test_bad_sizes_and_alignments_are_reported_in_valgrinds_words(leaktrace, bad_sizes, tmp_path):
     result = leaktrace.tool("--xml=yes", "--xml-file=out.xml", "--error-exitcode=3", bad_sizes)
-    errors = [(error.findtext("kind"), error.findtext("what")) for error in ET.parse(tmp_path / "out.xml").iter("error")]
+    errors = [(error.findtext("kind"), error.findtext("what"))
+              for error in ET.parse(tmp_path / "out.xml").iter("error")]
     assert result.status == 3 and errors == [
         ("FishyValue", "Argument 'size' of function malloc has a fishy (possibly negative) value: -1"),
         ("FishyValue", "Argument 'size' of function __builtin_new has a fishy (possibly negative) value: -2"),
@@ -121,7 +122,8 @@ def test_suppression_files_from_all_sources_add_up(leaktrace, leaky, tmp_path):
                               env={"VALGRIND_OPTS": f"--suppressions={default}"}).status == 0
 
 
-@pytest.mark.parametrize("name", ["strdup@@GLIBC_2.2.5", "strdup@@*", "strdup@*", "__GI___strdup", "__strdup", "strdup"])
+@pytest.mark.parametrize("name",
+                         ["strdup@@GLIBC_2.2.5", "strdup@@*", "strdup@*", "__GI___strdup", "__strdup", "strdup"])
 def test_a_function_of_libcs_matches_by_any_name(name, leaktrace, build, tmp_path):
     program = build("#include <string.h>\nchar *volatile text;\n"
                     "int main(int count, char **words) { text = strdup(*words); text = 0; }\n")

@@ -72,7 +72,8 @@ def test_go_with_cgo(leaktrace, tmp_path):
 
 def test_cargo_test(leaktrace, tmp_path):
     cargo, _ = need("cargo", "rustc")
-    (tmp_path / "Cargo.toml").write_text(f'[package]\nname = "x"\nversion = "0.1.0"\n[lib]\npath = "{SOURCES}/lib.rs"\n')
+    (tmp_path / "Cargo.toml").write_text(f'[package]\nname = "x"\nversion = "0.1.0"\n'
+                                         f'[lib]\npath = "{SOURCES}/lib.rs"\n')
     env = {name: value for name, value in os.environ.items() if name.startswith(("PATH", "HOME", "RUSTUP", "CARGO"))}
     assert_only_the_planted_leak_fails(leaktrace, [cargo, "test", "--offline"], "planted", env)
 

@@ -3,6 +3,10 @@
 #include <malloc.h>
 #include <new>
 
+// Clang declares these only with -fsized-deallocation.
+void operator delete(void *block, size_t size) noexcept;
+void operator delete(void *block, size_t size, std::align_val_t alignment) noexcept;
+
 static volatile size_t zero = 0;
 static void *volatile block;
 

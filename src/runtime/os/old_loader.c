@@ -24,7 +24,7 @@ static struct definition loader_state;
 /* Sequentially consistent: a search counts itself and then reads the list; dlclose changes it and then reads this. */
 static _Atomic unsigned searches;
 
-static const struct segment_table *table_of(const struct link_map *object)
+static const struct segment_table *segments_of(const struct link_map *object)
 {
 	return (const struct segment_table *)((const char *)object + table_offset);
 }
@@ -50,7 +50,7 @@ static void free_after_searches(void *block)
 /* The loader calls free through a pointer among its own data. */
 static void delay_frees(const struct link_map *loader)
 {
-	const struct segment_table *table = table_of(loader);
+	const struct segment_table *table = segments_of(loader);
 
 	loaders_free = symbols_first("free").address;
 	for (const Elf64_Phdr *segment = table->segments; segment < table->segments + table->count; segment++) {
@@ -72,7 +72,7 @@ bool old_loader_start(void)
 	if (find_link_map)
 		return true;
 	for (table_offset = 0; search.address && table_offset < LINK_MAP_AT_LEAST; table_offset += 8) {
-		const struct segment_table *table = table_of(symbols_self());
+		const struct segment_table *table = segments_of(symbols_self());
 
 		if (table->segments == own_segments && table->count == __ehdr_start.e_phnum) {
 			loader_state = symbols_in(search.object, "_rtld_global");
@@ -86,7 +86,7 @@ bool old_loader_start(void)
 
 static struct loaded_object describe(const struct link_map *object)
 {
-	const struct segment_table *table = table_of(object);
+	const struct segment_table *table = segments_of(object);
 	struct loaded_object found = { object, { UINTPTR_MAX, 0 } };
 
 	/* dlclose unmaps an object before it takes it off the list. */
