@@ -1,5 +1,6 @@
 #include "common/output_path.h"
 
+#include "common/prefix.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -16,11 +17,6 @@ static const char *last_part(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
-}
-
-static bool starts_with(const char *string, const char *prefix)
-{
-	return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
 static void copy_directory(char directory[PATH_MAX], const char *path)

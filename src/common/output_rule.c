@@ -1,6 +1,7 @@
 #include "common/output_rule.h"
 
 #include "common/live_format.h"
+#include "common/prefix.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -48,11 +49,6 @@ static const struct protected_file {
 	{ "# leaktrace baseline", "a baseline" },
 	{ LIVE_MAGIC, "a live profile" },
 };
-
-static bool starts_with(const char *string, const char *prefix)
-{
-	return strncmp(string, prefix, strlen(prefix)) == 0;
-}
 
 bool output_rule_list(const struct run_files *files, size_t index, struct output *output)
 {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
 enum { NAME_LIMIT = 64 };
 
 struct setting {
@@ -84,12 +82,12 @@ static bool needs_nothing(const struct setting *setting)
 
 static bool read_switch(struct sanitizer_options *options, const struct setting *setting)
 {
-	static const char *const roots[] = { "use_stacks", "use_registers", "use_globals", "use_tls",
-					     "use_root_regions" };
+	static const char *const roots[] = { "use_stacks", "use_registers",    "use_globals",
+					     "use_tls",    "use_root_regions", NULL };
 
 	if (!is_on(setting) && !is_off(setting))
 		return false;
-	for (unsigned i = 0; i < COUNT_OF(roots); i++) {
+	for (unsigned i = 0; roots[i]; i++) {
 		if (is_named(setting, roots[i])) {
 			options->unused_roots = (options->unused_roots & ~(1U << i)) | (unsigned)is_off(setting) << i;
 			return true;

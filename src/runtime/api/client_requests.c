@@ -1,5 +1,6 @@
 #include "runtime/api/client_requests.h"
 
+#include "common/prefix.h"
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
@@ -88,11 +89,6 @@ static void count_leaks(const struct client_request *request)
 		*(any_word *)request->with[1 + i] =
 			*request->with == COUNT_LEAKS ? amounts[i].bytes : amounts[i].blocks;
 	*request->result = 0;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
 }
 
 static void change_option(const char *option)

@@ -37,7 +37,7 @@ static struct recycled_type {
 	struct python_type copy;
 } recycled[4];
 
-static bool learn(const struct link_map *interpreter)
+static bool load_layout(const struct link_map *interpreter)
 {
 	const struct python_layout *layout = python_layout_in(interpreter);
 
@@ -53,7 +53,7 @@ static bool learn(const struct link_map *interpreter)
 
 void python_heap_note_malloc(const struct link_map *interpreter)
 {
-	python_objects.are_tracked = learn(interpreter);
+	python_objects.are_tracked = load_layout(interpreter);
 }
 
 /* The pools would pass a block of the heap's on too, but then miscount for sys.getallocatedblocks(). */
@@ -106,7 +106,7 @@ static bool leave_pools(const struct link_map *interpreter)
  * Only an object of exactly the type goes into its free list. So a dying one is given a copy of its type, and is then
  * freed like the instance of a subclass. The empty tuple is never freed, and keeps its type.
  */
-ALWAYS_INLINE void free_for_good(struct recycled_type *entry, uintptr_t *object, bool may_be_singleton)
+ALWAYS_INLINE void free_past_free_list(struct recycled_type *entry, uintptr_t *object, bool may_be_singleton)
 {
 	if (object[1] == (uintptr_t)entry->type && (!may_be_singleton || object[2]))
 		object[1] = (uintptr_t)&entry->copy;
@@ -117,22 +117,22 @@ ALWAYS_INLINE void free_for_good(struct recycled_type *entry, uintptr_t *object,
 
 static void free_list(uintptr_t *object)
 {
-	free_for_good(&recycled[0], object, false);
+	free_past_free_list(&recycled[0], object, false);
 }
 
 static void free_dict(uintptr_t *object)
 {
-	free_for_good(&recycled[1], object, false);
+	free_past_free_list(&recycled[1], object, false);
 }
 
 static void free_tuple(uintptr_t *object)
 {
-	free_for_good(&recycled[2], object, true);
+	free_past_free_list(&recycled[2], object, true);
 }
 
 static void free_float(uintptr_t *object)
 {
-	free_for_good(&recycled[3], object, false);
+	free_past_free_list(&recycled[3], object, false);
 }
 
 void python_heap_bypass_free_lists(const struct link_map *interpreter)
@@ -162,7 +162,7 @@ enum python_tracking python_heap_track(const struct link_map *interpreter)
 
 	if (is_done)
 		return PYTHON_TRACKED;
-	if (!learn(interpreter))
+	if (!load_layout(interpreter))
 		return PYTHON_UNKNOWN_BUILD;
 	if (!python_objects.are_tracked && !leave_pools(interpreter))
 		return PYTHON_HAS_HOOKS;

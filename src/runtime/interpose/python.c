@@ -1,5 +1,6 @@
 #include "runtime/interpose/python.h"
 
+#include "common/prefix.h"
 #include "common/run_protocol.h"
 #include "common/text.h"
 #include "runtime/base/lock.h"
@@ -25,11 +26,6 @@ enum { LONGEST_SEARCH_PATH = 128 << 10 /* the kernel's limit for a variable */ }
 static const struct link_map *interpreter;
 static void *(*look_up)(void *handle, const char *name); /* the dlsym that it would call */
 static bool has_chosen_allocator;
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static void note_extension(const char *path)
 {

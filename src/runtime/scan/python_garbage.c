@@ -9,24 +9,24 @@
 /* So many references too many are no oversight of the shutdown, unless it has dropped a daemon thread's frames. */
 enum { LEAST_REPEATED = 5 };
 
-enum fate { UNDECIDED, LEAKED, GARBAGE };
+enum status { UNDECIDED, LEAKED, GARBAGE };
 
 struct unreached {
 	struct block block;
 	struct python_object object;
 	uint32_t references; /* from other such blocks; for an object, only those to its address */
-	enum fate fate;
-	bool is_left_behind;
+	enum status status;
+	bool is_shutdown_remnant;
 };
 
-struct survey {
+struct analysis {
 	struct marker *marker;
 	struct vector blocks;  /* of struct unreached */
 	struct map positions;  /* in `blocks`, plus 1, by address */
-	struct vector waiting; /* of struct unreached *: their fate has yet to be passed on */
+	struct vector waiting; /* of struct unreached *: their status has yet to be passed on */
 	bool has_shut_down;
 	const struct unreached *holder;
-	void (*visit)(struct survey *survey, struct unreached *target, uintptr_t pointer);
+	void (*visit)(struct analysis *analysis, struct unreached *target, uintptr_t pointer);
 };
 
 /* Only the frames inside the innermost Python frame count. */
@@ -43,7 +43,7 @@ static bool is_from_users_code(context_id site)
 	return false;
 }
 
-static bool is_left_behind(const struct unreached *entry)
+static bool is_shutdown_remnant(const struct unreached *entry)
 {
 	context_id site = entry->block.site;
 
@@ -53,33 +53,33 @@ static bool is_left_behind(const struct unreached *entry)
 
 static void note_earlier_leak(uintptr_t address, void *data)
 {
-	struct survey *survey = data;
-	uint64_t position = map_get(&survey->positions, address);
+	struct analysis *analysis = data;
+	uint64_t position = map_get(&analysis->positions, address);
 
 	if (position)
-		((struct unreached *)survey->blocks.items)[position - 1].is_left_behind = false;
+		((struct unreached *)analysis->blocks.items)[position - 1].is_shutdown_remnant = false;
 }
 
 static void list_if_unreached(struct block *block, void *data)
 {
-	struct survey *survey = data;
+	struct analysis *analysis = data;
 
 	if (!tree_is_own(block->site) || marker_has_counted(block))
 		return;
-	struct unreached *entry = VECTOR_PUSH(&survey->blocks, struct unreached);
+	struct unreached *entry = VECTOR_PUSH(&analysis->blocks, struct unreached);
 
 	if (entry) {
 		*entry = (struct unreached){ *block, python_object_in(block) };
-		entry->is_left_behind = survey->has_shut_down && is_left_behind(entry);
-		map_put(&survey->positions, block->address, survey->blocks.count);
+		entry->is_shutdown_remnant = analysis->has_shut_down && is_shutdown_remnant(entry);
+		map_put(&analysis->positions, block->address, analysis->blocks.count);
 	}
 }
 
-static void sweep_holder(void *data)
+static void scan_holder(void *data)
 {
-	struct survey *survey = data;
-	const struct block_index *index = &survey->marker->index;
-	const struct block *holder = &survey->holder->block;
+	struct analysis *analysis = data;
+	const struct block_index *index = &analysis->marker->index;
+	const struct block *holder = &analysis->holder->block;
 
 	for (size_t offset = 0; offset + sizeof(uintptr_t) <= holder->size; offset += sizeof(uintptr_t)) {
 		uintptr_t word = *(const any_word *)(holder->address + offset);
@@ -88,53 +88,53 @@ static void sweep_holder(void *data)
 		if (!range_holds(index->span, word) || !block_index_may_find(index, word) ||
 		    !block_index_find(index, word, &block))
 			continue;
-		uint64_t position = map_get(&survey->positions, block.address);
-		struct unreached *target = position ? (struct unreached *)survey->blocks.items + position - 1 : NULL;
+		uint64_t position = map_get(&analysis->positions, block.address);
+		struct unreached *target = position ? (struct unreached *)analysis->blocks.items + position - 1 : NULL;
 
 		if (target && !(target->object.is_collected && word < target->object.address))
-			survey->visit(survey, target, word);
+			analysis->visit(analysis, target, word);
 	}
 }
 
-static void visit_targets(struct survey *survey, const struct unreached *holder,
-			  void (*visit)(struct survey *survey, struct unreached *target, uintptr_t pointer))
+static void visit_targets(struct analysis *analysis, const struct unreached *holder,
+			  void (*visit)(struct analysis *analysis, struct unreached *target, uintptr_t pointer))
 {
-	survey->holder = holder;
-	survey->visit = visit;
-	fault_try(sweep_holder, survey);
+	analysis->holder = holder;
+	analysis->visit = visit;
+	fault_try(scan_holder, analysis);
 }
 
-static void count_reference(struct survey *survey, struct unreached *target, uintptr_t pointer)
+static void count_reference(struct analysis *analysis, struct unreached *target, uintptr_t pointer)
 {
 	target->references +=
-		target->object.address ? align_down(pointer, 4) == target->object.address : target != survey->holder;
+		target->object.address ? align_down(pointer, 4) == target->object.address : target != analysis->holder;
 }
 
-static void decide(struct survey *survey, struct unreached *entry, enum fate fate)
+static void decide(struct analysis *analysis, struct unreached *entry, enum status status)
 {
-	struct unreached **waiting = entry->fate ? NULL : VECTOR_PUSH(&survey->waiting, struct unreached *);
+	struct unreached **waiting = entry->status ? NULL : VECTOR_PUSH(&analysis->waiting, struct unreached *);
 
 	if (waiting) {
-		entry->fate = fate;
+		entry->status = status;
 		*waiting = entry;
 	}
 }
 
-static void share_fate(struct survey *survey, struct unreached *target, uintptr_t pointer)
+static void inherit_status(struct analysis *analysis, struct unreached *target, uintptr_t pointer)
 {
 	(void)pointer;
-	decide(survey, target, survey->holder->fate);
+	decide(analysis, target, analysis->holder->status);
 }
 
-/* Gives a fate to the undecided blocks that are chosen, and to all that they lead to. */
-static void spread(struct survey *survey, bool (*is_chosen)(const struct unreached *entry), enum fate fate)
+/* Gives a status to the undecided blocks that are chosen, and to all that they lead to. */
+static void propagate(struct analysis *analysis, bool (*is_chosen)(const struct unreached *entry), enum status status)
 {
-	VECTOR_EACH (struct unreached, entry, &survey->blocks)
+	VECTOR_EACH (struct unreached, entry, &analysis->blocks)
 		if (is_chosen(entry))
-			decide(survey, entry, fate);
-	while (survey->waiting.count)
-		visit_targets(survey, ((struct unreached **)survey->waiting.items)[--survey->waiting.count],
-			      share_fate);
+			decide(analysis, entry, status);
+	while (analysis->waiting.count)
+		visit_targets(analysis, ((struct unreached **)analysis->waiting.items)[--analysis->waiting.count],
+			      inherit_status);
 }
 
 static bool is_immortal(const struct unreached *entry)
@@ -144,7 +144,7 @@ static bool is_immortal(const struct unreached *entry)
 
 static bool is_unexplained(const struct unreached *entry)
 {
-	if (entry->is_left_behind)
+	if (entry->is_shutdown_remnant)
 		return python_objects.has_users_extension && python_objects.has_ended_alone &&
 		       entry->object.references >= entry->references + LEAST_REPEATED;
 	return entry->object.address ? entry->object.references > entry->references : !entry->references;
@@ -152,28 +152,28 @@ static bool is_unexplained(const struct unreached *entry)
 
 static bool is_garbage(const struct unreached *entry)
 {
-	return entry->object.is_collected || entry->is_left_behind;
+	return entry->object.is_collected || entry->is_shutdown_remnant;
 }
 
 void python_garbage_keep(struct marker *marker)
 {
-	struct survey survey = { marker };
+	struct analysis analysis = { marker };
 
 	if (!python_objects.are_tracked || marker_has_reached_all(marker))
 		return;
-	survey.has_shut_down = python_objects_has_shut_down();
-	blocks_each(BLOCKS_OWN, list_if_unreached, &survey);
-	seen_leaks_each(note_earlier_leak, &survey);
-	VECTOR_EACH (struct unreached, entry, &survey.blocks)
-		visit_targets(&survey, entry, count_reference);
-	spread(&survey, is_immortal, GARBAGE);
-	spread(&survey, is_unexplained, LEAKED);
-	spread(&survey, is_garbage, GARBAGE);
+	analysis.has_shut_down = python_objects_has_shut_down();
+	blocks_each(BLOCKS_OWN, list_if_unreached, &analysis);
+	seen_leaks_each(note_earlier_leak, &analysis);
+	VECTOR_EACH (struct unreached, entry, &analysis.blocks)
+		visit_targets(&analysis, entry, count_reference);
+	propagate(&analysis, is_immortal, GARBAGE);
+	propagate(&analysis, is_unexplained, LEAKED);
+	propagate(&analysis, is_garbage, GARBAGE);
 	retention_set_root(marker->retention, (struct trace_root){ .kind = ROOT_UNTRACKED });
-	VECTOR_EACH (struct unreached, entry, &survey.blocks)
-		if (entry->fate == GARBAGE)
+	VECTOR_EACH (struct unreached, entry, &analysis.blocks)
+		if (entry->status == GARBAGE)
 			marker_keep_alone(marker, &entry->block);
-	vector_free(&survey.blocks);
-	vector_free(&survey.waiting);
-	map_free(&survey.positions);
+	vector_free(&analysis.blocks);
+	vector_free(&analysis.waiting);
+	map_free(&analysis.positions);
 }

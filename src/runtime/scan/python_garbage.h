@@ -8,7 +8,7 @@
 
 /*
  * After all roots: counts that garbage as reachable, and immortal objects too. Once the interpreter has shut down, that
- * also goes for what it has left behind, unless it had leaked before the user's native code created it, or it has
+ * also goes for what it has left behind, unless it had leaked before, the user's native code created it, or it has
  * several references too many.
  */
 void python_garbage_keep(struct marker *marker);

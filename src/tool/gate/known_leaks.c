@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 
 /* A stack from the library that allocated outwards. */
-struct route {
+struct library_stack {
 	const struct frame *const *frames;
 	unsigned count;
 	unsigned inside; /* how many of those frames are the library's */
@@ -14,7 +14,7 @@ struct route {
 
 struct rule {
 	const char *modules; /* globs on the names of the library's files, between bars */
-	bool (*is_its_own)(const struct route *route);
+	bool (*is_its_own)(const struct library_stack *stack);
 	struct suppression entry;
 };
 
@@ -25,59 +25,59 @@ static bool matches(const char *globs, const char *text)
 	return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
-static bool passes_through(const struct route *route, const char *functions)
+static bool passes_through(const struct library_stack *stack, const char *functions)
 {
-	for (unsigned i = 0; i < route->inside; i++)
-		if (matches(functions, route->frames[i]->name))
+	for (unsigned i = 0; i < stack->inside; i++)
+		if (matches(functions, stack->frames[i]->name))
 			return true;
 	return false;
 }
 
-static bool is_called_by_user(const struct route *route)
+static bool is_called_by_user(const struct library_stack *stack)
 {
-	return route->inside < route->count && roles_of(route->frames[route->inside]) == ROLE_OWN;
+	return stack->inside < stack->count && roles_of(stack->frames[stack->inside]) == ROLE_OWN;
 }
 
-static bool has_no_user(const struct route *route)
+static bool has_no_user(const struct library_stack *stack)
 {
-	for (unsigned i = route->inside; i < route->count; i++)
-		if (roles_of(route->frames[i]) == ROLE_OWN)
+	for (unsigned i = stack->inside; i < stack->count; i++)
+		if (roles_of(stack->frames[i]) == ROLE_OWN)
 			return false;
 	return true;
 }
 
 /* It points to the parts of a pattern by offsets. An object that is really lost is still reported, without those. */
-static bool is_fontconfigs(const struct route *route)
+static bool is_fontconfigs(const struct library_stack *stack)
 {
-	return !matches("Fc!(ValueList|PatternObject*)@(Create|Duplicate|Copy)|FcStr*", route->frames[0]->name);
+	return !matches("Fc!(ValueList|PatternObject*)@(Create|Duplicate|Copy)|FcStr*", stack->frames[0]->name);
 }
 
 /* What a native method asks of the JVM is its own to release, and so is what Java code takes from Unsafe. */
-static bool is_jvms(const struct route *route)
+static bool is_jvms(const struct library_stack *stack)
 {
-	if (passes_through(route, "JNI_CreateJavaVM|JLI_Launch"))
+	if (passes_through(stack, "JNI_CreateJavaVM|JLI_Launch"))
 		return true;
-	return route->inside == route->count && !passes_through(route, "Unsafe_*");
+	return stack->inside == stack->count && !passes_through(stack, "Unsafe_*");
 }
 
 /*
  * Ruby drops its whole heap at exit. An extension must free only what it took from Ruby's malloc, which in a stripped
  * library is one frame without a name.
  */
-static bool is_rubys(const struct route *route)
+static bool is_rubys(const struct library_stack *stack)
 {
-	const char *entry = route->frames[route->inside - 1]->name;
+	const char *entry = stack->frames[stack->inside - 1]->name;
 
-	return !is_called_by_user(route) || (entry ? !matches("ruby_@(x|sized_x)*alloc*|ruby_strdup|objspace_x*alloc*|"
+	return !is_called_by_user(stack) || (entry ? !matches("ruby_@(x|sized_x)*alloc*|ruby_strdup|objspace_x*alloc*|"
 							      "rb_data_*zalloc|?(rb_)st_init_*",
 							      entry)
-						   : route->inside > 1);
+						   : stack->inside > 1);
 }
 
 /* Its globals, which held these blocks, went with it. */
-static bool is_of_unloaded_driver(const struct route *route)
+static bool is_of_unloaded_driver(const struct library_stack *stack)
 {
-	return route->frames[0]->module->was_unloaded && !is_called_by_user(route);
+	return stack->frames[0]->module->was_unloaded && !is_called_by_user(stack);
 }
 
 #define ENTRY(name) .entry = { name, "leaktrace's defaults" }
@@ -118,11 +118,11 @@ const struct suppression *known_leaks_match(struct contexts *contexts, const str
 	if (!module || rule == end)
 		return python_leaks_match(contexts, site);
 	g_autoptr(GPtrArray) frames = contexts_whole_stack(contexts, site, false);
-	struct route route = { (const struct frame *const *)frames->pdata, frames->len };
+	struct library_stack stack = { (const struct frame *const *)frames->pdata, frames->len };
 
-	for (; route.count && (*route.frames)->module != module; route.count--)
-		route.frames++;
-	while (route.inside < route.count && is_inside(rule, route.frames[route.inside]))
-		route.inside++;
-	return route.inside && rule->is_its_own(&route) ? &rule->entry : NULL;
+	for (; stack.count && (*stack.frames)->module != module; stack.count--)
+		stack.frames++;
+	while (stack.inside < stack.count && is_inside(rule, stack.frames[stack.inside]))
+		stack.inside++;
+	return stack.inside && rule->is_its_own(&stack) ? &rule->entry : NULL;
 }

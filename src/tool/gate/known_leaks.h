@@ -1,6 +1,6 @@
 /*
  * The leaks that runtimes and libraries have by themselves, which no user can mend. A suppression file cannot tell them
- * from the user's: that takes knowing who called whom. docs/suppressions.md lists them.
+ * from the user's: that takes knowing who called whom. docs/runtimes.md lists them.
  */
 #pragma once
 

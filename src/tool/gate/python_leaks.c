@@ -48,8 +48,8 @@ static bool is_of_start_or_end(struct contexts *contexts, const struct context *
 }
 
 /*
- * The user's native code answers for what it has taken from malloc at any time, and for the
- * objects that it has created other than while its module was initialised.
+ * The user's native code answers for what it has taken from malloc at any time, and for the objects that it has
+ * created other than while its module was initialised.
  */
 const struct suppression *python_leaks_match(struct contexts *contexts, const struct context *site)
 {

@@ -1,7 +1,4 @@
-/*
- * Recognises CPython's objects among the heap's blocks, for the scan. Needs the
- * world stopped and faults caught.
- */
+/* Recognises CPython's objects among the heap's blocks, for the scan. Needs the world stopped and faults caught. */
 #pragma once
 
 #include "runtime/blocks/block.h"
@@ -21,8 +18,7 @@ struct python_objects {
 extern INTERNAL struct python_objects python_objects;
 
 struct python_object {
-	uintptr_t
-		address; /* of the object, which lies after its block's start if it has a header; 0 if there is none */
+	uintptr_t address; /* past the block's start if the object has a header; 0 if there is no object */
 	uintptr_t type;
 	uint32_t references;
 	bool is_immortal;
@@ -32,8 +28,8 @@ struct python_object {
 struct python_object python_object_in(const struct block *block);
 
 /*
- * What a pointer into a block is worth: the block's address if it refers to an object, 0 if it is only one of the
- * collector's links, and otherwise itself.
+ * Normalises a pointer into a block: to the block's address if it refers to an object, and to 0 if it is only one of
+ * the collector's links. Any other stays as it is.
  */
 uintptr_t python_objects_resolve(const struct block *block, uintptr_t pointer);
 

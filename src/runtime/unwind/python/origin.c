@@ -1,11 +1,10 @@
 #include "runtime/unwind/python/origin.h"
 
-#include <stdbool.h>
-#include <string.h>
+#include "common/prefix.h"
 
 static bool contains(const char *text, const char *part)
 {
-	while (*text && strncmp(text, part, strlen(part)) != 0)
+	while (*text && !starts_with(text, part))
 		text++;
 	return *text;
 }
@@ -14,7 +13,7 @@ enum python_origin python_origin_of(const char *path)
 {
 	if (contains(path, "/lib-dynload/"))
 		return ORIGIN_STANDARD_LIBRARY;
-	if (strncmp(path, "/usr/lib", strlen("/usr/lib")) == 0 || strncmp(path, "/lib", strlen("/lib")) == 0)
+	if (starts_with(path, "/usr/lib") || starts_with(path, "/lib/") || starts_with(path, "/lib64/"))
 		return ORIGIN_SYSTEM;
 	return contains(path, "/site-packages/") || contains(path, "/dist-packages/") ? ORIGIN_PACKAGE : ORIGIN_USER;
 }
