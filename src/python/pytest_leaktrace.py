@@ -125,8 +125,10 @@ class Checker:
     def judge(self, item: pytest.Item, following: pytest.Item | None, loss: Loss, restore: Callable[[], object],
               report: pytest.TestReport) -> None:
         """Repeats a test that has lost something, and changes its report if the last run has too."""
-        heading = "leaks" if not self.repeats else f"still leaks in run {self.repeats + 1}"
-        for _ in range(self.repeats if loss.blocks > 0 else 0):
+        heading = "leaks"
+        run, last_run = 1, self.repeats + 1 if loss.blocks > 0 else 1
+        while run < last_run:
+            run += 1
             self.runtime.forgive()
             restore()
             has_passed = have_passed(run_once(item, following))
@@ -134,7 +136,10 @@ class Checker:
             if not has_passed:
                 heading = "leaks, and does not pass when it is repeated to rule out warm-up"
                 break
-            loss = again
+            # A stale pointer may have hidden this run's leak, so one clean run does not outweigh several that leaked.
+            if run == self.repeats + 1 > 2 and loss.blocks and not again.blocks:
+                last_run += 1
+            loss, heading = again, f"still leaks in run {run}"
         if not loss.blocks:
             report.user_properties.append(("leaktrace", "warm-up"))
             return

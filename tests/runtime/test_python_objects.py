@@ -261,6 +261,27 @@ def test_plugin_fails_exactly_the_tests_that_leak(project):
     assert result.status != 0 and set(NAMED.values()) <= set(lost(result))
 
 
+def test_plugin_is_not_misled_by_dangling_pointers(system):
+    result, failures = system.pytest("""
+        import itertools, extension
+        hidden_runs, slow_runs = itertools.count(1), itertools.count(1)
+
+        def test_addresses_are_not_used_again_soon():
+            assert len({id(bytes(400)) for _ in range(10000)}) == 10000
+
+        def test_leak_is_not_seen_in_run_3():
+            for _ in range(100 if next(hidden_runs) != 3 else 0):
+                extension.forget_string()
+
+        def test_warms_up_for_two_runs():
+            for _ in range(100 if next(slow_runs) < 3 else 0):
+                extension.forget_string()
+    """, "--leaktrace")
+    assert {name: text.split("\n")[0] for name, text in failures.items()} == {
+        "test_leak_is_not_seen_in_run_3": "leaktrace: the test still leaks in run 4"}
+    assert "lost only at first: test_it.py::test_warms_up_for_two_runs" in result.stdout
+
+
 def test_plugin_under_xdist_and_from_the_configuration(system):
     system.write("pytest.ini", "[pytest]\naddopts = --leaktrace\n")
     _, failures = system.pytest(CASES, "--numprocesses", "1", "-k", "clean or list")

@@ -1,4 +1,5 @@
 /* The calls of the pytest plugin, src/python/pytest_leaktrace.py. It makes them with the GIL. They are not public. */
+#include "runtime/blocks/blocks.h"
 #include "runtime/engine/check.h"
 #include "runtime/engine/inquiry.h"
 #include "runtime/engine/python_heap.h"
@@ -16,6 +17,8 @@ int leaktrace_pytest_begin(void *function)
 {
 	const struct link_map *interpreter = loader_find((uintptr_t)function).object;
 
+	/* A test may lose one object only, and the interpreter's stacks and tables are full of dangling pointers. */
+	blocks_lengthen_quarantine();
 	return interpreter ? (int)python_heap_track(interpreter) : PYTHON_UNKNOWN_BUILD;
 }
 

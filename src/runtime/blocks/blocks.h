@@ -234,6 +234,8 @@ void blocks_watch(uintptr_t address);
 const char *blocks_allocator_name(void);
 /* Whether any block may be the built-in heap's. This one needs no section. */
 bool blocks_may_be_builtin(void);
+/* Spends memory on fewer leaks hidden by dangling pointers, unless QUARANTINE is set. This one needs no section. */
+void blocks_lengthen_quarantine(void);
 /* The program has tuned its allocator, which serves new blocks from now on unless the options say otherwise. */
 void blocks_note_tuning(struct blocks_thread *self);
 /* The same whatever they say, once the bins are empty. This one needs no section. */

@@ -5,7 +5,7 @@
 #include "runtime/blocks/guarded/guard.h"
 #include "runtime/blocks/guards.h"
 
-enum { REDZONE_QUARANTINE = 256 << 10 };
+enum { REDZONE_QUARANTINE = 256 << 10, LONG_QUARANTINE = 16 << 20 };
 
 _Atomic bool choice_is_builtin;
 
@@ -35,6 +35,12 @@ void blocks_start(void)
 		builtin_start(builtin_quarantine());
 		choice_is_builtin = wants_builtin;
 	}
+}
+
+void blocks_lengthen_quarantine(void)
+{
+	if (settings.quarantine == QUARANTINE_AUTO)
+		builtin_set_small_quarantine(LONG_QUARANTINE);
 }
 
 const char *blocks_allocator_name(void)

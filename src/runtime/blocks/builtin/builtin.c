@@ -30,6 +30,11 @@ void builtin_start(uint64_t quarantine)
 	builtin_is_in_use = true;
 }
 
+void builtin_set_small_quarantine(uint64_t quarantine)
+{
+	STORE_RELAXED(&thread_heap_epoch, quarantine);
+}
+
 void builtin_start_thread(struct builtin_thread *self, bool is_first)
 {
 	self->heap = inherited_heap ? inherited_heap : &empty_heap;

@@ -37,6 +37,8 @@ ALWAYS_INLINE bool builtin_is_frozen(void)
 
 /* `quarantine` is in bytes; 0 leaves it to the heap. */
 void builtin_start(uint64_t quarantine);
+/* Changes it for the blocks in slabs, from each thread's next epoch on. */
+void builtin_set_small_quarantine(uint64_t quarantine);
 void builtin_start_thread(struct builtin_thread *self, bool is_first);
 /* Hold the lock. For a new thread that takes over a record, and its heap. */
 void builtin_set_tid(struct builtin_thread *self, int tid);

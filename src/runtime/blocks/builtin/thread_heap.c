@@ -16,7 +16,7 @@ enum { EARLY_EPOCH = 384 << 10, EARLY_FREES = 16 << 20, LATER_EPOCH = 48 << 10 }
 enum { FEW_FREES = 512, FEW_FREES_BYTES = 3 << 20, FEW_HEAPS = 8 };
 enum { BATCH_SIZE = 4 << 10, SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10, SHED_PERIOD = 1 << 20, SHED_FROM = 16 << 20 };
 
-uint64_t thread_heap_epoch;
+_Atomic uint64_t thread_heap_epoch;
 
 static struct thread_heap *_Atomic first;
 static _Atomic uint32_t heap_count;   /* relaxed: it only shares out the quarantine */
@@ -29,10 +29,10 @@ static void add_to(_Atomic uint64_t *own, uint64_t amount)
 
 static void begin_epoch(struct thread_heap *self)
 {
-	uint64_t freed = LOAD_RELAXED(&self->freed);
+	uint64_t freed = LOAD_RELAXED(&self->freed), chosen = LOAD_RELAXED(&thread_heap_epoch);
 	uint64_t early = freed < EARLY_FREES && LOAD_RELAXED(&self->filled) < 4 * EARLY_FREES ? EARLY_EPOCH : 0;
 	/* The first heap is the one that threads share, and sees little. */
-	uint64_t length = (thread_heap_epoch ? thread_heap_epoch : early) / larger(LOAD_RELAXED(&heap_count) - 1, 1);
+	uint64_t length = (chosen ? chosen : early) / larger(LOAD_RELAXED(&heap_count) - 1, 1);
 
 	self->epoch_end = (int64_t)(freed + larger(length, LATER_EPOCH));
 }
@@ -205,7 +205,8 @@ static bool has_seen_few_frees(const struct thread_heap *self)
 {
 	size_t frees = 0;
 
-	if (thread_heap_epoch || LOAD_RELAXED(&self->freed) > FEW_FREES_BYTES || LOAD_RELAXED(&heap_count) > FEW_HEAPS)
+	if (LOAD_RELAXED(&thread_heap_epoch) || LOAD_RELAXED(&self->freed) > FEW_FREES_BYTES ||
+	    LOAD_RELAXED(&heap_count) > FEW_HEAPS)
 		return false;
 	for (const struct slab *slab = self->waiting; slab && frees < FEW_FREES; slab = slab->next_waiting)
 		frees += slab->recent_count;

@@ -42,8 +42,8 @@ struct thread_heap {
 	_Alignas(64) struct bin bins[CLASSES];
 };
 
-/* Bytes that each thread frees in an epoch; 0 leaves that to the heap. Set it before the first allocation. */
-extern INTERNAL uint64_t thread_heap_epoch;
+/* Bytes that each thread frees in an epoch; 0 leaves that to the heap. Relaxed: any value will do for an epoch. */
+extern INTERNAL _Atomic uint64_t thread_heap_epoch;
 
 /* NULL if there is no memory. With a `tid` of 0 it is taken never to end. */
 struct thread_heap *thread_heap_create(int tid);
