@@ -34,6 +34,18 @@ def test_what_keeps_a_block_alive(env, definite, possible, check, build):
     assert (result.total("definite")[1], result.total("possible")[1]) == (definite, possible)
 
 
+def test_a_mapping_goes_with_the_root_regions(leaktrace, build):
+    program = build("#include <stdlib.h>\n#include <sys/mman.h>\n"
+                    "__attribute__((weak)) void __lsan_register_root_region(const void *, size_t);\n"
+                    "int main(void) {\n"
+                    "    void *volatile *page = mmap(0, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+                    "    __lsan_register_root_region((void *)page, 4096);\n"
+                    "    *page = malloc(70);\n}\n")
+    options = "use_stacks=0:use_registers=0:use_root_regions="
+    assert leaktrace.run(program, env={"LSAN_OPTIONS": options + "1"}).status == 0
+    assert leaktrace.run(program, env={"LSAN_OPTIONS": options + "0"}).total("definite") == (1, 70)
+
+
 def test_the_exit_code_is_taken_unless_leaktrace_has_one(check, leaky):
     assert check(leaky, env={"LSAN_OPTIONS": "verbosity=0,exitcode=7"}).status == 7
     assert check(leaky, env={"LSAN_OPTIONS": "exitcode=7", "LEAKTRACE_EXIT_CODE": "8"}).status == 8

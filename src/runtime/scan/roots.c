@@ -7,6 +7,7 @@
 #include "runtime/record/thread.h"
 #include "runtime/resources/coroutines.h"
 #include "runtime/resources/mappings.h"
+#include "runtime/resources/registry.h"
 #include "runtime/scan/dead_memory.h"
 #include "runtime/scan/stacks.h"
 #include "runtime/unwind/modules.h"
@@ -151,6 +152,14 @@ static void mark_untracked(struct marker *marker)
 	marker_each_block(marker, BLOCKS_ALL, mark_if_untracked);
 }
 
+/* To LeakSanitizer a mapping is a root only as a region, so it goes when the regions do. */
+static void leave_out_mapped_region(struct entry *entry, void *marker)
+{
+	if (entry->type == ENTRY_REGION && range_set_holds(&mappings, entry->address))
+		dead_memory_add(&((struct marker *)marker)->dead,
+				(struct range){ entry->address, entry->address + entry->size });
+}
+
 void roots_mark_all(struct marker *marker, const struct snapshot *own)
 {
 	ASSERT_WORLD_STOPPED();
@@ -158,6 +167,8 @@ void roots_mark_all(struct marker *marker, const struct snapshot *own)
 
 	each_thread(find_thread_stacks, &threads);
 	coroutines_each(add_dead_stack, marker);
+	if (marker_unused_roots & SANITIZER_REGIONS)
+		registry_each(leave_out_mapped_region, marker);
 	dead_memory_arrange(&marker->dead);
 	/* Globals come first: of all that may point to a block, they have the most telling names. */
 	for (const struct module *module = modules_first(); module; module = module->next)
