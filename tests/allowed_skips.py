@@ -112,8 +112,8 @@ ALLOWED = [
     Allowed("run/test_scenarios.py::*", "not installed: *java*", EVERYWHERE, "no script installs a JDK: it is large"),
     Allowed("runtime/test_guards.py::*", "needs java", EVERYWHERE, "the same"),
     Allowed("run/test_scenarios.py::*", "not installed: *rustc*", EVERYWHERE, "no script installs Rust: it is large"),
-    *(Allowed("peers/test_runtimes.py::*", f"needs {name}", EVERYWHERE, "no script installs a JDK or Rust")
-      for name in ("java", "cargo", "rustc")),
+    *(Allowed("peers/test_runtimes.py::*", f"needs {name}", EVERYWHERE, "no script installs it: it is large")
+      for name in ("java", "cargo", "rustc", "xvfb-run", "GTK")),
     Allowed("peers/test_runtimes.py::*", "needs *", FEWER_PACKAGES or EMULATED, "only .ci/run installs the runtimes"),
     Allowed("symbols/*", "needs rustc", EVERYWHERE, "the same"),
     Allowed("*", "needs *", NOT_DEBIAN, "the scripts can install nothing there"),

@@ -1,5 +1,6 @@
 """Programs on other runtimes and libraries: a clean one passes, and a planted leak fails and is named."""
 
+import ctypes.util
 import os
 import shutil
 import subprocess
@@ -39,6 +40,14 @@ def assert_only_the_planted_leak_fails(leaktrace, command, name, env=None):
 @pytest.mark.parametrize("env", [{}, {"LEAKTRACE_CLIENT_REQUESTS": "on"}])
 def test_glib(env, leaktrace, build):
     assert_only_the_planted_leak_fails(leaktrace, [build(SOURCES / "gio.c", *flags_of("gio-2.0"))], "planted", env)
+
+
+def test_gtk(leaktrace, build):
+    [xvfb_run] = need("xvfb-run")
+    if not ctypes.util.find_library("gtk-3"):
+        pytest.skip("needs GTK")
+    program = build(SOURCES / "window.c", "-l:libgtk-3.so.0")
+    assert_only_the_planted_leak_fails(leaktrace, [xvfb_run, "--auto-servernum", program], "planted")
 
 
 def test_fontconfig(leaktrace, build):

@@ -108,9 +108,27 @@ static bool is_inside(const struct rule *rule, const struct frame *frame)
 	       (roles_is_language_runtime(frame->module) || matches(rule->modules, frame->module->name));
 }
 
-const struct suppression *known_leaks_match(struct contexts *contexts, const struct context *site)
+/* GTK starts its modules once, and they lose some blocks, as the accessibility bridge does when it finds no bus. */
+static bool is_of_gtk_start(struct contexts *contexts, const struct context *site)
 {
-	const struct module *module = contexts_is_unsampled(site) ? NULL : allocating_module(site);
+	for (const struct context *at = site->caller; at; at = at->caller) {
+		const struct module *module = at->location->module;
+
+		if (!module || !module->system)
+			return false;
+		if (!g_str_has_prefix(module->name, "libgtk-"))
+			continue;
+		const struct frames *frames = contexts_frames(contexts, at);
+
+		if (frames->count && matches("gtk_init?(_check|_with_args)", frames->frame[frames->count - 1].name))
+			return true;
+	}
+	return false;
+}
+
+static const struct suppression *match_library(struct contexts *contexts, const struct context *site)
+{
+	const struct module *module = allocating_module(site);
 	const struct rule *rule = rules, *end = rules + G_N_ELEMENTS(rules);
 
 	while (module && rule < end && !matches(rule->modules, module->name))
@@ -125,4 +143,15 @@ const struct suppression *known_leaks_match(struct contexts *contexts, const str
 	while (stack.inside < stack.count && is_inside(rule, stack.frames[stack.inside]))
 		stack.inside++;
 	return stack.inside && rule->is_its_own(&stack) ? &rule->entry : NULL;
+}
+
+const struct suppression *known_leaks_match(struct contexts *contexts, const struct context *site)
+{
+	static const struct suppression of_gtk = { "GTK's start", "leaktrace's defaults" };
+
+	if (contexts_is_unsampled(site))
+		return NULL;
+	const struct suppression *found = match_library(contexts, site);
+
+	return found || !is_of_gtk_start(contexts, site) ? found : &of_gtk;
 }

@@ -57,8 +57,6 @@ const struct suppression *python_leaks_match(struct contexts *contexts, const st
 	const struct module *allocator = NULL;
 	bool has_own_code = false, has_import = false;
 
-	if (contexts_is_unsampled(site))
-		return NULL;
 	for (const struct context *at = site->caller; at && !has_import; at = at->caller) {
 		const struct module *module = at->location->module;
 
