@@ -113,9 +113,13 @@ static uint64_t mapped_block_at(int memory, const struct areas *areas, const str
 
 	if (!areas_resident_in(areas, area, address, address + sizeof chunk) ||
 	    !read_at(memory, address, &chunk, sizeof chunk) || chunk.previous_size ||
-	    chunk.size % (uint64_t)getpagesize() != IS_MAPPED)
+	    (chunk.size & SIZE_FLAGS) != IS_MAPPED)
 		return 0;
-	return size_of(&chunk);
+	/* glibc 2.43 leaves the header out of the size. */
+	uint64_t page = (uint64_t)getpagesize(), size = size_of(&chunk);
+
+	size += size % page ? offsetof(struct chunk, forward) : 0;
+	return size % page ? 0 : size;
 }
 
 struct extent arenas_mapped_blocks(int memory, const struct areas *areas, const struct area *area, uint64_t start,
