@@ -208,7 +208,10 @@ def test_more_holders_than_can_be_stepped_after_at_once(leaktrace, build, probes
 
 
 UNION = """#include <stdlib.h>
-struct node { int type; union { struct { char *url, *title; } link; long level[2]; struct { long size; char *text; }; } as; };
+struct node {
+    int type;
+    union { struct { char *url, *title; } link; long level[2]; struct { long size; char *text; }; } as;
+};
 int main(void) {
     struct node *volatile node = malloc(sizeof *node);
     node->as.link.title = malloc(5);
@@ -225,6 +228,7 @@ def test_the_members_of_a_union_that_could_have_held_it_are_named(leaktrace, bui
 def test_known_leaks_are_followed_only_if_they_are_listed(leaktrace, build, tmp_path, detail, runs_again):
     program = build(UNION, "-O0")
     assert leaktrace.run(program, options=["--baseline", "known", "--update-baseline"]).status == 0
-    result = explain(leaktrace, "sh", "-c", f"echo >>log; {program}", options=["--baseline", "known", "--detail", detail])
+    options = ["--baseline", "known", "--detail", detail]
+    result = explain(leaktrace, "sh", "-c", f"echo >>log; {program}", options=options)
     assert result.status == 0
     assert ((tmp_path / "log").read_text() != "\n", "last held by" in result.stderr) == (runs_again, runs_again)

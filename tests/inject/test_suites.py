@@ -123,7 +123,10 @@ void pair(void) {
 SUITE = """#include <stdlib.h>
 void keep(void), pair(void);
 void set_up(void) { char *volatile text = malloc(2); *text = 0; free(text); }
-void tear_down(void) { char *volatile one = malloc(3), *volatile other = malloc(3); free(one); free(other ? other : one); }
+void tear_down(void) {
+    char *volatile one = malloc(3), *volatile other = malloc(3);
+    free(one), free(other ? other : one);
+}
 int main(void) { set_up(); tear_down(); keep(); pair(); }
 """
 

@@ -132,8 +132,9 @@ def test_shell_leaves_the_program_to_its_own_completion(complete):
 
 
 def test_help_groups_commands_and_options_by_job(leaktrace):
+    text = leaktrace.tool("--help").stdout
     groups = {heading: re.findall(r"^  (\S+)", rows, re.MULTILINE)
-              for heading, rows in re.findall(r"^(\S.*):\n((?:  .*\n)+)", leaktrace.tool("--help").stdout, re.MULTILINE)}
+              for heading, rows in re.findall(r"^(\S.*):\n((?:  .*\n)+)", text, re.MULTILINE)}
     assert groups["Check a program"] == ["run", "explain", "inject"]
     assert groups["Known leaks"][:2] == ["--baseline", "--suppressions"]
     assert {name for names in groups.values() for name in names} >= flags_in_help(leaktrace, "baseline")

@@ -50,7 +50,7 @@ ALWAYS_INLINE void enqueue_counted(struct marker *marker, const struct block *bl
 	marker_enqueue(marker, block, node);
 }
 
-static void count(struct marker *marker, const struct block *block, enum leak_kind kind, enum mark mark)
+void marker_count(struct marker *marker, const struct block *block, enum leak_kind kind, enum mark mark)
 {
 	*block->mark = mark;
 	enqueue_counted(marker, block, retention_add(marker->retention, marker->holder, kind, block));

@@ -81,7 +81,7 @@ static void find_thread_stacks(uintptr_t descriptor, void *data)
 
 static void add_dead_stack(const struct dead_stack *dead_stack, void *marker)
 {
-	dead_memory_add(&marker->dead, coroutines_dead_part(dead_stack));
+	dead_memory_add(&((struct marker *)marker)->dead, coroutines_dead_part(dead_stack));
 }
 
 /* An allocator's part is its own state: jemalloc, for one, keeps rounded addresses of blocks there. */

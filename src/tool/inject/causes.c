@@ -49,9 +49,9 @@ static bool mentions_tests(const char *text)
 /* By the file's name or its own directory's. Those further up may be the whole project's. */
 static bool is_file_of_tests(const char *path)
 {
-	return path && (mentions_tests(strrchr(path, '/')) ||
-			g_regex_match_simple("(^|[/_-])(unit)?test(s|suite)?/[^/]+$", path,
-					     G_REGEX_RAW | G_REGEX_CASELESS, 0));
+	return path &&
+	       (mentions_tests(strrchr(path, '/')) ||
+		g_regex_match_simple("(^|[/_-])(unit)?test(s|suite)?/[^/]+$", path, G_REGEX_RAW | G_REGEX_CASELESS, 0));
 }
 
 /* Whether a function only drives the code under test. There are many such, and which of them leaked says little. */

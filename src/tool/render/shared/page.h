@@ -13,8 +13,8 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_WARNING, STYLE
 struct page {
 	FILE *out;
 	bool colour;
-	bool written;   /* something has been printed */
-	bool wants_gap; /* a blank line goes before the next text */
+	bool written;         /* something has been printed */
+	bool wants_gap;       /* a blank line goes before the next text */
 	uint64_t failed_call; /* the key of the call that failed before the last finding, or 0 */
 };
 
