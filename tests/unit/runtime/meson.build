@@ -1,5 +1,6 @@
 # These link the runtime's lower layers into an ordinary program, with stand-ins for what a process provides.
-runtime_core = [
+runtime_core = static_library(
+  'core',
   common_sources,
   files('surroundings.c'),
   runtime_folder / 'base/map.c',
@@ -7,7 +8,8 @@ runtime_core = [
   runtime_folder / 'base/random.c',
   runtime_folder / 'blocks/table.c',
   runtime_folder / 'base/range_set.c',
-]
+  include_directories: runtime_includes,
+)
 
 foreach name : ['block_table', 'map', 'range_set', 'random']
   test(
@@ -15,8 +17,8 @@ foreach name : ['block_table', 'map', 'range_set', 'random']
     executable(
       'test_' + name,
       'test_' + name + '.c',
-      runtime_core,
       include_directories: runtime_includes,
+      link_with: runtime_core,
       dependencies: [unit_main, cc.find_library('m')],
     ),
   )
@@ -27,10 +29,10 @@ test(
   executable(
     'test_timeline',
     'test_timeline.c',
-    runtime_core,
     runtime_folder / 'record/growth.c',
     runtime_folder / 'record/timeline.c',
     include_directories: runtime_includes,
+    link_with: runtime_core,
     dependencies: [unit_main, cc.find_library('m')],
   ),
 )
@@ -66,8 +68,8 @@ test(
   executable(
     'concurrency',
     'concurrency.c',
-    runtime_core,
     include_directories: runtime_includes,
+    link_with: runtime_core,
     dependencies: dependency('threads'),
   ),
 )
@@ -78,9 +80,9 @@ test(
   executable(
     'heap_model',
     'heap_model.c',
-    runtime_core,
     builtin_heap_sources,
     include_directories: runtime_includes,
+    link_with: runtime_core,
     dependencies: [dependency('threads'), cc.find_library('m')],
   ),
 )
@@ -102,11 +104,7 @@ test(
 # The real layers, with their assertions on. A sanitizer would add frames, and take over the faults of a scan.
 runtime_archive = static_library(
   'runtime',
-  common_sources,
-  runtime_sources,
-  c_args: [runtime_arguments, '-DLEAKTRACE_ASSERTIONS'],
-  include_directories: runtime_includes,
-  override_options: ['b_sanitize=none'],
+  objects: runtime_with_assertions.extract_objects(common_sources, runtime_sources),
 )
 
 foreach name : ['walk', 'marker']
