@@ -406,8 +406,9 @@ struct trace_crash {
 enum trace_injected_flag {
 	/* The trace is not a process's own: it holds one finding of `leaktrace inject`, and nothing else. */
 	INJECTED_FINDING = 1 << 0,
-	INJECTED_HANG = 1 << 1,      /* its crash is the end of the time limit */
-	INJECTED_IN_DRIVER = 1 << 2, /* the faulty path is in a test, or in main */
+	INJECTED_HANG = 1 << 1,        /* its crash is the end of the time limit */
+	INJECTED_IN_DRIVER = 1 << 2,   /* the faulty path is in a test, or in main */
+	INJECTED_PAST_DRIVER = 1 << 3, /* one of those went on after the failure, and called the code that faulted */
 };
 
 /* The call that was made to fail. */

@@ -112,6 +112,7 @@ def test_the_walk_in_the_docs(leaktrace, build):
 
 LIBRARY = """#include <stdlib.h>
 char *volatile kept;
+void mark(char *text) { *text = 0; }
 void keep(void) { kept = malloc(1); *kept = 0; }
 void pair(void) {
     char *volatile first = calloc(1, 1), *volatile second = calloc(1, 1);
@@ -121,13 +122,14 @@ void pair(void) {
 }
 """
 SUITE = """#include <stdlib.h>
-void keep(void), pair(void);
+void mark(char *), keep(void), pair(void);
 void set_up(void) { char *volatile text = malloc(2); *text = 0; free(text); }
 void tear_down(void) {
     char *volatile one = malloc(3), *volatile other = malloc(3);
     free(one), free(other ? other : one);
 }
-int main(void) { set_up(); tear_down(); keep(); pair(); }
+void ignore_failure(void) { char *text = malloc(4); mark(text); free(text); }
+int main(void) { set_up(); ignore_failure(); tear_down(); keep(); pair(); }
 """
 
 
@@ -138,5 +140,5 @@ def test_the_librarys_faults_come_before_those_in_a_directory_of_tests(leaktrace
     assert leaktrace.native("cc", "-g", "tests/suite.c", "tests/src/library.c", "-o", "suite").status == 0
     result = inject(leaktrace, "./suite", options=["--jobs", "1"])
     places = {kind: [each["stack"][0]["function"] for each in result.report[kind]] for kind in ("crashes", "errors")}
-    assert places == {"crashes": ["keep", "set_up"], "errors": ["pair", "pair", "tear_down"]}
+    assert places == {"crashes": ["keep", "mark", "set_up"], "errors": ["pair", "pair", "tear_down"]}
     assert re.findall("  after calloc failed with ENOMEM(.*)", result.stderr) == [" at", ", in the same call as above"]

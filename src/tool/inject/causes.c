@@ -146,7 +146,7 @@ struct cause causes_find(struct contexts *contexts, struct fingerprints *fingerp
 		add_name(&namer, FINGERPRINT_AFTER, NULL, "a failure");
 	}
 	return (struct cause){ g_string_free(namer.identity, false), g_string_free(namer.functions, false),
-			       is_in_driver };
+			       is_in_driver, sort == CAUSE_FAULT && is_driver(parting.finding, found) };
 }
 
 void causes_clear(struct cause *cause)

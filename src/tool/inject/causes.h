@@ -15,9 +15,10 @@ enum cause_sort {
 
 /* Both are NULL if the fault is the C library's own. */
 struct cause {
-	char *identity;    /* with lines; the same in every run of the same binaries */
-	char *functions;   /* for its fingerprint: without lines, and without the tests that happened to reach it */
-	bool is_in_driver; /* in a test or in main, rather than in the code that they call */
+	char *identity;      /* with lines; the same in every run of the same binaries */
+	char *functions;     /* for its fingerprint: without lines, and without the tests that happened to reach it */
+	bool is_in_driver;   /* in a test or in main, rather than in the code that they call */
+	bool is_past_driver; /* the failed call had returned to one of those */
 };
 
 /* `kind` keeps findings of different kinds apart. */

@@ -41,7 +41,8 @@ static void add_candidate(struct outcome *outcome, const struct cause *cause, co
 	struct trace_injected injected = { outcome->call->key, excerpt_node(excerpt, failure),
 					   .error = outcome->call->error,
 					   .flags = INJECTED_FINDING | (outcome->has_timed_out ? INJECTED_HANG : 0) |
-						    (cause->is_in_driver ? INJECTED_IN_DRIVER : 0) };
+						    (cause->is_in_driver ? INJECTED_IN_DRIVER : 0) |
+						    (cause->is_past_driver ? INJECTED_PAST_DRIVER : 0) };
 
 	excerpt_add(excerpt, TRACE_INJECTED, &injected, sizeof injected, cause->identity, cause->functions);
 

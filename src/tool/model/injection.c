@@ -59,7 +59,8 @@ const struct injection *injection_merge(struct model *model, const struct trace 
 				       stack_of_call(contexts_stack(model->contexts, context)),
 				       *trace->functions ? symbols_intern(model->symbols, trace->functions) : NULL,
 				       trace->injected.flags & INJECTED_HANG,
-				       trace->injected.flags & INJECTED_IN_DRIVER };
+				       trace->injected.flags & INJECTED_IN_DRIVER,
+				       trace->injected.flags & INJECTED_PAST_DRIVER };
 
 	return table_put(model->injections, key_of(model, trace), g_memdup2(&injection, sizeof injection));
 }

@@ -14,13 +14,19 @@ struct injection {
 	struct stack *stack;
 	const char *functions; /* interned; the finding's fingerprint, or NULL for a single run with INJECT */
 	bool is_hang;
-	bool is_in_driver; /* such findings are listed last */
+	bool is_in_driver;   /* such findings are listed last */
+	bool is_past_driver; /* and these before them, since a test may have ignored the failure */
 };
+
+static inline int injection_rank(const struct injection *injection)
+{
+	return !injection ? 0 : injection->is_in_driver ? 2 : injection->is_past_driver;
+}
 
 /* For sorting findings. Either may be NULL. */
 static inline int injection_compare(const struct injection *left, const struct injection *right)
 {
-	return (left && left->is_in_driver) - (right && right->is_in_driver);
+	return injection_rank(left) - injection_rank(right);
 }
 
 void injection_free(struct injection *injection);
