@@ -27,7 +27,7 @@ struct call_window {
 struct plan_entry {
 	struct block_name name;
 	struct call_window window; /* where to step through the instructions, to see a holder overwritten; or empty */
-	uint64_t activation;       /* the number of the one whose course to record, or 0 */
+	uint64_t activation;       /* the number of the one whose step log to record, or 0 */
 };
 
 /* One of the first few definitely lost blocks of a site. */
@@ -104,12 +104,12 @@ struct trace_passing {
 	uint32_t arguments;   /* a bit for each register that had it, in the order of the integer arguments */
 };
 
-enum { COURSE_INSTRUCTIONS = 48, COURSE_PASSINGS = 4, PASSING_DEPTH = 3 };
+enum { STEP_LOG_INSTRUCTIONS = 48, STEP_LOG_PASSINGS = 4, PASSING_DEPTH = 3 };
 
 /* The end of one activation, latest first. The rest are zeros. */
-struct trace_course {
-	uint32_t instructions[COURSE_INSTRUCTIONS];
-	struct trace_passing passings[COURSE_PASSINGS][PASSING_DEPTH]; /* each with the last that it made in turn */
+struct trace_step_log {
+	uint32_t instructions[STEP_LOG_INSTRUCTIONS];
+	struct trace_passing passings[STEP_LOG_PASSINGS][PASSING_DEPTH]; /* each with the last that it made in turn */
 };
 
 enum { HISTORY_FRAMES = 10, HISTORY_PATH = 16 };
@@ -123,7 +123,7 @@ struct trace_history {
 	/* The last holder that let go, if any. It did so at `stack`; or, if `before` is set, between the two. */
 	uint32_t fate;
 	uint32_t stack, before;
-	uint32_t course_number; /* the activation that `course` is of, or 0 */
+	uint32_t step_log_number; /* the activation that `step_log` is of, or 0 */
 	struct call_window window;
 	struct trace_holder holder;
 	struct trace_activation holder_frame;
@@ -133,9 +133,9 @@ struct trace_history {
 	/* The calls that may have had the pointer from then on, or from the allocation on, in turn. */
 	struct trace_activation path[HISTORY_PATH];
 
-	struct trace_course course;
-	uint32_t has_left_out_holder; /* a later one, that pointed into the middle of the block */
-	uint32_t course_found_holder; /* it stored the pointer, so the history may go on where earlier ones ended */
+	struct trace_step_log step_log;
+	uint32_t has_left_out_holder;   /* a later one, that pointed into the middle of the block */
+	uint32_t step_log_found_holder; /* it stored the pointer, so the history may go on where earlier ones ended */
 
 	struct trace_holder cycle; /* a block that still holds it, and is lost with it */
 };

@@ -4,8 +4,8 @@
 #include "runtime/engine/declarations.h"
 #include "runtime/engine/drain.h"
 #include "runtime/engine/entry.h"
-#include "runtime/engine/inquiry.h"
 #include "runtime/engine/public_types.h"
+#include "runtime/engine/recoverable_check.h"
 #include "runtime/record/labels.h"
 #include "runtime/resources/regions.h"
 
@@ -14,7 +14,7 @@ long leaktrace_check_since(uint64_t checkpoint)
 	struct snapshot own = check_snapshot(0);
 	struct check_answer answer;
 
-	return inquiry_run((struct check_request){ checkpoint }, &own, &answer)
+	return recoverable_check_run((struct check_request){ checkpoint }, &own, &answer)
 		       ? (long)(answer.blocks + answer.resources)
 		       : -1;
 }

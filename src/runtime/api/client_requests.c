@@ -4,9 +4,9 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/engine/entry.h"
-#include "runtime/engine/inquiry.h"
 #include "runtime/engine/pools.h"
 #include "runtime/engine/program_hooks.h"
+#include "runtime/engine/recoverable_check.h"
 #include "runtime/engine/side_stack.h"
 #include "runtime/interpose/lookups.h"
 #include "runtime/os/patches.h"
@@ -68,10 +68,10 @@ static void check_leaks(const struct client_request *request, bool is_quick, boo
 	uint64_t before = last_check.blocks;
 	struct check_request check = { .is_silent = is_quick || wants_only_changes, .leaves_out_resources = true };
 
-	inquiry_run(check, &own, &last_check);
+	recoverable_check_run(check, &own, &last_check);
 	check.is_silent = false;
 	if (!is_quick && wants_only_changes && last_check.blocks > before)
-		inquiry_run(check, &own, &last_check);
+		recoverable_check_run(check, &own, &last_check);
 	if (!is_quick && (!wants_only_changes || last_check.blocks > before))
 		leak_errors += last_check.records;
 }

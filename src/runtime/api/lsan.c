@@ -4,9 +4,9 @@
 #include "runtime/engine/check.h"
 #include "runtime/engine/entry.h"
 #include "runtime/engine/finish.h"
-#include "runtime/engine/inquiry.h"
 #include "runtime/engine/program_hooks.h"
 #include "runtime/engine/public_types.h"
+#include "runtime/engine/recoverable_check.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/record/pause.h"
@@ -73,7 +73,8 @@ void __lsan_do_leak_check(void)
 	struct check_answer answer;
 
 	if (!program_hooks_begin_early_check() ||
-	    !inquiry_run((struct check_request){ .is_silent = true, .leaves_out_resources = true }, &own, &answer))
+	    !recoverable_check_run((struct check_request){ .is_silent = true, .leaves_out_resources = true }, &own,
+				   &answer))
 		return;
 	if (!answer.blocks)
 		program_hooks_note_early_pass();

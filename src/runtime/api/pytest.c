@@ -1,8 +1,8 @@
 /* The calls of the pytest plugin, src/python/pytest_leaktrace.py. It makes them with the GIL. They are not public. */
 #include "runtime/blocks/blocks.h"
 #include "runtime/engine/check.h"
-#include "runtime/engine/inquiry.h"
 #include "runtime/engine/python_heap.h"
+#include "runtime/engine/recoverable_check.h"
 #include "runtime/os/loader.h"
 #include "runtime/scan/seen_leaks.h"
 
@@ -29,7 +29,7 @@ long leaktrace_pytest_check(void)
 	struct check_answer answer;
 
 	seen_leaks_begin();
-	bool is_checked = inquiry_run(request, &own, &answer);
+	bool is_checked = recoverable_check_run(request, &own, &answer);
 	size_t fresh = seen_leaks_end();
 
 	return !is_checked ? -1 : fresh ? (long)answer.blocks : 0;

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { NAP = MILLISECOND / 10, NAPS = 200 };
+enum { SLEEP_TIME = MILLISECOND / 10, MAX_SLEEPS = 200 };
 
 struct admission *admission;
 static uint32_t last_number;
@@ -34,14 +34,14 @@ bool admission_is_open(void)
 	return admission && admission->number;
 }
 
-/* It naps in ppoll: nanosleep would make the kernel forget how to resume the call that this thread was waiting in. */
+/* It sleeps in ppoll: nanosleep would make the kernel forget how to resume the call that this thread was waiting in. */
 bool admission_drain(void)
 {
-	for (size_t shard = 0, naps = 0; shard < COUNT_OF(admission->shards); shard++) {
+	for (size_t shard = 0, sleeps = 0; shard < COUNT_OF(admission->shards); shard++) {
 		while (admission->shards[shard].inside) {
-			if (++naps > NAPS)
+			if (++sleeps > MAX_SLEEPS)
 				return false;
-			SYSCALL(SYS_ppoll, NULL, 0, (&(struct timespec){ 0, NAP }));
+			SYSCALL(SYS_ppoll, NULL, 0, (&(struct timespec){ 0, SLEEP_TIME }));
 		}
 	}
 	return true;

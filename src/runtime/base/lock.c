@@ -4,7 +4,7 @@
 #include "runtime/base/process.h"
 #include "runtime/os/system.h"
 
-enum { SPINS = 200, YIELDS = 100, NAP = MILLISECOND / 5, NAPS = 100000, DEPTH_BITS = 8 };
+enum { SPINS = 200, YIELDS = 100, SLEEP_TIME = MILLISECOND / 5, SLEEPS = 100000, DEPTH_BITS = 8 };
 
 /*
  * The owner's `local` in the high bits, and its recursion count in the low ones; 0 when free. In one word, because a
@@ -36,13 +36,13 @@ static bool try_to_acquire(void)
 static void wait_to_acquire(void)
 {
 	for (unsigned attempt = 0; !try_to_acquire(); attempt++) {
-		if (attempt > SPINS + YIELDS + NAPS) {
+		if (attempt > SPINS + YIELDS + SLEEPS) {
 			process_give_up("a thread never left leaktrace's code; was it suspended or killed in malloc?");
 			atomic_store(&state, held_once());
 			return;
 		}
 		if (attempt > SPINS + YIELDS)
-			system_sleep(NAP);
+			system_sleep(SLEEP_TIME);
 		else if (attempt > SPINS)
 			SYSCALL(SYS_sched_yield);
 	}

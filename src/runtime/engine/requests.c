@@ -52,7 +52,7 @@ static bool any_waiting(void)
 }
 
 /* A process that could change back to another user belongs to root alone. */
-static bool is_entitled(int connection)
+static bool is_authorised(int connection)
 {
 	struct ucred peer = { .uid = (uid_t)-1 };
 	socklen_t size = sizeof peer;
@@ -133,7 +133,7 @@ static void serve(uint64_t request, const ucontext_t *context)
 
 	if (answer.connection < 0)
 		return;
-	if (!is_entitled(answer.connection))
+	if (!is_authorised(answer.connection))
 		answer.error = EPERM;
 	else if (!clone_reap(false) && is_in_copy)
 		answer.error = EAGAIN;

@@ -40,7 +40,7 @@ static void note_unwound(const struct wait *wait)
 	struct subject *subject = wait->subject;
 
 	if (wait->ends_pause) {
-		subject->course.thread = NULL;
+		subject->step_log.thread = NULL;
 		return;
 	}
 	path_note_unwound(subject);
@@ -214,7 +214,7 @@ static void follow_return(struct moment *moment, const struct wait *wait)
 	bool is_returned[] = { range_holds(subject->block, results[0]), range_holds(subject->block, results[1]) };
 
 	if (wait->ends_pause) {
-		subject->course.is_paused = false;
+		subject->step_log.is_paused = false;
 		return;
 	}
 	if (is_returned[0] && !subject->header && !subject->history.fate)
@@ -311,14 +311,14 @@ static void select_holder(const struct trace_holder *holder)
 		trace_writer_select_stack(holder->owner);
 }
 
-static void select_course(const struct trace_course *course)
+static void select_step_log(const struct trace_step_log *step_log)
 {
-	for (size_t i = 0; i < COURSE_INSTRUCTIONS; i++)
-		trace_writer_select_stack(course->instructions[i]);
-	for (size_t i = 0; i < COURSE_PASSINGS; i++) {
+	for (size_t i = 0; i < STEP_LOG_INSTRUCTIONS; i++)
+		trace_writer_select_stack(step_log->instructions[i]);
+	for (size_t i = 0; i < STEP_LOG_PASSINGS; i++) {
 		for (size_t depth = 0; depth < PASSING_DEPTH; depth++) {
-			trace_writer_select_stack(course->passings[i][depth].entry);
-			trace_writer_select_stack(course->passings[i][depth].exit);
+			trace_writer_select_stack(step_log->passings[i][depth].entry);
+			trace_writer_select_stack(step_log->passings[i][depth].exit);
 		}
 	}
 }
@@ -347,7 +347,7 @@ static void write_history(struct subject *subject)
 		trace_writer_select_stack(history.frames[i].context);
 	for (size_t i = 0; i < HISTORY_PATH; i++)
 		trace_writer_select_stack(history.path[i].context);
-	select_course(&history.course);
+	select_step_log(&history.step_log);
 }
 
 void explain_write(void)

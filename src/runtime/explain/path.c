@@ -147,8 +147,8 @@ static struct trace_activation *extend_path(struct thread *self, struct subject 
 	}
 	note_known_slots(self, subject, cfa_of(activation));
 	if (last->number == subject->planned_activation && !activation->own.interrupted) {
-		course_begin(&subject->course, sp_of(activation), cfa_of(activation));
-		stepping_add_course(subject);
+		step_log_begin(&subject->step_log, sp_of(activation), cfa_of(activation));
+		stepping_add_step_log(subject);
 	}
 	return last;
 }
@@ -184,7 +184,7 @@ static void note_frames(struct thread *self, struct subject *subject, struct act
 void path_begin_at_loss(struct thread *self, struct subject *subject, const struct registers *frame, uintptr_t holder)
 {
 	returns_cancel(subject);
-	subject->course.thread = NULL;
+	subject->step_log.thread = NULL;
 	subject->path_length = 0;
 	subject->is_carried = false;
 	memset(subject->copy_cfas, 0, sizeof subject->copy_cfas);
@@ -248,9 +248,9 @@ struct holder path_continue(struct thread *self, const struct wait *wait, const 
 		   &ended->pointer);
 	ended->flags |= ACTIVATION_RETURNED | (is_returned[0] ? ACTIVATION_IN_FIRST_RESULT : 0) |
 			(is_returned[1] ? ACTIVATION_IN_SECOND_RESULT : 0) | (slot ? ACTIVATION_STORED_IN_CALLER : 0);
-	if (ended->number == subject->planned_activation && subject->course.is_complete) {
-		subject->history.course = course_describe(self, &subject->course);
-		subject->history.course_number = ended->number;
+	if (ended->number == subject->planned_activation && subject->step_log.is_complete) {
+		subject->history.step_log = step_log_describe(self, &subject->step_log);
+		subject->history.step_log_number = ended->number;
 	}
 	subject->is_carried = slot || is_returned[0] || is_returned[1];
 	if (slot) {
@@ -269,6 +269,6 @@ struct holder path_continue(struct thread *self, const struct wait *wait, const 
 void path_note_unwound(struct subject *subject)
 {
 	last_of_path(subject)->flags |= ACTIVATION_UNWOUND;
-	subject->course.thread = NULL;
+	subject->step_log.thread = NULL;
 	subject->is_carried = false;
 }

@@ -48,9 +48,9 @@ bool returns_wait_for(struct thread *self, struct subject *subject, const struct
 					     .cfa = caller->value[REGISTER_SP] });
 }
 
-bool returns_pause_course(struct thread *self, struct subject *subject)
+bool returns_pause_step_log(struct thread *self, struct subject *subject)
 {
-	return add_wait(self, (struct wait){ subject, .cfa = subject->course.skipped_cfa, .ends_pause = true });
+	return add_wait(self, (struct wait){ subject, .cfa = subject->step_log.skipped_cfa, .ends_pause = true });
 }
 
 /* Only its own thread may touch a wait's slot, and so take it off the list. */

@@ -13,14 +13,14 @@ struct wait {
 	int tid;
 	uintptr_t slot, address; /* where its return address lies, and what that is */
 	uintptr_t sp, cfa;       /* its frame */
-	bool ends_pause;         /* it is a call that the subject's course skips, and not one of its path */
+	bool ends_pause;         /* it is a call that the subject's step log skips, and not one of its path */
 };
 
 /* Returns whether the return from `frame` to `caller` can be watched. */
 bool returns_wait_for(struct thread *self, struct subject *subject, const struct registers *frame,
 		      const struct registers *caller);
-/* The same for the call that a course skips. */
-bool returns_pause_course(struct thread *self, struct subject *subject);
+/* The same for the call that a step log skips. */
+bool returns_pause_step_log(struct thread *self, struct subject *subject);
 /* With NULL, those of all subjects. */
 void returns_cancel(const struct subject *subject);
 

@@ -7,8 +7,8 @@
 #include "runtime/os/probes.h"
 #include "runtime/os/system.h"
 
-enum { MOST_WORDS = 16, MOST_COURSES = 64, STEPS_PER_WINDOW = 100000, STEPS_IN_ALL = 400000, REACH = 4096 };
-/* For how many calls of the heap a holder is stepped after, once a course has stored to it. */
+enum { MOST_WORDS = 16, MOST_STEP_LOGS = 64, STEPS_PER_WINDOW = 100000, STEPS_IN_ALL = 400000, REACH = 4096 };
+/* For how many calls of the heap a holder is stepped after, once a logged call has stored to it. */
 enum { NEW_HOLDER_CALLS = 4 };
 
 void (*stepping_on_store)(struct registers *registers);
@@ -19,8 +19,8 @@ static struct word {
 	uintptr_t address, value;
 } words[MOST_WORDS];
 static size_t word_count;
-static struct subject *courses[MOST_COURSES]; /* some may have ended, or be another thread's */
-static size_t course_count;
+static struct subject *step_logs[MOST_STEP_LOGS]; /* some may have ended, or be another thread's */
+static size_t step_log_count;
 static struct range stack;
 static uintptr_t previous_pc;
 static bool was_system_call;
@@ -50,40 +50,40 @@ void stepping_suspend(void)
 		STORE_RELAXED(&stepper, NULL);
 }
 
-void stepping_add_course(struct subject *subject)
+void stepping_add_step_log(struct subject *subject)
 {
-	for (size_t i = 0; i < course_count; i++)
-		if (courses[i] == subject)
+	for (size_t i = 0; i < step_log_count; i++)
+		if (step_logs[i] == subject)
 			return;
-	if (course_count < MOST_COURSES)
-		courses[course_count++] = subject;
+	if (step_log_count < MOST_STEP_LOGS)
+		step_logs[step_log_count++] = subject;
 }
 
-static bool needs_steps(const struct course *course)
+static bool needs_steps(const struct step_log *step_log)
 {
-	return course->thread == &local && !course->is_paused;
+	return step_log->thread == &local && !step_log->is_paused;
 }
 
-/* A course that misses an instruction is worthless. */
+/* A step log that misses an instruction is worthless. */
 void stepping_abandon(void)
 {
-	for (size_t i = 0; i < course_count; i++)
-		if (needs_steps(&courses[i]->course))
-			courses[i]->course.thread = NULL;
+	for (size_t i = 0; i < step_log_count; i++)
+		if (needs_steps(&step_logs[i]->step_log))
+			step_logs[i]->step_log.thread = NULL;
 }
 
-static bool prepare_courses(struct thread *self, uintptr_t cfa)
+static bool prepare_step_logs(struct thread *self, uintptr_t cfa)
 {
 	bool any = false;
 
-	for (size_t i = course_count; i--;) {
-		struct course *course = &courses[i]->course;
+	for (size_t i = step_log_count; i--;) {
+		struct step_log *step_log = &step_logs[i]->step_log;
 
-		if (needs_steps(course) && course->skipped_cfa > cfa)
-			course->is_paused = returns_pause_course(self, courses[i]);
-		any |= needs_steps(course);
-		if (!course->thread)
-			courses[i] = courses[--course_count];
+		if (needs_steps(step_log) && step_log->skipped_cfa > cfa)
+			step_log->is_paused = returns_pause_step_log(self, step_logs[i]);
+		any |= needs_steps(step_log);
+		if (!step_log->thread)
+			step_logs[i] = step_logs[--step_log_count];
 	}
 	return any;
 }
@@ -91,13 +91,13 @@ static bool prepare_courses(struct thread *self, uintptr_t cfa)
 /* No earlier run has seen these holders, so they come and go between two searches. */
 static void watch_new_holders(void)
 {
-	for (size_t i = 0; i < course_count; i++) {
-		struct subject *subject = courses[i];
+	for (size_t i = 0; i < step_log_count; i++) {
+		struct subject *subject = step_logs[i];
 
-		if (subject->course.thread != &local || !subject->course.has_new_holder)
+		if (subject->step_log.thread != &local || !subject->step_log.has_new_holder)
 			continue;
-		subject->course.has_new_holder = false;
-		subject->history.course_found_holder = true;
+		subject->step_log.has_new_holder = false;
+		subject->history.step_log_found_holder = true;
 		subject->window = (struct call_window){ subjects_calls, subjects_calls + NEW_HOLDER_CALLS };
 		watches_ask_for_search(subject, true);
 		watches_search_now();
@@ -113,7 +113,7 @@ bool stepping_prepare(struct thread *self, uintptr_t cfa)
 	watch_new_holders();
 	word_count = 0;
 	watches_each(add_if_in_window, NULL);
-	if (!prepare_courses(self, cfa) && !word_count)
+	if (!prepare_step_logs(self, cfa) && !word_count)
 		return false;
 	last_step = steps + STEPS_PER_WINDOW;
 	previous_pc = 0;
@@ -173,11 +173,11 @@ static bool examine(const struct registers *registers)
 	struct range stored = previous_pc ? probes_words_stored(registers, previous_pc) : (struct range){ 0 };
 	bool is_needed = word_count, has_new_holder = false;
 
-	for (size_t i = 0; i < course_count; i++) {
-		course_step(&courses[i]->course, courses[i]->block, registers, previous_pc);
-		is_needed |= needs_steps(&courses[i]->course);
+	for (size_t i = 0; i < step_log_count; i++) {
+		step_log_step(&step_logs[i]->step_log, step_logs[i]->block, registers, previous_pc);
+		is_needed |= needs_steps(&step_logs[i]->step_log);
 		has_new_holder |= !range_holds(stack, stored.start) &&
-				  course_note_store(&courses[i]->course, courses[i]->block, stored);
+				  step_log_note_store(&step_logs[i]->step_log, step_logs[i]->block, stored);
 	}
 	if (word)
 		return was_changed_by_step(word, registers) && report(*registers);

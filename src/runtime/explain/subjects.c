@@ -121,7 +121,7 @@ void subjects_discard(struct subject *subject)
 	uint64_t key = subject->history.name.key;
 
 	map_put(&followed_by_key, key, map_get(&followed_by_key, key) - 1);
-	subject->course.thread = NULL;
+	subject->step_log.thread = NULL;
 	subject->next_unused = unused;
 	unused = subject;
 }

@@ -1,7 +1,7 @@
 /* The blocks that are being followed, and the work that may be spent on them. Hold the lock. */
 #pragma once
 
-#include "runtime/explain/course.h"
+#include "runtime/explain/step_log.h"
 
 struct subject {
 	struct range block;        /* at least one byte */
@@ -15,7 +15,7 @@ struct subject {
 	unsigned path_length;
 	uint16_t activations; /* how many its path has had */
 	uint64_t planned_activation;
-	struct course course;
+	struct step_log step_log;
 	bool is_carried;                     /* the last call of its path has been given the pointer, and still runs */
 	uintptr_t copy_cfas[HISTORY_FRAMES]; /* of the frames that had a copy when a holder last let go */
 	uintptr_t known_slots[HISTORY_FRAMES * 2]; /* on the stack: copies that are older than the present call */

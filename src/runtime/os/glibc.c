@@ -135,13 +135,13 @@ bool glibc_each_thread(void (*visit)(uintptr_t descriptor, void *data), void *da
 		 * Brent's cycle test: a thread that is joined meanwhile leads the walk astray, into the list of cached
 		 * stacks.
 		 */
-		uintptr_t milestone = head;
+		uintptr_t tortoise = head;
 
 		for (size_t steps = 1; (link = *(volatile any_word *)link) != head; steps++) {
-			if (link == milestone || steps > MAX_THREADS)
+			if (link == tortoise || steps > MAX_THREADS)
 				return false;
 			if (!(steps & (steps - 1)))
-				milestone = link;
+				tortoise = link;
 			visit(link - threads.list_offset, data);
 		}
 	}
@@ -254,7 +254,7 @@ struct range glibc_dtv_of(uintptr_t descriptor)
 }
 
 /* The arena is not exported, and its layout varies. But it always ends with its bins, a bit map and these fields. */
-enum { BINS_SIZE = 254 * sizeof(void *), BIN_SIZE = 16, BIN_MAP_SIZE = 16, SURROUNDINGS = 256 };
+enum { BINS_SIZE = 254 * sizeof(void *), BIN_SIZE = 16, BIN_MAP_SIZE = 16, MAX_OTHER_FIELDS = 256 };
 struct arena_end {
 	uintptr_t next, next_free, attached_threads, system_memory, most_system_memory;
 };
@@ -264,7 +264,7 @@ static uintptr_t start_of_fresh_arena(uintptr_t end)
 {
 	const struct arena_end *arena = (const struct arena_end *)end;
 
-	return end - BINS_SIZE - arena->next < SURROUNDINGS && !arena->next_free && arena->attached_threads == 1
+	return end - BINS_SIZE - arena->next < MAX_OTHER_FIELDS && !arena->next_free && arena->attached_threads == 1
 		       ? arena->next
 		       : 0;
 }
@@ -282,9 +282,9 @@ static uintptr_t start_of_used_arena(uintptr_t end)
 {
 	uintptr_t next = ((const struct arena_end *)end)->next;
 
-	if (!follows_last_bin(end) || !system_can_read(next) || !system_can_read(next + BINS_SIZE + SURROUNDINGS))
+	if (!follows_last_bin(end) || !system_can_read(next) || !system_can_read(next + BINS_SIZE + MAX_OTHER_FIELDS))
 		return 0;
-	for (size_t length = BINS_SIZE + SURROUNDINGS; length > BINS_SIZE; length -= sizeof(void *))
+	for (size_t length = BINS_SIZE + MAX_OTHER_FIELDS; length > BINS_SIZE; length -= sizeof(void *))
 		if (follows_last_bin(next + length))
 			return end - length;
 	return 0;

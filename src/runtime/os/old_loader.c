@@ -4,7 +4,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
-enum { LINK_MAP_AT_LEAST = 1024, PATIENCE = 200, NAP = MILLISECOND / 2 };
+enum { LINK_MAP_AT_LEAST = 1024, MAX_SLEEPS = 200, SLEEP_TIME = MILLISECOND / 2 };
 
 /* Three private members of a link map. They follow one another, at an offset that varies. */
 struct segment_table {
@@ -36,8 +36,8 @@ static const struct segment_table *segments_of(const struct link_map *object)
 static NOINLINE void wait_for_searches(void)
 {
 	atomic_thread_fence(memory_order_seq_cst);
-	for (int naps = 0; atomic_load(&searches) && naps < PATIENCE; naps++)
-		system_sleep(NAP);
+	for (int sleeps = 0; atomic_load(&searches) && sleeps < MAX_SLEEPS; sleeps++)
+		system_sleep(SLEEP_TIME);
 }
 
 /* It ends in a tail call, so the loader remains the caller. */

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* In microseconds. A thread whose timeout may begin anew is stopped only if no other has served for a while. */
-enum { TICK = 100000, PAUSE = 500, ROUND_TIME = 100000, PATIENCE = 20000, REMOTE_CALL_TIME = 20 * G_USEC_PER_SEC };
+enum { TICK = 100000, PAUSE = 500, ROUND_TIME = 100000, RESTART_DELAY = 20000, REMOTE_CALL_TIME = 20 * G_USEC_PER_SEC };
 
 struct search {
 	const struct attach_job *job;
@@ -151,7 +151,7 @@ static enum attach_result try_for_a_while(struct search *search)
 	describe_process(search);
 	search->is_stale = false;
 	for (gint64 now; result == ATTACH_BUSY && !search->is_stale && (now = g_get_monotonic_time()) < end;) {
-		enum wait_kind worst = now - search->began > PATIENCE ? WAIT_RESTARTS : WAIT_RESUMES;
+		enum wait_kind worst = now - search->began > RESTART_DELAY ? WAIT_RESTARTS : WAIT_RESUMES;
 
 		for (enum wait_kind kind = WAIT_RESUMES; result == ATTACH_BUSY && kind <= worst; kind++)
 			result = try_threads(search, kind);

@@ -16,7 +16,7 @@ struct walk {
 };
 
 /* Most of these hold a lock that dlopen needs while they wait, or call back into the program. */
-static bool is_delicate(const char *function)
+static bool may_hold_lock(const char *function)
 {
 	static const char *const parts[] = { "alloc", "free", "memalign", "mallinfo", "fork", "exit", "abort" };
 
@@ -66,7 +66,7 @@ static const char *objection_to_frame(const struct walk *walk, Dwarf_Addr pc)
 		return module == image->allocator ? "in the allocator" : NULL;
 	const char *function = dwfl_module_addrinfo(module, pc, &offset, &symbol, NULL, NULL, NULL);
 
-	if (is_delicate(function))
+	if (may_hold_lock(function))
 		return "in the allocator, in fork or in exit";
 	return walk->depth || is_harmless_wait(walk->tracee, function) || has_just_polled(walk->tracee)
 		       ? NULL

@@ -50,8 +50,8 @@ static uint64_t times_blocked(int thread)
 enum tracee_stop tracee_stop(struct tracee *tracee, long number)
 {
 	struct user_regs_struct *registers = &tracee->registers;
-	uint64_t blockings = waits_is_epoll(number) ? times_blocked(tracee->id) : 0;
-	gint64 asleep = blockings ? task_time_asleep(tracee->id) : 0, began = g_get_monotonic_time() - asleep;
+	uint64_t times_before = waits_is_epoll(number) ? times_blocked(tracee->id) : 0;
+	gint64 asleep = times_before ? task_time_asleep(tracee->id) : 0, began = g_get_monotonic_time() - asleep;
 
 	if (ptrace(PTRACE_SEIZE, tracee->id, NULL, GINT_TO_POINTER(PTRACE_O_TRACESYSGOOD)) != 0)
 		return errno == ESRCH ? TRACEE_GONE : TRACEE_FORBIDDEN;
@@ -65,7 +65,8 @@ enum tracee_stop tracee_stop(struct tracee *tracee, long number)
 		ptrace(PTRACE_SETREGS, tracee->id, NULL, registers);
 	}
 	/* The stop itself is one more. */
-	tracee->wait_began = blockings && times_blocked(tracee->id) == blockings + 1 ? began : g_get_monotonic_time();
+	tracee->wait_began =
+		times_before && times_blocked(tracee->id) == times_before + 1 ? began : g_get_monotonic_time();
 	return stop;
 }
 

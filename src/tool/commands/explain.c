@@ -2,16 +2,16 @@
 #include "tool/base/message.h"
 #include "tool/commands/commands.h"
 #include "tool/commands/run.h"
-#include "tool/explain/inquiry.h"
+#include "tool/explain/explainer.h"
 
-static bool go_on(void *inquiry, struct pipeline *pipeline, const struct trial_setup *setup, GError **error)
+static bool go_on(void *explainer, struct pipeline *pipeline, const struct trial_setup *setup, GError **error)
 {
 	/* An address that is used again soon would make a dangling pointer look like a holder. */
 	char *variables[] = { OPTION_PREFIX "QUARANTINE", "16M", NULL };
 	struct trial_setup own = *setup;
 
 	own.program.variables = variables;
-	return inquiry_run(inquiry, pipeline_report(pipeline), &own, error);
+	return explainer_run(explainer, pipeline_report(pipeline), &own, error);
 }
 
 int command_explain(const struct invocation *invocation)
@@ -20,10 +20,11 @@ int command_explain(const struct invocation *invocation)
 		message_print("explain needs every stack, so it cannot be used with SAMPLE");
 		return STATUS_UNCHECKED;
 	}
-	struct inquiry *inquiry = inquiry_new();
-	int status = run_with_sequel(
-		invocation, &(struct run_sequel){ PURPOSE_EXPLAIN, { inquiry_observe, inquiry }, go_on, inquiry });
+	struct explainer *explainer = explainer_new();
+	int status = run_with_follow_up(
+		invocation,
+		&(struct run_follow_up){ PURPOSE_EXPLAIN, { explainer_observe, explainer }, go_on, explainer });
 
-	inquiry_free(inquiry);
+	explainer_free(explainer);
 	return status;
 }

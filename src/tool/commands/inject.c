@@ -122,10 +122,10 @@ int command_inject(const struct invocation *invocation)
 	g_setenv(OPTION_PREFIX "INJECT", no_call, true);
 
 	/* Merged shards must not count the first run's leaks more than once. */
-	struct run_sequel sequel = {
+	struct run_follow_up follow_up = {
 		PURPOSE_LIST_CALLS, { survey_observe, injector.survey }, go_on, &injector, injector.options.shard > 1
 	};
-	int status = run_with_sequel(invocation, &sequel);
+	int status = run_with_follow_up(invocation, &follow_up);
 
 	survey_free(injector.survey);
 	return status;

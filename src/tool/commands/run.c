@@ -17,7 +17,7 @@
 
 struct run {
 	const struct invocation *invocation;
-	const struct run_sequel *sequel;
+	const struct run_follow_up *follow_up;
 	struct pipeline *pipeline;
 	struct child child;
 	int wait_status;
@@ -79,7 +79,7 @@ static bool add_processes(struct run *run, const struct run_results *results, GE
 {
 	struct trace_input input = pipeline_input(run->pipeline);
 
-	input.copy = run->sequel->drops_first_traces ? NULL : input.copy;
+	input.copy = run->follow_up->drops_first_traces ? NULL : input.copy;
 	if (!run_results_read(results, &input, error))
 		return false;
 	for (unsigned i = 0; i < results->untraced->len; i++) {
@@ -100,7 +100,7 @@ static bool collect(struct run *run, const struct workspace *workspace, GError *
 		return false;
 	run->collected = add_processes(run, results, error);
 
-	bool complete = run->collected && (run->sequel->drops_first_traces || save_traces(run, results, error));
+	bool complete = run->collected && (run->follow_up->drops_first_traces || save_traces(run, results, error));
 
 	run_results_free(results);
 	return complete;
@@ -115,9 +115,9 @@ static void export_own_pid(void)
 
 static bool go_on(struct run *run, struct trial_setup *setup, GError **error)
 {
-	const struct run_sequel *sequel = run->sequel;
+	const struct run_follow_up *follow_up = run->follow_up;
 
-	return !sequel->go_on || sequel->go_on(sequel->data, run->pipeline, setup, error);
+	return !follow_up->go_on || follow_up->go_on(follow_up->data, run->pipeline, setup, error);
 }
 
 /* Returns 0, or sets `error` and returns the status to end with. */
@@ -132,7 +132,7 @@ static int supervise(struct run *run, const struct workspace *workspace, GError 
 	g_setenv(RUN_VARIABLE, workspace->path, true);
 	if (run->invocation->valgrind.skips_children)
 		export_own_pid();
-	if (run->sequel->purpose && !workspace_prepare(workspace, run->sequel->purpose, error))
+	if (run->follow_up->purpose && !workspace_prepare(workspace, run->follow_up->purpose, error))
 		return STATUS_UNCHECKED;
 	struct trial_setup setup = { { run->invocation->operands, .input_offset = trial_input_offset() },
 				     .first_directory = workspace->path };
@@ -170,14 +170,14 @@ static int run_and_report(struct run *run, GError **error)
 	return failure ? failure : verdict;
 }
 
-int run_with_sequel(const struct invocation *invocation, const struct run_sequel *sequel)
+int run_with_follow_up(const struct invocation *invocation, const struct run_follow_up *follow_up)
 {
 	g_autoptr(GError) error = NULL;
-	struct run run = { invocation, sequel, .pipeline = pipeline_new(invocation, &error) };
+	struct run run = { invocation, follow_up, .pipeline = pipeline_new(invocation, &error) };
 
 	if (!run.pipeline)
 		return message_refuse(error);
-	pipeline_model(run.pipeline)->observer = sequel->observer;
+	pipeline_model(run.pipeline)->observer = follow_up->observer;
 
 	int status = run_and_report(&run, &error);
 
@@ -191,5 +191,5 @@ int run_with_sequel(const struct invocation *invocation, const struct run_sequel
 
 int command_run(const struct invocation *invocation)
 {
-	return run_with_sequel(invocation, &(struct run_sequel){ PURPOSE_CHECK });
+	return run_with_follow_up(invocation, &(struct run_follow_up){ PURPOSE_CHECK });
 }

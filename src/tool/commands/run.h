@@ -4,7 +4,7 @@
 #include "tool/commands/pipeline.h"
 #include "tool/run/trial.h"
 
-struct run_sequel {
+struct run_follow_up {
 	enum run_purpose purpose;       /* of the first run */
 	struct trace_observer observer; /* of its traces */
 	/* Called once those are merged, and before the report. */
@@ -14,4 +14,4 @@ struct run_sequel {
 };
 
 /* Returns the exit status. */
-int run_with_sequel(const struct invocation *invocation, const struct run_sequel *sequel);
+int run_with_follow_up(const struct invocation *invocation, const struct run_follow_up *follow_up);

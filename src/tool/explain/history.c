@@ -1,7 +1,7 @@
 #include "tool/explain/history.h"
 
-#include "tool/explain/course.h"
 #include "tool/explain/naming.h"
+#include "tool/explain/step_log.h"
 #include "tool/render/shared/describe.h"
 
 #include <inttypes.h>
@@ -305,18 +305,18 @@ static struct loss *explain_call(const struct trace_view *view, const struct tra
 					     "information it is not known which of them return it",
 					     function, outer);
 	} else {
-		/* Only its course shows whether it stored the pointer for a moment, and what seemed a cursor may have
+		/* Only its step log shows whether it stored the pointer for a moment, and what seemed a cursor may have
 		 * owned it. */
 		bool is_certain =
-			name.expression || (history->course_number == call->number && !history->has_left_out_holder);
+			name.expression || (history->step_log_number == call->number && !history->has_left_out_holder);
 
 		loss->text = g_strdup_printf("last %sheld by %s%sa local of %s%s, which %s",
 					     is_certain ? "" : "known to be ", name.expression ? name.expression : "",
 					     name.expression ? ", " : "", function, place, describe_end(call));
 		if (!name.function)
 			note_inlined(view, context, frame, loss);
-		if (history->course_number == call->number)
-			course_add_notes(view, &history->course, frame, loss->notes);
+		if (history->step_log_number == call->number)
+			step_log_add_notes(view, &history->step_log, frame, loss->notes);
 		else if (call->flags & ACTIVATION_RETURNED && frame && frame->line)
 			loss->activation = call->number;
 	}

@@ -58,7 +58,7 @@ static struct trace_process as_checked(struct trace_process process)
 	return process;
 }
 
-static struct excerpt *start_excerpt(const struct trace_view *view, const struct sighting *sighting)
+static struct excerpt *start_excerpt(const struct trace_view *view, const struct occurrence *occurrence)
 {
 	const struct trace *trace = view->trace;
 	g_autofree const char **tests = tests_of_nodes(view->model->symbols, trace);
@@ -68,7 +68,7 @@ static struct excerpt *start_excerpt(const struct trace_view *view, const struct
 	g_ptr_array_add(arguments, NULL);
 	struct excerpt *excerpt =
 		excerpt_new(as_checked(trace->process), trace->executable, trace->directory, (char **)arguments->pdata,
-			    test ? test : tests_of_node(tests, trace, sighting->node));
+			    test ? test : tests_of_node(tests, trace, occurrence->node));
 
 	ADD(excerpt, TRACE_RUNNERS, trace->runners);
 	for (unsigned i = 0; i < trace->suppressions->len; i++)
@@ -111,21 +111,21 @@ static void copy_leak(struct excerpt *excerpt, const struct trace_view *view, co
 	}
 }
 
-static void copy_finding(struct excerpt *excerpt, const struct trace_view *view, const struct sighting *sighting,
+static void copy_finding(struct excerpt *excerpt, const struct trace_view *view, const struct occurrence *occurrence,
 			 struct trace_summary *summary)
 {
-	const struct trace_annotation *annotation = sighting->row;
+	const struct trace_annotation *annotation = occurrence->row;
 
-	if (sighting->class < CLASS_OF_ERROR) {
-		copy_leak(excerpt, view, sighting->row, summary);
-	} else if (sighting->class < CLASS_OF_RESOURCE) {
-		struct trace_error error = ((const struct trace_error_entry *)sighting->row)->error;
+	if (occurrence->class < CLASS_OF_ERROR) {
+		copy_leak(excerpt, view, occurrence->row, summary);
+	} else if (occurrence->class < CLASS_OF_RESOURCE) {
+		struct trace_error error = ((const struct trace_error_entry *)occurrence->row)->error;
 
 		error.stack = copy_node(excerpt, view, error.stack);
 		error.allocated = copy_node(excerpt, view, error.allocated);
 		error.freed = copy_node(excerpt, view, error.freed);
 		ADD(excerpt, TRACE_ERROR, error);
-	} else if (sighting->class < CLASS_OF_CRASH) {
+	} else if (occurrence->class < CLASS_OF_CRASH) {
 		struct trace_resource resource = *(const struct trace_resource *)annotation->record;
 
 		resource.site = copy_node(excerpt, view, resource.site);
@@ -140,105 +140,107 @@ static void copy_finding(struct excerpt *excerpt, const struct trace_view *view,
 }
 
 static enum cause_sort sort_of(const struct outcome *outcome, const struct trace_view *view,
-			       const struct sighting *sighting)
+			       const struct occurrence *occurrence)
 {
 	const struct context *replaced = trace_view_context(view, view->trace->injected.replaced);
 
 	if (outcome->has_timed_out)
 		return CAUSE_HANG;
-	if (sighting->class < CLASS_OF_ERROR)
-		return replaced == trace_view_context(view, sighting->node) ? CAUSE_REPLACED : CAUSE_LEFT_BEHIND;
-	return sighting->class < CLASS_OF_RESOURCE || sighting->class == CLASS_OF_CRASH ? CAUSE_FAULT
-											: CAUSE_LEFT_BEHIND;
+	if (occurrence->class < CLASS_OF_ERROR)
+		return replaced == trace_view_context(view, occurrence->node) ? CAUSE_REPLACED : CAUSE_LEFT_BEHIND;
+	return occurrence->class < CLASS_OF_RESOURCE || occurrence->class == CLASS_OF_CRASH ? CAUSE_FAULT
+											    : CAUSE_LEFT_BEHIND;
 }
 
-/* A sighting that the first run did not have. */
-struct novelty {
-	const struct sighting *sighting;
+/* An occurrence that the first run did not have. */
+struct new_finding {
+	const struct occurrence *occurrence;
 	struct cause cause;
 };
 
-static void clear_novelty(void *novelty)
+static void clear_new_finding(void *finding)
 {
-	causes_clear(&((struct novelty *)novelty)->cause);
+	causes_clear(&((struct new_finding *)finding)->cause);
 }
 
-static void add_novelty(GArray *novelties, const struct outcome *outcome, const struct trace_view *view,
-			const struct sighting *sighting)
+static void add_new_finding(GArray *new_findings, const struct outcome *outcome, const struct trace_view *view,
+			    const struct occurrence *occurrence)
 {
-	struct novelty novelty = {
-		sighting, causes_find(view->model->contexts, outcome->fingerprints, sort_of(outcome, view, sighting),
-				      outcome->has_timed_out ? CLASS_OF_HANG : sighting->class,
-				      trace_view_context(view, sighting->node), failure_of(outcome, view))
+	struct new_finding finding = {
+		occurrence,
+		causes_find(view->model->contexts, outcome->fingerprints, sort_of(outcome, view, occurrence),
+			    outcome->has_timed_out ? CLASS_OF_HANG : occurrence->class,
+			    trace_view_context(view, occurrence->node), failure_of(outcome, view))
 	};
 
-	g_array_append_val(novelties, novelty);
+	g_array_append_val(new_findings, finding);
 }
 
 /* One error path may leave several things behind. */
-static void consider(struct outcome *outcome, const struct trace_view *view, const struct novelty *first,
-		     const struct novelty *end)
+static void consider(struct outcome *outcome, const struct trace_view *view, const struct new_finding *first,
+		     const struct new_finding *end)
 {
 	if (!is_new(outcome, first->cause.identity))
 		return;
-	struct excerpt *excerpt = start_excerpt(view, first->sighting);
+	struct excerpt *excerpt = start_excerpt(view, first->occurrence);
 	struct trace_summary summary = { 0 };
-	bool takes_all = sort_of(outcome, view, first->sighting) == CAUSE_LEFT_BEHIND && !first->cause.is_in_driver;
+	bool takes_all = sort_of(outcome, view, first->occurrence) == CAUSE_LEFT_BEHIND && !first->cause.is_in_driver;
 
-	for (const struct novelty *each = first; each < end && (takes_all || each == first); each++)
+	for (const struct new_finding *each = first; each < end && (takes_all || each == first); each++)
 		if (!g_strcmp0(each->cause.identity, first->cause.identity))
-			copy_finding(excerpt, view, each->sighting, &summary);
+			copy_finding(excerpt, view, each->occurrence, &summary);
 	ADD(excerpt, TRACE_SUMMARY, summary);
 	add_candidate(outcome, &first->cause,
-		      contexts_stack(view->model->contexts, trace_view_context(view, first->sighting->node)), excerpt,
+		      contexts_stack(view->model->contexts, trace_view_context(view, first->occurrence->node)), excerpt,
 		      failure_of(outcome, view));
 }
 
-static int signal_of(const struct sighting *crash)
+static int signal_of(const struct occurrence *crash)
 {
 	return ((const struct trace_crash *)((const struct trace_annotation *)crash->row)->record)->signal;
 }
 
 /* By abort, or by exit from a place where no process of the first run ended. A return from main has no such place. */
-static bool gives_up(const struct outcome *outcome, const struct trace_view *view, const struct sighting *sighting)
+static bool gives_up(const struct outcome *outcome, const struct trace_view *view, const struct occurrence *occurrence)
 {
-	if (sighting->class != CLASS_OF_EXIT && sighting->class != CLASS_OF_CRASH)
+	if (occurrence->class != CLASS_OF_EXIT && occurrence->class != CLASS_OF_CRASH)
 		return false;
-	const struct stack *stack = contexts_stack(view->model->contexts, trace_view_context(view, sighting->node));
+	const struct stack *stack = contexts_stack(view->model->contexts, trace_view_context(view, occurrence->node));
 
-	if (survey_has_seen(outcome->survey, view, sighting))
+	if (survey_has_seen(outcome->survey, view, occurrence))
 		return false;
-	return sighting->class == CLASS_OF_EXIT ? !stack_is_of_runtime(stack)
-						: injection_is_giving_up(signal_of(sighting), stack);
+	return occurrence->class == CLASS_OF_EXIT ? !stack_is_of_runtime(stack)
+						  : injection_is_giving_up(signal_of(occurrence), stack);
 }
 
-static bool is_new_crash(const struct outcome *outcome, const struct trace_view *view, const struct sighting *sighting)
+static bool is_new_crash(const struct outcome *outcome, const struct trace_view *view,
+			 const struct occurrence *occurrence)
 {
-	return sighting->class == CLASS_OF_CRASH && !survey_has_seen(outcome->survey, view, sighting) &&
-	       !gives_up(outcome, view, sighting);
+	return occurrence->class == CLASS_OF_CRASH && !survey_has_seen(outcome->survey, view, occurrence) &&
+	       !gives_up(outcome, view, occurrence);
 }
 
-static bool is_wanted_leak(const struct trace_view *view, const struct sighting *sighting)
+static bool is_wanted_leak(const struct trace_view *view, const struct occurrence *occurrence)
 {
-	unsigned kind = ((const struct trace_retention_node *)sighting->row)->kind;
+	unsigned kind = ((const struct trace_retention_node *)occurrence->row)->kind;
 
 	return kind == LEAK_DEFINITE || (kind != LEAK_INDIRECT && view->model->options->fail_on & 1U << kind);
 }
 
 /* A process that crashes or gives up has no chance to release anything, and the compiler drops the pointers. */
-static bool counts(const struct trace_view *view, const struct sighting *sighting, bool gave_up, bool has_finished)
+static bool counts(const struct trace_view *view, const struct occurrence *occurrence, bool gave_up, bool has_finished)
 {
-	if (sighting->class < CLASS_OF_ERROR)
-		return has_finished && is_wanted_leak(view, sighting);
-	if (sighting->class < CLASS_OF_RESOURCE)
+	if (occurrence->class < CLASS_OF_ERROR)
+		return has_finished && is_wanted_leak(view, occurrence);
+	if (occurrence->class < CLASS_OF_RESOURCE)
 		return true;
-	return sighting->class < CLASS_OF_CRASH ? has_finished : sighting->class == CLASS_OF_CRASH && !gave_up;
+	return occurrence->class < CLASS_OF_CRASH ? has_finished : occurrence->class == CLASS_OF_CRASH && !gave_up;
 }
 
 /* The supervisor has sent it this signal. */
-static bool shows_hang(const struct trace_view *view, const struct sighting *sighting)
+static bool shows_hang(const struct trace_view *view, const struct occurrence *occurrence)
 {
-	return sighting->class == CLASS_OF_CRASH && signal_of(sighting) == SIGABRT && view->trace->injected.key;
+	return occurrence->class == CLASS_OF_CRASH && signal_of(occurrence) == SIGABRT && view->trace->injected.key;
 }
 
 void outcome_observe(void *data, const struct trace_view *view)
@@ -247,12 +249,12 @@ void outcome_observe(void *data, const struct trace_view *view)
 
 	if (view->trace->unchecked->len || !g_hash_table_contains(outcome->survey->gated, view->trace->executable))
 		return;
-	g_autoptr(GArray) sightings = survey_sightings(view->trace);
-	g_autoptr(GArray) novelties = g_array_new(false, false, sizeof(struct novelty));
-	const struct sighting *first = (const void *)sightings->data;
+	g_autoptr(GArray) occurrences = survey_occurrences(view->trace);
+	g_autoptr(GArray) new_findings = g_array_new(false, false, sizeof(struct new_finding));
+	const struct occurrence *first = (const void *)occurrences->data;
 	bool gave_up = false, has_crashed = false;
 
-	for (unsigned i = 0; !outcome->has_timed_out && i < sightings->len; i++) {
+	for (unsigned i = 0; !outcome->has_timed_out && i < occurrences->len; i++) {
 		gave_up |= gives_up(outcome, view, &first[i]);
 		has_crashed |= is_new_crash(outcome, view, &first[i]);
 	}
@@ -265,15 +267,15 @@ void outcome_observe(void *data, const struct trace_view *view)
 	outcome->is_cut_short |= !has_finished;
 	outcome->is_checked |= view->trace->injected.key &&
 			       (has_finished || has_crashed || view->trace->process.ending == ENDING_FAULT);
-	g_array_set_clear_func(novelties, clear_novelty);
-	for (unsigned i = 0; i < sightings->len; i++)
+	g_array_set_clear_func(new_findings, clear_new_finding);
+	for (unsigned i = 0; i < occurrences->len; i++)
 		if (outcome->has_timed_out ? shows_hang(view, &first[i])
 					   : counts(view, &first[i], gave_up, has_finished) &&
 						     !survey_has_seen(outcome->survey, view, &first[i]))
-			add_novelty(novelties, outcome, view, &first[i]);
-	for (unsigned i = 0; i < novelties->len; i++)
-		consider(outcome, view, &g_array_index(novelties, struct novelty, i),
-			 &g_array_index(novelties, struct novelty, novelties->len));
+			add_new_finding(new_findings, outcome, view, &first[i]);
+	for (unsigned i = 0; i < new_findings->len; i++)
+		consider(outcome, view, &g_array_index(new_findings, struct new_finding, i),
+			 &g_array_index(new_findings, struct new_finding, new_findings->len));
 }
 
 /* The process that hangs may be another than the one that failed, or may block the signal that asks for its stack. */

@@ -65,7 +65,7 @@ GHashTable *programs_find(const struct model *model, const GArray *calls, const 
 	return programs;
 }
 
-static void strike_calls(void *program, const struct trace_view *view)
+static void remove_reached_keys(void *program, const struct trace_view *view)
 {
 	const struct trace_call *call;
 
@@ -78,7 +78,7 @@ static void judge(struct program *program, struct model *model, const struct tri
 	const struct supervisor_result *result = trial_result(trial);
 	struct trace_input input = model_observing_input(model);
 
-	model->observer = (struct trace_observer){ strike_calls, program };
+	model->observer = (struct trace_observer){ remove_reached_keys, program };
 	program->duration = result->duration;
 	program->runs_alone = !result->has_timed_out &&
 			      result->wait_status == W_EXITCODE(program->process->record.status & 0xff, 0) &&

@@ -16,7 +16,7 @@ struct survey *survey_new(void)
 void survey_free(struct survey *survey)
 {
 	g_array_unref(survey->calls);
-	g_hash_table_unref(survey->sightings);
+	g_hash_table_unref(survey->occurrences);
 	g_hash_table_unref(survey->gated);
 	g_free(survey);
 }
@@ -26,48 +26,50 @@ static const struct trace_launch_and_exit *launch_and_exit_of(const struct trace
 	return trace_next_record(trace, TRACE_LAUNCH_AND_EXIT, sizeof(struct trace_launch_and_exit), &(size_t){ 0 });
 }
 
-static void add_sighting(GArray *sightings, unsigned class, uint32_t node, const void *row)
+static void add_occurrence(GArray *occurrences, unsigned class, uint32_t node, const void *row)
 {
-	struct sighting sighting = { class, node, row };
+	struct occurrence occurrence = { class, node, row };
 
 	if (node)
-		g_array_append_val(sightings, sighting);
+		g_array_append_val(occurrences, occurrence);
 }
 
-GArray *survey_sightings(const struct trace *trace)
+GArray *survey_occurrences(const struct trace *trace)
 {
-	GArray *sightings = g_array_new(false, false, sizeof(struct sighting));
+	GArray *occurrences = g_array_new(false, false, sizeof(struct occurrence));
 	const struct trace_launch_and_exit *ending = launch_and_exit_of(trace);
 
-	add_sighting(sightings, CLASS_OF_EXIT, ending ? ending->exit : 0, NULL);
+	add_occurrence(occurrences, CLASS_OF_EXIT, ending ? ending->exit : 0, NULL);
 	for (unsigned i = 0; i < trace->errors->len; i++) {
 		const struct trace_error_entry *row = &g_array_index(trace->errors, struct trace_error_entry, i);
 
-		add_sighting(sightings, CLASS_OF_ERROR + row->error.kind,
-			     row->error.stack ? row->error.stack : row->error.allocated, row);
+		add_occurrence(occurrences, CLASS_OF_ERROR + row->error.kind,
+			       row->error.stack ? row->error.stack : row->error.allocated, row);
 	}
 	for (unsigned i = 0; i < trace->annotations->len; i++) {
 		const struct trace_annotation *row = &g_array_index(trace->annotations, struct trace_annotation, i);
 		const struct trace_resource *resource = row->record;
 
 		if (row->type == TRACE_CRASH)
-			add_sighting(sightings, CLASS_OF_CRASH, ((const struct trace_crash *)row->record)->stack, row);
+			add_occurrence(occurrences, CLASS_OF_CRASH, ((const struct trace_crash *)row->record)->stack,
+				       row);
 		if (row->type == TRACE_RESOURCE && resource->owner == OWNER_PROGRAM)
-			add_sighting(sightings, CLASS_OF_RESOURCE + resource->kind, resource->site, row);
+			add_occurrence(occurrences, CLASS_OF_RESOURCE + resource->kind, resource->site, row);
 	}
 	for (unsigned i = 0; i < trace->retention_nodes->len; i++) {
 		const struct trace_retention_node *row =
 			&g_array_index(trace->retention_nodes, struct trace_retention_node, i);
 
-		add_sighting(sightings, CLASS_OF_LEAK + (row->kind == LEAK_INDIRECT ? LEAK_DEFINITE : row->kind),
-			     row->site, row);
+		add_occurrence(occurrences, CLASS_OF_LEAK + (row->kind == LEAK_INDIRECT ? LEAK_DEFINITE : row->kind),
+			       row->site, row);
 	}
-	return sightings;
+	return occurrences;
 }
 
-static struct key key_of(const struct trace_view *view, const struct sighting *sighting)
+static struct key key_of(const struct trace_view *view, const struct occurrence *occurrence)
 {
-	return KEY(sighting->class, contexts_stack(view->model->contexts, trace_view_context(view, sighting->node)));
+	return KEY(occurrence->class,
+		   contexts_stack(view->model->contexts, trace_view_context(view, occurrence->node)));
 }
 
 /* A program that handles faults in an ordinary run may do so anywhere. */
@@ -76,21 +78,21 @@ static struct key key_of_caught_faults(const struct trace_view *view)
 	return KEY(CLASS_OF_CRASH, symbols_intern(view->model->symbols, view->trace->executable));
 }
 
-bool survey_has_seen(const struct survey *survey, const struct trace_view *view, const struct sighting *sighting)
+bool survey_has_seen(const struct survey *survey, const struct trace_view *view, const struct occurrence *occurrence)
 {
 	const struct trace_launch_and_exit *ending = launch_and_exit_of(view->trace);
 
-	if (sighting->class == CLASS_OF_CRASH && ending && ending->has_caught_fault &&
-	    table_find(survey->sightings, key_of_caught_faults(view)))
+	if (occurrence->class == CLASS_OF_CRASH && ending && ending->has_caught_fault &&
+	    table_find(survey->occurrences, key_of_caught_faults(view)))
 		return true;
-	return table_find(survey->sightings, key_of(view, sighting));
+	return table_find(survey->occurrences, key_of(view, occurrence));
 }
 
 void survey_observe(void *data, const struct trace_view *view)
 {
 	struct survey *survey = data;
 	const struct trace_launch_and_exit *origin = launch_and_exit_of(view->trace);
-	g_autoptr(GArray) sightings = survey_sightings(view->trace);
+	g_autoptr(GArray) occurrences = survey_occurrences(view->trace);
 	const struct trace_call *record;
 
 	for (size_t at = 0; origin && (record = trace_next_record(view->trace, TRACE_CALL, sizeof *record, &at));) {
@@ -101,14 +103,14 @@ void survey_observe(void *data, const struct trace_view *view)
 			g_array_append_val(survey->calls, call);
 	}
 	if (origin && origin->has_caught_fault)
-		table_put(survey->sightings, key_of_caught_faults(view), survey);
-	for (unsigned i = 0; i < sightings->len; i++) {
-		const struct sighting *sighting = &g_array_index(sightings, struct sighting, i);
+		table_put(survey->occurrences, key_of_caught_faults(view), survey);
+	for (unsigned i = 0; i < occurrences->len; i++) {
+		const struct occurrence *occurrence = &g_array_index(occurrences, struct occurrence, i);
 
 		/* A profile has thousands of these, and each would have to be symbolised. */
-		if (sighting->class != CLASS_OF_LEAK + LEAK_REACHABLE ||
+		if (occurrence->class != CLASS_OF_LEAK + LEAK_REACHABLE ||
 		    view->model->options->fail_on & FINDING_REACHABLE)
-			table_put(survey->sightings, key_of(view, sighting), survey);
+			table_put(survey->occurrences, key_of(view, occurrence), survey);
 	}
 }
 
@@ -128,11 +130,11 @@ static bool is_the_programs(const struct stack *stack)
 }
 
 /* From the marked frame outwards, so that a helper's callers count as sites. */
-static unsigned novelty_of(const struct stack *stack, GHashTable *paths)
+static unsigned distinct_depth_of(const struct stack *stack, GHashTable *paths)
 {
 	const struct frame *origin = stack_origin_frame(stack);
 	uint64_t path = (uintptr_t)stack->heap_function;
-	unsigned first = 0, novelty = G_MAXUINT;
+	unsigned first = 0, depth = G_MAXUINT;
 
 	while (stack->frames[first] != origin)
 		first++;
@@ -141,14 +143,15 @@ static unsigned novelty_of(const struct stack *stack, GHashTable *paths)
 
 		path = table_mix(table_mix(path, (uintptr_t)frame->module), frame->offset);
 		if (g_hash_table_add(paths, (void *)(uintptr_t)path))
-			novelty = MIN(novelty, i - first);
+			depth = MIN(depth, i - first);
 	}
-	return novelty;
+	return depth;
 }
 
-static int by_novelty(const void *first, const void *second)
+static int by_distinct_depth(const void *first, const void *second)
 {
-	return -table_descending(((const struct call *)first)->novelty, ((const struct call *)second)->novelty);
+	return -table_descending(((const struct call *)first)->distinct_depth,
+				 ((const struct call *)second)->distinct_depth);
 }
 
 void survey_choose(struct survey *survey, struct model *model, bool allocations, bool others)
@@ -168,9 +171,9 @@ void survey_choose(struct survey *survey, struct model *model, bool allocations,
 		    table_find(keys, KEY(call.key)) || !is_the_programs(contexts_stack(model->contexts, call.context)))
 			continue;
 		table_put(keys, KEY(call.key), survey);
-		call.novelty = novelty_of(contexts_stack(model->contexts, call.context), paths);
+		call.distinct_depth = distinct_depth_of(contexts_stack(model->contexts, call.context), paths);
 		g_array_append_val(survey->calls, call);
 	}
 	/* This sort is stable. */
-	g_array_sort(survey->calls, by_novelty);
+	g_array_sort(survey->calls, by_distinct_depth);
 }

@@ -9,7 +9,7 @@ struct call {
 	const struct context *context;
 	const struct process *process; /* the first that made it */
 	uint64_t launch;               /* the image of the program that this process belongs to */
-	unsigned novelty;              /* how many frames it takes to tell it from every earlier call */
+	unsigned distinct_depth;       /* how many frames it takes to tell it from every earlier call */
 };
 
 enum finding_class {
@@ -22,16 +22,16 @@ enum finding_class {
 };
 
 /* One row of a trace that may be a finding. */
-struct sighting {
+struct occurrence {
 	unsigned class; /* enum finding_class */
 	uint32_t node;
 	const void *row; /* a trace_retention_node, trace_error_entry or trace_annotation; NULL for an exit */
 };
 
 struct survey {
-	GArray *calls;         /* of struct call */
-	GHashTable *sightings; /* by class and stack */
-	GHashTable *gated;     /* the executables */
+	GArray *calls;           /* of struct call */
+	GHashTable *occurrences; /* by class and stack */
+	GHashTable *gated;       /* the executables */
 };
 
 struct survey *survey_new(void);
@@ -46,6 +46,6 @@ void survey_observe(void *survey, const struct trace_view *view);
  */
 void survey_choose(struct survey *survey, struct model *model, bool allocations, bool others);
 
-/* The caller frees the array of struct sighting. */
-GArray *survey_sightings(const struct trace *trace);
-bool survey_has_seen(const struct survey *survey, const struct trace_view *view, const struct sighting *sighting);
+/* The caller frees the array of struct occurrence. */
+GArray *survey_occurrences(const struct trace *trace);
+bool survey_has_seen(const struct survey *survey, const struct trace_view *view, const struct occurrence *occurrence);

@@ -147,7 +147,7 @@ static enum trust trust_in(const struct target *target, bool is_running, const s
 struct search {
 	bool is_running;
 	enum trust trust;
-	bool is_contested; /* files of several other users are trusted as little */
+	bool is_ambiguous; /* files of several other users are trusted as little */
 	uid_t owner;
 };
 
@@ -166,8 +166,8 @@ static struct search find_file(struct target *target)
 
 		if (trust == TRUST_NONE || trust < search.trust)
 			continue;
-		search.is_contested = trust == TRUST_OTHER_USER && trust == search.trust &&
-				      (search.is_contested || candidate.status.st_uid != best.status.st_uid);
+		search.is_ambiguous = trust == TRUST_OTHER_USER && trust == search.trust &&
+				      (search.is_ambiguous || candidate.status.st_uid != best.status.st_uid);
 		if (trust > search.trust || candidate.status.st_ctime >= best.status.st_ctime) {
 			struct candidate former = best;
 
@@ -215,7 +215,7 @@ static bool open_profile(struct target *target, GError **error)
 		return message_fail(
 			error, "cannot read %d: there is no such file, and no live profile of a process with that id",
 			target->pid);
-	if (search.is_contested)
+	if (search.is_ambiguous)
 		return message_fail(
 			error, "several users have a live profile of a process %d, such as %s; name the one to read",
 			target->pid, target->path);
@@ -265,7 +265,7 @@ bool target_has_profile(int pid)
 char *target_find_profile(const char *pid)
 {
 	struct target *target = new_target(target_parse_pid(pid, NULL));
-	char *path = target->pid && !find_file(target).is_contested ? g_steal_pointer(&target->path) : NULL;
+	char *path = target->pid && !find_file(target).is_ambiguous ? g_steal_pointer(&target->path) : NULL;
 
 	target_free(target);
 	return path;

@@ -18,14 +18,14 @@ struct breakdown *breakdown_new(void)
 	struct breakdown *breakdown = g_new(struct breakdown, 1);
 
 	breakdown->profiles = g_ptr_array_new_with_free_func(free_profile);
-	breakdown->sightings = g_array_new(false, false, sizeof(struct sighting));
+	breakdown->occurrences = g_array_new(false, false, sizeof(struct occurrence));
 	return breakdown;
 }
 
 void breakdown_free(struct breakdown *breakdown)
 {
 	g_ptr_array_unref(breakdown->profiles);
-	g_array_unref(breakdown->sightings);
+	g_array_unref(breakdown->occurrences);
 	g_free(breakdown);
 }
 
@@ -40,16 +40,16 @@ static bool is_wanted(const struct options *options)
 	return false;
 }
 
-static void add_sighting(GArray *sightings, const struct annotation_source *source, uint32_t node, unsigned what)
+static void add_occurrence(GArray *occurrences, const struct annotation_source *source, uint32_t node, unsigned what)
 {
-	struct sighting sighting = { source->process, source->context_of(source->merge, node), what };
+	struct occurrence occurrence = { source->process, source->context_of(source->merge, node), what };
 
-	g_array_append_val(sightings, sighting);
+	g_array_append_val(occurrences, occurrence);
 }
 
-static void add_sightings(const struct model *model, const struct annotation_source *source)
+static void add_occurrences(const struct model *model, const struct annotation_source *source)
 {
-	GArray *sightings = model->profile->breakdown->sightings;
+	GArray *occurrences = model->profile->breakdown->occurrences;
 	const struct trace *trace = source->trace;
 	unsigned shown = options_shown(model->options) | FINDING_INDIRECT;
 
@@ -58,20 +58,20 @@ static void add_sightings(const struct model *model, const struct annotation_sou
 			&g_array_index(trace->retention_nodes, struct trace_retention_node, i);
 
 		if (!source->suppressions[i] && shown & 1U << node->kind)
-			add_sighting(sightings, source, node->site, node->kind);
+			add_occurrence(occurrences, source, node->site, node->kind);
 	}
 	for (unsigned i = 0; i < trace->errors->len; i++) {
 		const struct trace_error *error = &g_array_index(trace->errors, struct trace_error_entry, i).error;
 
-		add_sighting(sightings, source, error->stack ? error->stack : error->allocated,
-			     SIGHTING_OF_ERROR + error->kind);
+		add_occurrence(occurrences, source, error->stack ? error->stack : error->allocated,
+			       OCCURRENCE_OF_ERROR + error->kind);
 	}
 	for (unsigned i = 0; i < trace->annotations->len; i++) {
 		const struct trace_annotation *row = &g_array_index(trace->annotations, struct trace_annotation, i);
 
 		if (row->type == TRACE_OBJECTS)
-			add_sighting(sightings, source, ((const struct trace_objects *)row->record)->site,
-				     SIGHTING_OF_OBJECTS);
+			add_occurrence(occurrences, source, ((const struct trace_objects *)row->record)->site,
+				       OCCURRENCE_OF_OBJECTS);
 	}
 }
 
@@ -147,7 +147,7 @@ void breakdown_merge(struct model *model, const struct annotation_source *source
 	struct process_profile profile = { source->process, sites_of(source), g_array_copy(source->trace->timeline),
 					   changes_of(source), source->trace->change_interval };
 
-	add_sightings(model, source);
+	add_occurrences(model, source);
 	g_ptr_array_add(profiles, g_memdup2(&profile, sizeof profile));
 	g_ptr_array_sort(profiles, by_peak);
 	if (profiles->len > 2 * BREAKDOWN_LEADERS)

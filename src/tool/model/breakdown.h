@@ -30,11 +30,11 @@ struct process_profile {
 	uint64_t interval; /* of the changes, in ns; 0 if the trace does not record them */
 };
 
-/* What a sighting is of: an enum leak_kind, or one of these. */
-enum { SIGHTING_OF_OBJECTS = LEAK_KINDS, SIGHTING_OF_ERROR /* plus an enum error_kind */ };
+/* What an occurrence is of: an enum leak_kind, or one of these. */
+enum { OCCURRENCE_OF_OBJECTS = LEAK_KINDS, OCCURRENCE_OF_ERROR /* plus an enum error_kind */ };
 
 /* A process had a finding in this context. A process_set names only the first few. */
-struct sighting {
+struct occurrence {
 	const struct process *process;
 	const struct context *context;
 	unsigned what;
@@ -42,7 +42,7 @@ struct sighting {
 
 struct breakdown {
 	GPtrArray *profiles; /* highest peak first */
-	GArray *sightings;
+	GArray *occurrences;
 };
 
 struct breakdown *breakdown_new(void);

@@ -19,7 +19,7 @@ struct loss {
 	int64_t offset;                /* in that block */
 
 	unsigned blocks;         /* how many of those that were followed were lost so */
-	unsigned activation;     /* the call whose course is still to be recorded, or 0 */
+	unsigned activation;     /* the call whose step log is still to be recorded, or 0 */
 	struct stack *own_stack; /* private */
 };
 

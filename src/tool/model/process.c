@@ -127,7 +127,7 @@ bool process_set_contains(const struct process_set *set, const struct process *p
 	return false;
 }
 
-static bool has_namesake(const struct process_set *set, const struct process *process)
+static bool has_same_name(const struct process_set *set, const struct process *process)
 {
 	for (unsigned i = 0; i < set->count; i++)
 		if (g_strcmp0(process_name(set->processes[i]), process_name(process)) == 0)
@@ -143,7 +143,7 @@ void process_set_add(struct process_set *set, const struct process *process)
 		set->processes[set->count++] = process;
 	} else {
 		set->more = true;
-		set->more_names = set->more_names || !has_namesake(set, process);
+		set->more_names = set->more_names || !has_same_name(set, process);
 	}
 }
 

@@ -9,8 +9,8 @@
 enum { ANCESTOR_LIMIT = 64, INTERPRETER_WORDS = 2 };
 
 /* From worst to best. */
-enum likeness {
-	UNLIKE,
+enum match {
+	NO_MATCH,
 	SHIMMED,  /* the test's program is a script that gave way to a program of its name, as pyenv's do */
 	LAUNCHED, /* the test's command ends in the process's, as with a script that ends in exec "$@" */
 	SCRIPT,   /* the process's command is the test's after an interpreter */
@@ -140,7 +140,7 @@ static bool is_shim_of(const char *listed, const char *started)
 	return *listed == '/' && strcmp(base_name(listed), base_name(started)) == 0 && is_script(listed);
 }
 
-static enum likeness compare(const struct listed_test *test, const struct process *process)
+static enum match compare(const struct listed_test *test, const struct process *process)
 {
 	unsigned listed = g_strv_length(test->command), started = g_strv_length(process->command);
 	char **left = test->command + listed - MIN(listed, started),
@@ -148,15 +148,15 @@ static enum likeness compare(const struct listed_test *test, const struct proces
 
 	if (started > listed + INTERPRETER_WORDS ||
 	    !g_strv_equal((const char *const *)left + 1, (const char *const *)right + 1))
-		return UNLIKE;
+		return NO_MATCH;
 	if (!is_same_program(*left, test->directory, *right))
-		return listed >= started && is_shim_of(*left, *right) ? SHIMMED : UNLIKE;
+		return listed >= started && is_shim_of(*left, *right) ? SHIMMED : NO_MATCH;
 	if (listed > started)
 		return is_replaced_by_its_command(*test->command) ? SAME : LAUNCHED;
 	if (listed == started)
 		return SAME;
 	/* A script's first line may give its interpreter an option. */
-	return started == listed + 1 || *process->command[1] == '-' ? SCRIPT : UNLIKE;
+	return started == listed + 1 || *process->command[1] == '-' ? SCRIPT : NO_MATCH;
 }
 
 /* Sets `is_listed` even if the process could be any of several tests. */
@@ -168,8 +168,8 @@ static const char *look_up(const struct runners *runners, const struct process *
 
 	for (unsigned i = 0; tests && i < tests->len; i++) {
 		const struct listed_test *test = tests->pdata[i];
-		enum likeness likeness = compare(test, process);
-		unsigned score = likeness ? 2 * likeness + (g_strcmp0(test->directory, process->directory) == 0) : 0;
+		enum match match = compare(test, process);
+		unsigned score = match ? 2 * match + (g_strcmp0(test->directory, process->directory) == 0) : 0;
 
 		if (score > best)
 			name = test->name;

@@ -28,7 +28,7 @@ struct supervisor {
 	const char *directory;
 	const struct journal_header *journal;
 	int socket, child_signals;
-	bool is_dismissed;
+	bool is_socket_closed;
 	struct supervisor_result result;
 	bool command_has_ended;
 };
@@ -71,10 +71,10 @@ static bool wait_for_event(struct supervisor *self, int64_t deadline)
 	int64_t left = deadline - g_get_monotonic_time();
 	struct signalfd_siginfo signal;
 
-	if (left <= 0 || self->is_dismissed)
+	if (left <= 0 || self->is_socket_closed)
 		return false;
 	poll(events, G_N_ELEMENTS(events), (int)MIN(left / G_TIME_SPAN_MILLISECOND + 1, G_MAXINT));
-	self->is_dismissed = events[1].revents;
+	self->is_socket_closed = events[1].revents;
 	while (read(self->child_signals, &signal, sizeof signal) > 0)
 		;
 	return true;
@@ -109,7 +109,7 @@ static void ask_for_stack(struct supervisor *self)
 	int64_t deadline = g_get_monotonic_time() + GRACE_FOR_STACK;
 
 	if (pid > 0 && pid != getpid() && is_descendant(pid) && kill(pid, SIGABRT) == 0)
-		while (reap(self) && kill(pid, 0) == 0 && g_get_monotonic_time() < deadline && !self->is_dismissed)
+		while (reap(self) && kill(pid, 0) == 0 && g_get_monotonic_time() < deadline && !self->is_socket_closed)
 			wait_for_event(self, g_get_monotonic_time() + GRACE / 10);
 }
 
@@ -204,7 +204,7 @@ static void wait_for_command(struct supervisor *self, int64_t deadline)
 {
 	bool may_be_cut = self->journal->purpose == PURPOSE_END_WITH_TEST;
 
-	while (reap(self) && !self->command_has_ended && self->journal->cut != CUT_DONE && !self->is_dismissed &&
+	while (reap(self) && !self->command_has_ended && self->journal->cut != CUT_DONE && !self->is_socket_closed &&
 	       g_get_monotonic_time() < deadline)
 		wait_for_event(self, may_be_cut ? g_get_monotonic_time() + CUT_INTERVAL : deadline);
 }
@@ -220,7 +220,7 @@ static void run_once(struct supervisor *self, const struct supervisor_order *ord
 	result->duration = g_get_monotonic_time() - start;
 	result->is_cut = self->journal->cut == CUT_DONE;
 	result->has_timed_out = !self->command_has_ended && !result->is_cut;
-	if (result->has_timed_out && !self->is_dismissed)
+	if (result->has_timed_out && !self->is_socket_closed)
 		ask_for_stack(self);
 	for (int64_t deadline = g_get_monotonic_time() + GRACE;
 	     !result->has_timed_out && !result->is_cut && reap(self) && wait_for_event(self, deadline);)

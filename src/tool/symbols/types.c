@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Bounds recursion on damaged files. */
-enum { NESTING_LIMIT = 32, MOST_CHOICES = 4, WORD = 8 };
+enum { NESTING_LIMIT = 32, MOST_CHOICES = 4 };
 
 bool types_of(Dwarf_Die *entry, Dwarf_Die *type)
 {

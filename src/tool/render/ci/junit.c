@@ -71,13 +71,13 @@ static void charge_test(struct suite *suite, const struct test_share *share, con
 			? g_strdup_printf("%s; %s in this test", finding->message,
 					  share->amount.bytes ? AMOUNT(share->amount) : NUMBER(share->amount.blocks))
 			: g_strdup(finding->message);
-	bool is_graver = finding->outcome < test->outcome;
+	bool is_more_severe = finding->outcome < test->outcome;
 
-	if (test->findings++ < FINDINGS_OF_A_TEST || is_graver)
+	if (test->findings++ < FINDINGS_OF_A_TEST || is_more_severe)
 		g_string_append_printf(test->details, "\n%s\n%s", message, finding->details);
 	else if (test->findings == FINDINGS_OF_A_TEST + 1)
 		g_string_append(test->details, "\nIts other findings have cases of their own.\n");
-	if (is_graver) {
+	if (is_more_severe) {
 		g_free(test->message);
 		test->message = g_steal_pointer(&message);
 		test->outcome = finding->outcome;

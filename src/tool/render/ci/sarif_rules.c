@@ -11,7 +11,7 @@ struct rule {
 	const char *id, *description; /* those of errors and resources come from their tables */
 	const char *meaning;          /* follows the description in the full one */
 	const char *advice, *escape;  /* how to fix it, and how to live with it */
-	bool is_mild;                 /* it may well be harmless */
+	bool is_warning;              /* it may well be harmless */
 };
 
 static const struct rule rules[RULES] = {
@@ -26,10 +26,10 @@ static const struct rule rules[RULES] = {
 			    "Fix the definite leak first, and free the whole structure there.", ACCEPT_HELP },
 	[LEAK_POSSIBLE] = { "possible-leak", "Only pointers into the middle of the block are left.",
 			    "That is a leak, unless the program can work out the block's start from one of them.",
-			    "Free the block, or keep a pointer to its start.", ACCEPT_HELP, .is_mild = true },
+			    "Free the block, or keep a pointer to its start.", ACCEPT_HELP, .is_warning = true },
 	[LEAK_REACHABLE] = { "reachable-leak", "The block was still in use at exit.",
 			     "That is harmless, unless such blocks pile up while the program runs.",
-			     "The command leaktrace why shows what holds the block.", ACCEPT_HELP, .is_mild = true },
+			     "The command leaktrace why shows what holds the block.", ACCEPT_HELP, .is_warning = true },
 	[RULE_OBJECTS] = { "object-lifecycle", "An object was never destroyed, or was destroyed without being alive.",
 			   "The program declares these objects itself, through leaktrace.h.",
 			   "Destroy each object exactly once, and declare both its creation and its destruction.",
@@ -85,10 +85,10 @@ static json_t *rule_value(struct rule rule)
 
 	SET(value, "fullDescription", json_pack("{s:s++}", "text", rule.description, " ", rule.meaning));
 	SET(value, "help", json_pack("{s:s++}", "text", rule.advice, " ", rule.escape));
-	SET(value, "defaultConfiguration", json_pack("{s:s}", "level", rule.is_mild ? "warning" : "error"));
+	SET(value, "defaultConfiguration", json_pack("{s:s}", "level", rule.is_warning ? "warning" : "error"));
 	SET(value, "properties",
-	    json_pack("{s:[s], s:s, s:s}", "tags", "reliability", "precision", rule.is_mild ? "medium" : "very-high",
-		      "problem.severity", rule.is_mild ? "warning" : "error"));
+	    json_pack("{s:[s], s:s, s:s}", "tags", "reliability", "precision", rule.is_warning ? "medium" : "very-high",
+		      "problem.severity", rule.is_warning ? "warning" : "error"));
 	return value;
 }
 

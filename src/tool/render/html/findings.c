@@ -13,10 +13,10 @@
 
 enum { PART_LIMIT = 100, NAME_LIMIT = 20 };
 
-/* Further kinds of sighting, which the model's own lists give. */
+/* Further kinds of occurrence, which the model's own lists give. */
 enum {
-	SIGHTING_OF_RESOURCE = SIGHTING_OF_ERROR + ERROR_KINDS,
-	SIGHTING_OF_CRASH, /* plus the signal */
+	OCCURRENCE_OF_RESOURCE = OCCURRENCE_OF_ERROR + ERROR_KINDS,
+	OCCURRENCE_OF_CRASH, /* plus the signal */
 };
 
 static enum tone tone_of(bool fails, bool is_accepted)
@@ -76,7 +76,7 @@ static void add_crash(struct html_writer *writer, const struct crash_finding *cr
 					       tone_of(report_crash_is_fatal(writer->report, crash), false), message,
 					       crash->stack, crash->count > 1 ? COUNT(crash->count, "time") : "" });
 
-	add_processes(card, &crash->seen_in, crash->stack, SIGHTING_OF_CRASH + (unsigned)crash->first->record.signal);
+	add_processes(card, &crash->seen_in, crash->stack, OCCURRENCE_OF_CRASH + (unsigned)crash->first->record.signal);
 	add_tests(card, crash->tests, (struct trace_amount){ crash->count });
 	card_add_stack(card, crash->stack, "on thread %d at", crash->first->record.tid);
 	if (!crash->stack && crash->first->record.tid)
@@ -95,7 +95,7 @@ static void add_crashes(struct html_writer *writer)
 		const struct crash *crash = all->pdata[i];
 
 		html_processes_note(writer->processes, contexts_stack(model->contexts, crash->context),
-				    SIGHTING_OF_CRASH + (unsigned)crash->record.signal, crash->process);
+				    OCCURRENCE_OF_CRASH + (unsigned)crash->record.signal, crash->process);
 	}
 	for (unsigned i = 0; i < shown; i++)
 		add_crash(writer, report->crashes->pdata[i]);
@@ -140,7 +140,7 @@ static void add_error(struct html_writer *writer, const struct error_finding *fi
 					       describe_error_stack(finding),
 					       finding->count > 1 ? COUNT(finding->count, "time") : "" });
 
-	add_processes(card, &finding->seen_in, describe_error_stack(finding), SIGHTING_OF_ERROR + error->kind);
+	add_processes(card, &finding->seen_in, describe_error_stack(finding), OCCURRENCE_OF_ERROR + error->kind);
 	add_tests(card, finding->tests, (struct trace_amount){ finding->count });
 	add_error_stack(card, error_access_specs[error->access].stack_label, finding->stack, error->tid);
 	add_error_stack(card, freed_label ? freed_label : "freed", finding->freed, error->freed_tid);
@@ -318,11 +318,11 @@ static void add_resource(struct html_writer *writer, const struct resource_findi
 					       describe_resource_amount(finding->kind, finding->amount).text });
 
 	for (unsigned i = 0; i < finding->resources->len; i++)
-		html_processes_note(writer->processes, finding, SIGHTING_OF_RESOURCE,
+		html_processes_note(writer->processes, finding, OCCURRENCE_OF_RESOURCE,
 				    ((struct resource *)finding->resources->pdata[i])->process);
 	card_add_lines(card, NULL, cut_names(describe_resource_descriptions(finding, G_MAXUINT)));
 	add_resource_status(card, finding);
-	add_processes(card, &finding->seen_in, finding, SIGHTING_OF_RESOURCE);
+	add_processes(card, &finding->seen_in, finding, OCCURRENCE_OF_RESOURCE);
 	add_tests(card, finding->tests, finding->amount);
 	card_add_lines(card, "born in scope", cut_names(describe_resource_scopes(finding, G_MAXUINT)));
 	if (finding->stack)
@@ -343,7 +343,7 @@ static void add_objects(struct html_writer *writer, const struct object_finding 
 
 	card_say(card, TONE_PLAIN, first->is_handle ? "%s handle %" PRIu64 : "%s at 0x%" PRIx64,
 		 objects->amount.blocks > 1 ? "one is" : "it is", first->example);
-	add_processes(card, &objects->seen_in, objects->stack, SIGHTING_OF_OBJECTS);
+	add_processes(card, &objects->seen_in, objects->stack, OCCURRENCE_OF_OBJECTS);
 	card_add_stack(card, objects->stack, "%s at", first->fate == FATE_UNKNOWN ? "destroyed" : "created");
 }
 

@@ -13,6 +13,6 @@ json_t *html_processes_position(const struct html_processes *processes, const st
 void html_processes_note(struct html_processes *processes, const void *stack, unsigned what,
 			 const struct process *process);
 
-/* The positions of `seen_in`, and if that is incomplete, of all processes with such a sighting. */
+/* The positions of `seen_in`, and if that is incomplete, of all processes with such an occurrence. */
 json_t *html_processes_of(const struct html_processes *processes, const struct process_set *seen_in, const void *stack,
 			  unsigned what);

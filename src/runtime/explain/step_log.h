@@ -1,7 +1,7 @@
 /*
- * Records the course of the call in which an earlier run saw a block lost: the functions that it passes the pointer to,
- * and its last instructions. It sees each instruction of that call and of those functions. Any other call is left to
- * run freely as soon as it uses the heap.
+ * A log of single-stepping the call in which an earlier run saw a block lost: the functions that it passes the pointer
+ * to, and its last instructions. It sees each instruction of that call and of those functions. Any other call is left
+ * to run freely as soon as it uses the heap.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "runtime/record/thread.h"
 
 /* All zeros is one that is not being recorded. Only its thread touches it. */
-struct course {
+struct step_log {
 	const struct local *thread; /* NULL once it has ended, or missed an instruction */
 	bool is_complete;
 	bool is_paused; /* until the skipped call returns */
@@ -20,21 +20,22 @@ struct course {
 	uintptr_t stored_at;   /* the last such word */
 	bool has_new_holder;   /* that word is not watched yet */
 	uint64_t instruction_count, passing_count;
-	uintptr_t instructions[COURSE_INSTRUCTIONS]; /* a ring, like the next */
+	uintptr_t instructions[STEP_LOG_INSTRUCTIONS]; /* a ring, like the next */
 	struct passing {
 		uintptr_t entry, exit;
 		uint32_t arguments;
-	} passings[COURSE_PASSINGS][PASSING_DEPTH];
+	} passings[STEP_LOG_PASSINGS][PASSING_DEPTH];
 };
 
 /* `sp` is that of the frame, which is about to get control back. */
-void course_begin(struct course *course, uintptr_t sp, uintptr_t cfa);
+void step_log_begin(struct step_log *step_log, uintptr_t sp, uintptr_t cfa);
 
 /* From the signal handler, after the instruction at `previous_pc`, which is 0 if it is not known. */
-void course_step(struct course *course, struct range block, const struct registers *registers, uintptr_t previous_pc);
+void step_log_step(struct step_log *step_log, struct range block, const struct registers *registers,
+		   uintptr_t previous_pc);
 
 /* The same. Returns whether that instruction has given the block a holder, by writing to `stored`. */
-bool course_note_store(struct course *course, struct range block, struct range stored);
+bool step_log_note_store(struct step_log *step_log, struct range block, struct range stored);
 
 /* Call inside a section. All zeros unless it is complete. */
-struct trace_course course_describe(struct thread *self, const struct course *course);
+struct trace_step_log step_log_describe(struct thread *self, const struct step_log *step_log);

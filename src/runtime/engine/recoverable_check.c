@@ -1,4 +1,4 @@
-#include "runtime/engine/inquiry.h"
+#include "runtime/engine/recoverable_check.h"
 
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
@@ -11,7 +11,7 @@
 #include "runtime/record/labels.h"
 #include <string.h>
 
-struct inquiry {
+struct recoverable_check {
 	struct check_request request;
 	struct check_answer answer;
 	const char *obstacle;
@@ -53,69 +53,69 @@ static struct check_answer count_lost(const struct findings *findings)
 	return answer;
 }
 
-static bool ask_command(const struct findings *findings, struct inquiry *inquiry)
+static bool ask_command(const struct findings *findings, struct recoverable_check *check)
 {
 	int trace = command_open_trace();
 
 	if (trace < 0)
 		return false;
-	bool answered =
-		check_write(trace, findings) == 0 &&
-		command_run_on_trace(inquiry->request.is_silent ? "_count" : "_check", trace) &&
-		SYSCALL(SYS_pread64, trace, &inquiry->answer, sizeof inquiry->answer, 0) == sizeof inquiry->answer;
+	bool answered = check_write(trace, findings) == 0 &&
+			command_run_on_trace(check->request.is_silent ? "_count" : "_check", trace) &&
+			SYSCALL(SYS_pread64, trace, &check->answer, sizeof check->answer, 0) == sizeof check->answer;
 
 	system_close(trace);
 	return answered;
 }
 
 /* Applies the suppressions and the baseline, and prints what remains. */
-static void present(const struct findings *findings, struct inquiry *inquiry)
+static void present(const struct findings *findings, struct recoverable_check *check)
 {
-	if (ask_command(findings, inquiry))
+	if (ask_command(findings, check))
 		return;
 	if (settings.suppressions || settings.baseline || findings->suppressions || findings->suppression_file_text ||
 	    settings.through)
-		inquiry->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
-	else if (!inquiry->request.is_silent)
+		check->obstacle = "suppressions and baselines need the leaktrace command, which could not be run";
+	else if (!check->request.is_silent)
 		plain_report_stacks(command_output(), findings);
 }
 
 static void judge(struct findings *findings, void *data)
 {
-	struct inquiry *inquiry = data;
+	struct recoverable_check *check = data;
 
-	inquiry->obstacle = process_unchecked_reason();
-	if (!inquiry->obstacle && inquiry->request.since && !labels_are_complete())
-		inquiry->obstacle = "blocks have outlived too many checkpoints to be told apart";
-	if (inquiry->obstacle)
+	check->obstacle = process_unchecked_reason();
+	if (!check->obstacle && check->request.since && !labels_are_complete())
+		check->obstacle = "blocks have outlived too many checkpoints to be told apart";
+	if (check->obstacle)
 		return;
-	leave_out_older(findings, inquiry->request.since);
-	leave_out_older_resources(findings, inquiry->request);
-	inquiry->answer = count_lost(findings);
-	if (!inquiry->answer.blocks && !inquiry->answer.resources)
+	leave_out_older(findings, check->request.since);
+	leave_out_older_resources(findings, check->request);
+	check->answer = count_lost(findings);
+	if (!check->answer.blocks && !check->answer.resources)
 		return;
 	struct write_guard guard = write_guard_begin();
 
-	present(findings, inquiry);
+	present(findings, check);
 	write_guard_end(guard);
 }
 
-bool inquiry_run(struct check_request request, const struct snapshot *own, struct check_answer *answer)
+bool recoverable_check_run(struct check_request request, const struct snapshot *own, struct check_answer *answer)
 {
-	struct inquiry inquiry = { request,
-				   .obstacle = "it was asked for from within malloc, a check or a vfork child" };
+	struct recoverable_check check = { request,
+					   .obstacle =
+						   "it was asked for from within malloc, a check or a vfork child" };
 	char buffer[512];
 	struct text line = TEXT_OVER(buffer);
 
 	if (process_is_current() && ANNOTATIONS_ENTER()) {
 		section_leave();
 		check_run(&(struct findings){ .ending = ENDING_RUNNING, .retention.on_definite = request.on_definite },
-			  own, judge, &inquiry);
+			  own, judge, &check);
 	}
-	*answer = inquiry.answer;
-	if (!inquiry.obstacle)
+	*answer = check.answer;
+	if (!check.obstacle)
 		return true;
-	text_format(&line, "leaktrace: the leak check could not be made: %s", inquiry.obstacle);
+	text_format(&line, "leaktrace: the leak check could not be made: %s", check.obstacle);
 	command_print(&line);
 	return false;
 }

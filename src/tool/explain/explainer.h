@@ -5,13 +5,14 @@
 #include "tool/model/merge.h"
 #include "tool/run/trial.h"
 
-struct inquiry;
+struct explainer;
 
-struct inquiry *inquiry_new(void);
-void inquiry_free(struct inquiry *inquiry);
+struct explainer *explainer_new(void);
+void explainer_free(struct explainer *explainer);
 
 /* A trace_observer, for the traces of the first run. */
-void inquiry_observe(void *inquiry, const struct trace_view *view);
+void explainer_observe(void *explainer, const struct trace_view *view);
 
 /* Gives each definite leak of the report its entry in the model's `losses`. */
-bool inquiry_run(struct inquiry *inquiry, const struct report *report, const struct trial_setup *setup, GError **error);
+bool explainer_run(struct explainer *explainer, const struct report *report, const struct trial_setup *setup,
+		   GError **error);

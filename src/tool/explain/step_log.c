@@ -1,4 +1,4 @@
-#include "tool/explain/course.h"
+#include "tool/explain/step_log.h"
 
 #include "tool/render/shared/describe.h"
 #include "tool/symbols/locals.h"
@@ -47,10 +47,10 @@ static GPtrArray *names_of(const struct trace_view *view, const struct trace_pas
 	return names;
 }
 
-static void note_passing(const struct trace_view *view, const struct trace_course *course, GPtrArray *notes)
+static void note_passing(const struct trace_view *view, const struct trace_step_log *step_log, GPtrArray *notes)
 {
-	for (size_t i = 0; i < COURSE_PASSINGS; i++) {
-		g_autoptr(GPtrArray) names = names_of(view, course->passings[i]);
+	for (size_t i = 0; i < STEP_LOG_PASSINGS; i++) {
+		g_autoptr(GPtrArray) names = names_of(view, step_log->passings[i]);
 
 		if (!names->len)
 			continue;
@@ -73,14 +73,14 @@ static const struct frame *frame_of(const struct frames *frames, const struct fr
 	return NULL;
 }
 
-static void note_last_lines(const struct trace_view *view, const struct trace_course *course,
+static void note_last_lines(const struct trace_view *view, const struct trace_step_log *step_log,
 			    const struct frame *function, GPtrArray *notes)
 {
 	const struct frame *lines[LAST_LINES];
 	size_t count = 0;
 
-	for (size_t i = 0; i < COURSE_INSTRUCTIONS && count < LAST_LINES; i++) {
-		const struct frame *frame = frame_of(frames_at(view, course->instructions[i]), function);
+	for (size_t i = 0; i < STEP_LOG_INSTRUCTIONS && count < LAST_LINES; i++) {
+		const struct frame *frame = frame_of(frames_at(view, step_log->instructions[i]), function);
 		size_t known = 0;
 
 		while (frame && known < count && lines[known]->line != frame->line)
@@ -99,10 +99,10 @@ static void note_last_lines(const struct trace_view *view, const struct trace_co
 	g_ptr_array_add(notes, g_string_free(note, false));
 }
 
-void course_add_notes(const struct trace_view *view, const struct trace_course *course, const struct frame *function,
-		      GPtrArray *notes)
+void step_log_add_notes(const struct trace_view *view, const struct trace_step_log *step_log,
+			const struct frame *function, GPtrArray *notes)
 {
-	note_passing(view, course, notes);
+	note_passing(view, step_log, notes);
 	if (function && function->name)
-		note_last_lines(view, course, function, notes);
+		note_last_lines(view, step_log, function, notes);
 }

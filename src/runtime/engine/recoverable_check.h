@@ -12,4 +12,4 @@ struct check_request {
 };
 
 /* Returns false, having said why, if it could not check. Call outside a section. */
-bool inquiry_run(struct check_request request, const struct snapshot *own, struct check_answer *answer);
+bool recoverable_check_run(struct check_request request, const struct snapshot *own, struct check_answer *answer);

@@ -1,4 +1,4 @@
-#include "tool/explain/inquiry.h"
+#include "tool/explain/explainer.h"
 
 #include "tool/base/table.h"
 #include "tool/explain/history.h"
@@ -26,7 +26,7 @@ struct question {
 	unsigned names_run;
 };
 
-struct inquiry {
+struct explainer {
 	GArray *lost_blocks;   /* of the first run */
 	GHashTable *questions; /* by the leak's stack */
 	GPtrArray *order;      /* the same, as the report lists them */
@@ -48,54 +48,54 @@ static void free_question(void *data)
 	g_free(question);
 }
 
-struct inquiry *inquiry_new(void)
+struct explainer *explainer_new(void)
 {
-	struct inquiry inquiry = { g_array_new(false, false, sizeof(struct lost_block)), g_hash_table_new(NULL, NULL),
-				   g_ptr_array_new_with_free_func(free_question) };
+	struct explainer explainer = { g_array_new(false, false, sizeof(struct lost_block)),
+				       g_hash_table_new(NULL, NULL), g_ptr_array_new_with_free_func(free_question) };
 
-	return g_memdup2(&inquiry, sizeof inquiry);
+	return g_memdup2(&explainer, sizeof explainer);
 }
 
-void inquiry_free(struct inquiry *inquiry)
+void explainer_free(struct explainer *explainer)
 {
-	g_array_unref(inquiry->lost_blocks);
-	g_hash_table_unref(inquiry->questions);
-	g_ptr_array_unref(inquiry->order);
-	g_free(inquiry);
+	g_array_unref(explainer->lost_blocks);
+	g_hash_table_unref(explainer->questions);
+	g_ptr_array_unref(explainer->order);
+	g_free(explainer);
 }
 
-void inquiry_observe(void *data, const struct trace_view *view)
+void explainer_observe(void *data, const struct trace_view *view)
 {
-	struct inquiry *inquiry = data;
+	struct explainer *explainer = data;
 	const struct trace_lost_block *record;
 
 	for (size_t at = 0; (record = trace_next_record(view->trace, TRACE_LOST_BLOCK, sizeof *record, &at));) {
 		struct lost_block block = { trace_view_context(view, record->site), record->name };
 
-		g_array_append_val(inquiry->lost_blocks, block);
+		g_array_append_val(explainer->lost_blocks, block);
 	}
 }
 
-static struct question *question_of(struct inquiry *inquiry, struct model *model, const struct context *site)
+static struct question *question_of(struct explainer *explainer, struct model *model, const struct context *site)
 {
-	return g_hash_table_lookup(inquiry->questions, contexts_stack(model->contexts, site));
+	return g_hash_table_lookup(explainer->questions, contexts_stack(model->contexts, site));
 }
 
-static void take_names(struct inquiry *inquiry, struct model *model)
+static void take_names(struct explainer *explainer, struct model *model)
 {
-	for (unsigned i = 0; i < inquiry->lost_blocks->len; i++) {
-		const struct lost_block *block = &g_array_index(inquiry->lost_blocks, struct lost_block, i);
-		struct question *question = question_of(inquiry, model, block->site);
+	for (unsigned i = 0; i < explainer->lost_blocks->len; i++) {
+		const struct lost_block *block = &g_array_index(explainer->lost_blocks, struct lost_block, i);
+		struct question *question = question_of(explainer, model, block->site);
 
-		if (question && question->names_run != inquiry->run) {
-			question->names_run = inquiry->run;
+		if (question && question->names_run != explainer->run) {
+			question->names_run = explainer->run;
 			question->recurred++;
 			g_array_set_size(question->names, 0);
 		}
 		if (question && question->names->len < BLOCKS_OF_LEAK)
 			g_array_append_val(question->names, block->name);
 	}
-	g_array_set_size(inquiry->lost_blocks, 0);
+	g_array_set_size(explainer->lost_blocks, 0);
 }
 
 /* An exact answer is worth more than two calls, and those more than nothing. */
@@ -125,7 +125,7 @@ static bool is_alike(const struct loss *one, const struct loss *other)
 	return (one->allocated && one->stack == other->stack) || strcmp(gist(one), gist(other)) == 0;
 }
 
-/* A call's course has shown a holder that lasted only a moment. A variable that had the pointer still outlives it. */
+/* A call's step log has shown a holder that lasted only a moment. A variable that had the pointer still outlives it. */
 static void correct(struct question *question, unsigned index, struct loss *holder)
 {
 	struct answer *old = &g_array_index(question->answers, struct answer, index);
@@ -143,7 +143,8 @@ static void correct(struct question *question, unsigned index, struct loss *hold
 	loss_free(local);
 }
 
-static void add_answer(struct inquiry *inquiry, struct question *question, struct answer answer, bool has_new_holder)
+static void add_answer(struct explainer *explainer, struct question *question, struct answer answer,
+		       bool has_new_holder)
 {
 	for (unsigned i = 0; i < question->answers->len; i++) {
 		struct answer *old = &g_array_index(question->answers, struct answer, i);
@@ -152,28 +153,29 @@ static void add_answer(struct inquiry *inquiry, struct question *question, struc
 			continue;
 		if (has_new_holder && old->entry.activation &&
 		    (answer.loss->way == LOSS_OVERWRITTEN || answer.loss->way == LOSS_HOLDER_FREED)) {
-			inquiry->has_learnt = true;
+			explainer->has_learnt = true;
 			return correct(question, i, answer.loss);
 		}
 		if (worth(answer.loss) * 2 + is_settled(&answer) <= worth(old->loss) * 2 + is_settled(old))
 			return loss_free(answer.loss);
 		loss_free(old->loss);
 		*old = answer;
-		inquiry->has_learnt = true;
+		explainer->has_learnt = true;
 		return;
 	}
-	inquiry->has_learnt |= worth(answer.loss) > 0;
+	explainer->has_learnt |= worth(answer.loss) > 0;
 	g_array_append_val(question->answers, answer);
 }
 
 static void observe_further_run(void *data, const struct trace_view *view)
 {
-	struct inquiry *inquiry = data;
+	struct explainer *explainer = data;
 	const struct trace_history *history;
 
-	inquiry_observe(inquiry, view);
+	explainer_observe(explainer, view);
 	for (size_t at = 0; (history = trace_next_record(view->trace, TRACE_HISTORY, sizeof *history, &at));) {
-		struct question *question = question_of(inquiry, view->model, trace_view_context(view, history->site));
+		struct question *question =
+			question_of(explainer, view->model, trace_view_context(view, history->site));
 		struct plan_entry entry = { history->name };
 
 		if (history->fate == FATE_OVERWRITTEN)
@@ -183,7 +185,7 @@ static void observe_further_run(void *data, const struct trace_view *view)
 		struct loss *loss = history_explain(view, history);
 
 		entry.activation = entry.window.end ? 0 : loss->activation;
-		add_answer(inquiry, question, (struct answer){ entry, loss }, history->course_found_holder);
+		add_answer(explainer, question, (struct answer){ entry, loss }, history->step_log_found_holder);
 	}
 }
 
@@ -226,7 +228,7 @@ static void plan_for(struct question *question, GArray *plan)
 }
 
 /* Those that have never been asked go first. */
-static GArray *make_plan(struct inquiry *inquiry, bool *has_new)
+static GArray *make_plan(struct explainer *explainer, bool *has_new)
 {
 	GArray *plan = g_array_new(false, false, sizeof(struct plan_entry));
 	unsigned leaks = 0;
@@ -234,9 +236,9 @@ static GArray *make_plan(struct inquiry *inquiry, bool *has_new)
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 
 	for (unsigned asked = 0; asked <= MOST_RUNS; asked++)
-		for (unsigned i = 0; i < inquiry->order->len; i++)
-			if (((struct question *)inquiry->order->pdata[i])->asked == asked)
-				g_ptr_array_add(chosen, inquiry->order->pdata[i]);
+		for (unsigned i = 0; i < explainer->order->len; i++)
+			if (((struct question *)explainer->order->pdata[i])->asked == asked)
+				g_ptr_array_add(chosen, explainer->order->pdata[i]);
 	for (unsigned i = 0; i < chosen->len && leaks < LEAKS_PER_RUN; i++) {
 		struct question *question = chosen->pdata[i];
 		unsigned before = plan->len;
@@ -281,12 +283,12 @@ static GPtrArray *take_losses(struct question *question, const char *otherwise)
 	return losses;
 }
 
-static void publish(struct inquiry *inquiry, struct model *model, const char *obstacle)
+static void publish(struct explainer *explainer, struct model *model, const char *obstacle)
 {
 	GHashTableIter each;
 	void *stack, *value;
 
-	for (g_hash_table_iter_init(&each, inquiry->questions); g_hash_table_iter_next(&each, &stack, &value);) {
+	for (g_hash_table_iter_init(&each, explainer->questions); g_hash_table_iter_next(&each, &stack, &value);) {
 		struct question *question = value;
 		const char *reason = obstacle              ? obstacle
 				     : !question->asked    ? "there are too many leaks to follow them all"
@@ -297,25 +299,25 @@ static void publish(struct inquiry *inquiry, struct model *model, const char *ob
 	}
 }
 
-static void ask(struct inquiry *inquiry, const struct report *report, bool are_accepted)
+static void ask(struct explainer *explainer, const struct report *report, bool are_accepted)
 {
 	for (unsigned i = 0; i < report->leaks->len; i++) {
 		const struct leak *leak = report->leaks->pdata[i];
 
 		if (leak->kind != LEAK_DEFINITE || leak_is_accepted(leak) != are_accepted ||
-		    g_hash_table_contains(inquiry->questions, leak->stack))
+		    g_hash_table_contains(explainer->questions, leak->stack))
 			continue;
 		struct question *question = g_new0(struct question, 1);
 
 		question->names = g_array_new(false, false, sizeof(struct block_name));
 		question->answers = g_array_new(false, false, sizeof(struct answer));
 		g_array_set_clear_func(question->answers, clear_answer);
-		g_ptr_array_add(inquiry->order, question);
-		g_hash_table_insert(inquiry->questions, (void *)leak->stack, question);
+		g_ptr_array_add(explainer->order, question);
+		g_hash_table_insert(explainer->questions, (void *)leak->stack, question);
 	}
 }
 
-static bool run_again(struct inquiry *inquiry, struct trial *trial, struct model *model, const GArray *plan,
+static bool run_again(struct explainer *explainer, struct trial *trial, struct model *model, const GArray *plan,
 		      int64_t limit, GError **error)
 {
 	struct trial_order order = { .purpose = PURPOSE_EXPLAIN,
@@ -324,46 +326,47 @@ static bool run_again(struct inquiry *inquiry, struct trial *trial, struct model
 				     .run.time_limit = limit };
 	struct trace_input input = model_observing_input(model);
 
-	inquiry->run++;
-	inquiry->has_learnt = false;
-	model->observer = (struct trace_observer){ observe_further_run, inquiry };
+	explainer->run++;
+	explainer->has_learnt = false;
+	model->observer = (struct trace_observer){ observe_further_run, explainer };
 	if (!trial_start(trial, &order, error))
 		return false;
 	if (!trial_wait_for_any(&trial, 1))
 		return true;
 	bool is_read = trial_read_traces(trial, &input, error);
 
-	take_names(inquiry, model);
+	take_names(explainer, model);
 	return is_read;
 }
 
-bool inquiry_run(struct inquiry *inquiry, const struct report *report, const struct trial_setup *setup, GError **error)
+bool explainer_run(struct explainer *explainer, const struct report *report, const struct trial_setup *setup,
+		   GError **error)
 {
 	struct model *model = report->input.model;
 	int64_t limit = SLOWDOWN * setup->first_duration + GRACE_SECONDS * G_TIME_SPAN_SECOND;
 	int64_t deadline = g_get_monotonic_time() + limit;
 	const char *obstacle = NULL;
 
-	ask(inquiry, report, false);
+	ask(explainer, report, false);
 	if (report->options->detail == DETAIL_ALL)
-		ask(inquiry, report, true);
-	take_names(inquiry, model);
-	struct trial *trial = inquiry->order->len ? trial_new(setup, error) : NULL;
-	bool goes_well = trial || !inquiry->order->len;
+		ask(explainer, report, true);
+	take_names(explainer, model);
+	struct trial *trial = explainer->order->len ? trial_new(setup, error) : NULL;
+	bool goes_well = trial || !explainer->order->len;
 
-	while (trial && goes_well && !obstacle && inquiry->run < MOST_RUNS && g_get_monotonic_time() < deadline) {
+	while (trial && goes_well && !obstacle && explainer->run < MOST_RUNS && g_get_monotonic_time() < deadline) {
 		bool has_new = false;
-		g_autoptr(GArray) plan = make_plan(inquiry, &has_new);
+		g_autoptr(GArray) plan = make_plan(explainer, &has_new);
 
-		if (!plan->len || !(has_new || inquiry->has_learnt))
+		if (!plan->len || !(has_new || explainer->has_learnt))
 			break;
-		goes_well = run_again(inquiry, trial, model, plan, limit, error);
+		goes_well = run_again(explainer, trial, model, plan, limit, error);
 		if (trial_is_running(trial))
 			obstacle = "the search was interrupted";
 		else if (trial_result(trial)->has_timed_out)
 			obstacle = "the command took too long when it ran again";
 	}
 	g_clear_pointer(&trial, trial_free);
-	publish(inquiry, model, obstacle);
+	publish(explainer, model, obstacle);
 	return goes_well;
 }

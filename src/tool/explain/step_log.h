@@ -5,5 +5,5 @@
 #include "tool/model/merge.h"
 
 /* Adds sentences to `notes`. `function` is the one that is said to have lost the block. */
-void course_add_notes(const struct trace_view *view, const struct trace_course *course, const struct frame *function,
-		      GPtrArray *notes);
+void step_log_add_notes(const struct trace_view *view, const struct trace_step_log *step_log,
+			const struct frame *function, GPtrArray *notes);
