@@ -20,6 +20,7 @@ enum { MAX_THREADS = 1 << 22, MAX_MAIN_STACK = 1 << 30, DTV_ENTRY = 16, MAX_DTV_
 
 extern void *libc_stack_end __asm__("__libc_stack_end");
 
+/* Written by glibc_start(), but for the atomic fields. Those publish no other data, so relaxed order is enough. */
 static struct thread_layout threads;
 static struct {
 	size_t tls_size, tls_alignment;

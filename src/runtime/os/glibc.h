@@ -30,8 +30,7 @@ bool glibc_is_main_thread(uintptr_t descriptor);
 /* Whether glibc has never started a thread. An old one does not say, so call the second function whenever it does. */
 bool glibc_is_single_threaded(void);
 void glibc_note_new_thread(void);
-/* Call before a second libc is loaded: the first will not learn of its threads, and its allocator would take no locks.
- */
+/* Call before a second libc is loaded. The first does not learn of its threads, and would take no locks in malloc. */
 void glibc_expect_foreign_threads(void);
 
 /* Where a thread's stack may lie, without its TLS; empty if unknown. */

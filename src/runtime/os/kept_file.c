@@ -13,7 +13,8 @@ enum { PREFERRED_NUMBER = 1000 };
 static struct file_identity kept; /* written before `copy` */
 static _Atomic int copy = -1;
 
-int file_identify(int descriptor, struct file_identity *identity)
+/* Returns 0 or -errno. */
+static int identify(int descriptor, struct file_identity *identity)
 {
 	struct stat file = { 0 };
 	int error = (int)SYSCALL(SYS_fstat, descriptor, &file);
@@ -25,7 +26,7 @@ int file_identify(int descriptor, struct file_identity *identity)
 bool file_is(int descriptor, struct file_identity identity)
 {
 	struct file_identity found;
-	int error = descriptor < 0 ? -EBADF : file_identify(descriptor, &found);
+	int error = descriptor < 0 ? -EBADF : identify(descriptor, &found);
 
 	return error ? error == -EPERM : found.device == identity.device && found.inode == identity.inode;
 }
@@ -34,7 +35,7 @@ void kept_file_set(int descriptor)
 {
 	struct rlimit limit = { PREFERRED_NUMBER };
 
-	file_identify(descriptor, &kept);
+	identify(descriptor, &kept);
 	SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
 	long number = SYSCALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC,
 			      smaller(PREFERRED_NUMBER, larger(limit.rlim_cur, 4) - 1));

@@ -13,8 +13,6 @@ struct file_identity {
 	ino_t inode;
 };
 
-/* Returns 0 or -errno. */
-int file_identify(int descriptor, struct file_identity *identity);
 /* If a seccomp filter forbids the question, the answer is yes. */
 bool file_is(int descriptor, struct file_identity identity);
 

@@ -4,7 +4,7 @@
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 
-enum { LINK_MAP_AT_LEAST = 1024, MAX_SLEEPS = 200, SLEEP_TIME = MILLISECOND / 2 };
+enum { MIN_LINK_MAP_SIZE = 1024, MAX_SLEEPS = 200, SLEEP_TIME = MILLISECOND / 2 };
 
 /* Three private members of a link map. They follow one another, at an offset that varies. */
 struct segment_table {
@@ -71,7 +71,7 @@ bool old_loader_start(void)
 
 	if (find_link_map)
 		return true;
-	for (table_offset = 0; search.address && table_offset < LINK_MAP_AT_LEAST; table_offset += 8) {
+	for (table_offset = 0; search.address && table_offset < MIN_LINK_MAP_SIZE; table_offset += 8) {
 		const struct segment_table *table = segments_of(symbols_self());
 
 		if (table->segments == own_segments && table->count == __ehdr_start.e_phnum) {

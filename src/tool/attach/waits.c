@@ -1,7 +1,7 @@
 #include "tool/attach/waits.h"
 
+#include "common/newer_system_calls.h"
 #include "tool/attach/task.h"
-#include "tool/base/kernel.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -73,7 +73,7 @@ static const struct wait *find(long number)
 	return NULL;
 }
 
-enum wait_kind waits_classify(long number, const uint64_t *arguments)
+static enum wait_kind classify(long number, const uint64_t *arguments)
 {
 	const struct wait *wait = find(number);
 
@@ -100,7 +100,7 @@ enum wait_kind waits_of_thread(int thread, long *number)
 	*number = strtol(call, &rest, 10);
 	for (size_t i = 0; i < ARGUMENTS; i++)
 		arguments[i] = strtoull(rest, &rest, 16);
-	return waits_classify(*number, arguments);
+	return classify(*number, arguments);
 }
 
 bool waits_can_be_repeated(long number)

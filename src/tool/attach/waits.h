@@ -13,8 +13,6 @@ enum wait_kind {
 	WAIT_OTHER,
 };
 
-enum wait_kind waits_classify(long number, const uint64_t *arguments);
-
 /* The same for the call that a thread is in now. `number` is set to it, or to -1. */
 enum wait_kind waits_of_thread(int thread, long *number);
 

@@ -1,5 +1,7 @@
 #include "tool/base/kernel.h"
 
+#include "common/newer_system_calls.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <unistd.h>

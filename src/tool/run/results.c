@@ -1,6 +1,6 @@
 #include "tool/run/results.h"
 
-#include "tool/base/kernel.h"
+#include "common/newer_system_calls.h"
 #include "tool/base/message.h"
 #include "tool/live/proc.h"
 #include "tool/run/executable.h"

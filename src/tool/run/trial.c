@@ -110,7 +110,7 @@ const struct supervisor_result *trial_result(const struct trial *trial)
 	return &trial->result;
 }
 
-struct run_results *trial_collect(const struct trial *trial, GError **error)
+static struct run_results *collect(const struct trial *trial, GError **error)
 {
 	const struct child child = { .pid = trial->result.pid, .parent = trial->supervisor, .path = trial->path };
 
@@ -122,7 +122,7 @@ struct run_results *trial_collect(const struct trial *trial, GError **error)
 
 bool trial_read_traces(const struct trial *trial, const struct trace_input *input, GError **error)
 {
-	struct run_results *results = trial_collect(trial, error);
+	struct run_results *results = collect(trial, error);
 	bool is_read = results && run_results_read(results, input, error);
 
 	g_clear_pointer(&results, run_results_free);

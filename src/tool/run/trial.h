@@ -39,5 +39,4 @@ struct trial *trial_wait_for_any(struct trial *const *trials, size_t count);
 
 /* These are about the run that has ended, until the next starts. */
 const struct supervisor_result *trial_result(const struct trial *trial);
-struct run_results *trial_collect(const struct trial *trial, GError **error);
 bool trial_read_traces(const struct trial *trial, const struct trace_input *input, GError **error);

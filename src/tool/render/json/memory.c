@@ -7,7 +7,8 @@
 
 static const char *const list_names[ROW_KINDS] = { "heap", "mappings", "threads", "descriptors", "pins" };
 
-json_t *json_memory_parts(const struct trace_memory *figures)
+/* `resident_bytes` and `parts`. */
+static json_t *parts_of(const struct trace_memory *figures)
 {
 	json_t *parts = json_object();
 
@@ -46,7 +47,7 @@ json_t *json_memory(const struct model *model)
 
 	if (!model->profile->memory->is_known)
 		return json_null();
-	json_t *value = json_memory_parts(figures);
+	json_t *value = parts_of(figures);
 
 	SET(value, "swapped_bytes", json_values_count(figures->swapped));
 	SET(value, "limit_bytes", has_limit ? json_values_count(figures->limit) : json_null());

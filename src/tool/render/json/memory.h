@@ -5,9 +5,6 @@
 #include "tool/model/forecast.h"
 #include "tool/render/json/values.h"
 
-/* `resident_bytes` and `parts`. */
-json_t *json_memory_parts(const struct trace_memory *figures);
-
 /* Those, with the limit and what holds the memory; null if no trace has the figures. */
 json_t *json_memory(const struct model *model);
 

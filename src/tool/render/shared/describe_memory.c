@@ -55,7 +55,8 @@ char *describe_limit(const struct trace_memory *figures)
 			       SIZE(figures->limit));
 }
 
-struct words describe_time(double seconds)
+/* "45 s", "12 min", "3.5 h", "20 days" */
+static struct words describe_time(double seconds)
 {
 	static const struct {
 		double seconds;

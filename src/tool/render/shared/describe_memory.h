@@ -19,9 +19,6 @@ char *describe_row_change(enum row_kind kind, int64_t bytes, int64_t count);
 /* "the cgroup's limit of 512.0 MiB", "the machine's 16.0 GiB"; NULL if it is not known. */
 char *describe_limit(const struct trace_memory *figures);
 
-/* "45 s", "12 min", "3.5 h", "20 days" */
-struct words describe_time(double seconds);
-
 /* "+976.6 KiB/s", "+98.7 threads/s" */
 struct words describe_rate(enum row_kind kind, double per_second);
 

@@ -13,7 +13,8 @@ static void print_lines(struct page *page, enum style style, const char *indent,
 	g_ptr_array_unref(lines);
 }
 
-void text_memory_print_parts(struct page *page, const struct trace_memory *figures, const struct trace_memory *before)
+/* A line for each part. `before` may be NULL. */
+static void print_parts(struct page *page, const struct trace_memory *figures, const struct trace_memory *before)
 {
 	uint64_t resident = memory_resident(figures);
 
@@ -54,7 +55,8 @@ static void print_rest(struct page *page, unsigned count, unsigned shown, const 
 		page_line(page, STYLE_DIM, "  ... and %s (--detail all)", COUNT(count - shown, noun));
 }
 
-void text_memory_print_pins(struct page *page, const struct model *model, struct usage_style style)
+/* The blocks that pin free memory, if there is much of that. */
+static void print_pins(struct page *page, const struct model *model, struct usage_style style)
 {
 	g_autoptr(GPtrArray) pins = memory_rows_of_kind(model, ROW_PIN);
 	g_autofree char *remark = describe_missing_pins(model, pins);
@@ -71,7 +73,7 @@ void text_memory_print_pins(struct page *page, const struct model *model, struct
 void text_memory_print(struct page *page, const struct model *model, struct usage_style style)
 {
 	if (model->profile->memory->is_known)
-		text_memory_print_parts(page, &model->profile->memory->figures, NULL);
+		print_parts(page, &model->profile->memory->figures, NULL);
 	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN && style.limit; kind++) {
 		g_autoptr(GPtrArray) rows = memory_rows_of_kind(model, kind);
 		unsigned shown = style.brief ? MIN(rows->len, BRIEF_ROWS) : rows->len;
@@ -83,7 +85,7 @@ void text_memory_print(struct page *page, const struct model *model, struct usag
 				    false);
 		print_rest(page, rows->len, shown, "other context");
 	}
-	text_memory_print_pins(page, model, style);
+	print_pins(page, model, style);
 }
 
 void text_memory_print_change(struct page *page, const struct model *older, const struct model *newer,
@@ -91,7 +93,7 @@ void text_memory_print_change(struct page *page, const struct model *older, cons
 {
 	if (!older->profile->memory->is_known || !newer->profile->memory->is_known)
 		return;
-	text_memory_print_parts(page, &newer->profile->memory->figures, &older->profile->memory->figures);
+	print_parts(page, &newer->profile->memory->figures, &older->profile->memory->figures);
 	for (enum row_kind kind = ROW_MAPPING; kind < ROW_PIN; kind++) {
 		struct growth growth = growth_of_rows(older, newer, kind);
 
@@ -107,7 +109,7 @@ void text_memory_print_change(struct page *page, const struct model *older, cons
 		print_rest(page, growth.changes->len, style.limit, "other context");
 		growth_clear(&growth);
 	}
-	text_memory_print_pins(page, newer, style);
+	print_pins(page, newer, style);
 }
 
 static void print_grower(struct page *page, const struct grower *grower, unsigned number, bool brief)
@@ -133,8 +135,8 @@ void text_memory_print_forecast(struct page *page, const struct model *model, co
 
 	page_line(page, STYLE_BOLD, "pid %d: %s", process->pid, command);
 	if (model->profile->memory->is_known)
-		text_memory_print_parts(page, &model->profile->memory->figures, (const void *)forecast->figures->data);
-	text_memory_print_pins(page, model, style);
+		print_parts(page, &model->profile->memory->figures, (const void *)forecast->figures->data);
+	print_pins(page, model, style);
 	for (unsigned i = 0; i < MIN(forecast->growers->len, style.limit); i++)
 		print_grower(page, forecast->growers->pdata[i], i + 1, style.brief);
 	page_gap(page);

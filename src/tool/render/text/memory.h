@@ -4,12 +4,6 @@
 #include "tool/model/forecast.h"
 #include "tool/render/text/usage.h"
 
-/* A line for each part. `before` may be NULL. */
-void text_memory_print_parts(struct page *page, const struct trace_memory *figures, const struct trace_memory *before);
-
-/* The blocks that pin free memory, if there is much of that. */
-void text_memory_print_pins(struct page *page, const struct model *model, struct usage_style style);
-
 /* Both of those, and the largest holders of mappings, threads and descriptors; nothing for other processes' traces. */
 void text_memory_print(struct page *page, const struct model *model, struct usage_style style);
 
