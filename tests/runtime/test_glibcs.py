@@ -18,10 +18,19 @@ def library():
     return harness.Leaktrace(harness.staged_prefix(), harness.BUILD).library
 
 
+def test_the_programs_run_on_the_release_that_was_asked_for(leaktrace, build):
+    program = build("""
+        #include <gnu/libc-version.h>
+        #include <stdio.h>
+        int main(void) { return puts(gnu_get_libc_version()) < 0; }""")
+    assert tuple(map(int, leaktrace.run(program).stdout.split(".")[:2])) == harness.GLIBC
+
+
 def test_the_library_needs_nothing_newer_than_the_oldest_glibc(library):
     versions = re.findall(r"Name: GLIBC_([\d.]+)", readelf("--version-info", library))
     assert max(tuple(map(int, version.split("."))) for version in versions) <= (2, 28)
-    assert {name[:3] for name in re.findall(r"\(NEEDED\).*\[(.*)\]", readelf("--dynamic", library))} == {"lib", "ld-"}
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", readelf("--dynamic", library))
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
 def test_the_library_is_marked_for_branch_protection(library):
