@@ -21,7 +21,11 @@ check() {
 		options+=(--output "$reports/$file")
 	done
 	printf '%s\n' "$ACTION_RUN" >"$work/commands"
-	"$ACTION_PREFIX/bin/leaktrace" run "${options[@]}" -- bash --noprofile --norc -eo pipefail "$work/commands"
+	"$ACTION_PREFIX/bin/leaktrace" run "${options[@]}" -- bash --noprofile --norc -eo pipefail "$work/commands" || return
+	[ ! -f "$reports/leaks.json" ] || return 0
+	# A word that is no option, as in `--quiet true`, was taken for the command.
+	echo "::error title=leaktrace::the commands were not checked; the input 'options' may have only options and their values" >&2
+	return 125
 }
 
 mkdir "$reports"

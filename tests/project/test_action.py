@@ -106,6 +106,10 @@ def test_a_leak_fails_the_step_and_leaves_its_reports(action, tarball, leaky):
     ("./leaky", "--max-bytes\n100", 0, "pass"),
     ("./clean", "--no-such-option", 125, "unchecked"),
     ("./clean", "--only 'clean", 125, "unchecked"),
+    ("./leaky", "--quiet true", 125, "unchecked"),
+    ("./leaky", "--help", 125, "unchecked"),
+    ("./leaky", "--baseline known --update-baseline", 0, "pass"),
+    ("true", "", 0, "pass"),
 ])
 def test_status_and_verdict(action, tarball, leaky, clean, commands, options, status, verdict):
     result = action(tarball=tarball, run=commands, options=options)
