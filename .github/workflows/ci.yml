@@ -88,5 +88,9 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
+          if [ ! -f "leaktrace-${GITHUB_REF_NAME#v}-linux-x86_64.tar.gz" ]; then
+            echo "::error::The tag is not the version in meson.build, so the action would not find this release's files."
+            exit 1
+          fi
           sha256sum leaktrace* >SHA256SUMS
           gh release create --draft --verify-tag --generate-notes "$GITHUB_REF_NAME" leaktrace* SHA256SUMS
