@@ -9,7 +9,7 @@ Name: leaktrace
 Version: %{portable_version}
 Release: 1
 Summary: Leak checker for any dynamically linked program
-License: MIT AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-3-Clause AND Zlib AND 0BSD AND bzip2-1.0.6
+License: %{portable_license}
 # The bundled libraries must not satisfy the needs of other packages.
 AutoReqProv: no
 Requires: libc.so.6(GLIBC_%{portable_glibc})(64bit)

@@ -235,6 +235,14 @@ def test_the_rpm_needs_only_glibc_and_lets_the_loader_find_the_library(architect
     assert result.status == 23 and "app.c:4" in result.stderr
 
 
+def test_the_rpm_names_the_licence_of_every_bundled_library(root, tmp_path):
+    notice = (root.path / PLACE[1:] / "share/licenses/leaktrace/BUNDLED.md").read_text()
+    bundled = " ".join(re.findall(r"^- Licence: (.+)", notice, re.M))
+    stated = call("rpm", "--dbpath", tmp_path / "rpm", "--query", "--queryformat", "%{LICENSE}", "--package",
+                  package(root.architecture, "rpm"))
+    assert set(re.findall(r"[^\s()]+", stated)) == {"MIT", "AND", *re.findall(r"[^\s()]+", bundled)}
+
+
 if platform.machine() in ARCHITECTURES:
     def test_a_virtual_environment_gets_the_command_and_the_plugin(tmp_path):
         """pytest itself is the system's."""
