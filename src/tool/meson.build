@@ -92,6 +92,7 @@ tool_sources = files(
   'render/shared/describe_losses.c',
   'render/shared/describe_memory.c',
   'render/shared/describe_resources.c',
+  'render/shared/describe_status.c',
   'render/shared/describe_suppression.c',
   'render/shared/describe_tests.c',
   'render/shared/describe_usage.c',

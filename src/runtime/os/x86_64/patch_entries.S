@@ -36,18 +36,12 @@ patches_request_entry:
 	mov REGISTERS(%rbx), %rax
 	mov %rax, (%rbx)
 	movq $0xffff, 8(%rbx) /* known: all of those; not interrupted */
-	sub $VECTORS, %rsp
-	and $-64, %rsp
-	clear_vectors
-	name_components
-	xsave (%rsp)
+	save_vectors
 	mov %rbx, %rdi
 	mov VALUE(0)(%rbx), %rsi
 	lea VALUE(1)(%rbx), %rdx
 	call *patches_on_request(%rip)
-	name_components
-	xrstor (%rsp)
-	clear_vectors
+	restore_vectors
 	mov %rbx, %rsp
 	.cfi_def_cfa_register rsp
 	each_register restore

@@ -38,3 +38,18 @@
 	mov $COMPONENTS, %eax
 	xor %edx, %edx
 .endm
+
+/* These two overwrite %rax, %rcx, %rdx and %rdi. The caller keeps the former stack pointer. */
+.macro save_vectors
+	sub $VECTORS, %rsp
+	and $-64, %rsp
+	clear_vectors
+	name_components
+	xsave (%rsp)
+.endm
+
+.macro restore_vectors
+	name_components
+	xrstor (%rsp)
+	clear_vectors
+.endm

@@ -30,16 +30,10 @@ probes_trampoline:
 	save rax, 7
 	movq $0xffff, 8(%rsp) /* known: all of those; not interrupted */
 	mov %rsp, %rbx
-	sub $VECTORS, %rsp
-	and $-64, %rsp
-	clear_vectors
-	name_components
-	xsave (%rsp)
+	save_vectors
 	mov %rbx, %rdi
 	call *probes_on_return(%rip)
-	name_components
-	xrstor (%rsp)
-	clear_vectors
+	restore_vectors
 	mov %rbx, %rsp
 	each_register restore
 	lea PRESERVED_FRAME + REGISTERS - 8(%rsp), %rsp

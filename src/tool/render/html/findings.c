@@ -5,6 +5,7 @@
 #include "tool/render/shared/describe_injection.h"
 #include "tool/render/shared/describe_losses.h"
 #include "tool/render/shared/describe_resources.h"
+#include "tool/render/shared/describe_status.h"
 #include "tool/render/shared/describe_tests.h"
 #include "tool/render/shared/error_wording.h"
 #include "tool/render/text/findings.h"
@@ -151,19 +152,10 @@ static void add_error(struct html_writer *writer, const struct error_finding *fi
 	add_injection(card, finding->first->injection);
 }
 
-static void add_leak_status(struct card card, const struct leak *leak)
+static void add_status(struct card card, struct status_line line)
 {
-	const struct report *report = card.writer->report;
-
-	if (leak->status == STATUS_GROWN)
-		card_say(card, TONE_WARNING, "grown: this site leaked %s; the baseline has %s",
-			 AMOUNT(leak->site->amount), describe_allowance(leak).text);
-	else if (leak->status == STATUS_KNOWN)
-		card_say(card, TONE_PLAIN, "known: the baseline covers it");
-	else if (leak->status == STATUS_LIBRARY_OWNED)
-		card_say(card, TONE_PLAIN, "kept by the C or C++ library for itself");
-	else if (report->input.baseline && report_gates_leak(report, leak))
-		card_say(card, TONE_WARNING, "new: not in the baseline");
+	if (*line.text)
+		card_say(card, line.is_warning ? TONE_WARNING : TONE_PLAIN, "%s", line.text);
 }
 
 static void add_leak_scopes(struct card card, const struct leak *leak)
@@ -247,7 +239,7 @@ static void add_leak(struct html_writer *writer, const struct leak *leak)
 	if (leak->held.blocks)
 		card_say(card, TONE_PLAIN, "%s (%s directly, the rest through %s)", AMOUNT(whole), AMOUNT(leak->amount),
 			 leak->amount.blocks == 1 ? "it" : "them");
-	add_leak_status(card, leak);
+	add_status(card, describe_leak_status(card.writer->report, leak));
 	add_processes(card, &leak->seen_in, leak->stack, leak->kind);
 	add_tests(card, leak->tests, leak->amount);
 	add_leak_scopes(card, leak);
@@ -278,22 +270,6 @@ static GPtrArray *leaks_to_list(const struct report *report)
 	return causes;
 }
 
-static void add_resource_status(struct card card, const struct resource_finding *finding)
-{
-	const struct report *report = card.writer->report;
-
-	if (finding->first->is_cut_short)
-		card_say(card, TONE_PLAIN, "not gated: the process crashed, and may have been using it");
-	else if (finding->status == STATUS_GROWN)
-		card_say(card, TONE_WARNING, "grown: this site has %s; the baseline has %s",
-			 describe_resource_amount(finding->kind, finding->site->amount).text,
-			 describe_resource_allowance(finding).text);
-	else if (finding->status == STATUS_KNOWN)
-		card_say(card, TONE_PLAIN, "known: the baseline covers it");
-	else if (report->input.baseline && report_resource_fails(report, finding))
-		card_say(card, TONE_WARNING, "new: not in the baseline");
-}
-
 static GPtrArray *cut_names(GPtrArray *names)
 {
 	unsigned count = names->len;
@@ -321,7 +297,7 @@ static void add_resource(struct html_writer *writer, const struct resource_findi
 		html_processes_note(writer->processes, finding, OCCURRENCE_OF_RESOURCE,
 				    ((struct resource *)finding->resources->pdata[i])->process);
 	card_add_lines(card, NULL, cut_names(describe_resource_descriptions(finding, G_MAXUINT)));
-	add_resource_status(card, finding);
+	add_status(card, describe_resource_status(card.writer->report, finding));
 	add_processes(card, &finding->seen_in, finding, OCCURRENCE_OF_RESOURCE);
 	add_tests(card, finding->tests, finding->amount);
 	card_add_lines(card, "born in scope", cut_names(describe_resource_scopes(finding, G_MAXUINT)));

@@ -195,19 +195,6 @@ static void print_parts(struct page *page, const struct report *report, const st
 			  COUNT(places->len - shown, "other place"));
 }
 
-static void print_status(struct page *page, const struct report *report, const struct leak *leak)
-{
-	if (leak->status == STATUS_GROWN)
-		page_line(page, STYLE_WARNING, "  grown: this site leaked %s; the baseline has %s",
-			  AMOUNT(leak->site->amount), describe_allowance(leak).text);
-	else if (leak->status == STATUS_KNOWN)
-		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
-	else if (leak->status == STATUS_LIBRARY_OWNED)
-		page_line(page, STYLE_PLAIN, "  kept by the C or C++ library for itself");
-	else if (report->input.baseline && report_gates_leak(report, leak))
-		page_line(page, STYLE_WARNING, "  new: not in the baseline");
-}
-
 static void print_leak(struct page *page, const struct report *report, const struct leak *leak,
 		       const struct stack *above)
 {
@@ -219,7 +206,7 @@ static void print_leak(struct page *page, const struct report *report, const str
 		page_print(page, STYLE_PLAIN, " (%s directly, the rest through %s)", AMOUNT(leak->amount),
 			   leak->amount.blocks == 1 ? "it" : "them");
 	page_end_line(page);
-	print_status(page, report, leak);
+	text_list_status(page, describe_leak_status(report, leak));
 	text_list_processes(page, report, &leak->seen_in);
 	text_list_tests(page, report, leak->tests, leak->amount);
 	text_annotations_print_leak_scopes(page, report, leak);

@@ -33,6 +33,12 @@ void text_list_end(const struct text_list *list)
 		page_line(list->page, STYLE_DIM, "  ... and %s more (--detail all)", NUMBER(list->count - BRIEF_LINES));
 }
 
+void text_list_status(struct page *page, struct status_line line)
+{
+	if (*line.text)
+		page_line(page, line.is_warning ? STYLE_WARNING : STYLE_PLAIN, "  %s", line.text);
+}
+
 void text_list_processes(struct page *page, const struct report *report, const struct process_set *seen_in)
 {
 	g_autofree char *names = describe_processes(seen_in);

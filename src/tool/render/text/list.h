@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/gate/report.h"
+#include "tool/render/shared/describe_status.h"
 #include "tool/render/shared/page.h"
 
 bool text_list_is_brief(const struct report *report);
@@ -22,6 +23,9 @@ struct text_list {
 /* Counts an item, and says whether to print it. */
 bool text_list_add(struct text_list *list);
 void text_list_end(const struct text_list *list);
+
+/* Prints the line of a finding, unless it is empty. */
+void text_list_status(struct page *page, struct status_line line);
 
 /* Prints the processes in which a finding was seen, if the run had more than one. */
 void text_list_processes(struct page *page, const struct report *report, const struct process_set *seen_in);

@@ -60,20 +60,6 @@ static void print_names(struct page *page, const struct report *report, const ch
 	g_ptr_array_unref(list);
 }
 
-static void print_status(struct page *page, const struct report *report, const struct resource_finding *finding)
-{
-	if (finding->first->is_cut_short)
-		page_line(page, STYLE_PLAIN, "  not gated: the process crashed, and may have been using it");
-	else if (finding->status == STATUS_GROWN)
-		page_line(page, STYLE_WARNING, "  grown: this site has %s; the baseline has %s",
-			  describe_resource_amount(finding->kind, finding->site->amount).text,
-			  describe_resource_allowance(finding).text);
-	else if (finding->status == STATUS_KNOWN)
-		page_line(page, STYLE_PLAIN, "  known: the baseline covers it");
-	else if (report->input.baseline && report_resource_fails(report, finding))
-		page_line(page, STYLE_WARNING, "  new: not in the baseline");
-}
-
 static void print_finding(struct page *page, const struct report *report, const struct resource_finding *finding)
 {
 	const struct stack *stack = finding->stack;
@@ -84,7 +70,7 @@ static void print_finding(struct page *page, const struct report *report, const 
 		   resource_wordings[finding->kind].plural);
 	page_line(page, STYLE_BOLD, ": %s", describe_resource_amount(finding->kind, finding->amount).text);
 	print_names(page, report, "", describe_resource_descriptions(finding, G_MAXUINT));
-	print_status(page, report, finding);
+	text_list_status(page, describe_resource_status(report, finding));
 	text_list_processes(page, report, &finding->seen_in);
 	text_list_tests(page, report, finding->tests, finding->amount);
 	print_names(page, report, "born in scope ", describe_resource_scopes(finding, G_MAXUINT));
