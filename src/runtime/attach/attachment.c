@@ -8,7 +8,6 @@
 #include "runtime/base/process.h"
 #include "runtime/base/section.h"
 #include "runtime/os/seccomp.h"
-#include "runtime/os/system.h"
 #include "runtime/output/live_file.h"
 
 /* The command's calls come one at a time, under the loader's lock. */

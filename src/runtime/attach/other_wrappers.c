@@ -2,7 +2,6 @@
 
 #include "runtime/attach/bindings.h"
 #include "runtime/base/admission.h"
-#include "runtime/base/process.h"
 #include "runtime/engine/requests.h"
 #include "runtime/interpose/sandbox.h"
 #include "runtime/os/symbols.h"

@@ -29,7 +29,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 
 enum { MAX_INNER_FRAMES = 12 };
 

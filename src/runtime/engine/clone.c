@@ -5,7 +5,6 @@
 #include "runtime/os/system.h"
 #include "runtime/output/live_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <poll.h>

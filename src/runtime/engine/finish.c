@@ -21,8 +21,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 static struct trace_summary allocator_figures;
 static bool avoids_allocator;

@@ -12,7 +12,6 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* A macro, because the copy must live in the frame that makes the call. */

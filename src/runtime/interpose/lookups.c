@@ -7,7 +7,6 @@
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum { MAX_WAITING = 4 };

@@ -3,7 +3,6 @@
 #include "runtime/base/lifecycle.h"
 #include "runtime/base/lock.h"
 #include "runtime/base/process.h"
-#include "runtime/base/range_set.h"
 #include "runtime/base/section.h"
 #include "runtime/blocks/allocator.h"
 #include "runtime/blocks/blocks.h"
@@ -12,7 +11,6 @@
 #include "runtime/engine/tracking.h"
 #include "runtime/interpose/lookups.h"
 #include "runtime/interpose/wrappers.h"
-#include "runtime/os/arch.h"
 #include "runtime/os/redirect.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
@@ -22,7 +20,6 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CALLER() machine_code_address((uintptr_t)__builtin_return_address(0))

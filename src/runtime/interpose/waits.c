@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <time.h>
 

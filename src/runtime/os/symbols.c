@@ -1,6 +1,5 @@
 #include "runtime/os/symbols.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum { VERSION_HIDDEN = 0x8000 };

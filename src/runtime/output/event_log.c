@@ -13,7 +13,6 @@
 #include "runtime/record/scope.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 
 enum { PATH_LIMIT = 1024, ROW_LIMIT = 4096, FIRST_BUFFER = 256 << 10, BUFFER_LIMIT = 256 << 20 };

@@ -3,7 +3,6 @@
 #include "tool/attach/filters.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>

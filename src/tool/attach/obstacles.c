@@ -7,7 +7,6 @@
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define UNLESS_IGNORED "or pass --ignore-seccomp if you know that it only makes calls fail, as Docker's does"

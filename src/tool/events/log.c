@@ -4,7 +4,6 @@
 #include "tool/base/wording.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* How many rows of titles and remarks may stand above the header. */
 enum { TITLE_LIMIT = 50, ABSENT = -1 };

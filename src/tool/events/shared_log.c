@@ -4,7 +4,6 @@
 #include "common/output_path.h"
 #include "tool/base/kernel.h"
 #include "tool/base/message.h"
-#include "tool/base/output_file.h"
 #include "tool/base/pattern.h"
 
 #include <errno.h>

@@ -3,8 +3,6 @@
 #include "tool/render/shared/describe_usage.h"
 #include "tool/render/text/stack.h"
 
-#include <string.h>
-
 enum { PATH_WIDTH = 116, BRIEF_PATHS = 3, BRIEF_ROOTS = 5, BRIEF_SHRUNK = 3 };
 
 static double percent(uint64_t part, uint64_t whole)

@@ -1,6 +1,5 @@
 #include "tool/render/valgrind/xml.h"
 
-#include "tool/render/shared/describe.h"
 #include "tool/render/shared/describe_resources.h"
 #include "tool/render/shared/xml.h"
 #include "tool/render/valgrind/records.h"
