@@ -83,6 +83,10 @@ portable_environment() {
 	local directory
 	debian_architecture "$1" >/dev/null
 	directory=$(portable_directory "$1")
+	if [[ $directory == *[[:space:]]* ]]; then
+		echo "The portable build cannot be made in $build, which has a blank in its path; set BUILD_DIR." >&2
+		return 1
+	fi
 	need_packages build portable
 	[ "$1" = "$(uname -m)" ] || need_packages cross
 	[ ! -f "$directory/machine.ini" ] || return 0

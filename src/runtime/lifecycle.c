@@ -31,6 +31,7 @@
 #include "runtime/interpose/resources.h"
 #include "runtime/interpose/waits.h"
 #include "runtime/os/glibc.h"
+#include "runtime/os/old_loader.h"
 #include "runtime/os/symbols.h"
 #include "runtime/os/system.h"
 #include "runtime/output/event_log.h"
@@ -76,6 +77,7 @@ static void (*const stages[][COLUMNS])(void) = {
 	{ waits_start },
 	{ resources_start },
 	/* A thread that is gone may have held these, and later rows use them. */
+	{ [AFTER_FORK] = old_loader_restart_in_child },
 	{ [AFTER_FORK] = exclusive_restart_in_child },
 	{ [AFTER_FORK] = world_restart_in_child },
 

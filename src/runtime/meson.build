@@ -12,6 +12,7 @@ builtin_heap_sources = files(
   'blocks/builtin/large.c',
   'blocks/builtin/page_map.c',
   'blocks/builtin/redzone.c',
+  'blocks/builtin/refill.c',
   'blocks/builtin/runs.c',
   'blocks/builtin/shape.c',
   'blocks/builtin/slab.c',

@@ -22,7 +22,7 @@ static void (*loaders_free)(void *block);
 static struct definition loader_state;
 
 /* Sequentially consistent: a search counts itself and then reads the list; dlclose changes it and then reads this. */
-static _Atomic unsigned searches;
+static _Atomic int searches;
 
 static const struct segment_table *segments_of(const struct link_map *object)
 {
@@ -36,7 +36,7 @@ static const struct segment_table *segments_of(const struct link_map *object)
 static NOINLINE void wait_for_searches(void)
 {
 	atomic_thread_fence(memory_order_seq_cst);
-	for (int sleeps = 0; atomic_load(&searches) && sleeps < MAX_SLEEPS; sleeps++)
+	for (int sleeps = 0; atomic_load(&searches) > 0 && sleeps < MAX_SLEEPS; sleeps++)
 		system_sleep(SLEEP_TIME);
 }
 
@@ -82,6 +82,12 @@ bool old_loader_start(void)
 		}
 	}
 	return false;
+}
+
+void old_loader_restart_in_child(void)
+{
+	if (atomic_load(&searches))
+		atomic_store(&searches, 0);
 }
 
 static struct loaded_object describe(const struct link_map *object)

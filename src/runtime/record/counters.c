@@ -148,7 +148,7 @@ static NOINLINE void profile_events(struct counters *counters, const struct even
 }
 
 struct change {
-	struct swing swing;
+	struct level_change level;
 	uint64_t allocations, bytes_allocated;
 };
 
@@ -199,18 +199,18 @@ struct range counters_count(struct counters *counters, struct ring *ring, counte
 		profile_events(counters, first, end, when.time, placer);
 
 	struct change change = add_up(first, end);
-	bool is_in_timeline = when.is_past && timeline_backdate(when.time, change.swing);
+	bool is_in_timeline = when.is_past && timeline_backdate(when.time, change.level);
 	struct level highest = {
-		atomic_fetch_add_explicit(&whole->live_blocks, change.swing.end.blocks, memory_order_relaxed) +
-			change.swing.highest.blocks,
-		atomic_fetch_add_explicit(&whole->live_bytes, change.swing.end.bytes, memory_order_relaxed) +
-			change.swing.highest.bytes,
+		atomic_fetch_add_explicit(&whole->live_blocks, change.level.end.blocks, memory_order_relaxed) +
+			change.level.highest.blocks,
+		atomic_fetch_add_explicit(&whole->live_bytes, change.level.end.bytes, memory_order_relaxed) +
+			change.level.highest.bytes,
 	};
 
 	add_to(&counters->allocations, change.allocations);
 	add_to(&counters->bytes_allocated, change.bytes_allocated);
 	add_to(&counters->frees, batch.end - batch.start - change.allocations);
-	add_to(&counters->bytes_freed, change.bytes_allocated - (uint64_t)change.swing.end.bytes);
+	add_to(&counters->bytes_freed, change.bytes_allocated - (uint64_t)change.level.end.bytes);
 	for (int64_t peak = LOAD_RELAXED(&whole->peak_bytes); highest.bytes > peak;)
 		if (atomic_compare_exchange_weak(&whole->peak_bytes, &peak, highest.bytes))
 			STORE_RELAXED(&whole->peak_blocks, highest.blocks), peak = highest.bytes;

@@ -5,12 +5,12 @@
 
 enum {
 	/* A single drain takes about a five-hundredth of the time in which another is earned. */
-	DRAIN_PRICE = MILLISECOND / 20,
-	ALLOWANCE = 4096 * DRAIN_PRICE,
+	DRAIN_COST = MILLISECOND / 20,
+	ALLOWANCE = 4096 * DRAIN_COST,
 	/* A busy thread goes back to single drains when it has earned this much. */
-	FRESH_START = 32 * DRAIN_PRICE,
+	RESUME_THRESHOLD = 32 * DRAIN_COST,
 	/* Events that lie so close together may share a time. */
-	PATIENCE = MILLISECOND / 10,
+	RESOLUTION = MILLISECOND / 10,
 };
 
 /* The event log needs every event at once, whatever that costs. */
@@ -27,7 +27,7 @@ bool pace_stamp(struct pace *pace, struct ring *ring)
 		return false;
 	uint64_t now = process_age();
 
-	if (now - pace->drained_at > PATIENCE)
+	if (now - pace->drained_at > RESOLUTION)
 		return false;
 	pace->stamped = head;
 	pace->stamped_at = now;
@@ -38,15 +38,16 @@ static void choose_mask(struct pace *pace, struct ring *ring, uint64_t now)
 {
 	bool is_single = !ring->due_mask;
 
-	pace->rested_at = larger(pace->rested_at, now) + (is_single ? DRAIN_PRICE : 0);
-	ring->due_mask = pace->rested_at - now + (is_single ? 0 : FRESH_START) <= ALLOWANCE ? 0 : STAMP_EVENTS - 1;
+	pace->refilled_at = larger(pace->refilled_at, now) + (is_single ? DRAIN_COST : 0);
+	ring->due_mask =
+		pace->refilled_at - now + (is_single ? 0 : RESUME_THRESHOLD) <= ALLOWANCE ? 0 : STAMP_EVENTS - 1;
 }
 
 struct batch_time pace_date_batch(struct pace *pace, struct ring *ring, struct range *batch)
 {
 	uint64_t now = process_age();
 
-	if (pace->stamped > batch->start && now - pace->stamped_at > PATIENCE) {
+	if (pace->stamped > batch->start && now - pace->stamped_at > RESOLUTION) {
 		batch->end = smaller(batch->end, pace->stamped);
 		return (struct batch_time){ pace->stamped_at, .is_past = true };
 	}

@@ -18,7 +18,7 @@ enum { URGENT_SIZE = 16 << 10 };
 struct pace {
 	uint64_t drained_at;
 	uint64_t stamped, stamped_at; /* the ring's head at the last reading of the clock, and that reading */
-	uint64_t rested_at;           /* when the thread will have all its single drains to spend again */
+	uint64_t refilled_at;         /* when the thread will have all its single drains to spend again */
 };
 
 struct batch_time {

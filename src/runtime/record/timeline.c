@@ -145,7 +145,7 @@ void timeline_note(uint64_t time, struct level highest)
 	catch_up(time);
 }
 
-bool timeline_backdate(uint64_t time, struct swing swing)
+bool timeline_backdate(uint64_t time, struct level_change change)
 {
 	struct trace_moment *moments = timeline.moments;
 
@@ -157,15 +157,15 @@ bool timeline_backdate(uint64_t time, struct swing swing)
 	struct trace_amount before = { 0 };
 
 	for (; place && moments[place - 1].time > time; place--)
-		moments[place - 1].live = raised(moments[place - 1].live, swing.end);
+		moments[place - 1].live = raised(moments[place - 1].live, change.end);
 	before = place ? moments[place - 1].live : before;
 	memmove(moments + place + MOMENTS_PER_BATCH, moments + place, (timeline.count - place) * sizeof *moments);
-	moments[place] = (struct trace_moment){ time, raised(before, swing.highest) };
-	moments[place + 1] = (struct trace_moment){ time, raised(before, swing.end) };
+	moments[place] = (struct trace_moment){ time, raised(before, change.highest) };
+	moments[place + 1] = (struct trace_moment){ time, raised(before, change.end) };
 	timeline.count += MOMENTS_PER_BATCH;
 	/* A peak that these events make is drawn here, and not again when it reaches the totals. */
-	if (LOAD_RELAXED(&timeline.totals->live_bytes) + swing.highest.bytes > timeline.noted_peak)
-		timeline.noted_peak = LOAD_RELAXED(&timeline.totals->live_bytes) + swing.highest.bytes;
+	if (LOAD_RELAXED(&timeline.totals->live_bytes) + change.highest.bytes > timeline.noted_peak)
+		timeline.noted_peak = LOAD_RELAXED(&timeline.totals->live_bytes) + change.highest.bytes;
 	let_go();
 	catch_up(time);
 	return true;

@@ -13,7 +13,7 @@
 #include "runtime/os/compiler.h"
 
 /* What a batch of events does to the heap, relative to the level before it. */
-struct swing {
+struct level_change {
 	struct level end, highest;
 };
 
@@ -30,7 +30,7 @@ void timeline_note(uint64_t time, struct level highest);
  * Call before the totals are changed for events of an earlier time; it corrects the moments since. If it returns false,
  * use timeline_note() instead.
  */
-bool timeline_backdate(uint64_t time, struct swing swing);
+bool timeline_backdate(uint64_t time, struct level_change change);
 
 /* Needs the world stopped. The last moment is at `now`. */
 size_t timeline_read(uint64_t now, const struct trace_moment **moments);

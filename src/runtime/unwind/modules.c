@@ -140,7 +140,7 @@ static struct module describe(const struct loaded_object *found)
 }
 
 /* A library that comes back to the same place takes up its old record, so that reloading it costs no memory. */
-static struct module *revive(const struct module *fresh)
+static struct module *reuse_record(const struct module *fresh)
 {
 	for (struct module *old = first; old; old = old->next) {
 		if (old->object || old->facts.bias != fresh->facts.bias || !fresh->facts.build_id_size ||
@@ -183,7 +183,7 @@ struct module *modules_at(uintptr_t address)
 	if (!module) {
 		struct module fresh = describe(&found);
 
-		module = revive(&fresh);
+		module = reuse_record(&fresh);
 		module = module ? module : append(&fresh);
 		if (module && map_put(&by_object, (uintptr_t)fresh.object, (uintptr_t)module)) {
 			/*

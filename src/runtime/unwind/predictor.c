@@ -7,7 +7,7 @@ enum {
 	MAX_DISTANCE = 1 << 16,
 	PROMOTION_PERIOD = 16,
 	EVENTS_PER_WALK = 8,
-	RELUCTANCE = 31,
+	SPARSE_LEARNING = 31,
 	MAX_CHECKS = 160,
 	/* copying more would cost more than it saves */
 };
@@ -35,7 +35,7 @@ uint32_t predictor_retry(struct predictor *self, uint64_t key, const uint64_t *f
 		if (failed)
 			continue;
 		/* Now and then the winner moves to the front, which so follows the program from phase to phase. */
-		if (++self->detours % PROMOTION_PERIOD == 0)
+		if (++self->retry_hits % PROMOTION_PERIOD == 0)
 			*first = *slot;
 		return self->previous_site = prediction->site;
 	}
@@ -75,7 +75,7 @@ static bool can_predict(const struct walk *walk)
 /* If a good part of the stacks had to be walked all the same, predictions cost this program more than they save. */
 static void start_over(struct predictor *self, uint64_t events)
 {
-	self->reluctance = events - self->first_event < EVENTS_PER_WALK * self->walks ? RELUCTANCE : 0;
+	self->learning_mask = events - self->first_event < EVENTS_PER_WALK * self->walks ? SPARSE_LEARNING : 0;
 	self->walks = 0;
 	self->first_event = events;
 	predictor_forget(self);
@@ -91,7 +91,7 @@ void predictor_learn(struct predictor *self, const struct walk *walk, enum heap_
 	const struct prediction *prediction = (const void *)&self->words[index];
 
 	self->previous_site = site;
-	if (++self->walks & self->reluctance)
+	if (++self->walks & self->learning_mask)
 		return;
 	if (self->used + 2 * HEADER_WORDS + MAX_CHECKS > PREDICTOR_WORDS)
 		return start_over(self, events);

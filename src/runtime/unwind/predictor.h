@@ -29,9 +29,9 @@ struct prediction {
 /* All zeros is an empty one. Predictions are named by their index in `words`, where 0 is one that never matches. */
 struct predictor {
 	uint32_t previous_site;
-	uint32_t detours;
+	uint32_t retry_hits;
 	uint32_t used;
-	uint32_t reluctance;         /* a mask: only walks whose number has none of its bits are learnt from */
+	uint32_t learning_mask;      /* a mask: only walks whose number has none of its bits are learnt from */
 	uint64_t walks, first_event; /* since `words` was last full */
 	uint16_t *last_slot;         /* of the lookup that failed last */
 	uint16_t slots[1 << PREDICTOR_BITS];

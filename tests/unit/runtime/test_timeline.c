@@ -76,7 +76,7 @@ START_TEST(late_events_correct_the_moments_since)
 	start(false);
 	set_level(10 * MS, 1000);
 	set_level(30 * MS, 1500);
-	ck_assert(timeline_backdate(20 * MS, (struct swing){ .end = { 0, -400 } }));
+	ck_assert(timeline_backdate(20 * MS, (struct level_change){ .end = { 0, -400 } }));
 	totals.live_bytes = 1100;
 	count = timeline_read(40 * MS, &moments);
 	ck_assert_uint_eq(level_at(19 * MS), 1000);

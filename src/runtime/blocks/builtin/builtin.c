@@ -3,6 +3,7 @@
 #include "runtime/base/assertions.h"
 #include "runtime/blocks/builtin/large.h"
 #include "runtime/blocks/builtin/redzone.h"
+#include "runtime/blocks/builtin/refill.h"
 #include "runtime/blocks/clear.h"
 #include "runtime/os/arch.h"
 
@@ -103,7 +104,7 @@ static struct place_in_slab take_slot(struct thread_heap *from, unsigned class)
 {
 	struct bin *bin = &from->bins[class];
 
-	if (!LOAD_RELAXED(&bin->free) && !thread_heap_refill(from, class))
+	if (!LOAD_RELAXED(&bin->free) && !refill_bin(from, class))
 		return (struct place_in_slab){ 0 };
 	return (struct place_in_slab){ bin->current, (size_t)(bin->cells - bin->current->cells) + bin_take(bin) };
 }
@@ -137,7 +138,7 @@ static void *allocate(struct builtin_thread *self, const struct request *request
 
 	if (alignment > PAGE || align_up(length, alignment) > LARGEST_SLOT) {
 		if (has_own_heap(self))
-			thread_heap_shed_if_growing(self->heap);
+			thread_heap_purge_if_growing(self->heap);
 		slot.slab = large_allocate(has_redzones ? alignment : 0, length, alignment, has_redzones);
 	} else {
 		struct thread_heap *from = open_heap(self, length);
@@ -153,7 +154,7 @@ static void *allocate(struct builtin_thread *self, const struct request *request
 /* A thread without a heap of its own has to take the general path. */
 void *builtin_refill_and_allocate(struct builtin_thread *self, size_t size, context_id site, enum block_state state)
 {
-	if (!has_own_heap(self) || !thread_heap_refill(self->heap, builtin_quick_classes[size / GRANULE]))
+	if (!has_own_heap(self) || !refill_bin(self->heap, builtin_quick_classes[size / GRANULE]))
 		return NULL;
 	return builtin_allocate_quickly(self, size, site, state);
 }

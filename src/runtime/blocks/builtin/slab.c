@@ -170,13 +170,13 @@ void slab_retire(struct slab *slab)
 	give_record(slab);
 }
 
-size_t slab_shed(struct slab *slab)
+size_t slab_purge(struct slab *slab)
 {
 	size_t bytes = 0, from = 0;
 
-	if (slab->is_shed || slab->is_current || slab->has_redzones || slab->ready_count < slab->slots / 2)
+	if (slab->is_purged || slab->is_current || slab->has_redzones || slab->ready_count < slab->slots / 2)
 		return 0;
-	slab->is_shed = true;
+	slab->is_purged = true;
 	for (size_t index = 0; index <= slab->slots; index++) {
 		if (index < slab->slots && slab->ready[index / 64] >> index % 64 & 1)
 			continue;

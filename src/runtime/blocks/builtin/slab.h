@@ -63,7 +63,7 @@ struct slab {
 	_Atomic bool is_in_use; /* false once it is retired */
 	uint8_t arena;
 	_Atomic bool is_altered;     /* a large one: the program has protected or replaced some of its pages */
-	bool is_shed;                /* the pages of its ready slots have gone back to the kernel */
+	bool is_purged;              /* the pages of its ready slots have gone back to the kernel */
 	_Atomic uint16_t generation; /* slab_generation when it last got a block, unless it is current */
 
 	_Alignas(64) slot_cell cells[]; /* then the details, if it has any */
@@ -96,7 +96,7 @@ void slab_grow(struct slab *slab, uintptr_t end);
 bool slab_trim(void);
 
 /* For its owner: if it is mostly free, gives the kernel the pages of its ready slots. Returns how many bytes. */
-size_t slab_shed(struct slab *slab);
+size_t slab_purge(struct slab *slab);
 
 /* These need the lock, or the world stopped. The second visits the retired ones too. */
 void slab_each(void (*visit)(struct slab *slab, void *data), void *data);

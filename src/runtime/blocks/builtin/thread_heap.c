@@ -1,10 +1,10 @@
 #include "runtime/blocks/builtin/thread_heap.h"
 
-#include "runtime/base/assertions.h"
+#include "runtime/base/lock.h"
 #include "runtime/base/process.h"
 #include "runtime/blocks/builtin/redzone.h"
 #include "runtime/blocks/builtin/shape.h"
-#include "runtime/blocks/clear.h"
+#include "runtime/blocks/builtin/slab_list.h"
 #include "runtime/os/arch.h"
 #include "runtime/os/system.h"
 
@@ -14,18 +14,13 @@
  */
 enum { EARLY_EPOCH = 384 << 10, EARLY_FREES = 16 << 20, LATER_EPOCH = 48 << 10 };
 enum { FEW_FREES = 512, FEW_FREES_BYTES = 3 << 20, FEW_HEAPS = 8 };
-enum { BATCH_SIZE = 4 << 10, SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10, SHED_PERIOD = 1 << 20, SHED_FROM = 16 << 20 };
+enum { SWEPT_AT_ONCE = 4, PROBE_PERIOD = 256 << 10, PURGE_PERIOD = 1 << 20, PURGE_FROM = 16 << 20 };
 
 _Atomic uint64_t thread_heap_epoch;
 
 static struct thread_heap *_Atomic first;
 static _Atomic uint32_t heap_count;   /* relaxed: it only shares out the quarantine */
 static _Atomic uint64_t nested_frees; /* in bytes of slots */
-
-static void add_to(_Atomic uint64_t *own, uint64_t amount)
-{
-	STORE_RELAXED(own, LOAD_RELAXED(own) + amount);
-}
 
 static void begin_epoch(struct thread_heap *self)
 {
@@ -62,36 +57,12 @@ struct thread_heap *thread_heap_first(void)
 	return LOAD_ACQUIRE(&first);
 }
 
-/*
- * The lists of slabs.
- */
-
-#define LINK_OF(slab, list) ((struct slab_link *)((char *)(slab) + (list)))
-enum list { OWNED = offsetof(struct slab, owned), PARTIAL = offsetof(struct slab, partial) };
-
-static void enlist(struct slab **head, struct slab *slab, enum list list)
-{
-	*LINK_OF(slab, list) = (struct slab_link){ *head, head };
-	if (*head)
-		LINK_OF(*head, list)->link = &LINK_OF(slab, list)->next;
-	*head = slab;
-}
-
-static void delist(struct slab *slab, enum list list)
-{
-	struct slab_link *own = LINK_OF(slab, list);
-
-	if (own->link && (*own->link = own->next))
-		LINK_OF(own->next, list)->link = own->link;
-	own->link = NULL;
-}
-
 static void disown(struct thread_heap *self, struct slab *slab)
 {
 	if (self->next_swept == slab)
 		self->next_swept = slab->owned.next;
-	delist(slab, OWNED);
-	delist(slab, PARTIAL);
+	slab_list_remove(slab, OWNED);
+	slab_list_remove(slab, PARTIAL);
 }
 
 static void retire(struct thread_heap *self, struct slab *slab)
@@ -159,7 +130,7 @@ static void settle(struct thread_heap *self, struct slab *slab)
 	if (slab->is_current || slab->partial.link)
 		return;
 	if (has_enough_ready(slab)) {
-		enlist(&self->bins[slab->class].partial, slab, PARTIAL);
+		slab_list_add(&self->bins[slab->class].partial, slab, PARTIAL);
 	} else if (slab->was_current && !slab->is_waiting && !collect(self, slab)) {
 		disown(self, slab);
 		STORE_RELEASE(&slab->owner, NULL);
@@ -174,7 +145,7 @@ static void age_slab(struct thread_heap *self, struct slab *slab)
 		slab->recent[word] = 0;
 	}
 	slab->ready_count += slab->older_count;
-	slab->is_shed = false;
+	slab->is_purged = false;
 	slab->older_count = slab->recent_count;
 	slab->recent_count = 0;
 	slab->is_waiting = false;
@@ -254,7 +225,7 @@ static void adopt(struct thread_heap *self, struct slab *slab)
 	slab->fresh_from = slab->slots;
 	slab->is_waiting = slab->is_current = slab->was_current = false;
 	slab->partial.link = NULL;
-	enlist(&self->owned, slab, OWNED);
+	slab_list_add(&self->owned, slab, OWNED);
 	thread_heap_put_waiting(self, slab);
 }
 
@@ -268,7 +239,7 @@ static void leave_current(struct thread_heap *self, struct bin *bin)
 	if (unused) {
 		slab->ready[(bin->cells - slab->cells) / 64] |= unused;
 		slab->ready_count += count_bits(unused);
-		add_to(&self->filled, -(uint64_t)count_bits(unused) * slab->stride);
+		thread_heap_count(&self->filled, -(uint64_t)count_bits(unused) * slab->stride);
 	}
 	STORE_RELAXED(&slab->generation, slab_generation);
 	slab->is_current = false;
@@ -343,24 +314,24 @@ void thread_heap_free(struct thread_heap *self, struct slab *slab, size_t index)
 	atomic_fetch_or_explicit(&slab->remote[index / 64], 1UL << index % 64, memory_order_release);
 	if (!self)
 		return (void)atomic_fetch_add_explicit(&nested_frees, stride, memory_order_relaxed);
-	add_to(&self->sent, stride);
+	thread_heap_count(&self->sent, stride);
 	if (LOAD_RELAXED(&self->sent) % PROBE_PERIOD < stride && owner)
 		absorb_if_ended(self, owner);
 }
 
-void thread_heap_shed_if_growing(struct thread_heap *self)
+void thread_heap_purge_if_growing(struct thread_heap *self)
 {
 	size_t peak = LOAD_RELAXED(&runs_peak), bytes = 0;
 
-	if (peak < self->shed_at + SHED_PERIOD)
+	if (peak < self->purged_at + PURGE_PERIOD)
 		return;
-	size_t wanted = self->shed_at ? peak - self->shed_at : 0;
+	size_t wanted = self->purged_at ? peak - self->purged_at : 0;
 	struct slab *slab = self->next_swept ? self->next_swept : self->owned;
 
-	self->shed_at = peak;
-	for (size_t tries = wanted / PAGE; slab && tries && bytes < 2 * wanted && peak >= SHED_FROM;
+	self->purged_at = peak;
+	for (size_t tries = wanted / PAGE; slab && tries && bytes < 2 * wanted && peak >= PURGE_FROM;
 	     tries--, slab = slab->owned.next)
-		bytes += is_empty(slab) ? 0 : slab_shed(slab);
+		bytes += is_empty(slab) ? 0 : slab_purge(slab);
 	self->next_swept = slab;
 }
 
@@ -379,12 +350,12 @@ void thread_heap_flush(struct thread_heap *self)
 		if (is_empty(slab))
 			retire(self, slab);
 		else
-			slab_shed(slab);
+			slab_purge(slab);
 	}
 }
 
 /*
- * Filling the bins.
+ * Finding a slab with free slots.
  */
 
 static struct slab *make_slab(struct thread_heap *self, unsigned class)
@@ -407,19 +378,19 @@ static struct slab *make_slab(struct thread_heap *self, unsigned class)
 		slab->ready[word] = UINT64_MAX >> (64 - smaller(shape.slots - 64 * word, 64));
 	slab->ready_count = slab->slots;
 	slab->fresh_from = page_map_first_dirty(slab->pages).start < slab->pages.end ? slab->slots : 0;
-	enlist(&self->owned, slab, OWNED);
+	slab_list_add(&self->owned, slab, OWNED);
 	return slab;
 }
 
 /* Gives a new slab, unless the class has a partial one afterwards, or there is no memory. */
-static NOINLINE struct slab *replenish(struct thread_heap *self, unsigned class)
+static NOINLINE struct slab *find_free_slots(struct thread_heap *self, unsigned class)
 {
 	sweep(self);
 	if (thread_heap_must_age(self))
 		thread_heap_age(self);
 	if (self->bins[class].partial)
 		return NULL;
-	thread_heap_shed_if_growing(self);
+	thread_heap_purge_if_growing(self);
 	return make_slab(self, class);
 }
 
@@ -428,75 +399,26 @@ static struct slab *next_slab(struct thread_heap *self, unsigned class)
 	struct slab **partial = &self->bins[class].partial, *slab = NULL;
 
 	if (!*partial) {
-		slab = replenish(self, class);
+		slab = find_free_slots(self, class);
 		arch_clear_dead_frames();
 	}
 	if (slab || !(slab = *partial))
 		return slab;
-	slab->is_shed = false;
-	delist(slab, PARTIAL);
+	slab->is_purged = false;
+	slab_list_remove(slab, PARTIAL);
 	for (uint32_t i = 0; slab->ready_count == slab->slots && i < self->empty_count; i++)
 		if (self->empty[i] == slab)
 			self->empty[i] = NULL;
 	return slab;
 }
 
-/* This also fetches the slots into the cache just before they are wanted. */
-ALWAYS_INLINE void clear_slots(const struct bin *bin, uint64_t slots)
-{
-	size_t stride = bin->stride, lowest = (size_t)__builtin_ctzl(slots);
-
-	if (!(slots & (slots + (slots & -slots))))
-		return clear_slots_at((char *)(lowest * stride - bin->negated_start),
-				      64 - (size_t)__builtin_clzl(slots) - lowest, stride);
-	for (; slots; slots &= slots - 1)
-		clear_slots_at((char *)((size_t)__builtin_ctzl(slots) * stride - bin->negated_start), 1, stride);
-}
-
-static void fetch_slots(const struct bin *bin, uint64_t slots)
-{
-	for (; slots; slots &= slots - 1)
-		for (size_t at = 0; at < smaller(bin->stride, 256); at += 64)
-			__builtin_prefetch(
-				(char *)((size_t)__builtin_ctzl(slots) * bin->stride - bin->negated_start) + at, 1);
-}
-
-bool thread_heap_refill(struct thread_heap *self, unsigned class)
+bool thread_heap_change_slab(struct thread_heap *self, unsigned class)
 {
 	struct bin *bin = &self->bins[class];
 
-	if (bin->current && !bin->current->ready_count)
+	if (bin->current)
 		leave_current(self, bin);
-	if (!bin->current && !(bin->current = next_slab(self, class)))
-		return false;
-	struct slab *slab = bin->current;
-	size_t word = 0;
-
-	slab->is_current = slab->was_current = true;
-	while (!slab->ready[word])
-		word++;
-	uint64_t slots = slab->ready[word];
-	size_t lowest = (size_t)__builtin_ctzl(slots),
-	       width = larger((size_t)BATCH_SIZE * slab->reciprocal >> RECIPROCAL_SHIFT, 1);
-
-	unsigned count = count_bits(slots);
-
-	if (count > width)
-		count = count_bits(slots &= lowest + width < 64 ? (1UL << (lowest + width)) - 1 : UINT64_MAX);
-	slab->ready[word] ^= slots;
-	slab->ready_count -= count;
-	add_to(&self->filled, (uint64_t)count * slab->stride);
-	bin->negated_start = slab->negated_start - 64 * word * slab->stride;
-	bin->cells = &slab->cells[64 * word];
-	bin->stride = slab->stride;
-	if (slab->has_redzones)
-		fetch_slots(bin, slots);
-	else if (64 * word + lowest < slab->fresh_from)
-		clear_slots(bin, slots);
-	slab->fresh_from = (uint16_t)larger(slab->fresh_from, 64 * word + 64 - (size_t)__builtin_clzl(slots));
-	SIGNAL_FENCE();
-	STORE_RELAXED(&bin->free, slots);
-	return true;
+	return (bin->current = next_slab(self, class));
 }
 
 uint64_t thread_heap_all_in_use(void)

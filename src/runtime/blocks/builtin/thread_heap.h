@@ -33,7 +33,7 @@ struct thread_heap {
 	struct slab *owned, *next_swept;
 	struct slab *empty[KEPT_EMPTY_SLABS]; /* found so when the last epoch ended */
 	uint32_t empty_count;
-	size_t shed_at; /* runs_peak then */
+	size_t purged_at; /* runs_peak then */
 	/* The rest changes rarely, under the lock. */
 	_Alignas(64) _Atomic uint32_t generation; /* if it is not slab_generation, a fork has left its thread behind */
 	int tid;
@@ -50,8 +50,8 @@ struct thread_heap *thread_heap_create(int tid);
 /* The list only grows, at its front, and has the heaps from before a fork too. */
 struct thread_heap *thread_heap_first(void);
 
-/* Fills an empty bin. Fails if there is no memory. Slots with redzones are not cleared. */
-bool thread_heap_refill(struct thread_heap *self, unsigned class);
+/* Gives an empty bin another current slab, which has ready slots. Fails if there is no memory. */
+bool thread_heap_change_slab(struct thread_heap *self, unsigned class);
 /* Frees a slot of any slab. Without `self` it takes no lock and changes no list. */
 void thread_heap_free(struct thread_heap *self, struct slab *slab, size_t index);
 /* Ends the epoch, or prolongs it. */
@@ -60,12 +60,18 @@ void thread_heap_age(struct thread_heap *self);
  * A few blocks that outlive their phase of the program would pin whole slabs. So for each byte by which the heap passes
  * its peak, this gives the kernel up to two from the free pages between such blocks.
  */
-void thread_heap_shed_if_growing(struct thread_heap *self);
+void thread_heap_purge_if_growing(struct thread_heap *self);
 /* Empties the bins and the quarantine, takes over the slabs of finished threads, and gives back all that are empty. */
 void thread_heap_flush(struct thread_heap *self);
 
 /* In bytes of slots, over all heaps. Another thread's share may be a little out of date. */
 uint64_t thread_heap_all_in_use(void);
+
+/* Adds to a counter that only this thread changes. */
+ALWAYS_INLINE void thread_heap_count(_Atomic uint64_t *own, uint64_t amount)
+{
+	STORE_RELAXED(own, LOAD_RELAXED(own) + amount);
+}
 
 /* For a bin that is not empty. Gives the slot's position from `cells` on. */
 ALWAYS_INLINE size_t bin_take(struct bin *bin)
@@ -93,7 +99,7 @@ ALWAYS_INLINE void thread_heap_free_own(struct thread_heap *self, struct slab *s
 {
 	slab->recent[index / 64] |= 1UL << index % 64;
 	slab->recent_count++;
-	STORE_RELAXED(&self->freed, LOAD_RELAXED(&self->freed) + slab->stride);
+	thread_heap_count(&self->freed, slab->stride);
 	thread_heap_put_waiting(self, slab);
 }
 
