@@ -50,6 +50,7 @@
 #include "runtime/resources/objects.h"
 #include "runtime/unwind/libunwind.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -156,7 +157,11 @@ void lifecycle_start(void)
 	if (lifecycle_has_begun)
 		return;
 	lifecycle_has_begun = true;
+	/* A program starts with an errno of 0. */
+	int error = errno;
+
 	run_alone(START);
+	errno = error;
 }
 
 static bool is_loaded_by_attach(void)

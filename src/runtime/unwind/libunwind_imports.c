@@ -8,6 +8,7 @@
 #include "runtime/unwind/modules.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -137,6 +138,17 @@ static long write_unless_pipe(int descriptor, const void *bytes, size_t size)
 	return call_unless_pipe(SYS_write, descriptor, (long)bytes, (long)size, 0, 0, 0);
 }
 
+/* libc's are cancellation points, and a build that reads .debug_frame calls them under its lock. */
+static long open_file(const char *path, int flags)
+{
+	return with_errno(SYSCALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0));
+}
+
+static long close_file(int descriptor)
+{
+	return with_errno(SYSCALL(SYS_close, descriptor));
+}
+
 /* For mincore and msync, which come before that test and add nothing to it. */
 static int assume_mapped(void)
 {
@@ -201,6 +213,8 @@ bool libunwind_imports_replace(const struct link_map *library, void *address_spa
 		{ "read", read_unless_pipe },
 		{ "write", write_unless_pipe },
 		{ "syscall", call_unless_pipe },
+		{ "open", open_file },
+		{ "close", close_file },
 		{ "mincore", assume_mapped },
 		{ "msync", assume_mapped },
 		{ "mmap", map },

@@ -1,5 +1,6 @@
 // what: A program that uses the functions of a newer glibc wherever it finds them gets ones that work.
 // expect: definite=1/100
+// skip: qemu: it has no execveat
 #include "host.h"
 
 #include <dlfcn.h>
