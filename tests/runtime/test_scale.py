@@ -2,6 +2,8 @@
 
 import subprocess
 
+import re
+
 import pytest
 
 import harness
@@ -53,3 +55,13 @@ def test_the_last_of_many_built_in_suppressions_counts(leaktrace, build):
         int main(void) {{ sink = malloc(100), sink = NULL; }}""")
     result = leaktrace.run(program)
     assert (result.status, result.total("suppressed")) == (0, (1, 100))
+
+
+def test_huge_pages_are_given_up_after_a_slow_one(leaktrace, build):
+    program = build("#include <stdlib.h>\nvoid **list;\n"
+                    "int main(void) { for (int i = 0; i < 400000; i++) { void **next = malloc(100); "
+                    "*next = list; list = next; } }\n")
+    result = leaktrace.native("strace", "-e", "trace=madvise,clock_gettime", "-e",
+                              "inject=clock_gettime:delay_enter=2000", "-E", f"LD_PRELOAD={leaktrace.library}", program)
+    [pages] = re.findall(r"madvise\((.*), MADV_HUGEPAGE\)", result.stderr)
+    assert f"madvise({pages}, MADV_NOHUGEPAGE)" in result.stderr and "PASS" in result.stderr

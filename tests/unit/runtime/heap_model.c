@@ -50,6 +50,11 @@ bool system_thread_exists(int tid)
 	return tgkill(getpid(), tid, 0) == 0;
 }
 
+uint64_t system_clock(int clock)
+{
+	return (uint64_t)clock;
+}
+
 uint64_t system_set_signal_mask(uint64_t mask)
 {
 	return mask;

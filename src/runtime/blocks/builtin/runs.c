@@ -9,9 +9,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 
 enum { LISTS = 192, TRIES_IN_LIST = 8, MOST_REFUSALS = 64, DESCRIPTORS_SIZE = 64 << 10 };
 enum { SMALLEST_MAPPING = 1 << 20, LARGEST_MAPPING = 32 << 20, HUGE_PAGE = 2 << 20, HUGE_PAGES_FROM = 8 << 20 };
+enum { SLOW_HUGE_PAGE = MILLISECOND };
 enum { WORTH_UNMAPPING = 4 << 20, NEVER_KEPT = 32 << 20, LEAST_KEPT = 8 << 20, MOST_LEARNT = 64 << 20 };
 
 struct free_run {
@@ -39,6 +41,7 @@ static size_t given_back, learnt;
 static unsigned refusals;
 /* Then the program's own mappings may need the room. */
 static bool has_address_limit;
+static bool huge_pages_are_slow;
 
 static size_t length_of(struct range range)
 {
@@ -301,6 +304,21 @@ static void unmap(struct range pages)
 		SYSCALL(SYS_munmap, pages.start, length_of(pages));
 }
 
+/*
+ * A huge page can cost many times its small ones: the kernel may have to compact memory for it, and a virtual machine
+ * may have given its free ones back to the host. So the first of each mapping is timed, and a slow one is the last.
+ */
+static void try_huge_pages(struct range pages)
+{
+	SYSCALL(SYS_madvise, pages.start, length_of(pages), MADV_HUGEPAGE);
+	uint64_t start = system_clock(CLOCK_MONOTONIC);
+
+	*(volatile char *)pages.start = 0;
+	huge_pages_are_slow = system_clock(CLOCK_MONOTONIC) - start > SLOW_HUGE_PAGE;
+	if (huge_pages_are_slow)
+		SYSCALL(SYS_madvise, pages.start, length_of(pages), MADV_NOHUGEPAGE);
+}
+
 static bool add_mapping(enum arena arena, size_t size, bool is_huge)
 {
 	size_t alignment = is_huge ? HUGE_PAGE : system_page_size, padding = alignment - system_page_size;
@@ -317,7 +335,7 @@ static bool add_mapping(enum arena arena, size_t size, bool is_huge)
 		return false;
 	}
 	if (is_huge)
-		SYSCALL(SYS_madvise, pages.start, size, MADV_HUGEPAGE);
+		try_huge_pages(pages);
 	note_mapped(arena, pages);
 	join(arena, pages, 0);
 	return true;
@@ -331,7 +349,8 @@ static bool grow(enum arena arena, size_t size)
 
 	if (mapped >= LEAST_KEPT && SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space) == 0)
 		has_address_limit = space.rlim_cur != RLIM_INFINITY;
-	if (add_mapping(arena, larger(size, step), arena == ARENA_DENSE && mapped >= HUGE_PAGES_FROM) ||
+	if (add_mapping(arena, larger(size, step),
+			arena == ARENA_DENSE && mapped >= HUGE_PAGES_FROM && !huge_pages_are_slow) ||
 	    add_mapping(arena, size, false))
 		return true;
 	if (runs_figures.mapped - runs_figures.in_use < size / 1024)
