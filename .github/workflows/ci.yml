@@ -57,7 +57,7 @@ jobs:
           path: packages
       - id: files
         run: |
-          cc -g examples/leaky.c -o leaky
+          cc -g -D_GNU_SOURCE examples/leaky.c -o leaky
           echo "tarball=$(echo packages/leaktrace-*-linux-"$(uname -m)".tar.gz)" >>"$GITHUB_OUTPUT"
       - id: leaks
         uses: ./

@@ -21,7 +21,7 @@ FOLDER = Path(__file__).resolve().parent
 COMMAND = str(harness.BUILD / "src/tool/leaktrace")
 LIBRARY = str(harness.BUILD / "src/runtime/libleaktrace.so")
 WORK = harness.BUILD / "bench"
-TIME_LIMIT = 900
+TIME_LIMIT = 300
 # A row has a name, a command, and perhaps the libraries that its program is linked with.
 WORKLOADS = {name: rest for name, *rest in
              (line.split("\t") for line in (FOLDER / "workloads/commands.tsv").read_text().splitlines())}

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import ROOT, SUBJECTS
+from harness import SUBJECTS
 from test_inject import findings, inject
 
 WAYS = ["pair", "crashes", "frees_twice", "always_leaks"]
@@ -94,20 +94,6 @@ def test_every_output_has_the_keys(name, leaktrace, failures, tmp_path):
                            options=["--output", "out.sarif,out.junit.xml,out.html"])
     keys = [finding["injected"]["key"] for finding in findings(result.report)]
     assert len(keys) == 3 and all(f"--inject {key}" in (tmp_path / name).read_text() for key in keys)
-
-
-def test_the_walk_in_the_docs(leaktrace, build):
-    page = (ROOT / "docs/inject.md").read_text()
-    [shown] = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
-    build(ROOT / "examples/load_yaml.c", "-lyaml")
-    result = inject(leaktrace, "./load_yaml")
-
-    def plain(line):
-        return " ".join(re.sub(r"\S*examples/|\b0x\w+|\b[0-9a-f]{12}\b|, \d+ at a time", "", line).split())
-
-    printed = iter(map(plain, result.stderr.splitlines()))
-    assert all(plain(line) in printed for line in shown.splitlines() if line[:2] not in ("$ ", "..")), result.stderr
-    assert leaktrace.run("./load_yaml").status == 0
 
 
 LIBRARY = """#include <stdlib.h>

@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 
-from harness import ROOT
+import pytest
+
+from harness import BUILD, ROOT
 from reporting import report
 
 DATA = ROOT / "tests/data"
@@ -68,3 +70,26 @@ def test_formats_page_names_every_field(leaktrace):
     page = (ROOT / "docs/formats.md").read_text()
     fields = keys(report(leaktrace, DATA / "version-1-recorded.trace").report)
     assert {field for field in fields if f"`{field}`" not in page} == set()
+
+
+@pytest.mark.parametrize("page, verb, example, flags", [
+    ("README.md", "explain", "leaky", ["-O0", "-D_GNU_SOURCE"]),
+    ("README.md", "inject", "load_yaml", ["-lyaml"]),
+    ("docs/inject.md", "inject", "load_yaml", ["-lyaml"]),
+])
+def test_the_output_that_a_page_shows_is_real(leaktrace, build, page, verb, example, flags):
+    def plain(line):
+        return " ".join(re.sub(r"[^\s(]*examples/|\b0x\w+|\b[0-9a-f]{12}\b", "", line).split())
+
+    [shown] = re.findall(rf"\$ leaktrace {verb} -- ./{example}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    build(ROOT / f"examples/{example}.c", *flags)
+    result = leaktrace.run(f"./{example}", verb=verb)
+    printed = iter(map(plain, result.stderr.splitlines()))
+    assert all(plain(line) in printed for line in shown.splitlines() if line != "..."), result.stderr
+    assert leaktrace.run(f"./{example}").status == (0 if verb == "inject" else 23)
+
+
+@pytest.mark.parametrize("words, printed", [(["watch", "--help"], "Usage: leaktrace watch"), (["true"], "PASS")])
+def test_the_run_script_tells_a_command_from_a_program(leaktrace, words, printed):
+    result = leaktrace.native(ROOT / "scripts/run", *words, env={"BUILD_DIR": BUILD})
+    assert result.status == 0 and printed in result.stdout + result.stderr
