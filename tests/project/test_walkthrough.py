@@ -21,9 +21,9 @@ def blocks(text, language):
 
 
 def figure_pattern(figure):
-    """Thousands of blocks are the walk's own doing, give or take a few; other figures may vary freely."""
+    """Thousands of blocks are the walk's own doing, give or take a client's; other figures may vary freely."""
     if thousands := re.fullmatch(r"(\d+),00\d", figure):
-        return rf"({thousands[1]},00\d|{int(thousands[1]) - 1},99\d)"
+        return rf"({thousands[1]},0\d\d|{int(thousands[1]) - 1},9\d\d)"
     return " +" if figure.isspace() else r"\w[\w,.]*( \w*B)?"
 
 

@@ -334,7 +334,7 @@ static bool add_mapping(enum arena arena, size_t size, bool is_huge)
 		unmap(pages);
 		return false;
 	}
-	if (is_huge)
+	if (is_huge && !huge_pages_are_slow)
 		try_huge_pages(pages);
 	note_mapped(arena, pages);
 	join(arena, pages, 0);
@@ -349,8 +349,7 @@ static bool grow(enum arena arena, size_t size)
 
 	if (mapped >= LEAST_KEPT && SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space) == 0)
 		has_address_limit = space.rlim_cur != RLIM_INFINITY;
-	if (add_mapping(arena, larger(size, step),
-			arena == ARENA_DENSE && mapped >= HUGE_PAGES_FROM && !huge_pages_are_slow) ||
+	if (add_mapping(arena, larger(size, step), arena == ARENA_DENSE && mapped >= HUGE_PAGES_FROM) ||
 	    add_mapping(arena, size, false))
 		return true;
 	if (runs_figures.mapped - runs_figures.in_use < size / 1024)
