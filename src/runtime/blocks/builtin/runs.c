@@ -70,13 +70,43 @@ static struct free_run *new_descriptor(void)
 	return fresh == end ? NULL : fresh++;
 }
 
-/* Without a descriptor the pages are never used again. */
+static void note_mapped(enum arena arena, struct range pages)
+{
+	range_set_add(&runs_mapped, pages);
+	arenas[arena].mapped += length_of(pages);
+	runs_figures.mapped += length_of(pages);
+}
+
+static void note_unmapped(enum arena arena, struct range pages)
+{
+	page_map_set_dirty(pages, false);
+	range_set_remove(&runs_mapped, pages);
+	arenas[arena].mapped -= length_of(pages);
+	runs_figures.mapped -= length_of(pages);
+}
+
+static struct range whole_pages_in(struct range range)
+{
+	uintptr_t start = smaller(align_up(range.start, system_page_size), range.end);
+
+	return (struct range){ start, larger(start, align_down(range.end, system_page_size)) };
+}
+
+/* There is no memory for a descriptor at the limit of the address space. Unmapping the pages makes room for some. */
+static void drop(enum arena arena, struct range pages)
+{
+	struct range whole = whole_pages_in(pages);
+
+	if (length_of(whole) && SYSCALL(SYS_munmap, whole.start, length_of(whole)) == 0)
+		note_unmapped(arena, whole);
+}
+
 static void list(enum arena arena, struct range pages, size_t dirty)
 {
 	struct free_run *run = pages.start < pages.end ? new_descriptor() : NULL;
 
 	if (!run)
-		return;
+		return drop(arena, pages);
 	unsigned index = list_for(length_of(pages));
 	struct free_run **first = &arenas[arena].lists[index];
 
@@ -122,28 +152,6 @@ static void join(enum arena arena, struct range pages, size_t dirty)
 		dirty += unlist(after).dirty;
 	}
 	list(arena, pages, dirty);
-}
-
-static void note_mapped(enum arena arena, struct range pages)
-{
-	range_set_add(&runs_mapped, pages);
-	arenas[arena].mapped += length_of(pages);
-	runs_figures.mapped += length_of(pages);
-}
-
-static void note_unmapped(enum arena arena, struct range pages)
-{
-	page_map_set_dirty(pages, false);
-	range_set_remove(&runs_mapped, pages);
-	arenas[arena].mapped -= length_of(pages);
-	runs_figures.mapped -= length_of(pages);
-}
-
-static struct range whole_pages_in(struct range range)
-{
-	uintptr_t start = smaller(align_up(range.start, system_page_size), range.end);
-
-	return (struct range){ start, larger(start, align_down(range.end, system_page_size)) };
 }
 
 static void clear_if_dirty(struct range pages)
@@ -202,6 +210,11 @@ static void unmap_free_runs(size_t from_size)
 				next = run->next;
 				purge(run, from_size);
 			}
+}
+
+void runs_unmap_free(void)
+{
+	unmap_free_runs(system_page_size);
 }
 
 bool runs_trim(void)

@@ -44,3 +44,5 @@ bool runs_take_again(struct range pages);
 bool runs_give(enum arena arena, struct range pages);
 /* Returns every free page to the kernel, and says whether there were any. */
 bool runs_trim(void);
+/* Gives up their addresses too, for when a limit on the address space leaves no room for something else. */
+void runs_unmap_free(void);

@@ -40,10 +40,12 @@ static struct record_group *add_group(size_t record_size)
 	static struct group_batch *batch;
 	static size_t left;
 
-	if (!left && (batch = page_map_new_memory(sizeof *batch)))
-		left = GROUPS_AT_ONCE;
-	if (!left)
-		return NULL;
+	if (!left && !(batch = page_map_new_memory(sizeof *batch))) {
+		runs_unmap_free();
+		if (!(batch = page_map_new_memory(sizeof *batch)))
+			return NULL;
+	}
+	left = left ? left : GROUPS_AT_ONCE;
 	size_t index = GROUPS_AT_ONCE - left--;
 	struct record_group *group = &batch->groups[index];
 
