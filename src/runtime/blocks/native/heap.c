@@ -154,6 +154,9 @@ void allocator_start(void)
 	if (heap.kind == HEAP_JEMALLOC) {
 		heap.pads_blocks = settings.allocator == ALLOCATOR_JEMALLOC;
 		heap.functions[FUNCTION_PVALLOC] = pvalloc_by_memalign;
+		/* Some builds lack this one too. */
+		if (!symbols_in(heap.object, "aligned_alloc").address)
+			heap.functions[FUNCTION_ALIGNED_ALLOC] = heap.memalign;
 		heap.functions[FUNCTION_MALLOCX] = symbols_in(heap.object, "mallocx").address;
 		heap.rallocx = symbols_in(heap.object, "rallocx").address;
 		heap.dallocx = symbols_in(heap.object, "dallocx").address;
