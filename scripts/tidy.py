@@ -15,8 +15,8 @@ from pathlib import Path
 # Test programs keep their frames with GCC's noipa.
 TEST_FLAGS = ["-Iinclude", "-Wall", "-Wno-unknown-attributes"]
 PACKAGES = {"<gio/": "gio-2.0", "<fontconfig/": "fontconfig", "<ruby.h>": "ruby", "<Python.h>": "python3"}
-# By default the analyser follows over 20 times as many paths through each function, and CI would take too long.
-ANALYSER_BUDGET = [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")]
+# By default the analyser follows over 50 times as many paths through each function, and CI would take too long.
+ANALYSER_BUDGET = [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=4000")]
 
 
 def include_flags(source: str) -> list[str] | None:

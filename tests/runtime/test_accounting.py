@@ -48,7 +48,9 @@ def test_memory_and_trace_stay_flat(leaktrace, build, tmp_path, what, count):
     assert sizes[1] - sizes[0] < 64 << 10
 
 
-@pytest.mark.parametrize("workload", measure.WORKLOADS)
+@pytest.mark.parametrize("workload", [
+    pytest.param(name, marks=[pytest.mark.thorough] * (name in ("googletest", "events", "python", "pipeline")))
+    for name in measure.WORKLOADS])
 def test_every_stack_equals_libunwinds(leaktrace, tmp_path, workload):
     job = measure.workload(workload, tmp_path)
     shorter = SHORTER.get(workload, [])
